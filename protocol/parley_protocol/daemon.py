@@ -1,0 +1,31 @@
+"""Messages of the methods that need no handshake. They only ever gain fields."""
+
+from msgspec import Struct
+
+from parley_protocol.envelope import Params
+
+
+class NoParams(Params, frozen=True):
+    pass
+
+
+class Pong(Struct):
+    pong: bool = True
+
+
+class DaemonStatus(Struct):
+    pid: int
+    version: str
+    protocols: list[str]
+    capabilities: dict[str, str]
+    uptime: float
+    clients: int
+    active_jobs: int
+
+
+class ShutdownParams(Params, frozen=True):
+    if_idle: bool = False
+
+
+class ShutdownResult(Struct):
+    stopping: bool

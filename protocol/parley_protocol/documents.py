@@ -1,0 +1,59 @@
+"""Reads text, TOML and JSON as people save them. Every failure names the file, the place and the cause."""
+
+import codecs
+import json
+import re
+from typing import Any
+
+from parley_protocol.errors import Code, ParleyError
+
+_BYTE_ORDER_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+# Each pattern takes strings whole, closed or not, so that it never looks inside one and never starts over.
+_STRING = r'"(?:[^"\\]|\\.)*+"?'
+_COMMENT = re.compile(rf"({_STRING})|//[^\n]*|/\*.*?(?:\*/|\Z)", re.S)
+_TRAILING_COMMA = re.compile(rf"({_STRING})|,(?=\s*+[\]}}])", re.S)
+
+
+def read_text(data: bytes, source: str) -> str:
+    encoding = next((name for mark, name in _BYTE_ORDER_MARKS if data.startswith(mark)), "utf-8-sig")
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise unreadable(source, f"line {line} is not valid {error.encoding.upper()}", "Save it as UTF-8.") from None
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise unreadable(source, f"line {line} has a NUL byte, so this is not text", "Save it as UTF-8 text.")
+    return text.replace("\r\n", "\n")
+
+
+def read_toml(data: bytes, source: str) -> dict[str, Any]:
+    import tomllib
+
+    try:
+        return tomllib.loads(read_text(data, source))
+    except (ValueError, RecursionError) as error:
+        raise unreadable(source, str(error)) from None
+
+
+def read_json(data: bytes, source: str) -> Any:
+    """Comments and trailing commas are allowed."""
+    text = _TRAILING_COMMA.sub(_blank, _COMMENT.sub(_blank, read_text(data, source)))
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise unreadable(source, str(error)) from None
+
+
+def unreadable(source: str, cause: str, cure: str = "Correct the file; no restart is needed.") -> ParleyError:
+    return ParleyError.failure(Code.CONFIGURATION, f"{source}: {cause}.", cure)
+
+
+def _blank(match: re.Match[str]) -> str:
+    """Spaces take the place of what is dropped, so that line and column numbers stay true."""
+    return match[1] or re.sub(r"[^\n]", " ", match[0])

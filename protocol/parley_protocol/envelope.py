@@ -1,0 +1,59 @@
+"""The JSON-RPC 2.0 envelope."""
+
+from typing import Any, Literal
+
+import msgspec
+from msgspec import UNSET, Struct, UnsetType
+
+from parley_protocol.errors import ParleyError
+
+RequestId = str | int | float | None
+
+
+class Params(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """The base of every method's parameters: a field that the daemon does not know is refused by name."""
+
+
+class Metadata(Struct):
+    timestamp: str | float | None = None
+    session_id: str | None = None
+
+
+class Request(Struct):
+    """Without an `id` it is a notification, and gets no reply."""
+
+    jsonrpc: Literal["2.0"]
+    method: str
+    params: dict[str, Any] | list[Any] | UnsetType = UNSET
+    id: RequestId | UnsetType = UNSET
+    metadata: Metadata | UnsetType = UNSET
+
+
+class ErrorObject(Struct, omit_defaults=True):
+    code: int
+    message: str
+    data: dict[str, Any] = {}
+
+
+class Response(Struct):
+    jsonrpc: Literal["2.0"]
+    id: RequestId
+    result: Any | UnsetType = UNSET
+    error: ErrorObject | UnsetType = UNSET
+
+    @classmethod
+    def failed(cls, request_id: RequestId, error: ParleyError) -> "Response":
+        return cls("2.0", request_id, error=ErrorObject(error.code, error.message, error.data))
+
+
+def read_request(item: Any) -> Request:
+    try:
+        return msgspec.convert(item, Request)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        raise ParleyError.invalid_request(str(error)) from None
+
+
+def salvage_id(item: Any) -> RequestId:
+    """The id of an invalid request, if it has a usable one, so that its sender can match the error."""
+    found = item.get("id") if isinstance(item, dict) else None
+    return found if type(found) in (str, int, float) else None

@@ -1,0 +1,79 @@
+"""The one error type, and the codes that it travels under."""
+
+from collections.abc import Iterable
+from enum import IntEnum
+from typing import Any, Self
+
+
+class Code(IntEnum):
+    """From 1000 up, a code is a failure of the work, and its name in lower case is the `error_type`."""
+
+    PARSE_ERROR = -32700
+    INVALID_REQUEST = -32600
+    METHOD_NOT_FOUND = -32601
+    INVALID_PARAMS = -32602
+    INTERNAL_ERROR = -32603
+    NO_COMMON_PROTOCOL = -32001
+    MISSING_CAPABILITY = -32002
+    HANDSHAKE = -32003
+
+    EXECUTION = 1000
+    CLI_NOT_FOUND = 1001
+    AUTHENTICATION = 1002
+    RATE_LIMIT = 1003
+    TIMEOUT = 1004
+    EMPTY_RESPONSE = 1005
+    TOO_LARGE = 1006
+    CANCELLED = 1007
+    INTERRUPTED = 1008
+    UNAVAILABLE = 1009
+    TRUNCATED = 1010
+    FORBIDDEN = 1011
+    CONFIGURATION = 1012
+    STORAGE = 1013
+
+
+class ParleyError(Exception):
+    """A JSON-RPC error. `message` names the cause and `suggestion` the cure."""
+
+    def __init__(self, code: int, message: str, data: dict[str, Any] | None = None) -> None:
+        super().__init__(code, message, data)
+        self.code = int(code)
+        self.message = message
+        self.data = data or {}
+
+    def __str__(self) -> str:
+        return self.message
+
+    @classmethod
+    def failure(cls, code: Code, message: str, suggestion: str, **data: Any) -> Self:
+        return cls(code, message, {"error_type": code.name.lower(), "suggestion": suggestion, **data})
+
+    @classmethod
+    def invalid_params(cls, message: str) -> Self:
+        return cls(Code.INVALID_PARAMS, f"Invalid params: {message}")
+
+    @classmethod
+    def invalid_request(cls, message: str, **data: Any) -> Self:
+        return cls(Code.INVALID_REQUEST, f"Invalid Request: {message}", data)
+
+    @property
+    def error_type(self) -> str:
+        default = "invalid_params" if self.code == Code.INVALID_PARAMS else "execution"
+        return str(self.data.get("error_type", default))
+
+    @property
+    def suggestion(self) -> str:
+        return str(self.data.get("suggestion", ""))
+
+    @property
+    def partial_text(self) -> str:
+        return str(self.data.get("partial_text", ""))
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """A sentence to append to an error about `word`, or nothing when no name is close."""
+    from difflib import get_close_matches
+
+    close = get_close_matches(word[:100].lower(), list(known), n=1)
+    return f" Did you mean {close[0]!r}?" if close else ""

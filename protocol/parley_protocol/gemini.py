@@ -1,0 +1,66 @@
+"""Messages of the `gemini` capability."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from parley_protocol.config import GeminiConfig
+from parley_protocol.envelope import Params
+
+
+class ConsultParams(Params, frozen=True):
+    query: str
+    context: str = ""
+    comparison_mode: Annotated[bool, Meta(description="Ask for analysis, advice, concerns and alternatives.")] = True
+    force_consult: Annotated[bool, Meta(description="Consult even where `enabled` is false.")] = False
+    cwd: str | None = None
+
+
+class Consultation(Struct, omit_defaults=True):
+    """A consultation that fails is a result too, with `status` "error"."""
+
+    status: Literal["success", "error", "disabled"]
+    timestamp: str
+    consultation_id: str | None = None
+    response: str | None = None
+    execution_time: float | None = None
+    model: str | None = None
+    context_truncated: bool = False
+    message: str | None = None
+    error: str | None = None
+    error_type: str | None = None
+    suggestion: str | None = None
+    partial_text: str | None = None
+
+
+class StatusParams(Params, frozen=True):
+    cwd: str | None = None
+
+
+class LogEntry(Struct):
+    id: str
+    timestamp: str
+    query: str
+    status: Literal["success", "error"]
+    execution_time: float
+
+
+class GeminiStatus(GeminiConfig, frozen=True, kw_only=True):
+    """The settings in force for `cwd`, and what has been asked."""
+
+    total_consultations: int
+    successful_consultations: int
+    failed_consultations: int
+    last_consultation: str | None
+    consultations: list[LogEntry]
+    warnings: list[str]
+
+
+class AutoConsultParams(Params, frozen=True):
+    enable: Annotated[bool | None, Meta(description="Left out, the toggle flips.")] = None
+    cwd: str | None = None
+
+
+class AutoConsult(Struct):
+    auto_consult: bool
+    message: str

@@ -1,0 +1,38 @@
+"""Where Parley keeps its files.
+
+Never derived from `XDG_*` or `TMPDIR`: MCP hosts strip those, and two answers would give two daemons.
+"""
+
+import os
+import sys
+from binascii import crc32
+from pathlib import Path
+
+from parley_protocol.errors import Code, ParleyError
+
+_SOCKET_PATH_BYTES = 103  # macOS; Linux allows 107
+
+# What the daemon tells its children: how many agents are above them, and whose processes they are.
+DEPTH_VARIABLE = "PARLEY_DEPTH"
+OWNER_VARIABLE = "PARLEY_RUN_FOLDER"
+
+
+class Home:
+    def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
+        if sys.platform == "win32":
+            message = "Parley needs Unix sockets and process groups, which native Windows lacks."
+            raise ParleyError.failure(Code.UNAVAILABLE, message, "Install it under WSL.")
+        self.path = Path(path or os.environ.get("PARLEY_HOME") or "~/.parley").expanduser().absolute()
+        self.config = self.path / "config.toml"
+        self.lock = self.path / "parleyd.lock"
+        self.log = self.path / "parleyd.log"
+        self.runs = self.path / "run"
+        self.cache = self.path / "cache"
+        self.empty = self.path / "empty"
+
+    @property
+    def socket(self) -> Path:
+        real = self.path.resolve() / "parleyd.sock"
+        if len(bytes(real)) <= _SOCKET_PATH_BYTES:
+            return real
+        return Path(f"/tmp/parley-{os.getuid()}/{crc32(bytes(real)):08x}.sock")

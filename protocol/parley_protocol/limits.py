@@ -1,0 +1,24 @@
+"""The limits that the Server Hello publishes."""
+
+from msgspec import Struct
+
+MIB = 1024 * 1024
+
+
+class Limits(Struct, frozen=True):
+    """Beyond one of these, a request gets a quick refusal that names it."""
+
+    message_bytes: int = 32 * MIB
+    nesting_depth: int = 64
+    batch_size: int = 1000
+    prompt_bytes: int = 8 * MIB
+    answer_bytes: int = 256 * MIB
+    page_bytes: int = 16_000
+    queued_jobs: int = 1000
+    agent_depth: int = 2
+    handshake_seconds: float = 10
+    stall_seconds: float = 10
+    kill_seconds: float = 3
+
+
+LIMITS = Limits()

@@ -1,0 +1,61 @@
+"""Every method, declared once. The daemon routes by these, clients call by them, and `schemas` describes them."""
+
+from typing import Any, Generic, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from parley_protocol import agents, daemon, gemini, handshake
+from parley_protocol.errors import ParleyError, did_you_mean
+
+P = TypeVar("P", bound=Struct)
+R = TypeVar("R")
+
+
+class Method(Struct, Generic[P, R], frozen=True):
+    """`since` is a version of the method's capability. A method with no capability needs no handshake."""
+
+    name: str
+    params: type[P]
+    result: type[R]
+    capability: str | None = None
+    since: str = "1.0.0"
+
+    def read_params(self, by_position: tuple[Any, ...], by_name: dict[str, Any]) -> P:
+        fields = self.params.__struct_fields__
+        if len(by_position) > len(fields):
+            raise ParleyError.invalid_params(f"{self.name} takes at most {len(fields)} parameters.")
+        given = dict(zip(fields, by_position, strict=False)) if by_position else by_name
+        try:
+            return msgspec.convert(given, self.params)
+        except (msgspec.ValidationError, UnicodeError):
+            return self._read_carefully(given)
+
+    def _read_carefully(self, given: dict[str, Any]) -> P:
+        fields = self.params.__struct_fields__
+        if self.params.__struct_config__.forbid_unknown_fields:
+            for name in given.keys() - fields:
+                hint = did_you_mean(name, fields)
+                raise ParleyError.invalid_params(f"{self.name} has no parameter {name[:100]!r}.{hint}")
+        # JSON Schema counts 1.0 as an integer, and msgspec does not.
+        whole = {name: int(v) for name, v in given.items() if isinstance(v, float) and v.is_integer()}
+        try:
+            return msgspec.convert(given | whole, self.params)
+        except (msgspec.ValidationError, UnicodeError) as error:
+            raise ParleyError.invalid_params(str(error)[:500]) from None
+
+
+INITIALIZE = Method("initialize", handshake.ClientHello, handshake.ServerHello)
+READY = Method("ready", handshake.Ready, handshake.Ready)
+PING = Method("ping", daemon.NoParams, daemon.Pong)
+DAEMON_STATUS = Method("daemon.status", daemon.NoParams, daemon.DaemonStatus)
+DAEMON_SHUTDOWN = Method("daemon.shutdown", daemon.ShutdownParams, daemon.ShutdownResult)
+
+AGENTS_LIST = Method("agents.list", agents.ListParams, agents.AgentList, "agents")
+AGENTS_RUN = Method("agents.run", agents.RunParams, agents.Answer, "agents")
+
+GEMINI_CONSULT = Method("gemini.consult", gemini.ConsultParams, gemini.Consultation, "gemini")
+GEMINI_STATUS = Method("gemini.status", gemini.StatusParams, gemini.GeminiStatus, "gemini")
+GEMINI_SET_AUTO_CONSULT = Method("gemini.set_auto_consult", gemini.AutoConsultParams, gemini.AutoConsult, "gemini")
+
+METHODS: dict[str, Method[Any, Any]] = {m.name: m for m in list(globals().values()) if isinstance(m, Method)}

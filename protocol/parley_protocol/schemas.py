@@ -1,0 +1,25 @@
+"""Generates the contents of `schemas/` from the declarations."""
+
+import json
+from typing import Any
+
+import msgspec
+
+from parley_protocol.config import Config
+from parley_protocol.envelope import Request, Response
+from parley_protocol.methods import METHODS
+
+_HEADER = {
+    "$schema": "https://json-schema.org/draft/2020-12/schema",
+    "$comment": "Generated from parley_protocol by scripts/generate.py. Do not edit.",
+}
+
+
+def generate() -> dict[str, str]:
+    """File names, and the text of each."""
+    types: dict[str, Any] = {"request": Request, "response": Response, "config": Config}
+    for name, method in METHODS.items():
+        types |= {f"{name}.params": method.params, f"{name}.result": method.result}
+    return {
+        f"{name}.json": json.dumps(_HEADER | msgspec.json.schema(kind), indent=2) + "\n" for name, kind in types.items()
+    }

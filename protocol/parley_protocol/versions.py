@@ -1,0 +1,10 @@
+"""Every version that this code speaks. An addition raises the minor version of what it touches."""
+
+from typing import Annotated
+
+from msgspec import Meta
+
+PROTOCOLS = ("1.0.0",)
+CAPABILITIES = {"agents": "1.0.0", "gemini": "1.0.0"}
+
+Version = Annotated[str, Meta(max_length=64, description="A semantic version, such as 1.0.0.")]

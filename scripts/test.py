@@ -1,0 +1,12 @@
+"""python3 scripts/test.py [PYTEST ARGUMENTS]: install what the tests need, then run them."""
+
+import os
+import sys
+
+import toolchain
+
+if __name__ == "__main__":
+    python = str(toolchain.install_python("dev") / "python")
+    toolchain.install_agent_clis()
+    os.chdir(toolchain.ROOT)
+    os.execv(python, [python, "-m", "pytest", "--numprocesses=4", *sys.argv[1:]])

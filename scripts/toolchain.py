@@ -1,0 +1,89 @@
+"""Installs what a checkout needs, inside the checkout: `.venv` for Python, `.tools` for the AI CLIs.
+
+Standard library only, since it runs before anything is installed.
+"""
+
+import hashlib
+import shutil
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+VENV = ROOT / ".venv"
+TOOLS = ROOT / ".tools"
+
+AGENT_CLIS = {
+    "@anthropic-ai/claude-code": "2.1.358",
+    "@google/gemini-cli": "0.72.0",
+    "@openai/codex": "0.177.3",
+    "@qwen-code/qwen-code": "0.24.4",
+}
+NODE_MAJOR = 22  # the oldest that qwen accepts
+
+
+def say(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+def install_python(extra: str) -> Path:
+    """Install the project with `extra` into `.venv`, and return its `bin` folder."""
+    if sys.version_info < (3, 11):  # noqa: UP036 - this is the message for older interpreters
+        sys.exit("Parley needs Python 3.11 or newer.")
+    bin_dir = VENV / "bin"
+    stamp = VENV / f"installed-{extra}"
+    wanted = hashlib.sha256((ROOT / "pyproject.toml").read_bytes()).hexdigest()
+    if not _holds(stamp, wanted):
+        say(f"Installing Parley [{extra}] into .venv ...")
+        if not (bin_dir / "pip").exists():
+            venv.create(VENV, with_pip=True)
+        pip = [str(bin_dir / "python"), "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
+        _run([*pip, "--editable", f"{ROOT}[{extra}]"])
+        stamp.write_text(wanted)
+    return bin_dir
+
+
+def install_agent_clis() -> None:
+    """Install the pinned AI CLIs into `.tools/bin`, or say why their tests will be skipped."""
+    stamp = TOOLS / "installed"
+    packages = [f"{name}@{version}" for name, version in AGENT_CLIS.items()]
+    if _holds(stamp, " ".join(packages)):
+        return
+    npm = shutil.which("npm")
+    node = _recent_node() if npm else None
+    if npm is None or node is None:
+        missing = f"Node {NODE_MAJOR}+ (or micromamba, to install it)" if npm else "npm"
+        say(f"No {missing} here: the tests that run the real AI CLIs will be skipped.")
+        return
+    say("Installing the AI CLIs into .tools ...")
+    flags = ["--no-save", "--no-package-lock", "--no-audit", "--no-fund", "--loglevel=error"]
+    _run([npm, "install", "--prefix", str(TOOLS), *flags, *packages])
+    bin_dir = TOOLS / "bin"
+    shutil.rmtree(bin_dir, ignore_errors=True)
+    bin_dir.mkdir()
+    for program in [node, *(TOOLS / "node_modules" / ".bin").iterdir()]:
+        (bin_dir / program.name).symlink_to(program)
+    stamp.write_text(" ".join(packages))
+
+
+def _recent_node() -> Path | None:
+    own = TOOLS / "node" / "bin" / "node"
+    for node in filter(None, (shutil.which("node"), shutil.which(own))):
+        version = subprocess.run([node, "--version"], capture_output=True, text=True, check=True).stdout
+        if int(version.lstrip("v").split(".")[0]) >= NODE_MAJOR:
+            return Path(node).absolute()
+    if micromamba := shutil.which("micromamba"):
+        say("Installing Node from conda-forge into .tools ...")
+        _run([micromamba, "create", "-qy", "-p", str(TOOLS / "node"), "-c", "conda-forge", f"nodejs>={NODE_MAJOR}"])
+        return own
+    return None
+
+
+def _holds(stamp: Path, text: str) -> bool:
+    return stamp.exists() and stamp.read_text() == text
+
+
+def _run(command: list[str]) -> None:
+    if code := subprocess.run(command, stdout=sys.stderr, check=False).returncode:
+        sys.exit(f"{Path(command[0]).name} failed with exit code {code}; its output is above.")
