@@ -1,0 +1,1 @@
+"""The daemon. Nothing imports it: clients start it as a process."""

@@ -1,0 +1,3 @@
+from parley_daemon.main import main
+
+main()

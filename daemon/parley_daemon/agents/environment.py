@@ -1,0 +1,27 @@
+"""The environment that an agent's process starts with."""
+
+import os
+import re
+from collections.abc import Mapping
+
+from parley_protocol.home import DEPTH_VARIABLE
+
+# What a host sets for its own children. With these, a child would pose as part of the host's session.
+_HOSTS_OWN = re.compile(
+    r"CLAUDECODE|AI_AGENT|CLAUDE_(PROJECT_DIR|PID|ENV_FILE|EFFORT)"
+    r"|CLAUDE_CODE_(\w*SESSION\w*|MESSAGING_\w+|ENTRYPOINT|EXECPATH|SSE_PORT)"
+    r"|CODEX_(THREAD_ID|SESSION_ID|SANDBOX\w*|CI)"
+    r"|GEMINI_CLI(_IDE_\w+)?|QWEN_CODE(_IDE_\w+|_SESSION_ID|_PROJECT_DIR|_CLI)?"
+)
+# An empty or relative entry would find a `node`, or a Python module, in the project's folder.
+_SEARCH_PATHS = ("PATH", "PYTHONPATH", "NODE_PATH")
+
+
+def child_environment(callers: Mapping[str, str], env_vars: Mapping[str, str], depth: int) -> dict[str, str]:
+    env = {name: value for name, value in callers.items() if not _HOSTS_OWN.fullmatch(name)}
+    env |= env_vars
+    for name in _SEARCH_PATHS:
+        if absolute := [entry for entry in env.pop(name, "").split(os.pathsep) if entry.startswith("/")]:
+            env[name] = os.pathsep.join(absolute)
+    env[DEPTH_VARIABLE] = str(depth)
+    return env

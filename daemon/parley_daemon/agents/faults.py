@@ -1,0 +1,65 @@
+"""Tells the CLIs' errors apart by their wording, and a passing fault from a lasting one."""
+
+import re
+import time
+
+from parley_protocol.errors import Code
+
+# A bare number could be a line of a stack trace or a port, so a status needs a word before it.
+_STATUS = r"(?:^|(?:status|code|error|http)[\W_]{1,4})"
+_WORDINGS = {
+    Code.TOO_LARGE: rf"{_STATUS}413\b|prompt is too long|exceeds the maximum|hard limit|context.(length|window)",
+    Code.RATE_LIMIT: rf"{_STATUS}429\b|rate.?limit|quota|usage limit|hit your .{{0,20}}limit|resource.exhausted"
+    r"|too many requests|credit balance",
+    Code.AUTHENTICATION: rf"{_STATUS}40[13]\b|unauthori[sz]ed|unauthenticated|authenticat|not logged in|log ?in again"
+    r"|/login|auth (method|type)|api.?key|token.{0,20}expired|missing environment variable",
+    Code.UNAVAILABLE: rf"{_STATUS}5\d\d\b|connection (error|failed|refused)|fetch failed|ECONN|ENOTFOUND|ETIMEDOUT"
+    r"|high demand|overloaded|error sending request|stream disconnected",
+    Code.TRUNCATED: r"incomplete response|output token maximum",
+}
+_PATTERNS = {code: re.compile(wording, re.I | re.M) for code, wording in _WORDINGS.items()}
+_REJECTED_FLAG = re.compile(r"(unknown|unexpected|unrecognized) (argument|option|feature)", re.I)
+
+_SUGGESTIONS = {
+    Code.RATE_LIMIT: "Wait for the quota to come back, or ask another agent.",
+    Code.UNAVAILABLE: "Check the network and the provider's status, or ask another agent.",
+    Code.TOO_LARGE: "Send less, or name the files and let the agent read them.",
+    Code.TRUNCATED: "What arrived is in `partial_text`. Ask again, for a shorter answer.",
+    Code.EMPTY_RESPONSE: "Ask again in other words, or ask another agent.",
+}
+
+
+def classify(detail: str) -> Code:
+    if _REJECTED_FLAG.search(detail):  # the usage text that follows mentions keys and limits
+        return Code.EXECUTION
+    return next((code for code, pattern in _PATTERNS.items() if pattern.search(detail)), Code.EXECUTION)
+
+
+def suggestion_for(code: Code, detail: str) -> str:
+    if _REJECTED_FLAG.search(detail):
+        return "This version of the CLI refuses a flag, and Parley never runs it without. See COMPATIBILITY.md."
+    return _SUGGESTIONS.get(code, "Run the CLI by hand in the same folder to see the whole error.")
+
+
+class RetryWatch:
+    """The CLIs retry a dead server or a spent quota for minutes. This says when to stop waiting.
+
+    Only a further failure counts as evidence. Silence after a retry may be a model that is thinking.
+    """
+
+    _PATIENCE = 10.0  # gemini's second failure comes by 6.5 s, and its third between 10.5 and 19.5 s
+    _LOGIN_PATIENCE = 3.0  # enough to refresh a token
+    _HORIZON = 18.0
+
+    def __init__(self) -> None:
+        self._since: float | None = None
+
+    def clear(self) -> None:
+        self._since = None
+
+    def is_lasting(self, code: int, next_try_in: float) -> bool:
+        now = time.monotonic()
+        self._since = self._since or now
+        failing_for = now - self._since
+        patience = self._LOGIN_PATIENCE if code == Code.AUTHENTICATION else self._PATIENCE
+        return failing_for >= patience or failing_for + next_try_in > self._HORIZON

@@ -1,0 +1,126 @@
+"""Runs a CLI once, with files for its stdin, stdout and stderr.
+
+Files, unlike pipes, cannot fill up and block the CLI, and a helper that inherits one holds nothing up.
+"""
+
+import asyncio
+import contextlib
+import errno
+import os
+from collections.abc import AsyncIterator, Callable
+from pathlib import Path
+from typing import IO
+
+from parley_daemon.agents.base import Agent, Turn
+from parley_daemon.agents.readers import Reader
+from parley_daemon.agents.reply import Reply, check_output_size
+from parley_daemon.processes import private_file, private_folder, spawn
+from parley_protocol.codec import repair
+from parley_protocol.errors import Code, ParleyError
+from parley_protocol.limits import LIMITS
+
+_CHUNK = 128 * 1024
+_QUICKEST_POLL, _SLOWEST_POLL = 0.01, 0.1
+
+
+async def run(agent: Agent, turn: Turn, folder: Path, reply: Reply) -> None:
+    """Returns when `reply` holds a whole answer. `folder` exists only meanwhile."""
+    executable = agent.executable(turn.env)
+    launch = await asyncio.to_thread(agent.launch, turn, folder)
+    check_prompt_size(agent, launch.stdin)
+    reader = agent.reader(turn, reply)
+    async with private_folder(folder):
+        write_files({**launch.files, folder / "stdin": launch.stdin})
+        with (
+            (folder / "stdin").open("rb") as stdin,
+            private_file(folder / "stdout") as stdout,
+            private_file(folder / "stderr") as stderr,
+        ):
+            tails = (_Tail(stdout, reader.feed), _Tail(stderr, reader.complaints.feed))
+            try:
+                async with (
+                    starting(agent),
+                    spawn(
+                        [executable, *launch.args],
+                        folder=folder,
+                        cwd=turn.cwd,
+                        env={**turn.env, **launch.env},
+                        stdin=stdin,
+                        stdout=stdout,
+                        stderr=stderr,
+                    ) as child,
+                ):
+                    exit_code = await _follow(child, tails)
+            except asyncio.CancelledError:
+                await _keep_last_words(tails[0], reader)
+                raise
+            reader.finish(exit_code)
+
+
+def write_files(files: dict[Path, str]) -> None:
+    for path, text in files.items():
+        with private_file(path) as file:
+            file.write(repair(text).encode())
+
+
+def check_prompt_size(agent: Agent, prompt: str) -> None:
+    if len(prompt.encode(errors="replace")) > LIMITS.prompt_bytes:
+        limit = f"{LIMITS.prompt_bytes:,} bytes"
+    elif agent.max_prompt_characters and len(prompt) > agent.max_prompt_characters:
+        limit = f"{agent.max_prompt_characters:,} characters"
+    else:
+        return
+    error = agent.fault(f"takes a prompt of at most {limit}.", Code.TOO_LARGE)
+    error.data["limit"] = "prompt_bytes"
+    raise error
+
+
+@contextlib.asynccontextmanager
+async def starting(agent: Agent) -> AsyncIterator[None]:
+    """Explains why a program that exists could not be started."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOENT, errno.EACCES, errno.ENOEXEC, errno.E2BIG, errno.ENOTDIR):
+            raise
+        message = f"{agent.name}: could not start {error.filename or agent.command}: {error.strerror}."
+        cure = "Check that the folder still exists, and that the program's `#!` line names an installed interpreter."
+        raise ParleyError.failure(Code.EXECUTION, message, cure) from None
+
+
+class _Tail:
+    def __init__(self, file: IO[bytes], deliver: Callable[[bytes], None]) -> None:
+        self._descriptor = file.fileno()
+        self._deliver = deliver
+        self._position = 0
+
+    async def catch_up(self) -> bool:
+        """Deliver what the file holds now, and say whether there was anything."""
+        start, size = self._position, os.fstat(self._descriptor).st_size
+        while self._position < size and (data := os.pread(self._descriptor, _CHUNK, self._position)):
+            self._position += len(data)
+            self._deliver(data)
+            check_output_size(os.fstat(self._descriptor).st_size)  # a CLI can print faster than we read
+            if self._position < size:
+                await asyncio.sleep(0)
+        return self._position > start
+
+
+async def _follow(child: asyncio.subprocess.Process, tails: tuple[_Tail, _Tail]) -> int:
+    exited = asyncio.ensure_future(child.wait())
+    pause = _QUICKEST_POLL
+    try:
+        while True:
+            done, _ = await asyncio.wait([exited], timeout=pause)
+            news = [await tail.catch_up() for tail in tails]
+            if done:
+                return exited.result()
+            pause = _QUICKEST_POLL if any(news) else min(pause * 2, _SLOWEST_POLL)
+    finally:
+        exited.cancel()
+
+
+async def _keep_last_words(stdout: _Tail, reader: Reader) -> None:
+    with contextlib.suppress(ParleyError):
+        await stdout.catch_up()
+        reader.feed(b"", final=True)

@@ -1,0 +1,147 @@
+"""Google's Gemini CLI."""
+
+import json
+import re
+from pathlib import Path
+
+from msgspec import Struct
+
+from parley_daemon.agents import gemini_env
+from parley_daemon.agents.base import Agent, Launch, Turn
+from parley_daemon.agents.prompts import without_attachments
+from parley_daemon.agents.readers import EventReader, Reader
+from parley_daemon.agents.reply import Reply
+from parley_protocol.agents import Usage
+from parley_protocol.errors import Code, ParleyError
+
+_READ_TOOLS = ["read_file", "list_directory", "glob", "grep_search"]
+_TOOLS = {"read": _READ_TOOLS, "write": [*_READ_TOOLS, "write_file", "replace"]}
+# gemini leaves plan mode on its own, so only a deny-by-default policy is read-only.
+_POLICY = """\
+[[rule]]
+toolName = "*"
+decision = "deny"
+priority = 998
+
+[[rule]]
+toolName = {tools}
+decision = "allow"
+priority = 999
+"""
+_EXIT_CODES = {41: Code.AUTHENTICATION, 401 % 256: Code.AUTHENTICATION, 429 % 256: Code.RATE_LIMIT}
+_RETRY = re.compile(r"Attempt \d+ failed(?:.*Retrying after (\d+)ms)?")
+
+
+class Gemini(Agent):
+    program = "gemini"
+    install_hint = "Install it with `npm install -g @google/gemini-cli`."
+    login_hint = "Run `gemini` once to log in, or set GEMINI_API_KEY (in your environment or ~/.gemini/.env)."
+
+    def launch(self, turn: Turn, folder: Path) -> Launch:
+        policy = folder / "tmp" / "policy.toml"  # gemini's container sandbox sees TMPDIR, and nothing else of ours
+        if "," in str(policy):
+            message = f"gemini would split the path of its policy, {policy}, at the comma, and run without it."
+            raise ParleyError.failure(Code.CONFIGURATION, message, "Set PARLEY_HOME to a path with no comma.")
+        launch = Launch(
+            args=[
+                *self.config.extra_args,
+                *("--policy", str(policy), "--approval-mode", "default"),
+                *("--allowed-mcp-server-names", "__none__", "-e", "none"),
+                *("--skip-trust", "-o", "stream-json"),
+            ],
+            stdin=without_attachments(turn.prompt),
+            env={
+                **gemini_env.pinned_variables(turn),
+                # Settings are read before --skip-trust takes effect, so this drops the project's even where
+                # the user has trusted the folder.
+                "GEMINI_CLI_TRUST_WORKSPACE": "false",
+                "GEMINI_CLI_NO_RELAUNCH": "true",
+                "NO_BROWSER": "true",  # an expired log-in fails, where it would wait for a browser
+                "NODE_COMPILE_CACHE": str(self.cache / "node"),
+            },
+            files={policy: _POLICY.format(tools=json.dumps(_TOOLS[turn.access]))},
+        )
+        if turn.model:
+            launch.args += ["-m", turn.model]
+        if turn.system_prompt:
+            launch.files[folder / "tmp" / "system.md"] = turn.system_prompt
+            launch.env["GEMINI_SYSTEM_MD"] = str(folder / "tmp" / "system.md")
+        if turn.debug:
+            launch.args.append("--debug")
+        if turn.sandbox:
+            _check_sandboxable(turn)
+            launch.args.append("--sandbox")
+        return launch
+
+    def reader(self, turn: Turn, reply: Reply) -> Reader:
+        return _GeminiReader(reply, self.fault)
+
+
+def _check_sandboxable(turn: Turn) -> None:
+    """Inside its container gemini starts afresh, without the variables that hold the project's files off."""
+    own_settings = [turn.cwd / ".gemini"] if turn.cwd != turn.home.resolve() else []
+    for path in (*filter(Path.exists, own_settings), *gemini_env.projects_files(turn)):
+        message = f"Inside its container sandbox gemini would obey {path}."
+        raise ParleyError.failure(Code.FORBIDDEN, message, "Turn `sandbox_mode` off; gemini stays read-only.")
+
+
+class _Problem(Struct):
+    message: str = ""
+
+
+class _Stats(Struct):
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cached: int = 0
+    models: dict[str, object] | None = None
+
+
+class _Event(Struct):
+    type: str
+    model: str | None = None
+    role: str = ""
+    content: str = ""
+    tool_name: str = ""
+    severity: str = ""
+    message: str = ""
+    status: str = ""
+    error: _Problem | None = None
+    stats: _Stats | None = None
+
+
+class _GeminiReader(EventReader[_Event]):
+    event_type = _Event
+
+    def on_event(self, event: _Event) -> None:
+        match event:
+            case _Event(type="init"):
+                self.reply.model = event.model
+                self.reply.working("thinking")
+            case _Event(type="message", role="assistant"):
+                self.reply.write(event.content)
+            case _Event(type="tool_use"):
+                self.reply.begin_message()
+                self.reply.working(f"using {event.tool_name}")
+            case _Event(type="error", severity="error"):
+                self.failure = event.message
+            case _Event(type="result", status="success"):
+                self.completed = True
+                self._on_stats(event.stats or _Stats())
+            case _Event(type="result"):
+                self.failure = event.error.message if event.error else self.failure or event.status
+
+    def _on_stats(self, stats: _Stats) -> None:
+        self.reply.usage = Usage(stats.input_tokens, stats.output_tokens, stats.cached)
+        if stats.models:
+            self.reply.model = list(stats.models)[-1]  # with "auto", the router's model comes first
+        elif stats.models is not None and not self.reply.has_answer:
+            raise self.fault("asked no model, as it does when the prompt exceeds the context window.", Code.TOO_LARGE)
+
+    def on_log_line(self, line: str) -> None:
+        if retry := _RETRY.match(line):
+            self.reply.retrying(self.fault(line), int((retry[1] or "0")[:9]) / 1000)
+
+    def judge(self, exit_code: int) -> None:
+        if exit_code in _EXIT_CODES:
+            raise self.fault(self.failure or str(self.complaints), _EXIT_CODES[exit_code])
+        super().judge(exit_code)

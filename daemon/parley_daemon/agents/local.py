@@ -1,0 +1,53 @@
+"""A small model on the CPU, for trying Parley with no account. `local_model` is the command that it runs."""
+
+import sys
+from collections.abc import Mapping
+from importlib.util import find_spec
+from pathlib import Path
+
+from parley_daemon.agents import local_model
+from parley_daemon.agents.base import Agent, Launch, Turn
+from parley_daemon.agents.readers import Reader, TextReader
+from parley_daemon.agents.reply import Reply
+from parley_protocol.errors import Code
+
+DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+
+
+class Local(Agent):
+    program = sys.executable
+    install_hint = "Install Parley with its `local` extra, as in `pip install '.[local]'`."
+    login_hint = "This model is gated: set HF_TOKEN, or choose another with `model` under [agents.local]."
+    only_when_named = True
+
+    def locate(self, env: Mapping[str, str]) -> str | None:
+        return super().locate(env) if find_spec("mistralrs") else None
+
+    def launch(self, turn: Turn, folder: Path) -> Launch:
+        # -P keeps the project's folder, and the script's own, off the module path.
+        launch = Launch(args=["-P", local_model.__file__, turn.model or DEFAULT_MODEL], stdin=turn.prompt)
+        if turn.system_prompt:
+            launch.files[folder / "system.md"] = turn.system_prompt
+            launch.args.append(str(folder / "system.md"))
+        return launch
+
+    def reader(self, turn: Turn, reply: Reply) -> Reader:
+        reply.model = turn.model or DEFAULT_MODEL
+        return _LocalReader(reply, self.fault)
+
+
+class _LocalReader(TextReader):
+    _error = ""
+
+    def on_log_line(self, line: str) -> None:
+        if line.startswith(local_model.PROGRESS):
+            self.reply.working(line.removeprefix(local_model.PROGRESS))
+        elif line.startswith(local_model.ERROR):
+            self._error = line.removeprefix(local_model.ERROR)
+
+    def judge(self, exit_code: int) -> None:
+        if exit_code == local_model.EXIT_CUT_OFF:
+            raise self.fault(f"reached its limit of {local_model.MAX_TOKENS} tokens.", Code.TRUNCATED)
+        if self._error:
+            raise self.fault(self._error)
+        super().judge(exit_code)

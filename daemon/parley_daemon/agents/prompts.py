@@ -1,0 +1,18 @@
+"""Keeps a prompt plain text on its way through a CLI that would look for commands in it."""
+
+_AT_NOTE = "In the prompt below, each \\@ stands for a plain at sign.\n"
+
+
+def without_commands(prompt: str) -> str:
+    """The CLIs run a leading `/init` or `$init`, some even after white space. A first line of ours prevents it."""
+    return prompt if prompt[:1].isalnum() else f"Prompt:\n{prompt}"
+
+
+def without_attachments(prompt: str) -> str:
+    """One-shot gemini and qwen inline every `@path`. A backslash stops that, but reaches the model."""
+    return _AT_NOTE + prompt.replace("@", "\\@") if "@" in prompt else without_commands(prompt)
+
+
+def with_instructions(prompt: str, system_prompt: str | None) -> str:
+    """For an agent that has no separate place for a system prompt."""
+    return f"{system_prompt}\n\n{prompt}" if system_prompt else prompt

@@ -1,0 +1,128 @@
+"""Turn what a CLI prints into a `Reply`, as it is printed."""
+
+import codecs
+import re
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Callable, Iterable
+from typing import Any, Generic, Protocol, TypeVar
+
+import msgspec
+
+from parley_daemon.agents.reply import Reply
+from parley_protocol import codec
+from parley_protocol.errors import Code, ParleyError
+from parley_protocol.framing import Frame, LineFramer
+from parley_protocol.limits import MIB
+
+E = TypeVar("E")
+
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+_NOISE = re.compile(r"\s+at |Warning: (Basic terminal|256-color|True color)|Ripgrep (is )?not available|⚠ SAFE MODE")
+
+
+class Fault(Protocol):
+    def __call__(self, detail: str, code: Code | None = None) -> ParleyError: ...
+
+
+class Complaints:
+    """The start and the end of a CLI's stderr, without its stack frames and standing warnings."""
+
+    def __init__(self, on_line: Callable[[str], None]) -> None:
+        self._framer = LineFramer(MIB)
+        self._first: list[str] = []
+        self._last: deque[str] = deque(maxlen=5)
+        self._on_line = on_line
+
+    def feed(self, data: bytes) -> None:
+        for frame in self._framer.feed(data):
+            if isinstance(frame, bytes):
+                line = _COLOUR.sub("", frame[:1000].decode(errors="replace")).rstrip()
+                if not _NOISE.match(line):
+                    (self._first if len(self._first) < 3 else self._last).append(line[:400])
+                    self._on_line(line)
+
+    def __str__(self) -> str:
+        return "\n".join((*self._first, *self._last))
+
+
+class Reader(ABC):
+    """Any method may raise the job's error."""
+
+    def __init__(self, reply: Reply, fault: Fault) -> None:
+        self.reply = reply
+        self.fault = fault
+        self.complaints = Complaints(self.on_log_line)
+
+    @abstractmethod
+    def feed(self, data: bytes, *, final: bool = False) -> None:
+        """The next piece of stdout, cut anywhere."""
+
+    def on_log_line(self, line: str) -> None:  # noqa: B027 - most CLIs say nothing useful there
+        """A line that is not part of the answer."""
+
+    def finish(self, exit_code: int) -> None:
+        self.feed(b"", final=True)
+        self.complaints.feed(b"\n")
+        self.judge(exit_code)
+
+    def judge(self, exit_code: int) -> None:
+        """Raise unless the run gave a whole answer."""
+        if exit_code:
+            ending = f"was killed by signal {-exit_code}" if exit_code < 0 else f"exited with code {exit_code}"
+            raise self.fault(f"{ending}. {self.complaints}")
+        if not self.reply.has_answer:
+            error = self.fault(f"ended without an answer. {self.complaints}", Code.EMPTY_RESPONSE)
+            reported = self.fault(str(self.complaints))
+            raise error if reported.code == Code.EXECUTION else reported
+
+
+class TextReader(Reader):
+    """All of stdout is the answer."""
+
+    def __init__(self, reply: Reply, fault: Fault) -> None:
+        super().__init__(reply, fault)
+        self._decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
+
+    def feed(self, data: bytes, *, final: bool = False) -> None:
+        self.reply.write(self._decoder.decode(data, final))
+
+
+class EventReader(Reader, Generic[E]):
+    """One JSON event per line. Lines of a shape that `event_type` does not describe are passed over."""
+
+    event_type: Any
+
+    def __init__(self, reply: Reply, fault: Fault) -> None:
+        super().__init__(reply, fault)
+        self._framer = LineFramer()
+        self.completed = False
+        self.failure: str | None = None
+
+    @abstractmethod
+    def on_event(self, event: E) -> None:
+        """Sets `completed` or `failure` at the event that closes the turn."""
+
+    def feed(self, data: bytes, *, final: bool = False) -> None:
+        self._read(self._framer.feed(data + b"\n" if final else data))
+
+    def judge(self, exit_code: int) -> None:
+        if self.failure is not None:
+            raise self.fault(self.failure)
+        super().judge(exit_code)
+        if not self.completed:
+            raise self.fault("stopped before the end of its answer.", Code.TRUNCATED)
+
+    def _read(self, frames: Iterable[Frame]) -> None:
+        for frame in frames:
+            if isinstance(frame, ParleyError):
+                raise self.fault("printed a single event that is too large to read.", Code.TOO_LARGE)
+            line = frame.decode(errors="replace")  # one bad byte must not cost the whole answer
+            try:
+                event = msgspec.convert(codec.decode(line.encode()), self.event_type)
+            except ParleyError:
+                self.complaints.feed(frame + b"\n")
+            except (msgspec.ValidationError, UnicodeError):
+                continue
+            else:
+                self.on_event(event)

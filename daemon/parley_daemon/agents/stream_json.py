@@ -1,0 +1,113 @@
+"""The `stream-json` events that claude prints, and that qwen has adopted."""
+
+from http import HTTPStatus
+
+from msgspec import Struct
+
+from parley_daemon.agents.readers import EventReader, Fault
+from parley_daemon.agents.reply import Reply
+from parley_protocol.agents import Usage
+from parley_protocol.errors import Code
+
+
+class _Block(Struct):
+    type: str = ""
+    name: str = ""
+    text: str = ""
+    stop_reason: str | None = None
+
+
+class _Piece(Struct):
+    type: str = ""
+    delta: _Block | None = None
+    content_block: _Block | None = None
+
+
+class _Problem(Struct):
+    message: str = ""
+
+
+class Tokens(Struct):
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cache_read_input_tokens: int = 0
+    cache_creation_input_tokens: int = 0
+
+
+class Event(Struct):
+    type: str
+    subtype: str = ""
+    model: str | None = None
+    event: _Piece | None = None
+    error: _Problem | str | None = None
+    error_status: int | None = None
+    retry_delay_ms: float = 0
+    is_error: bool = False
+    errors: list[str] = []
+    api_error_status: int | None = None
+    result: str = ""
+    stop_reason: str | None = None
+    usage: Tokens | None = None
+    total_cost_usd: float | None = None
+
+
+class StreamJsonReader(EventReader[Event]):
+    event_type = Event
+
+    def __init__(self, reply: Reply, fault: Fault) -> None:
+        super().__init__(reply, fault)
+        self._message: list[str] = []
+        self._continues = False
+
+    def usage(self, tokens: Tokens, cost: float | None) -> Usage:
+        return Usage(tokens.input_tokens, tokens.output_tokens, tokens.cache_read_input_tokens, cost)
+
+    def on_event(self, event: Event) -> None:
+        match event.type, event.subtype:
+            case "system", "init":
+                self.reply.model = event.model
+                self.reply.working("thinking")
+            case "system", "api_retry":
+                detail = f"status {event.error_status} ({event.error})" if event.error_status else "connection failed"
+                self.reply.retrying(self.fault(detail), event.retry_delay_ms / 1000)
+            case "stream_event", _ if event.event:
+                self._on_piece(event.event)
+            case "result", _:
+                self._on_result(event)
+
+    def _on_piece(self, piece: _Piece) -> None:
+        if piece.type == "message_start":
+            # After the token limit the CLI asks the model to go on, and reports only that last part as the result.
+            if not self._continues:
+                self._message.clear()
+                self.reply.begin_message()
+            self.reply.working("thinking")
+        elif piece.content_block and piece.content_block.type == "tool_use":
+            self.reply.working(f"using {piece.content_block.name}")
+        elif piece.type == "message_delta" and piece.delta:
+            self._continues = piece.delta.stop_reason == "max_tokens"
+        elif piece.delta and not _is_api_error(piece.delta.text):
+            self._message.append(piece.delta.text)
+            self.reply.write(piece.delta.text)
+
+    def _on_result(self, event: Event) -> None:
+        if event.usage:
+            self.reply.usage = self.usage(event.usage, event.total_cost_usd)
+        # `subtype` stays "success" on an API error, and an interrupted run has only the subtype to show for it.
+        if event.is_error or event.subtype.startswith("error") or _is_api_error(event.result):
+            problem = event.error.message if isinstance(event.error, _Problem) else event.error
+            self.failure = problem or event.result or "; ".join(event.errors) or event.subtype
+            if event.api_error_status and event.api_error_status != HTTPStatus.BAD_REQUEST:
+                self.failure += f" (status {event.api_error_status})"
+            return
+        if not event.result.strip():
+            raise self.fault("ended without an answer.", Code.EMPTY_RESPONSE)
+        if not "".join(self._message).rstrip().endswith(event.result.rstrip()):
+            self.reply.begin_message()
+            self.reply.write(event.result)
+        self.completed = event.stop_reason != "max_tokens"
+
+
+def _is_api_error(text: str) -> bool:
+    """qwen prints an API error as if the model had said it."""
+    return text.startswith("[API Error: ") and text.rstrip().endswith("]")

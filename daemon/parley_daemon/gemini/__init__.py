@@ -1,0 +1,1 @@
+"""Second opinions from Gemini: their settings, their pace and their log."""

@@ -1,0 +1,83 @@
+"""The consultation settings in force: config.toml, then the project's gemini-config.json, then the environment."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from parley_protocol.config import GeminiConfig, read_values
+from parley_protocol.documents import read_json, unreadable
+from parley_protocol.errors import ParleyError
+from parley_protocol.limits import MIB
+
+_VARIABLES = {
+    "GEMINI_ENABLED": "enabled",
+    "GEMINI_AUTO_CONSULT": "auto_consult",
+    "GEMINI_CLI_COMMAND": "cli_command",
+    "GEMINI_TIMEOUT": "timeout",
+    "GEMINI_RATE_LIMIT": "rate_limit_delay",
+    "GEMINI_MODEL": "model",
+    "GEMINI_MAX_CONTEXT": "max_context_length",
+}
+# A cloned repository is not trusted. For these keys, the stricter of the user's value and the project's holds.
+_STRICTER: dict[str, Callable[[Any, Any], Any]] = {
+    "enabled": min,
+    "auto_consult": min,
+    "log_consultations": min,
+    "debug_mode": min,
+    "sandbox_mode": max,
+    "rate_limit_delay": max,
+    "cli_command": lambda users, _projects: users,
+}
+
+
+def resolve(
+    config: GeminiConfig, folder: Path | None, env: Mapping[str, str], toggle: bool | None
+) -> tuple[GeminiConfig, list[str]]:
+    """The toggle stands in for config.toml's `auto_consult`, and when it is off nothing overrides it."""
+    warnings: list[str] = []
+    if toggle is not None:
+        config = replace(config, auto_consult=toggle)
+    if folder and (path := _find_projects_file(folder)):
+        config = _with_projects_file(config, path, warnings)
+    for variable, key in _VARIABLES.items():
+        if value := env.get(variable, "").strip():
+            config = replace(config, **read_values(GeminiConfig, {key: value}, variable, warnings))
+    if toggle is False:
+        config = replace(config, auto_consult=False)
+    return config, warnings
+
+
+def _find_projects_file(folder: Path) -> Path | None:
+    """In `folder`, or above it as far as its repository's root."""
+    lineage = [folder, *folder.parents]
+    root = next((index for index, each in enumerate(lineage) if (each / ".git").exists()), 0)
+    return next(filter(Path.exists, (each / "gemini-config.json" for each in lineage[: root + 1])), None)
+
+
+def _with_projects_file(config: GeminiConfig, path: Path, warnings: list[str]) -> GeminiConfig:
+    try:
+        table = _read_object(path)
+    except ParleyError as error:
+        warnings.append(f"{error.message} The file is ignored.")
+        return config
+    values = read_values(GeminiConfig, table, str(path), warnings)
+    for key in [key for key in values if key in _STRICTER]:
+        stricter = _STRICTER[key](getattr(config, key), values[key])
+        if stricter != values[key]:
+            warnings.append(f"{path}: `{key}` is ignored, since a project may only tighten the user's settings.")
+        values[key] = stricter
+    return replace(config, **values)
+
+
+def _read_object(path: Path) -> dict[str, Any]:
+    try:
+        if not path.is_file() or path.stat().st_size > MIB:
+            raise unreadable(str(path), "not a plain file of at most 1 MiB")
+        table = read_json(path.read_bytes(), str(path))
+    except OSError as error:
+        raise unreadable(str(path), error.strerror or "cannot be read") from None
+    if not isinstance(table, dict):
+        raise unreadable(str(path), "expected a JSON object")
+    return table

@@ -1,0 +1,1 @@
+"""Every run of an agent, from the request to its result."""

@@ -1,0 +1,48 @@
+"""Checks a request to run an agent, so that whatever can be refused is refused before it is accepted."""
+
+from collections.abc import Awaitable, Callable
+
+from msgspec import Struct
+
+from parley_daemon.agents.base import Agent, Turn
+from parley_daemon.agents.environment import child_environment
+from parley_daemon.agents.file_driver import check_prompt_size
+from parley_daemon.agents.prompts import with_instructions
+from parley_daemon.caller import Caller
+from parley_protocol.agents import RunParams
+from parley_protocol.errors import Code, ParleyError
+from parley_protocol.home import Home
+from parley_protocol.limits import LIMITS
+
+
+class Plan(Struct, frozen=True):
+    """`gate` is awaited just before the agent starts, and does not count toward `timeout`."""
+
+    caller: Caller
+    agent: Agent
+    turn: Turn
+    timeout: float
+    gate: Callable[[], Awaitable[None]] | None = None
+
+
+def make_plan(caller: Caller, agent: Agent, request: RunParams, home: Home) -> Plan:
+    if not request.prompt or request.prompt.isspace():
+        raise ParleyError.invalid_params("the prompt is empty.")
+    if caller.depth >= LIMITS.agent_depth:
+        message = f"Agents may call agents only {LIMITS.agent_depth} levels deep."
+        raise ParleyError.failure(Code.FORBIDDEN, message, "Answer without asking another agent.", limit="agent_depth")
+    caller.check_access(request.access)
+    if request.cwd is None and request.access == "write":
+        raise ParleyError.invalid_params("write access needs a `cwd`.")
+    check_prompt_size(agent, with_instructions(request.prompt, request.system_prompt))
+    turn = Turn(
+        prompt=request.prompt,
+        cwd=home.empty.resolve() if request.cwd is None else caller.folder(request.cwd),
+        env=child_environment(caller.env, agent.config.env_vars, caller.depth + 1),
+        access=request.access,
+        model=request.model or agent.config.model,
+        system_prompt=request.system_prompt,
+        skip_git_repo_check=request.skip_git_repo_check,
+    )
+    agent.executable(turn.env)
+    return Plan(caller, agent, turn, request.timeout or agent.config.timeout)

@@ -1,0 +1,57 @@
+"""`parleyd`: become the one daemon of this home, then serve."""
+
+import argparse
+import os
+import sys
+
+from parley_daemon import residence
+from parley_protocol.errors import ParleyError
+from parley_protocol.home import DEPTH_VARIABLE, OWNER_VARIABLE, Home
+from parley_protocol.release import VERSION
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="parleyd", description="Run Parley's daemon in the foreground.")
+    parser.add_argument("--version", action="version", version=f"parleyd {VERSION}")
+    parser.add_argument(
+        "--on-demand",
+        action="store_true",
+        help="as clients start it: detach, and close stderr once a daemon is listening",
+    )
+    on_demand = parser.parse_args().on_demand
+    try:
+        _run(Home(), on_demand)
+    except ParleyError as error:
+        sys.exit(f"parleyd: {error.message} {error.suggestion}")
+    except OSError as error:
+        sys.exit(f"parleyd: {error}. PARLEY_HOME must be a folder of yours on a disk with free space.")
+
+
+def _run(home: Home, on_demand: bool) -> None:
+    if on_demand:
+        # The second fork takes the daemon out of its starter's tree, which a host may kill whole.
+        if os.fork():
+            os._exit(0)
+        os.setsid()
+    for variable in (DEPTH_VARIABLE, OWNER_VARIABLE):
+        os.environ.pop(variable, None)
+    residence.prepare(home)
+    os.chdir("/")
+    if not residence.claim(home):
+        if not on_demand:
+            sys.exit(f"parleyd: a daemon is already running for {home.path}. Stop it with `parley daemon stop`.")
+        return
+
+    # Imported only now, so that starters who lose the race are gone in a few milliseconds.
+    import asyncio
+
+    from parley_daemon import log
+    from parley_daemon.service import serve
+
+    log.open_log(home, echo=not on_demand)
+    asyncio.run(serve(home, on_listening=_close_stderr if on_demand else lambda: None))
+
+
+def _close_stderr() -> None:
+    with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
+        os.dup2(nowhere.fileno(), sys.stderr.fileno())

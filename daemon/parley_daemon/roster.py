@@ -1,0 +1,58 @@
+"""Describes the agents to a client: which are installed, in which version, and whether they can log in."""
+
+import asyncio
+import contextlib
+from importlib import metadata
+
+from parley_daemon.agents.base import Agent
+from parley_daemon.agents.catalog import Catalog
+from parley_daemon.agents.environment import child_environment
+from parley_daemon.agents.local import Local
+from parley_daemon.agents.versions import Versions
+from parley_daemon.caller import Caller
+from parley_daemon.jobs.plan import make_plan
+from parley_daemon.jobs.runner import Runner
+from parley_daemon.settings import SettingsFile
+from parley_protocol.agents import AgentInfo, AgentList, ListParams, RunParams
+from parley_protocol.errors import Code, ParleyError
+from parley_protocol.home import Home
+
+_LOGIN_CHECK = RunParams(prompt="Reply with the one word: OK", timeout=40)
+
+
+class Roster:
+    def __init__(self, home: Home, settings: SettingsFile, versions: Versions, runner: Runner) -> None:
+        self._home = home
+        self._settings = settings
+        self._versions = versions
+        self._runner = runner
+
+    async def list(self, caller: Caller, request: ListParams) -> AgentList:
+        config, warnings = self._settings.read()
+        catalog = Catalog(config, self._home.cache)
+        agents = await asyncio.gather(*(self._describe(caller, agent, request.check_auth) for agent in catalog))
+        default = None
+        with contextlib.suppress(ParleyError):
+            default = catalog.default(caller.env).name
+        return AgentList(agents, default, warnings)
+
+    async def _describe(self, caller: Caller, agent: Agent, check_auth: bool) -> AgentInfo:
+        env = child_environment(caller.env, agent.config.env_vars, caller.depth + 1)
+        path = agent.locate(env)
+        info = AgentInfo(
+            agent.name, agent.command, bool(path), path, None, agent.enforces_read_only, agent.install_hint
+        )
+        if path:
+            is_local = isinstance(agent, Local)
+            info.version = metadata.version("mistralrs") if is_local else await self._versions.of(path, env)
+            if check_auth and not agent.only_when_named:
+                info.authenticated = await self._can_log_in(caller, agent)
+        return info
+
+    async def _can_log_in(self, caller: Caller, agent: Agent) -> bool | None:
+        """None when the call failed for another reason, which says nothing about the log-in."""
+        try:
+            await self._runner.run(make_plan(caller, agent, _LOGIN_CHECK, self._home))
+        except ParleyError as error:
+            return False if error.code == Code.AUTHENTICATION else None
+        return True

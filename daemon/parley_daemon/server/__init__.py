@@ -1,0 +1,1 @@
+"""Sockets, sessions and dispatch. This package knows methods, and no agent."""

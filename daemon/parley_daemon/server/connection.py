@@ -1,0 +1,121 @@
+"""One client's socket. Whatever a client does here, the others do not notice."""
+
+import asyncio
+import os
+import socket
+import struct
+import sys
+from collections.abc import Iterable
+from typing import cast
+
+from parley_daemon.log import log
+from parley_daemon.server.dispatch import Dispatcher
+from parley_daemon.server.session import Session
+from parley_protocol import codec
+from parley_protocol.envelope import Response
+from parley_protocol.errors import Code, ParleyError
+from parley_protocol.framing import Frame, LineFramer
+from parley_protocol.handshake import State
+from parley_protocol.limits import Limits
+
+
+class Connection(asyncio.Protocol):
+    def __init__(self, dispatcher: Dispatcher, limits: Limits, connections: set["Connection"]) -> None:
+        self._dispatcher = dispatcher
+        self._limits = limits
+        self._connections = connections
+        self._loop = asyncio.get_running_loop()
+        self._session = Session(limits)
+        self._framer = LineFramer(limits.message_bytes)
+        self._requests: set[asyncio.Task[None]] = set()
+        self._finishing = False
+        self._stall: asyncio.TimerHandle | None = None
+        self.closed = asyncio.Event()
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = cast(asyncio.Transport, transport)
+        self._connections.add(self)
+        self._deadline = self._loop.call_later(self._limits.handshake_seconds, self._check_handshake)
+        if (uid := _peer_uid(transport.get_extra_info("socket"))) != os.getuid():
+            log.warning("refused a connection from uid %d", uid)
+            self._transport.abort()
+
+    def data_received(self, data: bytes) -> None:
+        if not self._transport.is_closing():
+            self._start(self._framer.feed(data))
+
+    def eof_received(self) -> bool:
+        self._start(self._framer.close())
+        self.finish()
+        return True  # keep the writing half open: `nc -U` and its kind still wait for their replies
+
+    def finish(self) -> None:
+        """Close once every request so far has been answered."""
+        self._finishing = True
+        if not self._requests:
+            self._transport.close()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._connections.discard(self)
+        self._deadline.cancel()
+        if self._stall:
+            self._stall.cancel()
+        for request in self._requests:
+            request.cancel()
+        self.closed.set()
+
+    def pause_writing(self) -> None:
+        self._transport.pause_reading()
+        self._check_stall(sys.maxsize)
+
+    def resume_writing(self) -> None:
+        self._transport.resume_reading()
+        if self._stall:
+            self._stall.cancel()
+            self._stall = None
+
+    def _start(self, frames: Iterable[Frame]) -> None:
+        for frame in frames:
+            request = self._loop.create_task(self._serve(frame))
+            self._requests.add(request)
+            request.add_done_callback(self._served)
+
+    async def _serve(self, frame: Frame) -> None:
+        reply = await self._dispatcher.dispatch(self._session, frame)
+        if reply is not None:
+            self._send(reply)
+
+    def _served(self, request: asyncio.Task[None]) -> None:
+        self._requests.discard(request)
+        if self._finishing:
+            self.finish()
+
+    def _send(self, message: bytes) -> None:
+        if not self._transport.is_closing():
+            self._transport.write(self._framer.frame(message))
+
+    def _check_handshake(self) -> None:
+        if self._session.state is not State.READY:
+            message = f"Handshake: not finished within {self._limits.handshake_seconds:g} s."
+            error = ParleyError(Code.HANDSHAKE, message, {"limit": "handshake_seconds"})
+            self._send(codec.encode(Response.failed(None, error)))
+            self._drop("did not finish its handshake")
+
+    def _check_stall(self, unsent_before: int) -> None:
+        unsent = self._transport.get_write_buffer_size()
+        if unsent < unsent_before:
+            self._stall = self._loop.call_later(self._limits.stall_seconds / 2, self._check_stall, unsent)
+        else:
+            self._drop("stopped reading")
+
+    def _drop(self, reason: str) -> None:
+        log.warning("%s %s, and was disconnected", self._session.id, reason)
+        self._transport.abort()
+
+
+def _peer_uid(peer: socket.socket) -> int:
+    if sys.platform == "linux":
+        credentials = peer.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)  # struct ucred: pid, uid, gid
+    else:
+        credentials = peer.getsockopt(0, socket.LOCAL_PEERCRED, 76)  # struct xucred: version, uid, ...
+    return int(struct.unpack_from("II", credentials)[1])

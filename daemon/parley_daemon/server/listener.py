@@ -1,0 +1,61 @@
+"""The listening socket and the connections that it has accepted."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator
+from pathlib import Path
+
+from parley_daemon.server.connection import Connection
+from parley_daemon.server.dispatch import Call, Dispatcher
+from parley_protocol import methods
+from parley_protocol.daemon import NoParams, Pong
+from parley_protocol.handshake import ClientHello, Ready, ServerHello
+from parley_protocol.limits import LIMITS, Limits
+
+_LAST_REPLIES_SECONDS = 2.0
+
+
+class Listener:
+    def __init__(self, limits: Limits = LIMITS) -> None:
+        self._limits = limits
+        self.connections: set[Connection] = set()
+        self.dispatcher = Dispatcher()
+        self.dispatcher.route(methods.INITIALIZE, _initialize)
+        self.dispatcher.route(methods.READY, _ready)
+        self.dispatcher.route(methods.PING, _ping)
+
+    @contextlib.asynccontextmanager
+    async def accepting(self, path: Path) -> AsyncIterator[None]:
+        """Only the holder of the home's lock may call this, since it replaces whatever is at `path`."""
+        path.unlink(missing_ok=True)
+        server = await asyncio.get_running_loop().create_unix_server(
+            lambda: Connection(self.dispatcher, self._limits, self.connections), str(path), backlog=512
+        )
+        try:
+            path.chmod(0o600)
+            yield
+        finally:
+            server.close()
+            path.unlink(missing_ok=True)
+
+    async def hang_up(self) -> None:
+        """Give each client a moment to take its last replies."""
+        connections = list(self.connections)
+        for connection in connections:
+            connection.finish()
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(_LAST_REPLIES_SECONDS):
+                for connection in connections:
+                    await connection.closed.wait()
+
+
+async def _initialize(call: Call, hello: ClientHello) -> ServerHello:
+    return call.session.greet(hello)
+
+
+async def _ready(call: Call, ready: Ready) -> Ready:
+    return call.session.confirm(ready)
+
+
+async def _ping(_call: Call, _params: NoParams) -> Pong:
+    return Pong()

@@ -1,0 +1,75 @@
+"""The daemon's end of the handshake, and what a connection may do afterwards."""
+
+import os
+import secrets
+from pathlib import Path
+from typing import Any
+
+from parley_daemon.caller import Caller
+from parley_daemon.log import log
+from parley_protocol.errors import Code, ParleyError
+from parley_protocol.handshake import ClientHello, Ready, ServerHello, Software, State, Step, advance
+from parley_protocol.limits import Limits
+from parley_protocol.methods import Method
+from parley_protocol.negotiation import Agreement, negotiate
+from parley_protocol.release import VERSION
+from parley_protocol.versions import CAPABILITIES, PROTOCOLS
+
+
+class Session:
+    def __init__(self, limits: Limits) -> None:
+        self.id = f"sess_{secrets.token_hex(16)}"
+        self.state = State.NEW
+        self.agreement = Agreement(PROTOCOLS[0], {}, {})
+        self.caller = Caller(self.id, {})
+        self._limits = limits
+
+    def greet(self, hello: ClientHello) -> ServerHello:
+        state = advance(self.state, Step.HELLO)
+        agreement = negotiate(hello, PROTOCOLS, CAPABILITIES)
+        self.caller = Caller(self.id, _environment(hello), hello.max_access, _roots(hello))
+        self.state, self.agreement = state, agreement
+        log.info("%s client=%.80r protocol=%s", self.id, hello.client.name, agreement.protocol)
+        return ServerHello(Software("parleyd", VERSION), session_id=self.id, limits=self._limits, **agreement._asdict())
+
+    def confirm(self, ready: Ready) -> Ready:
+        state = advance(self.state, Step.READY)
+        self.check_id(ready.session_id)
+        self.state = state
+        return ready
+
+    def check_id(self, claimed: str | None) -> None:
+        if claimed is not None and claimed != self.id:
+            raise ParleyError(Code.HANDSHAKE, "Handshake: that `session_id` is not the one in this Server Hello.")
+
+    def admit(self, method: Method[Any, Any]) -> None:
+        if method.capability is None:
+            return
+        advance(self.state, Step.CALL)
+        if method.capability not in self.agreement.capabilities:
+            message = f"{method.name} needs the capability {method.capability!r}; ask for it in the Client Hello."
+            raise ParleyError(Code.MISSING_CAPABILITY, message, {"missing": {method.capability: "not negotiated"}})
+
+
+def _environment(hello: ClientHello) -> dict[str, str]:
+    if hello.env is None:
+        return dict(os.environ)
+    for name, value in hello.env.items():
+        if not name or "=" in name or not _fits_the_system(name + value):
+            raise ParleyError.invalid_params(f"`env` has {name[:100]!r}, which no process can be given.")
+    return hello.env
+
+
+def _roots(hello: ClientHello) -> tuple[Path, ...] | None:
+    if hello.roots is None:
+        return None
+    if not all(root.startswith("/") and _fits_the_system(root) for root in hello.roots):
+        raise ParleyError.invalid_params("`roots` must be absolute paths.")
+    return tuple(Path(os.path.realpath(root)) for root in hello.roots)
+
+
+def _fits_the_system(text: str) -> bool:
+    try:
+        return b"\0" not in os.fsencode(text)
+    except UnicodeEncodeError:
+        return False
