@@ -1,0 +1,1 @@
+"""The MCP bridge. It translates and validates; the daemon enforces."""

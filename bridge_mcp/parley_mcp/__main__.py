@@ -1,0 +1,3 @@
+from parley_mcp.main import main
+
+main()

@@ -1,0 +1,49 @@
+"""`consult_gemini`, `gemini_status` and `toggle_gemini_auto_consult`."""
+
+from parley_mcp.tool import CWD, Context, Json, Tool
+
+
+async def consult_gemini(context: Context, arguments: Json) -> object:
+    cwd = context.workspace.folder(arguments.pop("cwd", None))
+    return await context.workspace.client().consult(**arguments, cwd=cwd)
+
+
+async def gemini_status(context: Context, _arguments: Json) -> object:
+    return await context.workspace.client().gemini_status(cwd=context.workspace.folder(None))
+
+
+async def toggle_gemini_auto_consult(context: Context, arguments: Json) -> object:
+    return await context.workspace.client().set_auto_consult(
+        arguments.get("enable"), cwd=context.workspace.folder(None)
+    )
+
+
+TOOLS = [
+    Tool(
+        consult_gemini,
+        "Get a second opinion from Gemini on a question, a design or a risky step. It can read the project.",
+        {
+            "query": {"type": "string", "minLength": 1},
+            "context": {"type": "string", "description": "What you know and have tried."},
+            "comparison_mode": {
+                "type": "boolean",
+                "default": True,
+                "description": "Ask for analysis, recommendation, concerns and alternatives.",
+            },
+            "force_consult": {
+                "type": "boolean",
+                "description": "Ask though consultations are off, if the user says so.",
+            },
+            "cwd": CWD,
+        },
+        required=("query",),
+        read_only=True,
+        always_load=True,
+    ),
+    Tool(gemini_status, "Show the Gemini settings, their warnings, and recent consultations.", {}, read_only=True),
+    Tool(
+        toggle_gemini_auto_consult,
+        "Switch automatic Gemini consultations on or off.",
+        {"enable": {"type": "boolean", "description": "Left out, the setting flips."}},
+    ),
+]

@@ -1,0 +1,72 @@
+"""`parley-mcp`: MCP on stdin and stdout.
+
+Written by hand because the official SDK takes most of a second to start, and Codex drops a server's tools
+after about one.
+"""
+
+import asyncio
+import contextlib
+import os
+import signal
+import sys
+import threading
+from pathlib import Path
+from typing import NoReturn
+
+from parley_mcp.server import Server
+from parley_mcp.workspace import Workspace
+from parley_protocol import codec
+from parley_protocol.errors import ParleyError
+from parley_protocol.framing import LineFramer
+from parley_protocol.home import Home
+from parley_protocol.release import VERSION
+
+_USAGE = f"""parley-mcp {VERSION}: Parley's MCP server, on stdin and stdout. It takes no arguments.
+Add it to Claude Code with: claude mcp add --scope user parley -- parley-mcp"""
+_LAST_REPLIES_SECONDS = 1.0
+
+
+def main() -> None:
+    if arguments := sys.argv[1:]:
+        print(_USAGE)
+        sys.exit(0 if arguments[0] in ("-h", "--help", "--version") else 2)
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, _leave)
+    try:
+        workspace = Workspace(Home(), Path.cwd())
+    except ParleyError as error:
+        sys.exit(f"parley-mcp: {error.message} {error.suggestion}")
+    asyncio.run(_serve(Server(workspace, _send)))
+
+
+async def _serve(server: Server) -> None:
+    loop, ended = asyncio.get_running_loop(), asyncio.Event()
+
+    def read() -> None:  # in a thread, since stdin may be a file, which an event loop cannot watch
+        framer = LineFramer()
+        with contextlib.suppress(OSError):
+            while data := os.read(0, 256 * 1024):
+                for frame in framer.feed(data):
+                    loop.call_soon_threadsafe(server.receive, frame)
+        for frame in framer.close():
+            loop.call_soon_threadsafe(server.receive, frame)
+        loop.call_soon_threadsafe(ended.set)
+
+    threading.Thread(target=read, daemon=True).start()
+    await ended.wait()
+    if server.pending:
+        await asyncio.wait(server.pending, timeout=_LAST_REPLIES_SECONDS)
+    _leave()
+
+
+def _send(message: object) -> None:
+    try:
+        sys.stdout.buffer.write(LineFramer.frame(codec.encode(message)))
+        sys.stdout.buffer.flush()
+    except OSError:
+        _leave()
+
+
+def _leave(*_signal: object) -> NoReturn:
+    """Exit without unwinding, which would cancel the calls under way. A host that hangs up has not asked for that."""
+    os._exit(0)

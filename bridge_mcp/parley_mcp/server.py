@@ -1,0 +1,119 @@
+"""The MCP methods, in both eras: `server/discover` from 2026-07-28, and `initialize` before it."""
+
+import asyncio
+from collections.abc import Callable
+from typing import Any
+
+from msgspec import UNSET
+
+from parley_mcp.catalog import INSTRUCTIONS, TOOLS
+from parley_mcp.tool import Context
+from parley_mcp.workspace import Workspace
+from parley_protocol import codec
+from parley_protocol.envelope import Request, RequestId, Response, read_request, salvage_id
+from parley_protocol.errors import Code, ParleyError, did_you_mean
+from parley_protocol.framing import Frame
+from parley_protocol.release import VERSION
+
+MODERN = "2026-07-28"
+LEGACY = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
+
+_UNSUPPORTED_VERSION = -32022
+_META = "io.modelcontextprotocol/"
+_IDENTITY = {"name": "parley", "version": VERSION}
+_OFFER = {"capabilities": {"tools": {}}, "instructions": INSTRUCTIONS}
+_CACHE = {"ttlMs": 60_000, "cacheScope": "private"}
+
+Json = dict[str, Any]
+
+
+class Server:
+    def __init__(self, workspace: Workspace, send: Callable[[object], None]) -> None:
+        self._workspace = workspace
+        self._send = send
+        self._running: dict[RequestId, asyncio.Task[Any]] = {}
+        self.pending: set[asyncio.Task[None]] = set()
+
+    def receive(self, frame: Frame) -> None:
+        task = asyncio.create_task(self._serve(frame))
+        self.pending.add(task)
+        task.add_done_callback(self.pending.discard)
+
+    async def _serve(self, frame: Frame) -> None:
+        reply: object
+        try:
+            if isinstance(frame, ParleyError):
+                raise frame
+            message = codec.decode(frame)
+        except ParleyError as error:
+            reply = Response.failed(None, error)
+        else:
+            if isinstance(message, list) and message:  # 2025-03-26 has batches
+                reply = [each for each in await asyncio.gather(*map(self._answer, message)) if each]
+            else:
+                reply = await self._answer(message)
+        if reply:
+            self._send(reply)
+
+    async def _answer(self, item: Any) -> Response | None:
+        try:
+            request = read_request(item)
+        except ParleyError as error:
+            is_response = isinstance(item, dict) and ("result" in item or "error" in item)
+            return None if is_response else Response.failed(salvage_id(item), error)
+        params = _object(request.params)
+        if request.id is UNSET:
+            if request.method == "notifications/cancelled":
+                self._cancel(salvage_id({"id": params.get("requestId")}))
+            return None
+        self._running[request.id] = asyncio.current_task()  # type: ignore[assignment]
+        try:
+            return Response("2.0", request.id, await self._result(request, params))
+        except asyncio.CancelledError:
+            return None  # nothing is sent for a cancelled request
+        except ParleyError as error:
+            return Response.failed(request.id, error)
+        except Exception as error:
+            return Response.failed(
+                request.id, ParleyError(Code.INTERNAL_ERROR, f"Internal error: {type(error).__name__}")
+            )
+        finally:
+            self._running.pop(request.id, None)
+
+    def _cancel(self, request_id: RequestId) -> None:
+        if task := self._running.pop(request_id, None):
+            task.cancel()
+
+    async def _result(self, request: Request, params: Json) -> Json:
+        meta = _object(params.get("_meta"))
+        revision = meta.get(f"{_META}protocolVersion")
+        if revision not in (None, MODERN, *LEGACY):
+            data = {"supported": [MODERN, *LEGACY], "requested": str(revision)}
+            raise ParleyError(_UNSUPPORTED_VERSION, "Unsupported protocol version", data)
+        modern = revision == MODERN or request.method == "server/discover"
+        result: Json
+        match request.method:
+            case "initialize":
+                wanted = params.get("protocolVersion")
+                return {"protocolVersion": wanted if wanted in LEGACY else LEGACY[0], "serverInfo": _IDENTITY, **_OFFER}
+            case "server/discover":
+                result = {"supportedVersions": [MODERN, *LEGACY], **_OFFER, **_CACHE}
+            case "ping":
+                result = {}
+            case "tools/list":
+                result = {"tools": [tool.definition() for tool in TOOLS.values()], **(_CACHE if modern else {})}
+            case "tools/call":
+                result = await self._call_tool(params)
+            case unknown:
+                raise ParleyError(Code.METHOD_NOT_FOUND, f"Method not found: {unknown[:100]}")
+        return {**result, "resultType": "complete", "_meta": {f"{_META}serverInfo": _IDENTITY}} if modern else result
+
+    async def _call_tool(self, params: Json) -> Json:
+        name = str(params.get("name"))
+        if name not in TOOLS:
+            raise ParleyError.invalid_params(f"there is no tool named {name[:100]!r}.{did_you_mean(name, TOOLS)}")
+        return await TOOLS[name].call(Context(self._workspace), params.get("arguments") or {})
+
+
+def _object(value: object) -> Json:
+    return value if isinstance(value, dict) else {}

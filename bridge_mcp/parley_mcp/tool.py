@@ -1,0 +1,99 @@
+"""What all tools share: a declaration, checked arguments, and one shape for results and failures."""
+
+from collections.abc import Awaitable, Callable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import msgspec
+
+from parley_mcp.workspace import Workspace
+from parley_protocol import codec
+from parley_protocol.errors import Code, ParleyError, did_you_mean
+
+if TYPE_CHECKING:
+    from jsonschema import Draft202012Validator
+
+Json = dict[str, Any]
+
+# other-agents-mcp's names for errors, which its users' prompts may look for.
+_LEGACY_TYPES = {"cli_not_found": "CLINotFoundError", "timeout": "CLITimeoutError"}
+
+CWD = {"type": "string", "description": "Folder to work in. Default: the project."}
+
+
+class Context(NamedTuple):
+    workspace: Workspace
+
+
+class Tool:
+    def __init__(
+        self,
+        handler: Callable[[Context, Json], Awaitable[object]],
+        description: str,
+        properties: Json,
+        *,
+        required: tuple[str, ...] = (),
+        read_only: bool = False,
+        always_load: bool = False,
+    ) -> None:
+        self.name = handler.__name__
+        self._handler = handler
+        self._description = description
+        self._schema: Json = {"type": "object", "properties": properties, "additionalProperties": False}
+        if required:
+            self._schema["required"] = list(required)
+        self._read_only = read_only
+        self._always_load = always_load
+
+    def definition(self) -> Json:
+        return {
+            "name": self.name,
+            "description": self._description,
+            "inputSchema": self._schema,
+            "annotations": {"readOnlyHint": self._read_only},
+            # Without this, Claude Code shows its model the tool's name alone.
+            **({"_meta": {"anthropic/alwaysLoad": True}} if self._always_load else {}),
+        }
+
+    async def call(self, context: Context, arguments: object) -> Json:
+        try:
+            content = msgspec.to_builtins(await self._handler(context, self._checked(arguments)))
+        except ParleyError as error:
+            content = failure(error)
+        text = codec.encode(content).decode()
+        return {
+            "content": [{"type": "text", "text": text}],
+            "structuredContent": content,
+            "isError": "error" in content,
+        }
+
+    def _checked(self, arguments: object) -> Json:
+        if not isinstance(arguments, dict):
+            raise self._invalid("the arguments must be an object.")
+        given = {name: value for name, value in arguments.items() if value is not None}  # models write null for "unset"
+        for name in given.keys() - self._schema["properties"].keys():
+            raise self._invalid(f"there is no argument {name[:100]!r}.{did_you_mean(name, self._schema['properties'])}")
+        for problem in self._validator.iter_errors(given):
+            place = "".join(f"`{step}`: " for step in problem.path)
+            raise self._invalid(f"{place}{problem.message[-300:]}.")
+        return given
+
+    @cached_property
+    def _validator(self) -> "Draft202012Validator":
+        from jsonschema import Draft202012Validator  # slow to import, and discovery must be quick
+
+        return Draft202012Validator(self._schema)
+
+    def _invalid(self, problem: str) -> ParleyError:
+        cure = f"Call it again. Its arguments are: {', '.join(self._schema['properties']) or 'none'}."
+        return ParleyError(Code.INVALID_PARAMS, f"{self.name}: {problem}", {"suggestion": cure})
+
+
+def failure(error: ParleyError) -> Json:
+    return {
+        **error.data,
+        "error": error.message,
+        "error_type": error.error_type,
+        "type": _LEGACY_TYPES.get(error.error_type, "CLIExecutionError"),
+        "suggestion": error.suggestion or "Correct the arguments, and call again.",
+    }

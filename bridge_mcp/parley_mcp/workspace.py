@@ -1,0 +1,80 @@
+"""The bridge's folder, and a client that is held to what config.toml allows a model."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from parley import AsyncClient
+from parley_protocol.config import Config, read_config
+from parley_protocol.documents import unreadable
+from parley_protocol.handshake import Access
+from parley_protocol.home import Home
+
+
+class Workspace:
+    def __init__(self, home: Home, started_in: Path) -> None:
+        self._home = home
+        self._started_in = started_in
+        self._own = started_in if _is_project(started_in) else None
+        self._clients: dict[tuple[Access, tuple[Path, ...]], AsyncClient] = {}
+
+    def config(self) -> Config:
+        try:
+            return read_config(self._home.config.read_bytes(), str(self._home.config))[0]
+        except FileNotFoundError:
+            return Config()
+        except OSError as error:
+            raise unreadable(str(self._home.config), error.strerror or "cannot be read") from None
+
+    def folder(self, cwd: str | None) -> Path | None:
+        """None, where the bridge has no project, is the daemon's empty folder."""
+        return self._own if cwd is None else self._started_in / os.path.expanduser(cwd)  # noqa: PTH111 - never raises
+
+    def client(self) -> AsyncClient:
+        """A session's limits are fixed by its Hello, so a config edit or a new worktree gets a new session."""
+        config = self.config()
+        roots = [Path(os.path.expanduser(root)) for root in config.allowed_roots]  # noqa: PTH111
+        roots = [root for root in roots if root.is_absolute()]
+        if self._own:
+            roots += [self._own, *filter(_is_project, _worktrees(self._own))]
+        limits = config.max_access, tuple(roots)
+        if limits not in self._clients:
+            self._clients[limits] = AsyncClient(
+                home=self._home.path, max_access=config.max_access, roots=roots, name="parley-mcp"
+            )
+        return self._clients[limits]
+
+
+def _is_project(folder: Path) -> bool:
+    """Desktop apps start their servers in `/` or in HOME, and a model is not given the run of those."""
+    return not Path.home().resolve().is_relative_to(folder)
+
+
+def _worktrees(folder: Path) -> Iterator[Path]:
+    """The worktrees of `folder`'s repository. Read from git's files, since running git would obey its config."""
+    top = next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None)
+    if top is None:
+        return
+    yield top
+    common = top / ".git"
+    if common.is_file():
+        common = _linked_to(top).parent.parent
+    linked = [_points_at(entry / "gitdir").parent for entry in sorted(common.glob("worktrees/*"))]
+    # Both ends must name each other, or a file in an unpacked archive could claim any folder.
+    linked = [tree for tree in linked if _linked_to(tree).parent.parent == common]
+    if common.name == ".git" and (common.parent == top or top in linked):
+        yield from (common.parent, *linked)
+    elif top in linked:  # a bare repository has no main worktree
+        yield from linked
+
+
+def _linked_to(worktree: Path) -> Path:
+    return _points_at(worktree / ".git")
+
+
+def _points_at(file: Path) -> Path:
+    with contextlib.suppress(OSError, ValueError, RuntimeError):
+        if file.is_file():
+            return (file.parent / os.fsdecode(file.read_bytes()).removeprefix("gitdir:").strip()).resolve()
+    return Path("/")

@@ -1,0 +1,7 @@
+"""`parley`, the command for people."""
+
+
+def main() -> None:
+    from parley.cli.root import parley
+
+    parley(prog_name="parley")

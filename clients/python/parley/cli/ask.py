@@ -1,0 +1,78 @@
+"""`parley ask` and `parley consult`."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from parley import Client
+from parley.cli import terminal
+from parley.cli.inputs import attachments, files_option
+from parley_protocol.errors import Code, ParleyError
+
+
+@click.command()
+@click.argument("prompt", nargs=-1)
+@click.option("-a", "--agent", help="Whom to ask. Default: `default_agent`, or the first one installed.")
+@files_option
+@click.option("--model", help="The agent's model, if not its own default.")
+@click.option("--system-prompt", help="Instructions in place of the agent's own.")
+@click.option("--write", is_flag=True, help="Allow edits inside this folder.")
+@click.option("--timeout", type=float, metavar="SECONDS", help="Default: 1800.")
+@terminal.json_option
+def ask(
+    prompt: tuple[str, ...],
+    agent: str | None,
+    files: tuple[Path, ...],
+    model: str | None,
+    system_prompt: str | None,
+    write: bool,
+    timeout: float | None,
+) -> None:
+    """Ask an agent. Piped input is added to the prompt."""
+    text = "\n\n".join(filter(None, (" ".join(prompt), *attachments(files))))
+    if not text.strip():
+        raise click.UsageError("Give a prompt, as an argument or on stdin.")
+    with Client(name="parley") as client, terminal.status_line(agent or "asking"):
+        answer = client.ask(
+            text,
+            agent=agent,
+            model=model,
+            system_prompt=system_prompt,
+            timeout=timeout,
+            access="write" if write else "read",
+        )
+    if terminal.wants_json():
+        terminal.show_json(answer)
+        return
+    terminal.show_answer(answer.text)
+    if sys.stderr.isatty():
+        facts = (answer.agent, answer.model, f"{answer.duration:.1f} s", terminal.tokens(answer.usage))
+        terminal.note(" · ".join(filter(None, facts)))
+
+
+@click.command()
+@click.argument("query", nargs=-1, required=True)
+@click.option("--context", default="", help="Background for the question. Files and piped input are added to it.")
+@files_option
+@click.option("--comparison/--no-comparison", default=True, help="Ask for analysis, advice, concerns and alternatives.")
+@click.option("--force", is_flag=True, help="Consult even where `enabled` is false.")
+@terminal.json_option
+def consult(query: tuple[str, ...], context: str, files: tuple[Path, ...], comparison: bool, force: bool) -> None:
+    """Get Gemini's second opinion."""
+    context = "\n\n".join(filter(None, (context, *attachments(files))))
+    with Client(name="parley") as client, terminal.status_line("gemini"):
+        result = client.consult(" ".join(query), context=context, comparison_mode=comparison, force_consult=force)
+    if terminal.wants_json():
+        terminal.show_json(result)
+        sys.exit(result.status != "success")
+    if result.context_truncated:
+        terminal.note("The context was cut to `max_context_length`.")
+    if result.status == "disabled":
+        raise ParleyError.failure(
+            Code.FORBIDDEN, "Gemini consultations are switched off.", "Add --force to ask anyway."
+        )
+    if result.response is None:
+        details = {"suggestion": result.suggestion or "", "partial_text": result.partial_text or ""}
+        raise ParleyError(Code.EXECUTION, result.error or "", details)
+    terminal.show_answer(result.response)

@@ -1,0 +1,33 @@
+"""The list of commands, and what becomes of an error in any of them."""
+
+from typing import Any
+
+import click
+
+from parley.cli import terminal
+from parley.cli.agents import agents
+from parley.cli.ask import ask, consult
+from parley.cli.daemon import daemon
+from parley_protocol.errors import ParleyError
+from parley_protocol.release import VERSION
+
+_INTERRUPTED = 130
+
+
+class _Parley(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except ParleyError as error:
+            terminal.show_error(error)
+            ctx.exit(1)
+        except KeyboardInterrupt:
+            ctx.exit(_INTERRUPTED)
+
+
+@click.group(
+    cls=_Parley, commands=[ask, consult, agents, daemon], context_settings={"help_option_names": ["-h", "--help"]}
+)
+@click.version_option(VERSION)
+def parley() -> None:
+    """Ask the AI CLIs on this computer, safely."""

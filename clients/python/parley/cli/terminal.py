@@ -1,0 +1,127 @@
+"""Everything that the command prints. Results go to stdout, the rest to stderr, and all of it only as text."""
+
+import contextlib
+import json
+import re
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
+
+import click
+import msgspec
+
+from parley_protocol.agents import Usage
+from parley_protocol.errors import ParleyError
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_RENDERED_CHARACTERS = 200_000  # Markdown longer than this takes seconds to lay out
+
+
+def _remember_json(context: click.Context, _option: click.Parameter, value: bool) -> None:
+    context.meta["json"] = value or context.meta.get("json", False)
+
+
+json_option = click.option("--json", is_flag=True, expose_value=False, callback=_remember_json, help="Print JSON.")
+
+
+def wants_json() -> bool:
+    return bool(click.get_current_context().meta.get("json"))
+
+
+def harmless(text: str) -> str:
+    """`text` without anything that a terminal would obey. A pipe gets the same, since it often ends in one."""
+    return _CONTROL.sub("\ufffd", _COLOUR.sub("", text).replace("\r\n", "\n"))
+
+
+def write(text: str) -> None:
+    sys.stdout.buffer.write(harmless(text).encode())
+    sys.stdout.buffer.flush()
+
+
+def show_json(value: object) -> None:
+    write(json.dumps(msgspec.to_builtins(value), indent=2) + "\n")
+
+
+def show_answer(text: str) -> None:
+    if not sys.stdout.isatty() or len(text) > _RENDERED_CHARACTERS:
+        write(text if text.endswith("\n") else text + "\n")
+        return
+    from markdown_it import MarkdownIt
+    from rich.markdown import Markdown
+
+    markdown = Markdown("", hyperlinks=False)
+    # rich drops what looks like HTML, and `Vec<String>` does.
+    markdown.parsed = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"]).parse(harmless(text))
+    _console().print(markdown)
+
+
+def show_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(*headings, box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*(Text(" ".join(harmless(cell).split())) for cell in row))
+    console = _console()
+    if not console.is_terminal:
+        console.width = 10_000  # never wrap what a script will read
+    console.print(table)
+
+
+def note(text: str) -> None:
+    if sys.stderr.isatty():
+        _console(stderr=True).print(harmless(text), style="dim", soft_wrap=True)
+    else:
+        print(harmless(text), file=sys.stderr)
+
+
+def show_error(error: ParleyError) -> None:
+    if wants_json():
+        show_json({"error": error.message, "error_type": error.error_type, "suggestion": "", **error.data})
+        return
+    if error.partial_text:
+        show_answer(error.partial_text)
+        note("(The answer above is incomplete.)")
+    print(harmless(f"parley: {error.message}\n{error.suggestion}".rstrip()), file=sys.stderr)
+
+
+def tokens(usage: Usage | None) -> str:
+    return f"{usage.input_tokens:,} in, {usage.output_tokens:,} out" if usage else ""
+
+
+@contextlib.contextmanager
+def status_line(subject: str) -> Iterator[Callable[[str], None]]:
+    """A spinner with the time so far. Yields a function that sets what is said to be happening."""
+    activity = ""
+
+    def update(text: str) -> None:
+        nonlocal activity
+        activity = " ".join(harmless(text).split())
+
+    if not sys.stderr.isatty():
+        yield update
+        return
+    from rich.live import Live
+    from rich.spinner import Spinner
+    from rich.text import Text
+
+    spinner, started = Spinner("dots"), time.monotonic()
+
+    def render() -> Spinner:
+        line = Text(f"{harmless(subject)} {time.monotonic() - started:.0f}s ", no_wrap=True, overflow="ellipsis")
+        spinner.update(text=line.append(activity, style="dim"))
+        return spinner
+
+    with Live(get_renderable=render, console=_console(stderr=True), transient=True, redirect_stdout=False):
+        yield update
+
+
+def _console(*, stderr: bool = False) -> "Console":
+    from rich.console import Console
+
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False)

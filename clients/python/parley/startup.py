@@ -1,0 +1,58 @@
+"""Finds the daemon, or starts it."""
+
+import asyncio
+import os
+import sys
+from subprocess import DEVNULL, PIPE
+
+from parley.link import Disconnected, Link
+from parley_protocol.errors import Code, ParleyError
+from parley_protocol.handshake import ClientHello, ServerHello
+from parley_protocol.home import OWNER_VARIABLE, Home
+
+_ATTEMPTS = 4
+_HELLO_SECONDS = 20
+
+
+async def join(home: Home, hello: ClientHello, *, autostart: bool) -> tuple[Link, ServerHello]:
+    """A link that has finished its handshake. A daemon may be just leaving, so this takes a few attempts."""
+    for _ in range(_ATTEMPTS):
+        link = await Link.open(home)
+        if link is None:
+            if not autostart:
+                raise ParleyError.failure(Code.UNAVAILABLE, "The daemon is not running.", "Run `parley daemon start`.")
+            await start_daemon(home)
+            continue
+        try:
+            async with asyncio.timeout(_HELLO_SECONDS):
+                return link, await link.shake_hands(hello)
+        except Disconnected:
+            continue
+        except BaseException as error:
+            await link.close()
+            if not isinstance(error, TimeoutError):
+                raise
+            break
+    message = f"No daemon answers on {home.socket}."
+    raise ParleyError.failure(Code.UNAVAILABLE, message, f"See `parley daemon logs`; {home.lock} has its process id.")
+
+
+async def start_daemon(home: Home) -> None:
+    """Returns once a daemon is listening, be it ours or another starter's."""
+    env = {name: value for name, value in os.environ.items() if name != OWNER_VARIABLE}
+    # -P and the working folder keep a project's own `parley_daemon` or `json.py` from being imported.
+    starter = await asyncio.create_subprocess_exec(
+        *(sys.executable, "-P", "-m", "parley_daemon", "--on-demand"),
+        cwd="/",
+        env=env | {"PARLEY_HOME": str(home.path)},
+        stdin=DEVNULL,
+        stdout=DEVNULL,
+        stderr=PIPE,
+        start_new_session=True,
+    )
+    _, output = await starter.communicate()
+    if link := await Link.open(home):
+        await link.close()
+    elif output:
+        reason = output.decode(errors="replace").strip().removeprefix("parleyd: ")
+        raise ParleyError.failure(Code.UNAVAILABLE, f"The daemon could not start: {reason[-2000:]}", "")

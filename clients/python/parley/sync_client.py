@@ -1,0 +1,72 @@
+"""The client for programs without asyncio: the same methods, run on an event loop of its own."""
+
+import asyncio
+import functools
+import threading
+from collections.abc import Callable, Coroutine, Mapping, Sequence
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+
+from parley.async_client import AsyncClient, Folder
+from parley_protocol.handshake import Access
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+def _blocking(
+    method: Callable[Concatenate[AsyncClient, P], Coroutine[Any, Any, R]],
+) -> Callable[Concatenate["Client", P], R]:
+    def call(client: "Client", /, *args: P.args, **kwargs: P.kwargs) -> R:
+        return client._run(method(client._client, *args, **kwargs))
+
+    functools.update_wrapper(call, method)
+    return call
+
+
+class Client:
+    """`AsyncClient` with blocking methods. Threads may share one."""
+
+    def __init__(
+        self,
+        *,
+        home: Folder | None = None,
+        env: Mapping[str, str] | None = None,
+        max_access: Access = "write",
+        roots: Sequence[Folder] | None = None,
+        autostart: bool = True,
+        name: str = "parley-python",
+    ) -> None:
+        self._client = AsyncClient(
+            home=home, env=env, max_access=max_access, roots=roots, autostart=autostart, name=name
+        )
+        self._loop = asyncio.new_event_loop()
+        self._thread = threading.Thread(target=self._loop.run_forever, name="parley", daemon=True)
+        self._thread.start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if not self._loop.is_closed():
+            self._run(self._client.close())
+            self._loop.call_soon_threadsafe(self._loop.stop)
+            self._thread.join()
+            self._loop.close()
+
+    connect = _blocking(AsyncClient.connect)
+    call = _blocking(AsyncClient.call)
+    agents = _blocking(AsyncClient.agents)
+    ask = _blocking(AsyncClient.ask)
+    consult = _blocking(AsyncClient.consult)
+    gemini_status = _blocking(AsyncClient.gemini_status)
+    set_auto_consult = _blocking(AsyncClient.set_auto_consult)
+
+    def _run(self, work: Coroutine[Any, Any, R]) -> R:
+        future = asyncio.run_coroutine_threadsafe(work, self._loop)
+        try:
+            return future.result()
+        finally:
+            future.cancel()  # has an effect only after Ctrl-C
