@@ -9,7 +9,7 @@ from parley_protocol.home import DEPTH_VARIABLE
 # What a host sets for its own children. With these, a child would pose as part of the host's session.
 _HOSTS_OWN = re.compile(
     r"CLAUDECODE|AI_AGENT|CLAUDE_(PROJECT_DIR|PID|ENV_FILE|EFFORT)"
-    r"|CLAUDE_CODE_(\w*SESSION\w*|MESSAGING_\w+|ENTRYPOINT|EXECPATH|SSE_PORT)"
+    r"|CLAUDE_CODE_(\w*SESSION\w*|MESSAGING_\w+|CHILD_\w+|PERSONS_\w+|ENTRYPOINT|EXECPATH|SSE_PORT)"
     r"|CODEX_(THREAD_ID|SESSION_ID|SANDBOX\w*|CI)"
     r"|GEMINI_CLI(_IDE_\w+)?|QWEN_CODE(_IDE_\w+|_SESSION_ID|_PROJECT_DIR|_CLI)?"
 )

@@ -1,0 +1,49 @@
+import asyncio
+import signal
+
+import pytest
+
+import parley
+from parley import AsyncClient, Client, ParleyError
+from support.waiting import pid_from
+
+
+def test_the_public_names_are_these():
+    methods = {"agents", "ask", "call", "close", "connect", "consult", "gemini_status", "set_auto_consult"}
+    assert sorted(parley.__all__) == ["AsyncClient", "Client", "ParleyError", "__version__"]
+    for client in (Client, AsyncClient):
+        assert {name for name in vars(client) if not name.startswith("_")} == methods
+
+
+def test_the_async_client_shares_one_session_between_concurrent_calls(world):
+    async def session():
+        async with AsyncClient(home=world.home.path, env=world.env, autostart=False) as client:
+            answers = await asyncio.gather(*(client.ask(str(n), agent="echo", cwd=None) for n in range(10)))
+            assert [answer.text for answer in answers] == list("0123456789")
+            assert (await client.call("daemon.status"))["clients"] == 1
+
+    world.start()
+    asyncio.run(session())
+
+
+def test_a_call_cut_off_by_a_crash_fails_and_the_next_one_reconnects(world):
+    async def session():
+        async with AsyncClient(home=world.home.path, env=world.env, autostart=False) as client:
+            call = asyncio.create_task(client.ask(f"!pid {world.root}/pid\n!sleep 2", agent="fake", cwd=None))
+            await asyncio.to_thread(pid_from, world.root / "pid")
+            world.signal(signal.SIGKILL)
+            with pytest.raises(ParleyError, match="was lost"):
+                await call
+            with pytest.raises(ParleyError, match="not running"):
+                await client.connect()
+            world.start()
+            assert (await client.ask("hi", agent="echo", cwd=None)).text == "hi"
+
+    world.start()
+    asyncio.run(session())
+
+
+def test_a_request_too_large_to_send_is_refused_before_it_is(world):
+    with pytest.raises(ParleyError) as caught:
+        world.ask("x" * (33 << 20))
+    assert caught.value.data["limit"] == "message_bytes"

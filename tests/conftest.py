@@ -1,0 +1,52 @@
+import os
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from support import network, real_clis
+from support.model_stub import ModelStub
+from support.world import World
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=150)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--online", action="store_true", help="run the tests that need the network, and only those")
+
+
+def pytest_configure(config):
+    is_worker = hasattr(config, "workerinput")
+    config.loopback_only = not config.option.online and not is_worker and network.keep_to_loopback()
+
+
+def pytest_report_header(config):
+    return f"network: {'loopback only' if config.loopback_only else 'not restricted'}"
+
+
+def pytest_collection_modifyitems(config, items):
+    items[:] = [item for item in items if bool(item.get_closest_marker("online")) == config.option.online]
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("real_cli") and not real_clis.installed():
+        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
+        give_up("the real AI CLIs are not installed: scripts/test.py needs npm and Node 22+ for that")
+
+
+@pytest.fixture
+def world():
+    with tempfile.TemporaryDirectory(prefix="parley-") as root:  # pytest's own paths are too long for a socket
+        world = World(Path(root))
+        yield world
+        world.close()
+
+
+@pytest.fixture
+def stub(world):
+    """The model that the world's real CLIs talk to."""
+    with ModelStub() as stub:
+        real_clis.connect(world, stub.url)
+        yield stub

@@ -1,0 +1,33 @@
+import pytest
+
+from parley_protocol.config import AgentConfig, GeminiConfig, read_config
+from parley_protocol.documents import read_json
+from parley_protocol.errors import ParleyError
+
+TEXT = 'max_access = "write"\n[agents.Mine]\ncommand = "my tool"\ntimeout = "5"\nenv_vars = {PORT = 80}\n'
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_a_config_reads_the_same_however_it_was_saved(encoding, newline):
+    config, warnings = read_config(TEXT.replace("\n", newline).encode(encoding), "config.toml")
+    assert (config.max_access, warnings) == ("write", [])
+    assert config.agents == {"mine": AgentConfig(command="my tool", timeout=5, env_vars={"PORT": "80"})}
+
+
+def test_a_bad_value_falls_back_alone_and_a_misspelt_key_gets_a_hint():
+    config, warnings = read_config(b'[gemini]\ntimeout = -1\nenabled = "no"\nmodle = "x"', "config.toml")
+    assert config.gemini == GeminiConfig(enabled=False)
+    assert "`timeout`" in warnings[0]
+    assert "Did you mean 'model'?" in warnings[1]
+
+
+@pytest.mark.parametrize("data", [b"a = 1\nb = ", b"a = 1\nb = '\xff'", b"a = 1\n\0"])
+def test_an_unreadable_file_is_named_with_the_place(data):
+    with pytest.raises(ParleyError, match=r"config.toml: .*(line 2|end of document)"):
+        read_config(data, "config.toml")
+
+
+def test_json_may_have_comments_and_trailing_commas_but_strings_are_left_alone():
+    data = b'{ // one\n "a": "x // y,]", /* two, } */ "b": [1, ], }'
+    assert read_json(data, "x.json") == {"a": "x // y,]", "b": [1]}

@@ -1,0 +1,267 @@
+"""A loopback stand-in for the four model APIs, on which the real CLIs complete a turn.
+
+The reply is "pong" unless the newest prompt has markers:
+
+    [[say TEXT]]          reply with TEXT
+    [[delay SECONDS]]     wait before each reply that is not an error
+    [[status CODE]]       fail every request with that HTTP status
+    [[flaky CODE COUNT]]  fail only the first COUNT requests
+    [[cut]]               end the reply as if the token limit was reached
+    [[tool NAME JSON]]    call a tool; several run in order, then the reply is "tool said: ..."
+
+For the Responses API, NAME may be `namespace/name`, and a JSON string makes a free-form call.
+"""
+
+import json
+import re
+import sys
+import threading
+import uuid
+from collections import Counter
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+MARKER = re.compile(r"\[\[(say|delay|status|flaky|cut|tool) ?(.*?)\]\](?!\])", re.S)
+TOKENS_IN, TOKENS_OUT = 12, 3
+ERROR_NAMES = {
+    400: ("invalid_request_error", "INVALID_ARGUMENT"),
+    401: ("authentication_error", "UNAUTHENTICATED"),
+    429: ("rate_limit_error", "RESOURCE_EXHAUSTED"),
+}
+
+
+def tool(name, arguments):
+    return f"[[tool {name} {json.dumps(arguments)}]]"
+
+
+@dataclass
+class Turn:
+    """The newest prompt that has markers, and the tool results since."""
+
+    prompt: str = ""
+    results: list = field(default_factory=list)
+
+    @classmethod
+    def latest(cls, history):
+        turn = cls()
+        for role, text in history:
+            if role == "tool":
+                turn.results.append(text)
+            elif role == "assistant":
+                turn = cls()
+            elif MARKER.search(text):
+                turn = cls(text)
+        return turn
+
+    @property
+    def markers(self):
+        return dict(MARKER.findall(self.prompt))
+
+    @property
+    def call(self):
+        calls = [value for kind, value in MARKER.findall(self.prompt) if kind == "tool"]
+        if len(self.results) >= len(calls):
+            return None
+        name, _, arguments = calls[len(self.results)].partition(" ")
+        return name, json.loads(arguments)
+
+    @property
+    def text(self):
+        return f"tool said: {self.results[-1]}" if self.results else self.markers.get("say", "pong")
+
+    def ending(self, normal, cut):
+        return cut if "cut" in self.markers else normal
+
+
+def new_id(prefix):
+    return f"{prefix}_{uuid.uuid4().hex[:16]}"
+
+
+def blocks(content):
+    return [{"text": content}] if isinstance(content, str) else content or []
+
+
+def flatten(content):
+    return "\n".join(block.get("text") or json.dumps(block) for block in blocks(content))
+
+
+def history(body):
+    """Yield ("user" | "assistant" | "tool", text) from a request to any of the APIs."""
+    for item in body.get("messages") or body.get("input") or body.get("contents") or []:
+        role = {"model": "assistant"}.get(item.get("role"), item.get("role"))
+        if item.get("type", "").endswith("_call_output") or role == "tool":
+            yield "tool", flatten(item.get("output") or item.get("content"))
+        elif role in ("user", "assistant"):
+            for block in blocks(item.get("content") or item.get("parts")):
+                if block.get("type") == "tool_result":
+                    yield "tool", flatten(block.get("content"))
+                elif "functionResponse" in block:
+                    yield "tool", json.dumps(block["functionResponse"].get("response"))
+                elif block.get("text"):
+                    yield role, block["text"]
+
+
+def anthropic_events(turn, model):
+    if turn.call:
+        block = {"type": "tool_use", "id": new_id("toolu"), "name": turn.call[0], "input": {}}
+        delta, stop = {"type": "input_json_delta", "partial_json": json.dumps(turn.call[1])}, "tool_use"
+    else:
+        block = {"type": "text", "text": ""}
+        delta, stop = {"type": "text_delta", "text": turn.text}, turn.ending("end_turn", "max_tokens")
+    usage = {"input_tokens": TOKENS_IN, "output_tokens": TOKENS_OUT}
+    message = {"id": new_id("msg"), "type": "message", "role": "assistant", "model": model, "content": []}
+    return [
+        {"type": "message_start", "message": {**message, "stop_reason": None, "usage": usage}},
+        {"type": "content_block_start", "index": 0, "content_block": block},
+        {"type": "content_block_delta", "index": 0, "delta": delta},
+        {"type": "content_block_stop", "index": 0},
+        {"type": "message_delta", "delta": {"stop_reason": stop}, "usage": usage},
+        {"type": "message_stop"},
+    ]
+
+
+def responses_events(turn, model):
+    response = {"id": new_id("resp"), "model": model}
+    if turn.call:
+        (namespace, _, name), arguments = turn.call[0].rpartition("/"), turn.call[1]
+        item = {"id": new_id("fc"), "call_id": new_id("call"), "name": name}
+        if isinstance(arguments, str):
+            item.update(type="custom_tool_call", input=arguments)
+        else:
+            item.update(type="function_call", arguments=json.dumps(arguments))
+        if namespace:
+            item["namespace"] = namespace
+    else:
+        content = [{"type": "output_text", "text": turn.text}]
+        item = {"id": new_id("msg"), "type": "message", "role": "assistant", "content": content}
+    usage = {"input_tokens": TOKENS_IN, "output_tokens": TOKENS_OUT, "total_tokens": TOKENS_IN + TOKENS_OUT}
+    end = {**response, "usage": usage, **turn.ending({}, {"incomplete_details": {"reason": "max_output_tokens"}})}
+    return [
+        {"type": "response.created", "response": response},
+        {"type": "response.output_item.done", "output_index": 0, "item": item},
+        {"type": turn.ending("response.completed", "response.incomplete"), "response": end},
+    ]
+
+
+def chat_events(turn, model):
+    delta, finish = {"role": "assistant", "content": turn.text}, turn.ending("stop", "length")
+    if turn.call:
+        function = {"name": turn.call[0], "arguments": json.dumps(turn.call[1])}
+        call = {"index": 0, "id": new_id("call"), "type": "function", "function": function}
+        delta, finish = {"role": "assistant", "content": None, "tool_calls": [call]}, "tool_calls"
+    head = {"id": new_id("chatcmpl"), "object": "chat.completion.chunk", "created": 0, "model": model}
+    usage = {"prompt_tokens": TOKENS_IN, "completion_tokens": TOKENS_OUT, "total_tokens": TOKENS_IN + TOKENS_OUT}
+    return [
+        {**head, "choices": [{"index": 0, "delta": delta, "finish_reason": None}]},
+        {**head, "choices": [{"index": 0, "delta": {}, "finish_reason": finish}], "usage": usage},
+    ]
+
+
+def gemini_events(turn, _model):
+    part = {"functionCall": {"name": turn.call[0], "args": turn.call[1]}} if turn.call else {"text": turn.text}
+    candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": turn.ending("STOP", "MAX_TOKENS")}
+    usage = {"promptTokenCount": TOKENS_IN, "candidatesTokenCount": TOKENS_OUT}
+    return [{"candidates": [candidate], "usageMetadata": {**usage, "totalTokenCount": TOKENS_IN + TOKENS_OUT}}]
+
+
+STREAMS = {
+    "messages": anthropic_events,
+    "responses": responses_events,
+    "completions": chat_events,
+    "streamGenerateContent": gemini_events,
+}
+
+
+def example_of(schema):
+    """The simplest value that fits a JSON schema: enough for gemini's model router."""
+    if "enum" in schema:
+        return schema["enum"][0]
+    kind = str(schema.get("type", "object")).lower()
+    if kind == "object":
+        return {key: example_of(value) for key, value in schema.get("properties", {}).items()}
+    return {"string": "stub", "integer": 1, "number": 1, "boolean": False}.get(kind, [])
+
+
+class Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def do_GET(self):
+        self.server.requests.append({})
+        self.fail(404)
+
+    def do_HEAD(self):
+        self.send(200, "")
+
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
+        self.server.requests.append(body)
+        endpoint = re.split("[/:]", self.path.partition("?")[0])[-1]
+        if endpoint in ("count_tokens", "countTokens"):
+            self.send(200, json.dumps({"input_tokens": TOKENS_IN, "totalTokens": TOKENS_IN}))
+        elif endpoint == "generateContent":
+            config = body.get("generationConfig", {})
+            value = example_of(config.get("responseJsonSchema") or config.get("responseSchema") or {})
+            self.send(200, json.dumps(gemini_events(Turn(f"[[say {json.dumps(value)}]]"), None)[0]))
+        elif endpoint in STREAMS:
+            self.complete(Turn.latest(history(body)), STREAMS[endpoint], body.get("model"))
+        else:
+            self.fail(404)
+
+    def complete(self, turn, make_events, model):
+        status, count = turn.markers.get("flaky", "0 0").split()
+        self.server.attempts[turn.prompt] += 1
+        if "status" in turn.markers or self.server.attempts[turn.prompt] <= int(count):
+            self.fail(int(turn.markers.get("status", status)))
+            return
+        self.server.closing.wait(float(turn.markers.get("delay", 0)))
+        events = make_events(turn, model)
+        lines = [(f"event: {e['type']}\n" if "type" in e else "") + f"data: {json.dumps(e)}\n\n" for e in events]
+        self.send(200, "".join(lines) + ("data: [DONE]\n\n" if make_events is chat_events else ""), "text/event-stream")
+
+    def fail(self, status):
+        kind, name = ERROR_NAMES.get(status, ("api_error", "INTERNAL"))
+        error = {"type": kind, "code": status, "status": name, "message": f"stub error {status}"}
+        self.send(status, json.dumps({"type": "error", "error": error}))
+
+    def send(self, status, text, content_type="application/json"):
+        data = text.encode()
+        self.send_response(status)
+        self.send_header("Content-Type", content_type)
+        self.send_header("Content-Length", str(len(data)))
+        self.end_headers()
+        self.wfile.write(data)
+
+    def log_message(self, *args):
+        pass
+
+
+class ModelStub(ThreadingHTTPServer):
+    """A context manager. `requests` has each body received; headers, and so keys, are not kept."""
+
+    request_queue_size = 64
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.requests = []
+        self.attempts = Counter()
+        self.closing = threading.Event()
+
+    def heard(self, text):
+        """Whether `text` was anywhere in any request."""
+        needle = json.dumps(text)[1:-1]
+        return any(needle in json.dumps(body) for body in self.requests)
+
+    def handle_error(self, request, client_address):
+        if not isinstance(sys.exception(), ConnectionError):  # a cancelled CLI hangs up
+            super().handle_error(request, client_address)
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+        return self
+
+    def __exit__(self, *exc):
+        self.closing.set()
+        self.shutdown()
+        self.server_close()

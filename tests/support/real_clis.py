@@ -1,0 +1,52 @@
+"""Points the real CLIs, as installed by scripts/test.py, at the model stub."""
+
+from support.model_stub import tool
+from support.world import ROOT, write
+
+TOOLS = ROOT / ".tools"
+AGENTS = ("claude", "gemini", "codex", "qwen")
+
+
+def installed():
+    return (TOOLS / "installed").exists()
+
+
+def codex_config(url, settings="", tables=""):
+    provider = f'name = "stub"\nbase_url = "{url}/v1"\nwire_api = "responses"\nenv_key = "STUB_API_KEY"'
+    offline = "analytics.enabled = false\nfeatures.plugins = false"
+    return f'model_provider = "stub"\n{offline}\n{settings}\n[model_providers.stub]\n{provider}\n{tables}'
+
+
+def connect(world, url):
+    """Endpoints go into the user's files, not the environment, where a project could not override them anyway."""
+    home = world.user_home
+    world.env |= {"PATH": f"{TOOLS / 'bin'}:{world.bin}:/usr/bin:/bin", "STUB_API_KEY": "dummy"}
+    write(home / ".claude/settings.json", {"env": {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": "dummy"}})
+    write(home / ".codex/config.toml", codex_config(url))
+    write(home / ".gemini/.env", f"GEMINI_API_KEY=dummy\nGOOGLE_GEMINI_BASE_URL={url}\nGEMINI_MODEL=gemini-stub\n")
+    write(home / ".gemini/settings.json", {"security": {"auth": {"selectedType": "gemini-api-key"}}})
+    write(home / ".qwen/.env", f"OPENAI_API_KEY=dummy\nOPENAI_BASE_URL={url}/v1\nOPENAI_MODEL=qwen-stub\n")
+    write(home / ".qwen/settings.json", {"security": {"auth": {"selectedType": "openai"}}})
+    # Node's compile cache holds no state of a test's, and saves a third of each start.
+    (TOOLS / "node-cache").mkdir(exist_ok=True)
+    if not world.home.cache.exists():
+        world.home.cache.mkdir()
+        (world.home.cache / "node").symlink_to(TOOLS / "node-cache")
+
+
+def shell(agent, command):
+    if agent == "codex":
+        return tool("functions/exec", f"text(await tools.exec_command({{cmd: {command!r}}}))")
+    return tool("Bash" if agent == "claude" else "run_shell_command", {"command": command})
+
+
+def write_file(agent, path):
+    if agent == "codex":
+        return shell(agent, f"touch {path}")
+    return tool("Write" if agent == "claude" else "write_file", {"file_path": str(path), "content": "written\n"})
+
+
+def read_file(agent, path):
+    if agent == "codex":
+        return shell(agent, f"cat {path}")
+    return tool("Read" if agent == "claude" else "read_file", {"file_path": str(path)})

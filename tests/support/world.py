@@ -1,0 +1,119 @@
+"""A throwaway computer: its own HOME, project and daemon, and an environment built from nothing."""
+
+import contextlib
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+
+from parley import Client
+from parley_protocol.home import Home
+from support.peers import McpHost, RawClient
+from support.waiting import alive, until
+
+ROOT = Path(__file__).resolve().parents[2]
+SCRIPTS = Path(sys.executable).parent
+FAKE_CLI = Path(__file__).with_name("fake_cli.py")
+
+
+def write(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(content if isinstance(content, str) else json.dumps(content), encoding="utf-8")
+    return path
+
+
+class World:
+    """Has two custom agents: `fake` obeys its prompt (see fake_cli.py), and `echo` repeats it."""
+
+    def __init__(self, root):
+        self.root = root.resolve()
+        self.user_home, self.project, self.bin = (self.root / name for name in ("home", "project", "bin"))
+        for folder in (self.user_home, self.project, self.bin):
+            folder.mkdir()
+        self.home = Home(self.user_home / ".parley")
+        self.env = {"HOME": str(self.user_home), "PATH": str(self.bin), "LANG": "C.UTF-8"}
+        self._exits = contextlib.ExitStack()
+        (self.bin / "cat").symlink_to(shutil.which("cat"))
+        self.install_fake("fake")
+        self.configure()
+
+    def install_fake(self, name):
+        write(self.bin / name, f'#!/bin/sh\nexec "{sys.executable}" -IS "{FAKE_CLI}" "$@"\n').chmod(0o755)
+
+    def configure(self, text=""):
+        agents = [f"[agents.{name}]\n{body}" for name, body in (("fake", ""), ("echo", 'command = "cat"\n'))]
+        write(self.home.config, "\n".join([text, *(table for table in agents if table.split()[0] not in text)]))
+
+    def start(self):
+        """Clients in the test's own process never start the daemon: it would get this machine's environment."""
+        if not self.is_up():
+            subprocess.run([SCRIPTS / "parleyd", "--on-demand"], env=self.env, stderr=subprocess.PIPE, check=True)
+        return self
+
+    def is_up(self):
+        try:
+            RawClient(self.home.socket).close()
+        except OSError:
+            return False
+        return True
+
+    @property
+    def pid(self):
+        with contextlib.closing(RawClient(self.home.socket)) as raw:
+            return raw.result("daemon.status")["pid"]
+
+    def signal(self, number=signal.SIGTERM):
+        pid = self.pid
+        os.kill(pid, number)
+        until(lambda: not alive(pid) and not self.is_up())
+
+    def raw(self):
+        return self._closing(RawClient(self.start().home.socket))
+
+    def client(self, **options):
+        return self._closing(Client(home=self.start().home.path, autostart=False, **{"env": self.env, **options}))
+
+    def bridge(self, cwd=None, **options):
+        return self._closing(McpHost([SCRIPTS / "parley-mcp"], self.env, cwd or self.project, **options))
+
+    def ask(self, prompt, agent="fake", **options):
+        return self.client().ask(prompt, agent=agent, **{"cwd": self.project, **options})
+
+    def parley(self, *arguments, stdin="", code=0):
+        command = [SCRIPTS / "parley", *arguments]
+        done = subprocess.run(command, env=self.env, cwd=self.project, input=stdin, capture_output=True, text=True)
+        assert done.returncode == code, done
+        return done
+
+    def popen(self, program, *arguments, **options):
+        options = {"env": self.env, "cwd": self.project, "stdin": subprocess.DEVNULL, **options}
+        process = self._exits.enter_context(subprocess.Popen([SCRIPTS / program, *arguments], **options))
+        self._exits.callback(process.kill)
+        return process
+
+    def job_files(self):
+        return list(self.home.runs.glob("*/*"))
+
+    def processes(self):
+        """Whatever lives with this world's HOME."""
+        everything = psutil.process_iter(["environ"])
+        return [p for p in everything if (p.info["environ"] or {}).get("HOME") == str(self.user_home) and alive(p.pid)]
+
+    def close(self):
+        with contextlib.suppress(BrokenPipeError):
+            self._exits.close()
+        if self.is_up():
+            self.signal()
+        try:
+            until(lambda: not self.processes(), timeout=10)
+        finally:
+            for process in self.processes():
+                process.kill()
+
+    def _closing(self, thing):
+        return self._exits.enter_context(contextlib.closing(thing))
