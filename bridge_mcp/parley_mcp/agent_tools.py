@@ -1,8 +1,16 @@
 """`list_agents` and `use_agent`."""
 
-from parley_mcp.tool import CWD, Context, Json, Tool
+from parley.link import OnProgress
+from parley_mcp.tool import CWD, WAIT, Context, Json, Tool
+from parley_mcp.waiting import result_or_task, still_running
+from parley_protocol.agents import Answer
+from parley_protocol.errors import ParleyError
 
-_RUN_OPTIONS = ("model", "system_prompt", "timeout", "access", "skip_git_repo_check")
+_RUN_OPTIONS = {
+    "cli_name": "agent",
+    "session_id": "conversation",
+    **{name: name for name in ("model", "system_prompt", "timeout", "access", "skip_git_repo_check", "resume")},
+}
 
 
 async def list_agents(context: Context, arguments: Json) -> object:
@@ -11,16 +19,24 @@ async def list_agents(context: Context, arguments: Json) -> object:
 
 
 async def use_agent(context: Context, arguments: Json) -> object:
-    options = {name: arguments[name] for name in _RUN_OPTIONS if name in arguments}
-    cwd = context.workspace.folder(arguments.get("cwd"))
-    answer = await context.workspace.client().ask(arguments["message"], agent=arguments["cli_name"], cwd=cwd, **options)
-    return {
-        "response": answer.text,
-        "agent": answer.agent,
-        "model": answer.model,
-        "usage": answer.usage,
-        "duration": round(answer.duration, 3),
-    }
+    options = {ours: arguments[theirs] for theirs, ours in _RUN_OPTIONS.items() if theirs in arguments}
+    options["cwd"] = context.workspace.folder(arguments.get("cwd"))
+    client = context.workspace.client()
+    if arguments.get("run_async"):
+        return still_running((await client.start(arguments["message"], **options)).job_id, "queued")
+
+    async def ask(on_progress: OnProgress) -> Json:
+        try:
+            answer = await client.ask(arguments["message"], on_progress=on_progress, **options)
+        except ParleyError as error:
+            if error.data.get("limit") != "message_bytes" or "job_id" not in error.data:
+                raise
+            page = await client.job(error.data["job_id"])  # too long for one message, which pages do not mind
+            answer = Answer(page.text, page.agent, page.model, page.usage, page.duration, page.job_id)
+        facts = {"agent": answer.agent, "model": answer.model, "usage": answer.usage}
+        return {"response": answer.text, **facts, "duration": round(answer.duration, 3), "task_id": answer.job_id}
+
+    return await result_or_task(context, arguments.get("wait"), ask)
 
 
 TOOLS = [
@@ -38,6 +54,10 @@ TOOLS = [
             "system_prompt": {"type": "string"},
             "model": {"type": "string"},
             "access": {"enum": ["read", "write"], "description": "write needs the user's max_access setting."},
+            "session_id": {"type": "string", "description": "Any name. Calls with the same one form a conversation."},
+            "resume": {"type": "boolean", "default": True, "description": "false starts that conversation over."},
+            "run_async": {"type": "boolean", "description": "Return a task_id at once."},
+            "wait": WAIT,
             "cwd": CWD,
             "timeout": {"type": "number", "exclusiveMinimum": 0, "description": "Seconds. Default 1800."},
             "skip_git_repo_check": {"type": "boolean", "default": True},

@@ -1,11 +1,23 @@
 """`consult_gemini`, `gemini_status` and `toggle_gemini_auto_consult`."""
 
-from parley_mcp.tool import CWD, Context, Json, Tool
+import msgspec
+
+from parley.link import OnProgress
+from parley_mcp.tool import CWD, WAIT, Context, Json, Tool
+from parley_mcp.waiting import result_or_task
 
 
 async def consult_gemini(context: Context, arguments: Json) -> object:
-    cwd = context.workspace.folder(arguments.pop("cwd", None))
-    return await context.workspace.client().consult(**arguments, cwd=cwd)
+    cwd, wait = context.workspace.folder(arguments.pop("cwd", None)), arguments.pop("wait", None)
+
+    async def consult(on_progress: OnProgress) -> Json:
+        result = await context.workspace.client().consult(**arguments, cwd=cwd, on_progress=on_progress)
+        content: Json = msgspec.to_builtins(result)
+        if result.response or result.partial_text:
+            content["task_id"] = result.consultation_id
+        return content
+
+    return await result_or_task(context, wait, consult)
 
 
 async def gemini_status(context: Context, _arguments: Json) -> object:
@@ -34,6 +46,7 @@ TOOLS = [
                 "type": "boolean",
                 "description": "Ask though consultations are off, if the user says so.",
             },
+            "wait": WAIT,
             "cwd": CWD,
         },
         required=("query",),

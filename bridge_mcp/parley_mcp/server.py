@@ -1,12 +1,14 @@
 """The MCP methods, in both eras: `server/discover` from 2026-07-28, and `initialize` before it."""
 
 import asyncio
+import contextlib
 from collections.abc import Callable
 from typing import Any
 
 from msgspec import UNSET
 
 from parley_mcp.catalog import INSTRUCTIONS, TOOLS
+from parley_mcp.hosts import ProgressReporter, patience_of
 from parley_mcp.tool import Context
 from parley_mcp.workspace import Workspace
 from parley_protocol import codec
@@ -32,6 +34,7 @@ class Server:
         self._workspace = workspace
         self._send = send
         self._running: dict[RequestId, asyncio.Task[Any]] = {}
+        self._host_name = ""
         self.pending: set[asyncio.Task[None]] = set()
 
     def receive(self, frame: Frame) -> None:
@@ -94,6 +97,7 @@ class Server:
         result: Json
         match request.method:
             case "initialize":
+                self._host_name = str(_object(params.get("clientInfo")).get("name"))
                 wanted = params.get("protocolVersion")
                 return {"protocolVersion": wanted if wanted in LEGACY else LEGACY[0], "serverInfo": _IDENTITY, **_OFFER}
             case "server/discover":
@@ -103,16 +107,19 @@ class Server:
             case "tools/list":
                 result = {"tools": [tool.definition() for tool in TOOLS.values()], **(_CACHE if modern else {})}
             case "tools/call":
-                result = await self._call_tool(params)
+                result = await self._call_tool(params, meta)
             case unknown:
                 raise ParleyError(Code.METHOD_NOT_FOUND, f"Method not found: {unknown[:100]}")
         return {**result, "resultType": "complete", "_meta": {f"{_META}serverInfo": _IDENTITY}} if modern else result
 
-    async def _call_tool(self, params: Json) -> Json:
+    async def _call_tool(self, params: Json, meta: Json) -> Json:
         name = str(params.get("name"))
         if name not in TOOLS:
             raise ParleyError.invalid_params(f"there is no tool named {name[:100]!r}.{did_you_mean(name, TOOLS)}")
-        return await TOOLS[name].call(Context(self._workspace), params.get("arguments") or {})
+        host_name = str(_object(meta.get(f"{_META}clientInfo")).get("name", self._host_name))
+        with contextlib.closing(ProgressReporter(meta.get("progressToken"), self._send)) as reporter:
+            context = Context(self._workspace, patience_of(host_name), reporter.report)
+            return await TOOLS[name].call(context, params.get("arguments") or {})
 
 
 def _object(value: object) -> Json:

@@ -6,9 +6,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 
+from parley_mcp.hosts import Patience
+from parley_mcp.pages import paged
 from parley_mcp.workspace import Workspace
 from parley_protocol import codec
 from parley_protocol.errors import Code, ParleyError, did_you_mean
+from parley_protocol.notifications import Progress
 
 if TYPE_CHECKING:
     from jsonschema import Draft202012Validator
@@ -19,10 +22,13 @@ Json = dict[str, Any]
 _LEGACY_TYPES = {"cli_not_found": "CLINotFoundError", "timeout": "CLITimeoutError"}
 
 CWD = {"type": "string", "description": "Folder to work in. Default: the project."}
+WAIT = {"type": "number", "minimum": 0, "description": "Seconds to wait before returning a task_id instead."}
 
 
 class Context(NamedTuple):
     workspace: Workspace
+    patience: Patience
+    on_progress: Callable[[Progress], None]
 
 
 class Tool:
@@ -60,6 +66,7 @@ class Tool:
             content = msgspec.to_builtins(await self._handler(context, self._checked(arguments)))
         except ParleyError as error:
             content = failure(error)
+        content = paged(content)
         text = codec.encode(content).decode()
         return {
             "content": [{"type": "text", "text": text}],
@@ -91,7 +98,7 @@ class Tool:
 
 def failure(error: ParleyError) -> Json:
     return {
-        **error.data,
+        **{"task_id" if key == "job_id" else key: value for key, value in error.data.items()},
         "error": error.message,
         "error_type": error.error_type,
         "type": _LEGACY_TYPES.get(error.error_type, "CLIExecutionError"),

@@ -17,6 +17,7 @@ class Workspace:
         self._home = home
         self._started_in = started_in
         self._own = started_in if _is_project(started_in) else None
+        self.listed_folder = self._own or home.empty
         self._clients: dict[tuple[Access, tuple[Path, ...]], AsyncClient] = {}
 
     def config(self) -> Config:

@@ -1,5 +1,6 @@
 """The daemon's log. It names sessions, requests and jobs, and never a prompt, an answer or an environment."""
 
+import errno
 import logging
 import os
 import traceback
@@ -36,6 +37,9 @@ def explain(error: Exception) -> ParleyError:
     """What a client is told about an exception that nothing expected."""
     if isinstance(error, ParleyError):
         return error
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        message = f"The disk that holds PARLEY_HOME is full ({error.strerror})."
+        return ParleyError.failure(Code.STORAGE, message, "Free some space, then ask again.")
     # The exception's own text can quote a prompt, so only its type and its frames are kept.
     log.error("unexpected %s\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)).rstrip())
     suggestion = "This is a fault in Parley; `parley daemon logs` shows where."

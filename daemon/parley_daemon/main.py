@@ -16,7 +16,7 @@ def main() -> None:
     parser.add_argument(
         "--on-demand",
         action="store_true",
-        help="as clients start it: detach, and close stderr once a daemon is listening",
+        help="as clients start it: detach, close stderr once a daemon is listening, and exit when idle",
     )
     on_demand = parser.parse_args().on_demand
     try:
@@ -49,7 +49,7 @@ def _run(home: Home, on_demand: bool) -> None:
     from parley_daemon.service import serve
 
     log.open_log(home, echo=not on_demand)
-    asyncio.run(serve(home, on_listening=_close_stderr if on_demand else lambda: None))
+    asyncio.run(serve(home, on_demand=on_demand, on_listening=_close_stderr if on_demand else lambda: None))
 
 
 def _close_stderr() -> None:

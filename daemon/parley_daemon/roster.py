@@ -5,13 +5,12 @@ import contextlib
 from importlib import metadata
 
 from parley_daemon.agents.base import Agent
-from parley_daemon.agents.catalog import Catalog
 from parley_daemon.agents.environment import child_environment
 from parley_daemon.agents.local import Local
 from parley_daemon.agents.versions import Versions
 from parley_daemon.caller import Caller
+from parley_daemon.jobs.board import Board
 from parley_daemon.jobs.plan import make_plan
-from parley_daemon.jobs.runner import Runner
 from parley_daemon.settings import SettingsFile
 from parley_protocol.agents import AgentInfo, AgentList, ListParams, RunParams
 from parley_protocol.errors import Code, ParleyError
@@ -21,15 +20,14 @@ _LOGIN_CHECK = RunParams(prompt="Reply with the one word: OK", timeout=40)
 
 
 class Roster:
-    def __init__(self, home: Home, settings: SettingsFile, versions: Versions, runner: Runner) -> None:
+    def __init__(self, home: Home, settings: SettingsFile, versions: Versions, board: Board) -> None:
         self._home = home
         self._settings = settings
         self._versions = versions
-        self._runner = runner
+        self._board = board
 
     async def list(self, caller: Caller, request: ListParams) -> AgentList:
-        config, warnings = self._settings.read()
-        catalog = Catalog(config, self._home.cache)
+        catalog, warnings = self._settings.catalog(), self._settings.read().warnings
         agents = await asyncio.gather(*(self._describe(caller, agent, request.check_auth) for agent in catalog))
         default = None
         with contextlib.suppress(ParleyError):
@@ -52,7 +50,9 @@ class Roster:
     async def _can_log_in(self, caller: Caller, agent: Agent) -> bool | None:
         """None when the call failed for another reason, which says nothing about the log-in."""
         try:
-            await self._runner.run(make_plan(caller, agent, _LOGIN_CHECK, self._home))
+            live = self._board.submit(make_plan(caller, agent, _LOGIN_CHECK, self._home))
+            await live.ended()
+            self._board.answer(live)
         except ParleyError as error:
             return False if error.code == Code.AUTHENTICATION else None
         return True

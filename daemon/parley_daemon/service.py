@@ -1,17 +1,25 @@
-"""Puts the daemon's parts together, and runs them until it is told to stop."""
+"""Puts the daemon's parts together, and runs them until it is time to stop."""
 
 import asyncio
+import contextlib
 import os
 import secrets
-import signal
 from collections.abc import Callable
 
+from parley_daemon import reaper
 from parley_daemon.agents.versions import Versions
+from parley_daemon.database import Database
 from parley_daemon.gemini.consultant import Consultant
+from parley_daemon.gemini.journal import Journal
 from parley_daemon.handlers import Handlers
-from parley_daemon.jobs.runner import Runner
+from parley_daemon.jobs.board import Board
+from parley_daemon.jobs.execution import Executor
+from parley_daemon.jobs.expiry import Expiry
+from parley_daemon.jobs.recovery import recover
+from parley_daemon.jobs.store import JobStore
+from parley_daemon.lifetime import Lifetime
 from parley_daemon.log import log
-from parley_daemon.processes import private_folder
+from parley_daemon.processes import remove_folder
 from parley_daemon.roster import Roster
 from parley_daemon.server.listener import Listener
 from parley_daemon.settings import SettingsFile
@@ -19,22 +27,33 @@ from parley_protocol.home import Home
 from parley_protocol.release import VERSION
 
 
-async def serve(home: Home, on_listening: Callable[[], None]) -> None:
-    stop = asyncio.Event()
-    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+async def serve(home: Home, *, on_demand: bool, on_listening: Callable[[], None]) -> None:
+    settings = SettingsFile(home)
+    lifetime = Lifetime(settings, on_demand=on_demand)
+    async with contextlib.AsyncExitStack() as parts:
+        database = parts.enter_context(contextlib.closing(Database(home.database)))
+        store = JobStore(database)
+        await recover(home, store)
 
-    async with private_folder(home.runs / secrets.token_hex(4)) as runs:
-        (runs / "tmp").rmdir()
-        settings = SettingsFile(home.config)
-        runner = Runner(runs)
+        runs = home.runs / secrets.token_hex(4)  # this daemon's own, so that an old reaper cannot touch new jobs
+        runs.mkdir(mode=0o700)
+        parts.callback(remove_folder, runs)
+        parts.enter_context(reaper.standing_by(runs))
+
         listener = Listener()
-        roster = Roster(home, settings, Versions(runs), runner)
-        Handlers(home, settings, listener, stop, runner, roster, Consultant(home, settings, runner)).route()
-        async with listener.accepting(home.socket):
-            log.info("parleyd %s listening, pid %d", VERSION, os.getpid())
-            on_listening()
-            await stop.wait()
-        await runner.close()
-        await listener.hang_up()
+        versions = Versions(runs)
+        expiry = Expiry(database, settings)
+        board = Board(store, settings, Executor(store, settings, runs), on_end=expiry.prompt)
+        parts.push_async_callback(listener.hang_up)
+        parts.push_async_callback(versions.close)
+        parts.push_async_callback(board.close)
+        parts.callback(asyncio.create_task(expiry.run()).cancel)
+
+        roster = Roster(home, settings, versions, board)
+        consultant = Consultant(home, settings, board, Journal(database))
+        Handlers(home, settings, listener, lifetime, board, roster, consultant, database.warnings).route()
+        await parts.enter_async_context(listener.accepting(home.socket))
+        log.info("parleyd %s listening, pid %d", VERSION, os.getpid())
+        on_listening()
+        await lifetime.run_out(lambda: max(board.last_busy, listener.dispatcher.last_message))
     log.info("stopped")

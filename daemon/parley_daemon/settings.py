@@ -1,10 +1,13 @@
 """The user's config.toml, as it is on disk right now."""
 
-from pathlib import Path
+import contextlib
 from typing import NamedTuple
 
+from parley_daemon.agents.catalog import Catalog
 from parley_protocol.config import Config, read_config
 from parley_protocol.documents import unreadable
+from parley_protocol.errors import ParleyError
+from parley_protocol.home import Home
 
 
 class Settings(NamedTuple):
@@ -13,21 +16,30 @@ class Settings(NamedTuple):
 
 
 class SettingsFile:
-    """A file that cannot be parsed stops new work: going on with defaults could drop a safety setting."""
-
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, home: Home) -> None:
+        self._home = home
         self._data = b""
         self._settings = Settings(Config(), [])
 
     def read(self) -> Settings:
+        """A file that cannot be parsed stops new work: going on with defaults could drop a safety setting."""
+        path = self._home.config
         try:
-            data = self._path.read_bytes()
+            data = path.read_bytes()
         except FileNotFoundError:
             data = b""
         except OSError as error:
-            raise unreadable(str(self._path), error.strerror or "cannot be read") from None
+            raise unreadable(str(path), error.strerror or "cannot be read") from None
         if data != self._data:
-            self._settings = Settings(*read_config(data, str(self._path)))
+            self._settings = Settings(*read_config(data, str(path)))
             self._data = data
         return self._settings
+
+    def last_readable(self) -> Config:
+        """For work that was accepted before the file broke."""
+        with contextlib.suppress(ParleyError):
+            self.read()
+        return self._settings.config
+
+    def catalog(self) -> Catalog:
+        return Catalog(self.read().config, self._home.cache)

@@ -42,6 +42,8 @@ class RunParams(Params, frozen=True, kw_only=True):
     timeout: Seconds | None = None
     access: Access = "read"
     skip_git_repo_check: bool = True
+    conversation: Annotated[str, Meta(min_length=1, max_length=200)] | None = None
+    resume: Annotated[bool, Meta(description="False starts the named conversation over.")] = True
 
 
 class Usage(Struct, frozen=True):
@@ -59,3 +61,4 @@ class Answer(Struct):
     model: str | None
     usage: Usage | None
     duration: float
+    job_id: str | None = None

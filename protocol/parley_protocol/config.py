@@ -25,6 +25,7 @@ class AgentConfig(Struct, frozen=True, omit_defaults=True):
     env_vars: dict[str, str] = {}
     timeout: Seconds = 1800
     model: ModelName | None = None
+    max_jobs: Count | None = None
     supports_skip_git_check: bool = False
     skip_git_check_position: Literal["before_extra_args", "after_extra_args"] = "before_extra_args"
 
@@ -48,6 +49,12 @@ class Config(Struct, frozen=True):
     default_agent: str | None = None
     max_access: Access = "read"
     allowed_roots: list[str] = []
+    max_jobs: Count = 8
+    cooldown_seconds: Annotated[float, Meta(ge=0, le=3600)] = 30
+    idle_minutes: Annotated[float, Meta(gt=0, le=1e6)] = 30
+    keep_days: Annotated[float, Meta(gt=0)] = 30
+    max_store_mb: Count = 1024
+    store_prompts: bool = True
     agents: dict[str, AgentConfig] = {}
     gemini: GeminiConfig = GeminiConfig()
 

@@ -21,6 +21,7 @@ class DaemonStatus(Struct):
     uptime: float
     clients: int
     active_jobs: int
+    warnings: list[str] = []
 
 
 class ShutdownParams(Params, frozen=True):

@@ -17,6 +17,7 @@ class Params(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True
 class Metadata(Struct):
     timestamp: str | float | None = None
     session_id: str | None = None
+    progress: bool = False
 
 
 class Request(Struct):

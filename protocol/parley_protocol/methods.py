@@ -5,7 +5,7 @@ from typing import Any, Generic, TypeVar
 import msgspec
 from msgspec import Struct
 
-from parley_protocol import agents, daemon, gemini, handshake
+from parley_protocol import agents, daemon, gemini, handshake, jobs, notifications
 from parley_protocol.errors import ParleyError, did_you_mean
 
 P = TypeVar("P", bound=Struct)
@@ -13,7 +13,7 @@ R = TypeVar("R")
 
 
 class Method(Struct, Generic[P, R], frozen=True):
-    """`since` is a version of the method's capability. A method with no capability needs no handshake."""
+    """`since` is a version of the method's capability, or else of the protocol. Only a capability needs a handshake."""
 
     name: str
     params: type[P]
@@ -50,6 +50,7 @@ READY = Method("ready", handshake.Ready, handshake.Ready)
 PING = Method("ping", daemon.NoParams, daemon.Pong)
 DAEMON_STATUS = Method("daemon.status", daemon.NoParams, daemon.DaemonStatus)
 DAEMON_SHUTDOWN = Method("daemon.shutdown", daemon.ShutdownParams, daemon.ShutdownResult)
+CANCEL_REQUEST = Method("$/cancelRequest", notifications.CancelRequest, daemon.NoParams, since=notifications.SINCE)
 
 AGENTS_LIST = Method("agents.list", agents.ListParams, agents.AgentList, "agents")
 AGENTS_RUN = Method("agents.run", agents.RunParams, agents.Answer, "agents")
@@ -57,5 +58,11 @@ AGENTS_RUN = Method("agents.run", agents.RunParams, agents.Answer, "agents")
 GEMINI_CONSULT = Method("gemini.consult", gemini.ConsultParams, gemini.Consultation, "gemini")
 GEMINI_STATUS = Method("gemini.status", gemini.StatusParams, gemini.GeminiStatus, "gemini")
 GEMINI_SET_AUTO_CONSULT = Method("gemini.set_auto_consult", gemini.AutoConsultParams, gemini.AutoConsult, "gemini")
+
+JOBS_START = Method("jobs.start", agents.RunParams, jobs.Job, "jobs")
+JOBS_GET = Method("jobs.get", jobs.GetParams, jobs.JobPage, "jobs")
+JOBS_LIST = Method("jobs.list", jobs.JobListParams, jobs.JobList, "jobs")
+JOBS_CANCEL = Method("jobs.cancel", jobs.JobParams, jobs.Job, "jobs")
+JOBS_WATCH = Method("jobs.watch", jobs.JobParams, jobs.Job, "jobs")
 
 METHODS: dict[str, Method[Any, Any]] = {m.name: m for m in list(globals().values()) if isinstance(m, Method)}

@@ -8,6 +8,7 @@ import msgspec
 from parley_protocol.config import Config
 from parley_protocol.envelope import Request, Response
 from parley_protocol.methods import METHODS
+from parley_protocol.notifications import PROGRESS, Progress
 
 _HEADER = {
     "$schema": "https://json-schema.org/draft/2020-12/schema",
@@ -17,8 +18,9 @@ _HEADER = {
 
 def generate() -> dict[str, str]:
     """File names, and the text of each."""
-    types: dict[str, Any] = {"request": Request, "response": Response, "config": Config}
+    types: dict[str, Any] = {"request": Request, "response": Response, "config": Config, f"{PROGRESS}.params": Progress}
     for name, method in METHODS.items():
+        name = name.removeprefix("$/")
         types |= {f"{name}.params": method.params, f"{name}.result": method.result}
     return {
         f"{name}.json": json.dumps(_HEADER | msgspec.json.schema(kind), indent=2) + "\n" for name, kind in types.items()

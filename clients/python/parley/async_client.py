@@ -4,12 +4,13 @@ import asyncio
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypedDict, Unpack
 
-from parley.link import Link
-from parley.startup import join
+from parley.link import Link, OnProgress
+from parley.startup import is_older, join
 from parley_protocol import methods
 from parley_protocol.agents import AgentList, Answer, ListParams, RunParams
+from parley_protocol.errors import Code, ParleyError
 from parley_protocol.gemini import (
     AutoConsult,
     AutoConsultParams,
@@ -20,11 +21,26 @@ from parley_protocol.gemini import (
 )
 from parley_protocol.handshake import Access, ClientHello, ProtocolRange, ServerHello, Software
 from parley_protocol.home import Home
+from parley_protocol.jobs import PAGE_CHARACTERS, GetParams, Job, JobList, JobListParams, JobPage, JobParams
 from parley_protocol.methods import Method, P, R
 from parley_protocol.release import VERSION
 from parley_protocol.versions import CAPABILITIES, PROTOCOLS
 
 Folder = str | os.PathLike[str]
+
+
+class RunOptions(TypedDict, total=False):
+    """The parameters of `agents.run`. `cwd` defaults to the current folder; with None the agent gets an empty one."""
+
+    agent: str | None
+    cwd: Folder | None
+    model: str | None
+    system_prompt: str | None
+    timeout: float | None
+    access: Access
+    skip_git_repo_check: bool
+    conversation: str | None
+    resume: bool
 
 
 class AsyncClient:
@@ -79,30 +95,36 @@ class AsyncClient:
     async def agents(self, *, check_auth: bool = False) -> AgentList:
         return await self._request(methods.AGENTS_LIST, ListParams(check_auth))
 
-    async def ask(
+    async def ask(self, prompt: str, *, on_progress: OnProgress | None = None, **options: Unpack[RunOptions]) -> Answer:
+        """Runs a job and waits for its answer. Cancelling the call cancels the job; losing the connection does not."""
+        return await self._request(methods.AGENTS_RUN, _run_params(prompt, options), on_progress)
+
+    async def start(self, prompt: str, **options: Unpack[RunOptions]) -> Job:
+        """Starts a job, and returns at once."""
+        return await self._request(methods.JOBS_START, _run_params(prompt, options))
+
+    async def job(
         self,
-        prompt: str,
+        job_id: str,
         *,
-        agent: str | None = None,
-        cwd: Folder | None = ".",
-        model: str | None = None,
-        system_prompt: str | None = None,
-        timeout: float | None = None,
-        access: Access = "read",
-        skip_git_repo_check: bool = True,
-    ) -> Answer:
-        """With `cwd=None` the agent works in an empty folder."""
-        params = RunParams(
-            agent=agent,
-            prompt=prompt,
-            cwd=_folder(cwd),
-            model=model,
-            system_prompt=system_prompt,
-            timeout=timeout,
-            access=access,
-            skip_git_repo_check=skip_git_repo_check,
-        )
-        return await self._request(methods.AGENTS_RUN, params)
+        wait: float = 0,
+        offset: int = 0,
+        limit: int = PAGE_CHARACTERS,
+        with_prompt: bool = False,
+        on_progress: OnProgress | None = None,
+    ) -> JobPage:
+        """A job's state and a page of its text, after waiting up to `wait` seconds for it to end."""
+        return await self._request(methods.JOBS_GET, GetParams(job_id, wait, offset, limit, with_prompt), on_progress)
+
+    async def jobs(self, *, cwd: Folder | None = None, limit: int = 20, before: str | None = None) -> JobList:
+        return await self._request(methods.JOBS_LIST, JobListParams(_folder(cwd), limit, before))
+
+    async def watch(self, job_id: str, on_progress: OnProgress) -> Job:
+        """Hands all that the agent says to `on_progress`, from the start, and returns when the job has ended."""
+        return await self._request(methods.JOBS_WATCH, JobParams(job_id), on_progress)
+
+    async def cancel(self, job_id: str) -> Job:
+        return await self._request(methods.JOBS_CANCEL, JobParams(job_id))
 
     async def consult(
         self,
@@ -112,9 +134,10 @@ class AsyncClient:
         comparison_mode: bool = True,
         force_consult: bool = False,
         cwd: Folder | None = ".",
+        on_progress: OnProgress | None = None,
     ) -> Consultation:
         params = ConsultParams(query, context, comparison_mode, force_consult, _folder(cwd))
-        return await self._request(methods.GEMINI_CONSULT, params)
+        return await self._request(methods.GEMINI_CONSULT, params, on_progress)
 
     async def gemini_status(self, *, cwd: Folder | None = ".") -> GeminiStatus:
         return await self._request(methods.GEMINI_STATUS, StatusParams(_folder(cwd)))
@@ -122,15 +145,26 @@ class AsyncClient:
     async def set_auto_consult(self, enable: bool | None = None, *, cwd: Folder | None = ".") -> AutoConsult:
         return await self._request(methods.GEMINI_SET_AUTO_CONSULT, AutoConsultParams(enable, _folder(cwd)))
 
-    async def _request(self, method: Method[P, R], params: P) -> R:
-        link, _ = await self._join()
-        return await link.request(method, params)
+    async def _request(self, method: Method[P, R], params: P, on_progress: OnProgress | None = None) -> R:
+        link, hello = await self._join()
+        try:
+            return await link.request(method, params, on_progress)
+        except ParleyError as error:
+            if error.code in (Code.METHOD_NOT_FOUND, Code.INVALID_PARAMS) and is_older(hello.server.version):
+                cure = f"The daemon is older ({hello.server.version}). Run `parley daemon stop` once its jobs are done."
+                error.data.setdefault("suggestion", cure)
+            raise
 
     async def _join(self) -> tuple[Link, ServerHello]:
         async with self._connecting:
             if self._joined is None or not self._joined[0].is_open:
                 self._joined = await join(self._home, self._hello, autostart=self._autostart)
             return self._joined
+
+
+def _run_params(prompt: str, options: RunOptions) -> RunParams:
+    fields: dict[str, Any] = {**options, "cwd": _folder(options.get("cwd", "."))}
+    return RunParams(prompt=prompt, **fields)
 
 
 def _absolute(folder: Folder) -> str:

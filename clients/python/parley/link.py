@@ -3,17 +3,22 @@
 import asyncio
 import itertools
 import os
+from collections.abc import Callable
 from typing import Any, cast
 
 import msgspec
 
 from parley_protocol import codec
+from parley_protocol.envelope import RequestId
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.framing import LineFramer
 from parley_protocol.handshake import ClientHello, Ready, ServerHello, State, Step, advance
 from parley_protocol.home import Home
 from parley_protocol.limits import LIMITS
-from parley_protocol.methods import INITIALIZE, READY, Method, P, R
+from parley_protocol.methods import CANCEL_REQUEST, INITIALIZE, READY, Method, P, R
+from parley_protocol.notifications import PROGRESS, Progress
+
+OnProgress = Callable[[Progress], None]
 
 
 class Disconnected(ParleyError):
@@ -24,7 +29,7 @@ class Link(asyncio.Protocol):
     def __init__(self) -> None:
         self._framer = LineFramer(LIMITS.answer_bytes)
         self._ids = itertools.count(1)
-        self._waiting: dict[int, asyncio.Future[Any]] = {}
+        self._waiting: dict[RequestId, tuple[asyncio.Future[Any], OnProgress | None]] = {}
         self._state = State.NEW
         self.closed = asyncio.Event()
 
@@ -48,15 +53,22 @@ class Link(asyncio.Protocol):
         self._state = advance(greeted, Step.READY)
         return reply
 
-    async def request(self, method: Method[P, R], params: P) -> R:
-        return msgspec.convert(await self.call(method.name, params), method.result)
+    async def request(self, method: Method[P, R], params: P, on_progress: OnProgress | None = None) -> R:
+        return msgspec.convert(await self.call(method.name, params, on_progress), method.result)
 
-    async def call(self, method: str, params: object) -> Any:
+    async def call(self, method: str, params: object, on_progress: OnProgress | None = None) -> Any:
+        """Cancelling this cancels the request, and with it any job that the request started."""
         request_id = next(self._ids)
-        self._send({"jsonrpc": "2.0", "id": request_id, "method": method, "params": params})
-        reply = self._waiting[request_id] = asyncio.get_running_loop().create_future()
+        request = {"jsonrpc": "2.0", "id": request_id, "method": method, "params": params}
+        self._send({**request, "metadata": {"progress": True}} if on_progress else request)
+        reply = asyncio.get_running_loop().create_future()
+        self._waiting[request_id] = reply, on_progress
         try:
             return await reply
+        except asyncio.CancelledError:
+            if self.is_open:  # a daemon of protocol 1.0.0 ignores this, as it does any unknown notification
+                self._send({"jsonrpc": "2.0", "method": CANCEL_REQUEST.name, "params": {"id": request_id}})
+            raise
         finally:
             del self._waiting[request_id]
 
@@ -92,20 +104,30 @@ class Link(asyncio.Protocol):
         self._transport.write(self._framer.frame(data))
 
     def _receive(self, message: dict[str, Any]) -> None:
-        problem = message.get("error")
-        error = ParleyError(problem["code"], problem["message"], problem.get("data")) if problem else None
-        reply = self._waiting.get(message.get("id") or 0)
-        if error and message.get("id") is None:
-            self._fail_all(error)
-        elif reply and not reply.done():
-            reply.set_exception(error) if error else reply.set_result(message["result"])
+        if message.get("method") == PROGRESS:
+            self._on_progress(msgspec.convert(message["params"], Progress))
+        elif problem := message.get("error"):
+            error = ParleyError(problem["code"], problem["message"], problem.get("data"))
+            self._fail_all(error) if message["id"] is None else self._fail(message["id"], error)
+        elif (waiting := self._waiting.get(message.get("id"))) and not waiting[0].done():
+            waiting[0].set_result(message["result"])
+
+    def _on_progress(self, progress: Progress) -> None:
+        if (waiting := self._waiting.get(progress.request_id)) and waiting[1]:
+            try:
+                waiting[1](progress)
+            except Exception as error:  # it is the caller's, and must not close the connection of the others
+                self._fail(progress.request_id, error)
+
+    def _fail(self, request_id: RequestId, error: Exception) -> None:
+        if (waiting := self._waiting.get(request_id)) and not waiting[0].done():
+            waiting[0].set_exception(error)
 
     def _fail_all(self, error: ParleyError) -> None:
-        for reply in self._waiting.values():
-            if not reply.done():
-                reply.set_exception(error)
+        for request_id in self._waiting:
+            self._fail(request_id, error)
 
 
 def _disconnected() -> Disconnected:
-    cure = "Try again; `parley daemon logs` may show why it stopped."
+    cure = "`parley jobs` shows what became of the job, and `parley daemon logs` may show why."
     return Disconnected.failure(Code.INTERRUPTED, "The connection to the daemon was lost.", cure)

@@ -2,20 +2,25 @@
 
 import asyncio
 import os
+import re
 import sys
 from subprocess import DEVNULL, PIPE
 
 from parley.link import Disconnected, Link
+from parley_protocol.daemon import ShutdownParams
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.handshake import ClientHello, ServerHello
 from parley_protocol.home import OWNER_VARIABLE, Home
+from parley_protocol.methods import DAEMON_SHUTDOWN
+from parley_protocol.release import VERSION
 
-_ATTEMPTS = 4
+_ATTEMPTS = 6
 _HELLO_SECONDS = 20
 
 
 async def join(home: Home, hello: ClientHello, *, autostart: bool) -> tuple[Link, ServerHello]:
     """A link that has finished its handshake. A daemon may be just leaving, so this takes a few attempts."""
+    may_replace = autostart
     for _ in range(_ATTEMPTS):
         link = await Link.open(home)
         if link is None:
@@ -25,7 +30,10 @@ async def join(home: Home, hello: ClientHello, *, autostart: bool) -> tuple[Link
             continue
         try:
             async with asyncio.timeout(_HELLO_SECONDS):
-                return link, await link.shake_hands(hello)
+                reply = await link.shake_hands(hello)
+                if not (may_replace and is_older(reply.server.version) and await _dismiss_if_idle(link)):
+                    return link, reply
+            may_replace = False
         except Disconnected:
             continue
         except BaseException as error:
@@ -35,6 +43,18 @@ async def join(home: Home, hello: ClientHello, *, autostart: bool) -> tuple[Link
             break
     message = f"No daemon answers on {home.socket}."
     raise ParleyError.failure(Code.UNAVAILABLE, message, f"See `parley daemon logs`; {home.lock} has its process id.")
+
+
+def is_older(version: str) -> bool:
+    theirs, ours = ([int(part) for part in re.findall(r"\d+", each)[:3]] for each in (version, VERSION))
+    return theirs < ours
+
+
+async def _dismiss_if_idle(link: Link) -> bool:
+    """The daemon decides, so that no job can start between the question and the act."""
+    if stopping := (await link.request(DAEMON_SHUTDOWN, ShutdownParams(if_idle=True))).stopping:
+        await link.closed.wait()
+    return stopping
 
 
 async def start_daemon(home: Home) -> None:

@@ -24,7 +24,7 @@ def _blocking(
 
 
 class Client:
-    """`AsyncClient` with blocking methods. Threads may share one."""
+    """`AsyncClient` with blocking methods. Threads may share one, and `on_progress` is called on its own thread."""
 
     def __init__(
         self,
@@ -60,6 +60,11 @@ class Client:
     call = _blocking(AsyncClient.call)
     agents = _blocking(AsyncClient.agents)
     ask = _blocking(AsyncClient.ask)
+    start = _blocking(AsyncClient.start)
+    job = _blocking(AsyncClient.job)
+    jobs = _blocking(AsyncClient.jobs)
+    watch = _blocking(AsyncClient.watch)
+    cancel = _blocking(AsyncClient.cancel)
     consult = _blocking(AsyncClient.consult)
     gemini_status = _blocking(AsyncClient.gemini_status)
     set_auto_consult = _blocking(AsyncClient.set_auto_consult)

@@ -8,17 +8,19 @@ from pathlib import Path
 from typing import ClassVar
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from parley_daemon.agents.faults import classify, suggestion_for
 from parley_daemon.agents.readers import Reader
 from parley_daemon.agents.reply import Reply
+from parley_protocol.agents import Usage
 from parley_protocol.config import AgentConfig
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.handshake import Access
 
 
 class Turn(Struct, frozen=True, kw_only=True):
-    """One question. `env` is already the child's."""
+    """One question. `env` is already the child's, and `resume` is the CLI's own id of a conversation."""
 
     prompt: str
     cwd: Path
@@ -27,6 +29,7 @@ class Turn(Struct, frozen=True, kw_only=True):
     model: str | None = None
     system_prompt: str | None = None
     skip_git_repo_check: bool = True
+    resume: str | None = None
     sandbox: bool = False
     debug: bool = False
 
@@ -51,6 +54,7 @@ class Agent(ABC):
     enforces_read_only: ClassVar[bool] = True
     only_when_named: ClassVar[bool] = False
     max_prompt_characters: ClassVar[int | None] = None
+    reports_running_tokens: ClassVar[bool] = False
 
     def __init__(self, name: str, config: AgentConfig, cache: Path) -> None:
         self.name = name
@@ -63,7 +67,23 @@ class Agent(ABC):
         """`folder` is the job's own. This runs in a thread, so it may read the disk; it must not write."""
 
     @abstractmethod
-    def reader(self, turn: Turn, reply: Reply) -> Reader: ...
+    def reader(self, reply: Reply) -> Reader: ...
+
+    def expected_model(self, turn: Turn) -> str | None:
+        """Reported where the CLI does not say which model answered."""
+        return None
+
+    def usage_of_turn(self, reported: Usage, before: Usage) -> Usage:
+        """On a resumed conversation claude reports the cost so far, and codex and qwen the tokens so far."""
+        cost = reported.cost_usd and max(reported.cost_usd - (before.cost_usd or 0), 0)
+        if not self.reports_running_tokens:
+            return replace(reported, cost_usd=cost)
+        return Usage(
+            max(reported.input_tokens - before.input_tokens, 0),
+            max(reported.output_tokens - before.output_tokens, 0),
+            max(reported.cached_tokens - before.cached_tokens, 0),
+            cost,
+        )
 
     def locate(self, env: Mapping[str, str]) -> str | None:
         command = os.path.expanduser(self.command)  # noqa: PTH111 - Path would drop a leading "./"

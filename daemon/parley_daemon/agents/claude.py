@@ -40,12 +40,16 @@ class Claude(Agent):
             launch.args += ["--settings", str(users_settings)]
         if turn.model:
             launch.args += ["--model", turn.model]
+        if turn.resume:
+            launch.args += ["--resume", turn.resume]
         if turn.system_prompt:
             launch.files[folder / "system.md"] = turn.system_prompt
             launch.args += ["--system-prompt-file", str(folder / "system.md")]
+            if turn.resume:  # else it keeps the first turn's
+                launch.args += ["--system-prompt-snapshot", "off"]
         return launch
 
-    def reader(self, turn: Turn, reply: Reply) -> Reader:
+    def reader(self, reply: Reply) -> Reader:
         return _ClaudeReader(reply, self.fault)
 
 

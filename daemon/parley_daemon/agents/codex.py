@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import Struct
 
 from parley_daemon.agents.base import Agent, Launch, Turn
-from parley_daemon.agents.readers import EventReader, Reader
+from parley_daemon.agents.readers import EventReader, Reader, own_id
 from parley_daemon.agents.reply import Reply
 from parley_protocol.agents import Usage
 from parley_protocol.documents import read_toml
@@ -28,6 +28,7 @@ class Codex(Agent):
     install_hint = "Install it with `npm install -g @openai/codex`."
     login_hint = "Log in with `codex login`."
     max_prompt_characters = 1_048_576
+    reports_running_tokens = True
 
     def launch(self, turn: Turn, folder: Path) -> Launch:
         launch = Launch(args=["exec", *self.config.extra_args, "--json"], stdin=turn.prompt)
@@ -53,13 +54,14 @@ class Codex(Agent):
             launch.args.append("--skip-git-repo-check")
         if turn.model:
             launch.args += ["-m", turn.model]
-        launch.args.append("-")
+        launch.args += ["resume", turn.resume, "-"] if turn.resume else ["-"]
         return launch
 
-    def reader(self, turn: Turn, reply: Reply) -> Reader:
-        # codex does not say which model answered.
-        reply.model = turn.model or next((str(c["model"]) for c in _configs(turn) if "model" in c), None)
+    def reader(self, reply: Reply) -> Reader:
         return _CodexReader(reply, self.fault)
+
+    def expected_model(self, turn: Turn) -> str | None:
+        return turn.model or next((str(config["model"]) for config in _configs(turn) if "model" in config), None)
 
 
 def _configs(turn: Turn) -> list[dict[str, Any]]:
@@ -91,6 +93,7 @@ class _Tokens(Struct):
 
 class _Event(Struct):
     type: str
+    thread_id: str | None = None
     message: str = ""
     item: _Item | None = None
     error: _Item | None = None
@@ -102,6 +105,8 @@ class _CodexReader(EventReader[_Event]):
 
     def on_event(self, event: _Event) -> None:
         match event:
+            case _Event(type="thread.started"):
+                self.reply.session_id = own_id(event.thread_id)
             case _Event(type="turn.started"):
                 self.reply.working("thinking")
             case _Event(type="item.completed", item=_Item(type="agent_message", text=text)):

@@ -24,5 +24,5 @@ class Custom(Agent):
         env = {"PARLEY_ACCESS": turn.access, "PARLEY_MODEL": turn.model or ""}
         return Launch(args=args, stdin=with_instructions(turn.prompt, turn.system_prompt), env=env)
 
-    def reader(self, turn: Turn, reply: Reply) -> Reader:
+    def reader(self, reply: Reply) -> Reader:
         return TextReader(reply, self.fault)

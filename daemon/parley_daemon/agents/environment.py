@@ -1,5 +1,6 @@
 """The environment that an agent's process starts with."""
 
+import hashlib
 import os
 import re
 from collections.abc import Mapping
@@ -13,6 +14,9 @@ _HOSTS_OWN = re.compile(
     r"|CODEX_(THREAD_ID|SESSION_ID|SANDBOX\w*|CI)"
     r"|GEMINI_CLI(_IDE_\w+)?|QWEN_CODE(_IDE_\w+|_SESSION_ID|_PROJECT_DIR|_CLI)?"
 )
+_ACCOUNT = re.compile(
+    r"API_?KEY|ACCESS_KEY|TOKEN|CREDENTIAL|ACCOUNT|PROFILE|PROJECT|BASE_URL|ENDPOINT|HOME$|CONFIG_DIR$"
+)
 # An empty or relative entry would find a `node`, or a Python module, in the project's folder.
 _SEARCH_PATHS = ("PATH", "PYTHONPATH", "NODE_PATH")
 
@@ -25,3 +29,8 @@ def child_environment(callers: Mapping[str, str], env_vars: Mapping[str, str], d
             env[name] = os.pathsep.join(absolute)
     env[DEPTH_VARIABLE] = str(depth)
     return env
+
+
+def account_of(env: Mapping[str, str]) -> bytes:
+    """The same for two environments that lead to the same log-in."""
+    return hashlib.sha256(ascii(sorted(item for item in env.items() if _ACCOUNT.search(item[0]))).encode()).digest()

@@ -19,6 +19,9 @@ _WORDINGS = {
 }
 _PATTERNS = {code: re.compile(wording, re.I | re.M) for code, wording in _WORDINGS.items()}
 _REJECTED_FLAG = re.compile(r"(unknown|unexpected|unrecognized) (argument|option|feature)", re.I)
+_LOST_SESSION = re.compile(
+    r"no (conversation|rollout|saved session|previous sessions?) found|error resuming session", re.I
+)
 
 _SUGGESTIONS = {
     Code.RATE_LIMIT: "Wait for the quota to come back, or ask another agent.",
@@ -33,6 +36,10 @@ def classify(detail: str) -> Code:
     if _REJECTED_FLAG.search(detail):  # the usage text that follows mentions keys and limits
         return Code.EXECUTION
     return next((code for code, pattern in _PATTERNS.items() if pattern.search(detail)), Code.EXECUTION)
+
+
+def is_lost_session(detail: str) -> bool:
+    return bool(_LOST_SESSION.search(detail))
 
 
 def suggestion_for(code: Code, detail: str) -> str:

@@ -28,7 +28,7 @@ async def run(agent: Agent, turn: Turn, folder: Path, reply: Reply) -> None:
     executable = agent.executable(turn.env)
     launch = await asyncio.to_thread(agent.launch, turn, folder)
     check_prompt_size(agent, launch.stdin)
-    reader = agent.reader(turn, reply)
+    reader, reply.model = agent.reader(reply), agent.expected_model(turn)
     async with private_folder(folder):
         write_files({**launch.files, folder / "stdin": launch.stdin})
         with (
@@ -54,7 +54,18 @@ async def run(agent: Agent, turn: Turn, folder: Path, reply: Reply) -> None:
             except asyncio.CancelledError:
                 await _keep_last_words(tails[0], reader)
                 raise
+            if not os.fstatvfs(stdout.fileno()).f_bavail:  # a CLI that ignored a failed write would pass as whole
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
             reader.finish(exit_code)
+
+
+def read_again(agent: Agent, folder: Path, reply: Reply) -> None:
+    """Reads what a run had printed when its daemon died."""
+    reader = agent.reader(reply)
+    with (folder / "stdout").open("rb") as stdout:
+        while data := stdout.read(_CHUNK):
+            reader.feed(data)
+    reader.feed(b"", final=True)
 
 
 def write_files(files: dict[Path, str]) -> None:

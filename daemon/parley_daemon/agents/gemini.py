@@ -9,7 +9,7 @@ from msgspec import Struct
 from parley_daemon.agents import gemini_env
 from parley_daemon.agents.base import Agent, Launch, Turn
 from parley_daemon.agents.prompts import without_attachments
-from parley_daemon.agents.readers import EventReader, Reader
+from parley_daemon.agents.readers import EventReader, Reader, own_id
 from parley_daemon.agents.reply import Reply
 from parley_protocol.agents import Usage
 from parley_protocol.errors import Code, ParleyError
@@ -63,6 +63,8 @@ class Gemini(Agent):
         )
         if turn.model:
             launch.args += ["-m", turn.model]
+        if turn.resume:
+            launch.args += ["--resume", turn.resume]
         if turn.system_prompt:
             launch.files[folder / "tmp" / "system.md"] = turn.system_prompt
             launch.env["GEMINI_SYSTEM_MD"] = str(folder / "tmp" / "system.md")
@@ -73,7 +75,7 @@ class Gemini(Agent):
             launch.args.append("--sandbox")
         return launch
 
-    def reader(self, turn: Turn, reply: Reply) -> Reader:
+    def reader(self, reply: Reply) -> Reader:
         return _GeminiReader(reply, self.fault)
 
 
@@ -99,6 +101,7 @@ class _Stats(Struct):
 class _Event(Struct):
     type: str
     model: str | None = None
+    session_id: str | None = None
     role: str = ""
     content: str = ""
     tool_name: str = ""
@@ -115,7 +118,7 @@ class _GeminiReader(EventReader[_Event]):
     def on_event(self, event: _Event) -> None:
         match event:
             case _Event(type="init"):
-                self.reply.model = event.model
+                self.reply.model, self.reply.session_id = event.model, own_id(event.session_id)
                 self.reply.working("thinking")
             case _Event(type="message", role="assistant"):
                 self.reply.write(event.content)

@@ -25,15 +25,17 @@ class Local(Agent):
 
     def launch(self, turn: Turn, folder: Path) -> Launch:
         # -P keeps the project's folder, and the script's own, off the module path.
-        launch = Launch(args=["-P", local_model.__file__, turn.model or DEFAULT_MODEL], stdin=turn.prompt)
+        launch = Launch(args=["-P", local_model.__file__, self.expected_model(turn)], stdin=turn.prompt)
         if turn.system_prompt:
             launch.files[folder / "system.md"] = turn.system_prompt
             launch.args.append(str(folder / "system.md"))
         return launch
 
-    def reader(self, turn: Turn, reply: Reply) -> Reader:
-        reply.model = turn.model or DEFAULT_MODEL
+    def reader(self, reply: Reply) -> Reader:
         return _LocalReader(reply, self.fault)
+
+    def expected_model(self, turn: Turn) -> str:
+        return turn.model or DEFAULT_MODEL
 
 
 class _LocalReader(TextReader):

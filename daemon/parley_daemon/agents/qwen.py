@@ -33,6 +33,7 @@ class Qwen(Agent):
         "Run `qwen` and use /auth, or set OPENAI_API_KEY, OPENAI_BASE_URL and OPENAI_MODEL "
         "(in your environment or ~/.qwen/.env)."
     )
+    reports_running_tokens = True
 
     def launch(self, turn: Turn, folder: Path) -> Launch:
         system_settings = Path(turn.env.get("QWEN_CODE_SYSTEM_SETTINGS_PATH") or _SYSTEM_FOLDER / "settings.json")
@@ -64,12 +65,14 @@ class Qwen(Agent):
         )
         if turn.model:
             launch.args += ["-m", turn.model]
+        if turn.resume:
+            launch.args += ["--resume", turn.resume]
         if turn.system_prompt:
             launch.files[folder / "system.md"] = turn.system_prompt
             launch.env["QWEN_SYSTEM_MD"] = str(folder / "system.md")
         return launch
 
-    def reader(self, turn: Turn, reply: Reply) -> Reader:
+    def reader(self, reply: Reply) -> Reader:
         return _QwenReader(reply, self.fault)
 
 

@@ -17,8 +17,14 @@ from parley_protocol.limits import MIB
 
 E = TypeVar("E")
 
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _NOISE = re.compile(r"\s+at |Warning: (Basic terminal|256-color|True color)|Ripgrep (is )?not available|⚠ SAFE MODE")
+
+
+def own_id(reported: str | None) -> str | None:
+    """A conversation's id, if it is safe to hand back: the CLIs take other words as "the latest", or start anew."""
+    return reported if reported and _UUID.fullmatch(reported) else None
 
 
 class Fault(Protocol):

@@ -14,6 +14,7 @@ class Reply:
 
     def __init__(self, on_text: Callable[[str], None], on_activity: Callable[[str], None]) -> None:
         self.model: str | None = None
+        self.session_id: str | None = None
         self.usage: Usage | None = None
         self.length = 0
         self.answer_start = 0

@@ -4,7 +4,7 @@ from http import HTTPStatus
 
 from msgspec import Struct
 
-from parley_daemon.agents.readers import EventReader, Fault
+from parley_daemon.agents.readers import EventReader, Fault, own_id
 from parley_daemon.agents.reply import Reply
 from parley_protocol.agents import Usage
 from parley_protocol.errors import Code
@@ -38,6 +38,7 @@ class Event(Struct):
     type: str
     subtype: str = ""
     model: str | None = None
+    session_id: str | None = None
     event: _Piece | None = None
     error: _Problem | str | None = None
     error_status: int | None = None
@@ -65,7 +66,7 @@ class StreamJsonReader(EventReader[Event]):
     def on_event(self, event: Event) -> None:
         match event.type, event.subtype:
             case "system", "init":
-                self.reply.model = event.model
+                self.reply.model, self.reply.session_id = event.model, own_id(event.session_id)
                 self.reply.working("thinking")
             case "system", "api_retry":
                 detail = f"status {event.error_status} ({event.error})" if event.error_status else "connection failed"

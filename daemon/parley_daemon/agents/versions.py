@@ -32,6 +32,11 @@ class Versions:
             self._probes[key] = asyncio.create_task(self._probe(executable, env))
         return await asyncio.shield(self._probes[key])
 
+    async def close(self) -> None:
+        for probe in self._probes.values():
+            probe.cancel()
+        await asyncio.gather(*self._probes.values(), return_exceptions=True)
+
     async def _probe(self, executable: str, env: Mapping[str, str]) -> str | None:
         try:
             async with private_folder(self._runs / f"probe_{secrets.token_hex(8)}") as folder:

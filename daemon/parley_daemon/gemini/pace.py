@@ -3,14 +3,29 @@
 import asyncio
 import math
 import time
+from typing import NamedTuple
 
 
 class Pace:
     def __init__(self) -> None:
-        self._last_start = -math.inf
+        self.last_start = -math.inf
 
-    async def wait(self, delay: float) -> None:
-        """Each caller keeps its own distance from the last start, so one project's long delay slows no other."""
-        while (remaining := self._last_start + delay - time.monotonic()) > 0:
+
+class PaceGate(NamedTuple):
+    """Each job keeps its own distance from the last start, so one project's long delay slows no other."""
+
+    pace: Pace
+    delay: float
+
+    async def opening(self) -> None:
+        while (remaining := self._remaining()) > 0:
             await asyncio.sleep(remaining)
-        self._last_start = time.monotonic()
+
+    def pass_through(self) -> bool:
+        if self._remaining() > 0:
+            return False
+        self.pace.last_start = time.monotonic()
+        return True
+
+    def _remaining(self) -> float:
+        return self.pace.last_start + self.delay - time.monotonic()

@@ -1,6 +1,6 @@
 """Checks a request to run an agent, so that whatever can be refused is refused before it is accepted."""
 
-from collections.abc import Awaitable, Callable
+from typing import Protocol
 
 from msgspec import Struct
 
@@ -15,14 +15,27 @@ from parley_protocol.home import Home
 from parley_protocol.limits import LIMITS
 
 
+class Gate(Protocol):
+    """Something besides a free slot that a job must wait for. The wait does not count toward its time-out."""
+
+    async def opening(self) -> None: ...
+
+    def pass_through(self) -> bool:
+        """False when another job got there first."""
+
+
 class Plan(Struct, frozen=True):
-    """`gate` is awaited just before the agent starts, and does not count toward `timeout`."""
+    """`summary` is what lists show, where the start of the prompt would say little."""
 
     caller: Caller
     agent: Agent
     turn: Turn
     timeout: float
-    gate: Callable[[], Awaitable[None]] | None = None
+    conversation: str | None = None
+    resume: bool = True
+    kind: str = "agent"
+    summary: str = ""
+    gate: Gate | None = None
 
 
 def make_plan(caller: Caller, agent: Agent, request: RunParams, home: Home) -> Plan:
@@ -45,4 +58,4 @@ def make_plan(caller: Caller, agent: Agent, request: RunParams, home: Home) -> P
         skip_git_repo_check=request.skip_git_repo_check,
     )
     agent.executable(turn.env)
-    return Plan(caller, agent, turn, request.timeout or agent.config.timeout)
+    return Plan(caller, agent, turn, request.timeout or agent.config.timeout, request.conversation, request.resume)

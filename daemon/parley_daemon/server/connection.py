@@ -25,11 +25,13 @@ class Connection(asyncio.Protocol):
         self._limits = limits
         self._connections = connections
         self._loop = asyncio.get_running_loop()
-        self._session = Session(limits)
+        self._session = Session(limits, self._notify)
         self._framer = LineFramer(limits.message_bytes)
         self._requests: set[asyncio.Task[None]] = set()
         self._finishing = False
         self._stall: asyncio.TimerHandle | None = None
+        self._writable = asyncio.Event()
+        self._writable.set()
         self.closed = asyncio.Event()
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
@@ -65,10 +67,12 @@ class Connection(asyncio.Protocol):
         self.closed.set()
 
     def pause_writing(self) -> None:
+        self._writable.clear()
         self._transport.pause_reading()
         self._check_stall(sys.maxsize)
 
     def resume_writing(self) -> None:
+        self._writable.set()
         self._transport.resume_reading()
         if self._stall:
             self._stall.cancel()
@@ -89,6 +93,11 @@ class Connection(asyncio.Protocol):
         self._requests.discard(request)
         if self._finishing:
             self.finish()
+
+    async def _notify(self, message: object) -> None:
+        """Waits for a slow reader, so that a long text is never piled up in memory."""
+        await self._writable.wait()
+        self._send(codec.encode(message))
 
     def _send(self, message: bytes) -> None:
         if not self._transport.is_closing():

@@ -7,17 +7,18 @@ exception, because it would send the text to the client.
 
 import asyncio
 import inspect
+import time
 import warnings
 from collections.abc import Awaitable, Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 from msgspec import UNSET
 
-from parley_daemon.caller import Caller
 from parley_daemon.log import explain, log
+from parley_daemon.server.call import Call
 from parley_daemon.server.session import Session
 from parley_protocol import codec
-from parley_protocol.envelope import Request, Response, read_request, salvage_id
+from parley_protocol.envelope import Response, read_request, salvage_id
 from parley_protocol.errors import Code, ParleyError, did_you_mean
 from parley_protocol.framing import Frame
 from parley_protocol.limits import LIMITS
@@ -28,45 +29,38 @@ with warnings.catch_warnings():
     from jsonrpcserver import Error, Result, Success, async_dispatch_to_serializable
 
 
-class Call(NamedTuple):
-    """One request, as its handler sees it."""
-
-    session: Session
-    request: Request
-
-    @property
-    def caller(self) -> Caller:
-        return self.session.caller
-
-
 Handler = Callable[[Call, P], Awaitable[R]]
 
 
 class Dispatcher:
     def __init__(self) -> None:
         self._methods: dict[str, Any] = {}
+        self.last_message = time.monotonic()
 
     def route(self, method: Method[P, R], handler: Handler[P, R]) -> None:
-        async def call(context: Call, /, *by_position: Any, **by_name: Any) -> Result:
-            session, request = context
+        async def invoke(call: Call, /, *by_position: Any, **by_name: Any) -> Result:
+            session, request = call.session, call.request
             try:
                 if request.metadata is not UNSET:
                     session.check_id(request.metadata.session_id)
                 session.admit(method)
-                if method.capability:
-                    log.info("%s request=%.80r %s", session.id, request.id, method.name)
-                return Success(await handler(context, method.read_params(by_position, by_name)))
+                params = method.read_params(by_position, by_name)
+                if method.capability is None:
+                    return Success(await handler(call, params))
+                log.info("%s request=%.80r %s", session.id, request.id, method.name)
+                return Success(await _cancellable(call, handler(call, params)))
             except Exception as exception:
                 error = explain(exception)
                 log.info("%s request=%.80r %s failed: %d", session.id, request.id, method.name, error.code)
                 return Error(error.code, error.message, *([error.data] if error.data else []))
 
         # The library inspects the signature on every call, which would be most of a dispatch's time.
-        call.__signature__ = inspect.signature(call)  # type: ignore[attr-defined]
-        self._methods[method.name] = call
+        invoke.__signature__ = inspect.signature(invoke)  # type: ignore[attr-defined]
+        self._methods[method.name] = invoke
 
     async def dispatch(self, session: Session, frame: Frame) -> bytes | None:
         """The encoded reply, or None when the message held only notifications."""
+        self.last_message = time.monotonic()
         try:
             message = _read(frame)
         except ParleyError as error:
@@ -91,6 +85,22 @@ class Dispatcher:
         return await async_dispatch_to_serializable(
             item, self._methods, context=Call(session, request), deserializer=_as_it_is, validator=_as_it_is
         )
+
+
+async def _cancellable(call: Call, work: Awaitable[R]) -> R:
+    request_id, task = call.request.id, asyncio.current_task()
+    if request_id is UNSET or task is None:
+        return await work
+    call.on_cancel = task.cancel
+    call.session.calls[request_id] = call
+    try:
+        return await work
+    except asyncio.CancelledError:
+        if not call.withdrawn:  # the connection is gone
+            raise
+        raise ParleyError.failure(Code.CANCELLED, "The request was cancelled.", "Send it again if need be.") from None
+    finally:
+        call.session.calls.pop(request_id, None)
 
 
 def _read(frame: Frame) -> Any:

@@ -5,12 +5,14 @@ import contextlib
 from collections.abc import AsyncIterator
 from pathlib import Path
 
+from parley_daemon.server.call import Call
 from parley_daemon.server.connection import Connection
-from parley_daemon.server.dispatch import Call, Dispatcher
+from parley_daemon.server.dispatch import Dispatcher
 from parley_protocol import methods
 from parley_protocol.daemon import NoParams, Pong
 from parley_protocol.handshake import ClientHello, Ready, ServerHello
 from parley_protocol.limits import LIMITS, Limits
+from parley_protocol.notifications import CancelRequest
 
 _LAST_REPLIES_SECONDS = 2.0
 
@@ -23,6 +25,7 @@ class Listener:
         self.dispatcher.route(methods.INITIALIZE, _initialize)
         self.dispatcher.route(methods.READY, _ready)
         self.dispatcher.route(methods.PING, _ping)
+        self.dispatcher.route(methods.CANCEL_REQUEST, _cancel_request)
 
     @contextlib.asynccontextmanager
     async def accepting(self, path: Path) -> AsyncIterator[None]:
@@ -59,3 +62,9 @@ async def _ready(call: Call, ready: Ready) -> Ready:
 
 async def _ping(_call: Call, _params: NoParams) -> Pong:
     return Pong()
+
+
+async def _cancel_request(call: Call, target: CancelRequest) -> NoParams:
+    if other := call.session.calls.get(target.id):
+        other.withdraw()
+    return NoParams()

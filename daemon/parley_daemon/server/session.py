@@ -2,27 +2,34 @@
 
 import os
 import secrets
+from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from parley_daemon.caller import Caller
 from parley_daemon.log import log
+from parley_protocol.envelope import RequestId
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.handshake import ClientHello, Ready, ServerHello, Software, State, Step, advance
 from parley_protocol.limits import Limits
 from parley_protocol.methods import Method
-from parley_protocol.negotiation import Agreement, negotiate
+from parley_protocol.negotiation import Agreement, negotiate, satisfies
 from parley_protocol.release import VERSION
 from parley_protocol.versions import CAPABILITIES, PROTOCOLS
 
+if TYPE_CHECKING:
+    from parley_daemon.server.call import Call
+
 
 class Session:
-    def __init__(self, limits: Limits) -> None:
+    def __init__(self, limits: Limits, send: Callable[[object], Awaitable[None]]) -> None:
         self.id = f"sess_{secrets.token_hex(16)}"
         self.state = State.NEW
         self.agreement = Agreement(PROTOCOLS[0], {}, {})
         self.caller = Caller(self.id, {})
+        self.calls: dict[RequestId, Call] = {}
         self._limits = limits
+        self._send = send
 
     def greet(self, hello: ClientHello) -> ServerHello:
         state = advance(self.state, Step.HELLO)
@@ -41,6 +48,11 @@ class Session:
     def check_id(self, claimed: str | None) -> None:
         if claimed is not None and claimed != self.id:
             raise ParleyError(Code.HANDSHAKE, "Handshake: that `session_id` is not the one in this Server Hello.")
+
+    async def notify(self, method: str, params: object, *, since: str) -> None:
+        """Does nothing in a session whose protocol version has no such notification."""
+        if satisfies(self.agreement.protocol, since):
+            await self._send({"jsonrpc": "2.0", "method": method, "params": params})
 
     def admit(self, method: Method[Any, Any]) -> None:
         if method.capability is None:

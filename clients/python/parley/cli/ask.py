@@ -2,12 +2,15 @@
 
 import sys
 from pathlib import Path
+from typing import Unpack
 
 import click
 
 from parley import Client
+from parley.async_client import RunOptions
 from parley.cli import terminal
 from parley.cli.inputs import attachments, files_option
+from parley.cli.jobs import show_started, show_text
 from parley_protocol.errors import Code, ParleyError
 
 
@@ -19,36 +22,35 @@ from parley_protocol.errors import Code, ParleyError
 @click.option("--system-prompt", help="Instructions in place of the agent's own.")
 @click.option("--write", is_flag=True, help="Allow edits inside this folder.")
 @click.option("--timeout", type=float, metavar="SECONDS", help="Default: 1800.")
+@click.option("--conversation", metavar="NAME", help="Continue the conversation of this name, or begin it.")
+@click.option("--detach", is_flag=True, help="Print the job's id and return at once.")
 @terminal.json_option
 def ask(
-    prompt: tuple[str, ...],
-    agent: str | None,
-    files: tuple[Path, ...],
-    model: str | None,
-    system_prompt: str | None,
-    write: bool,
-    timeout: float | None,
+    prompt: tuple[str, ...], files: tuple[Path, ...], write: bool, detach: bool, **options: Unpack[RunOptions]
 ) -> None:
-    """Ask an agent. Piped input is added to the prompt."""
+    """Ask an agent. Piped input is added to the prompt, and Ctrl-C cancels the job."""
     text = "\n\n".join(filter(None, (" ".join(prompt), *attachments(files))))
     if not text.strip():
         raise click.UsageError("Give a prompt, as an argument or on stdin.")
-    with Client(name="parley") as client, terminal.status_line(agent or "asking"):
-        answer = client.ask(
-            text,
-            agent=agent,
-            model=model,
-            system_prompt=system_prompt,
-            timeout=timeout,
-            access="write" if write else "read",
-        )
+    options["access"] = "write" if write else "read"
+    with Client(name="parley") as client:
+        if detach:
+            show_started(client.start(text, **options))
+            return
+        try:
+            with terminal.status_line(options["agent"] or "asking") as show_progress:
+                answer = client.ask(text, on_progress=show_progress, **options)
+        except ParleyError as error:
+            if error.data.get("limit") != "message_bytes" or "job_id" not in error.data or terminal.wants_json():
+                raise
+            show_text(client, client.job(error.data["job_id"]))
+            return
     if terminal.wants_json():
         terminal.show_json(answer)
         return
     terminal.show_answer(answer.text)
     if sys.stderr.isatty():
-        facts = (answer.agent, answer.model, f"{answer.duration:.1f} s", terminal.tokens(answer.usage))
-        terminal.note(" · ".join(filter(None, facts)))
+        terminal.show_facts(answer)
 
 
 @click.command()
@@ -61,8 +63,10 @@ def ask(
 def consult(query: tuple[str, ...], context: str, files: tuple[Path, ...], comparison: bool, force: bool) -> None:
     """Get Gemini's second opinion."""
     context = "\n\n".join(filter(None, (context, *attachments(files))))
-    with Client(name="parley") as client, terminal.status_line("gemini"):
-        result = client.consult(" ".join(query), context=context, comparison_mode=comparison, force_consult=force)
+    with Client(name="parley") as client, terminal.status_line("gemini") as show_progress:
+        result = client.consult(
+            " ".join(query), context=context, comparison_mode=comparison, force_consult=force, on_progress=show_progress
+        )
     if terminal.wants_json():
         terminal.show_json(result)
         sys.exit(result.status != "success")

@@ -78,6 +78,8 @@ def _show_status() -> None:
             "Active jobs": state["active_jobs"],
         }
         terminal.write("".join(f"{label:<13}{value}\n" for label, value in facts.items()))
+        for warning in state.get("warnings", ()):
+            terminal.note(f"Warning: {warning}")
     sys.exit(state is None)
 
 

@@ -8,6 +8,7 @@ from parley.cli import terminal
 from parley.cli.agents import agents
 from parley.cli.ask import ask, consult
 from parley.cli.daemon import daemon
+from parley.cli.jobs import jobs
 from parley_protocol.errors import ParleyError
 from parley_protocol.release import VERSION
 
@@ -26,7 +27,7 @@ class _Parley(click.Group):
 
 
 @click.group(
-    cls=_Parley, commands=[ask, consult, agents, daemon], context_settings={"help_option_names": ["-h", "--help"]}
+    cls=_Parley, commands=[ask, consult, agents, jobs, daemon], context_settings={"help_option_names": ["-h", "--help"]}
 )
 @click.version_option(VERSION)
 def parley() -> None:

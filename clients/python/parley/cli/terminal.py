@@ -11,8 +11,10 @@ from typing import TYPE_CHECKING
 import click
 import msgspec
 
-from parley_protocol.agents import Usage
+from parley_protocol.agents import Answer
 from parley_protocol.errors import ParleyError
+from parley_protocol.jobs import Job
+from parley_protocol.notifications import Progress
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -43,8 +45,8 @@ def write(text: str) -> None:
     sys.stdout.buffer.flush()
 
 
-def show_json(value: object) -> None:
-    write(json.dumps(msgspec.to_builtins(value), indent=2) + "\n")
+def show_json(value: object, indent: int | None = 2) -> None:
+    write(json.dumps(msgspec.to_builtins(value), indent=indent) + "\n")
 
 
 def show_answer(text: str) -> None:
@@ -90,18 +92,19 @@ def show_error(error: ParleyError) -> None:
     print(harmless(f"parley: {error.message}\n{error.suggestion}".rstrip()), file=sys.stderr)
 
 
-def tokens(usage: Usage | None) -> str:
-    return f"{usage.input_tokens:,} in, {usage.output_tokens:,} out" if usage else ""
+def show_facts(run: Answer | Job) -> None:
+    tokens = f"{run.usage.input_tokens:,} tokens in, {run.usage.output_tokens:,} out" if run.usage else ""
+    note(" · ".join(filter(None, (run.agent, run.model, f"{run.duration:.1f} s", tokens))))
 
 
 @contextlib.contextmanager
-def status_line(subject: str) -> Iterator[Callable[[str], None]]:
-    """A spinner with the time so far. Yields a function that sets what is said to be happening."""
+def status_line(subject: str) -> Iterator[Callable[[Progress], None]]:
+    """A spinner with the time so far. Yields the function that tells it what the agent is doing."""
     activity = ""
 
-    def update(text: str) -> None:
+    def update(progress: Progress) -> None:
         nonlocal activity
-        activity = " ".join(harmless(text).split())
+        activity = " ".join(harmless(progress.activity).split())
 
     if not sys.stderr.isatty():
         yield update

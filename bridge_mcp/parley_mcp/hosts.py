@@ -1,0 +1,57 @@
+"""How long a host waits for a tool, and keeping it informed meanwhile."""
+
+import asyncio
+import os
+from collections.abc import Callable
+from typing import NamedTuple
+
+from parley_protocol.notifications import Progress
+
+_BETWEEN_REPORTS = 0.25
+
+
+class Patience(NamedTuple):
+    """In seconds. A host that gives up cancels the call, so even `most` is below its time-out."""
+
+    default: float
+    most: float
+
+    def allow(self, asked: float | None) -> float:
+        return min(self.default if asked is None else asked, self.most)
+
+
+def patience_of(host_name: str) -> Patience:
+    """Most hosts give up at 60 s. Codex waits 300 s, and Claude Code longer unless MCP_TOOL_TIMEOUT says otherwise."""
+    patience = Patience(240, 280) if host_name in ("claude-code", "codex-mcp-client") else Patience(50, 55)
+    milliseconds = os.environ.get("MCP_TOOL_TIMEOUT", "")
+    if host_name == "claude-code" and milliseconds.isdecimal():
+        return patience._replace(most=min(patience.most, int(milliseconds) / 1000 * 0.8))
+    return patience
+
+
+class ProgressReporter:
+    """Passes on what the agent is doing, a few times a second at most, until the call has its result."""
+
+    def __init__(self, token: object, send: Callable[[object], None]) -> None:
+        self._token = token
+        self._send = send
+        self._count = 0
+        self._unsent: str | None = None
+        self._pause: asyncio.TimerHandle | None = None
+
+    def report(self, progress: Progress) -> None:
+        self._unsent = progress.activity
+        if self._pause is None:
+            self._flush()
+
+    def close(self) -> None:
+        self._token = None
+
+    def _flush(self) -> None:
+        self._pause = None
+        if self._token is not None and self._unsent:
+            self._count += 1
+            params = {"progressToken": self._token, "progress": self._count, "message": self._unsent}
+            self._send({"jsonrpc": "2.0", "method": "notifications/progress", "params": params})
+            self._unsent = None
+            self._pause = asyncio.get_running_loop().call_later(_BETWEEN_REPORTS, self._flush)

@@ -1,0 +1,29 @@
+"""Hosts cut or refuse a long result, so long text goes out in pages that join to the exact text."""
+
+from typing import Any
+
+from parley_protocol import codec
+from parley_protocol.limits import LIMITS
+
+_TEXT_KEYS = ("response", "result", "partial_text")
+
+
+def paged(content: dict[str, Any]) -> dict[str, Any]:
+    """Cuts a task's text to one page. `offset`, where present, is where that text began."""
+    key = next((key for key in _TEXT_KEYS if isinstance(content.get(key), str)), None)
+    if key is None or not content.get("task_id"):
+        return content
+    page = _first_page(content[key])
+    if len(page) == len(content[key]):
+        return content
+    next_offset = content.get("offset", 0) + len(page)
+    advice = f"There is more. Call get_task_status with this task_id and offset={next_offset}."
+    return {**content, key: page, "next_offset": next_offset, "message": advice}
+
+
+def _first_page(text: str) -> str:
+    """Measured as JSON, which is what the host counts."""
+    page = text[: LIMITS.page_bytes]
+    while (size := len(codec.encode(page))) > LIMITS.page_bytes:
+        page = page[: len(page) * LIMITS.page_bytes // size]
+    return page

@@ -1,0 +1,77 @@
+"""`get_task_status` and `cancel_task`. A task is a job, in other-agents-mcp's words."""
+
+from parley_mcp.tool import Context, Json, Tool, failure
+from parley_mcp.waiting import still_running
+from parley_protocol.errors import Code, ParleyError
+from parley_protocol.jobs import Job, JobPage
+from parley_protocol.limits import LIMITS
+
+_TASK_ID = {"type": "string"}
+_MORE_THAN_A_PAGE = LIMITS.page_bytes + 1
+
+
+async def get_task_status(context: Context, arguments: Json) -> object:
+    client = context.workspace.client()
+    if "task_id" not in arguments:
+        found = await client.jobs(cwd=context.workspace.listed_folder)
+        return {"tasks": list(map(_listed, found.jobs)), "warnings": found.warnings}
+    offset, wait = int(arguments.get("offset", 0)), context.patience.allow(arguments.get("timeout", 0))
+    try:
+        page = await client.job(
+            arguments["task_id"], wait=wait, offset=offset, limit=_MORE_THAN_A_PAGE, on_progress=context.on_progress
+        )
+    except ParleyError as error:
+        if error.error_type != "not_found":
+            raise
+        error.data["suggestion"] = "Call get_task_status without a task_id to list the recent ones."
+        return {"status": "not_found", **failure(error)}
+    return {**_outcome(page), **({"offset": offset} if offset else {})}
+
+
+async def cancel_task(context: Context, arguments: Json) -> object:
+    client = context.workspace.client()
+    job = await client.cancel(arguments["task_id"])
+    if job.status != "cancelled":
+        return {"task_id": job.job_id, "status": _status(job), "message": "It had already ended."}
+    page = await client.job(job.job_id, limit=_MORE_THAN_A_PAGE)
+    return {"task_id": job.job_id, "status": "cancelled", "partial_text": page.text}
+
+
+def _status(job: Job) -> str:
+    """A task that was cancelled or interrupted is "failed", and its `error_type` says which."""
+    return "running" if not job.ended else "failed" if job.error else "completed"
+
+
+def _outcome(page: JobPage) -> Json:
+    facts = {
+        "task_id": page.job_id,
+        "status": _status(page),
+        "agent": page.agent,
+        "elapsed_time": round(page.duration, 3),
+    }
+    if not page.ended:
+        return {**facts, **still_running(page.job_id, page.activity)}
+    if page.error:
+        data = {"error_type": page.error_type, "suggestion": page.suggestion, "partial_text": page.text}
+        return {**facts, **failure(ParleyError(Code.EXECUTION, page.error, data))}
+    return {**facts, "result": page.text, "model": page.model, "usage": page.usage}
+
+
+def _listed(job: Job) -> Json:
+    facts = {"task_id": job.job_id, "status": _status(job), "agent": job.agent, "created_at": job.created_at}
+    return {**facts, "summary": job.summary[:100], **({"error_type": job.error_type} if job.error else {})}
+
+
+TOOLS = [
+    Tool(
+        get_task_status,
+        "Collect a task's result, or the next page of a long one. Without task_id, list this folder's recent tasks.",
+        {
+            "task_id": _TASK_ID,
+            "timeout": {"type": "number", "minimum": 0, "description": "Seconds to wait for it to end. Default 0."},
+            "offset": {"type": "integer", "minimum": 0, "description": "The last page's next_offset."},
+        },
+        read_only=True,
+    ),
+    Tool(cancel_task, "Stop a running task. Its text so far is kept.", {"task_id": _TASK_ID}, required=("task_id",)),
+]

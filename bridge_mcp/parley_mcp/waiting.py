@@ -1,0 +1,49 @@
+"""A call that outlasts the host's patience turns into a task."""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from parley.link import OnProgress
+from parley_mcp.tool import Context, Json
+from parley_protocol.notifications import Progress
+
+_outstanding: set[asyncio.Task[Json]] = set()  # the event loop holds its tasks only weakly
+
+
+async def result_or_task(
+    context: Context, wait: float | None, request: Callable[[OnProgress], Coroutine[Any, Any, Json]]
+) -> Json:
+    """Cancelling this cancels the job. Running out of time only stops listening to it."""
+    latest: list[Progress] = []
+    accepted = asyncio.get_running_loop().create_future()
+
+    def on_progress(progress: Progress) -> None:
+        latest[:] = [progress]
+        if not accepted.done():
+            accepted.set_result(None)
+        context.on_progress(progress)
+
+    call = asyncio.create_task(request(on_progress))
+    _outstanding.add(call)
+    call.add_done_callback(_forget)
+    try:
+        await asyncio.wait([call], timeout=context.patience.allow(wait))
+        # There is no task to name before the daemon has accepted the job, and none ever with protocol 1.0.0.
+        if not call.done():
+            await asyncio.wait([call, accepted], return_when=asyncio.FIRST_COMPLETED)
+    except asyncio.CancelledError:
+        call.cancel()
+        raise
+    return call.result() if call.done() else still_running(latest[0].job_id, latest[0].activity)
+
+
+def still_running(task_id: str, activity: str) -> Json:
+    advice = "It is still working. Do not ask again: call get_task_status with this task_id and timeout=240."
+    return {"status": "running", "task_id": task_id, "activity": activity, "message": advice}
+
+
+def _forget(call: asyncio.Task[Json]) -> None:
+    _outstanding.discard(call)
+    if not call.cancelled():
+        call.exception()  # the job has stored it

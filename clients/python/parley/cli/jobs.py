@@ -1,0 +1,145 @@
+"""`parley jobs`."""
+
+import sys
+from datetime import datetime
+from pathlib import Path
+
+import click
+
+from parley import Client
+from parley.cli import terminal
+from parley_protocol.errors import Code, ParleyError
+from parley_protocol.jobs import Job, JobPage
+from parley_protocol.notifications import Progress
+
+job_argument = click.argument("job_id", metavar="JOB")
+
+
+@click.group(invoke_without_command=True)
+@click.option("--here", is_flag=True, help="Only this folder's jobs.")
+@click.option("-n", "--limit", type=click.IntRange(1, 1000), default=20, show_default=True)
+@terminal.json_option
+@click.pass_context
+def jobs(context: click.Context, here: bool, limit: int) -> None:
+    """List recent jobs, or show, watch or cancel one."""
+    if context.invoked_subcommand:
+        return
+    with Client(name="parley") as client:
+        found = client.jobs(cwd="." if here else None, limit=limit)
+    if terminal.wants_json():
+        terminal.show_json(found)
+        return
+    if found.jobs:
+        headings = ("Job", "Agent", "Folder", "State", "Started", "Time", "Tokens", "Prompt")
+        terminal.show_table(headings, map(_row, found.jobs))
+    else:
+        terminal.note("There are no jobs yet.")
+    for warning in found.warnings:
+        terminal.note(f"Warning: {warning}")
+
+
+@jobs.command()
+@job_argument
+@click.option("--prompt", is_flag=True, help="Print what was asked, in place of the answer.")
+@terminal.json_option
+def show(job_id: str, prompt: bool) -> None:
+    """Print a job's answer, or what there is of it."""
+    with Client(name="parley") as client:
+        page = client.job(job_id, with_prompt=prompt)
+        if terminal.wants_json():
+            while page.next_offset is not None:
+                more = client.job(job_id, offset=page.next_offset)
+                page.text, page.next_offset = page.text + more.text, more.next_offset
+            terminal.show_json(page)
+        elif not prompt:
+            show_text(client, page)
+        elif page.prompt is None:
+            raise ParleyError.failure(Code.CONFIGURATION, "This prompt was not stored.", "`store_prompts` was off.")
+        else:
+            terminal.write(page.prompt + "\n")
+            return
+    _conclude(page)
+
+
+@jobs.command()
+@job_argument
+@terminal.json_option
+def watch(job_id: str) -> None:
+    """Print a job's answer as it comes. Ctrl-C stops watching, and the job goes on."""
+    as_json, last = terminal.wants_json(), ""
+
+    def on_progress(progress: Progress) -> None:
+        nonlocal last
+        if as_json:
+            terminal.show_json(progress, indent=None)
+        elif progress.text:
+            terminal.write(last := progress.text)
+        elif sys.stderr.isatty() and last[-1:] in ("", "\n") and progress.activity != "answering":
+            terminal.note(progress.activity)
+
+    with Client(name="parley") as client:
+        job = client.watch(job_id, on_progress)
+    if as_json:
+        terminal.show_json(job, indent=None)
+    elif last[-1:] not in ("", "\n"):
+        terminal.write("\n")
+    _conclude(job)
+
+
+@jobs.command()
+@job_argument
+@terminal.json_option
+def cancel(job_id: str) -> None:
+    """End a job. What it has said so far is kept."""
+    with Client(name="parley") as client:
+        job = client.cancel(job_id)
+    if terminal.wants_json():
+        terminal.show_json(job)
+    else:
+        terminal.write(f"{job.job_id} {'is' if job.status == 'cancelled' else 'had already ended:'} {job.status}.\n")
+
+
+def show_started(job: Job) -> None:
+    if terminal.wants_json():
+        terminal.show_json(job)
+        return
+    terminal.write(f"{job.job_id}\n")
+    if sys.stderr.isatty():
+        terminal.note(f"Follow it with `parley jobs watch {job.job_id}`.")
+
+
+def show_text(client: Client, page: JobPage) -> None:
+    """All of a job's text, from its first page on."""
+    if page.next_offset is None:
+        if page.text:
+            terminal.show_answer(page.text)
+        return
+    terminal.write(page.text)
+    while page.next_offset is not None:
+        page = client.job(page.job_id, offset=page.next_offset)
+        terminal.write(page.text)
+
+
+def _conclude(job: Job) -> None:
+    if not terminal.wants_json():
+        if job.error:
+            terminal.note(f"parley: {job.error}\n{job.suggestion}")
+        elif not job.ended:
+            terminal.note(f"The job is still {job.status}. Follow it with `parley jobs watch {job.job_id}`.")
+        elif sys.stderr.isatty():
+            terminal.show_facts(job)
+    sys.exit(job.error is not None)
+
+
+def _row(job: Job) -> tuple[str, ...]:
+    folder, home = Path(job.cwd), Path.home()
+    return (
+        job.job_id,
+        job.agent,
+        str("~" / folder.relative_to(home) if folder.is_relative_to(home) else folder),
+        f"failed ({job.error_type})" if job.status == "failed" else job.status,
+        f"{datetime.fromisoformat(job.created_at).astimezone():%b %d %H:%M}",
+        f"{job.duration:.1f} s",
+        f"{job.usage.input_tokens + job.usage.output_tokens:,}" if job.usage else "",
+        job.summary[:40],
+    )

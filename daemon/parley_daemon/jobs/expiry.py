@@ -1,0 +1,50 @@
+"""Deletes old jobs, by age and by the size of the database. A conversation goes with its last job."""
+
+import asyncio
+import contextlib
+import time
+
+from parley_daemon.database import Database
+from parley_daemon.settings import SettingsFile
+from parley_protocol.errors import ParleyError
+from parley_protocol.limits import MIB
+
+_AT_LEAST_EVERY = 3600
+_AT_MOST_EVERY = 1
+_OLDEST = "SELECT seq, ended FROM jobs WHERE ended IS NOT NULL ORDER BY ended LIMIT 2"
+
+
+class Expiry:
+    def __init__(self, database: Database, settings: SettingsFile) -> None:
+        self._database = database
+        self._settings = settings
+        self._due = asyncio.Event()
+
+    def prompt(self) -> None:
+        self._due.set()
+
+    async def run(self) -> None:
+        while True:
+            # With a config that cannot be read, the defaults could delete what the user meant to keep.
+            with contextlib.suppress(ParleyError):
+                await self._sweep()
+            await asyncio.sleep(_AT_MOST_EVERY)
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(_AT_LEAST_EVERY):
+                    await self._due.wait()
+            self._due.clear()
+
+    async def _sweep(self) -> None:
+        """In small steps, so that requests are served between them."""
+        config = self._settings.read().config
+        while oldest := self._database.run(_OLDEST):
+            seq, ended = oldest[0]
+            too_old = ended < time.time() - config.keep_days * 24 * 3600
+            # However large the newest result is, its client may not have fetched it yet.
+            too_much = len(oldest) > 1 and self._database.bytes_in_use() > config.max_store_mb * MIB
+            if not too_old and not too_much:
+                break
+            self._database.run("DELETE FROM jobs WHERE seq = ?", seq)
+            await asyncio.sleep(0)
+        while self._database.give_back_space(pages=500):
+            await asyncio.sleep(0)

@@ -1,0 +1,72 @@
+"""Messages of the `jobs` capability."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from parley_protocol.agents import Usage
+from parley_protocol.envelope import Params
+
+PAGE_CHARACTERS = 1_000_000
+
+Status = Literal["queued", "running", "completed", "failed", "cancelled", "interrupted"]
+Offset = Annotated[int, Meta(ge=0, le=2**53, description="Counted in Unicode code points.")]
+
+
+class Job(Struct, kw_only=True):
+    """Times are ISO 8601. `duration` leaves out the time in the queue, and `length` is that of the text."""
+
+    job_id: str
+    kind: str = "agent"
+    status: Status = "queued"
+    agent: str
+    cwd: str
+    summary: str = ""
+    conversation: str | None = None
+    created_at: str
+    started_at: str | None = None
+    ended_at: str | None = None
+    duration: float = 0
+    activity: str = ""
+    model: str | None = None
+    usage: Usage | None = None
+    length: int = 0
+    error: str | None = None
+    error_type: str | None = None
+    suggestion: str | None = None
+
+    @property
+    def ended(self) -> bool:
+        return self.status not in ("queued", "running")
+
+
+class JobPage(Job, kw_only=True):
+    """`text` is a page of the answer; for a job that has not completed, of all that the agent has said."""
+
+    text: str
+    next_offset: int | None = None
+    prompt: str | None = None
+
+
+class JobParams(Params, frozen=True):
+    job_id: str
+
+
+class GetParams(JobParams, frozen=True):
+    wait: Annotated[float, Meta(ge=0, le=7 * 24 * 3600, description="Seconds to wait for the job to end.")] = 0
+    offset: Offset = 0
+    limit: Annotated[int, Meta(ge=0, le=PAGE_CHARACTERS)] = PAGE_CHARACTERS
+    with_prompt: bool = False
+
+
+class JobListParams(Params, frozen=True):
+    cwd: Annotated[str | None, Meta(description="Only the jobs of exactly this folder.")] = None
+    limit: Annotated[int, Meta(ge=1, le=1000)] = 20
+    before: Annotated[str | None, Meta(description="Only jobs older than the one with this id.")] = None
+
+
+class JobList(Struct):
+    """Newest first."""
+
+    jobs: list[Job]
+    warnings: list[str]

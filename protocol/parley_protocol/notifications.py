@@ -1,0 +1,25 @@
+"""The notifications of protocol 1.1.0."""
+
+from msgspec import Struct
+
+from parley_protocol.envelope import Params, RequestId
+from parley_protocol.jobs import Status
+
+SINCE = "1.1.0"
+PROGRESS = "progress"
+
+
+class Progress(Struct, omit_defaults=True):
+    """To a client that asked, about a request that is waiting for a job. Only `jobs.watch` gets `text`."""
+
+    request_id: RequestId
+    job_id: str
+    status: Status
+    activity: str
+    text: str = ""
+
+
+class CancelRequest(Params, frozen=True):
+    """Ends the job that the request started; a request that only waits for a job ends alone."""
+
+    id: RequestId
