@@ -108,6 +108,7 @@ class Database:
             connection.executescript(
                 "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
                 f"PRAGMA journal_size_limit = {8 * MIB}; PRAGMA foreign_keys = ON; PRAGMA secure_delete = FAST;"
+                "PRAGMA cache_size = -512;"  # KiB; the system caches the file anyway
             )
             for number, script in enumerate(migrations[version:], version + 1):
                 connection.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT;")

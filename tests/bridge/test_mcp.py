@@ -10,6 +10,7 @@ from support.waiting import pid_from
 from support.world import SCRIPTS, write
 
 TOOLS = ["list_agents", "use_agent", "consult_gemini", "gemini_status", "toggle_gemini_auto_consult"]
+TOOLS += ["get_task_status", "cancel_task"]
 
 
 @pytest.mark.parametrize(("mode", "revision"), [("auto", "2026-07-28"), ("legacy", "2025-11-25")])
@@ -30,6 +31,9 @@ def test_the_official_client_can_use_every_tool(world, mode, revision):
                 >= {"command": "fake", "version": "1.2.3", "installed": True, "authenticated": None}.items()
             )
             assert (await call("use_agent", cli_name="echo", message="hi"))["response"] == "hi"
+            task_id = (await call("use_agent", cli_name="echo", message="later", run_async=True))["task_id"]
+            assert (await call("get_task_status", task_id=task_id, timeout=30))["result"] == "later"
+            assert (await call("cancel_task", task_id=task_id))["status"] == "completed"
             consulted = await call("consult_gemini", query="why?", comparison_mode=False)
             assert consulted.keys() >= {"execution_time", "consultation_id", "timestamp"}
             assert (consulted["status"], consulted["response"]) == ("success", "why?")

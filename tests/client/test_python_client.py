@@ -10,6 +10,7 @@ from support.waiting import pid_from
 
 def test_the_public_names_are_these():
     methods = {"agents", "ask", "call", "close", "connect", "consult", "gemini_status", "set_auto_consult"}
+    methods |= {"cancel", "job", "jobs", "start", "watch"}
     assert sorted(parley.__all__) == ["AsyncClient", "Client", "ParleyError", "__version__"]
     for client in (Client, AsyncClient):
         assert {name for name in vars(client) if not name.startswith("_")} == methods
@@ -29,7 +30,7 @@ def test_the_async_client_shares_one_session_between_concurrent_calls(world):
 def test_a_call_cut_off_by_a_crash_fails_and_the_next_one_reconnects(world):
     async def session():
         async with AsyncClient(home=world.home.path, env=world.env, autostart=False) as client:
-            call = asyncio.create_task(client.ask(f"!pid {world.root}/pid\n!sleep 2", agent="fake", cwd=None))
+            call = asyncio.create_task(client.ask(f"!pid {world.root}/pid\n!sleep 50", agent="fake", cwd=None))
             await asyncio.to_thread(pid_from, world.root / "pid")
             world.signal(signal.SIGKILL)
             with pytest.raises(ParleyError, match="was lost"):

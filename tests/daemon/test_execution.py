@@ -14,12 +14,6 @@ def describe(world, **options):
     return json.loads(world.ask("!describe", **options).text)
 
 
-def failure(world, prompt, agent="fake", **options):
-    with pytest.raises(ParleyError) as caught:
-        world.ask(prompt, agent, **options)
-    return caught.value
-
-
 def test_a_job_has_private_files_its_own_group_and_its_folder(world):
     seen = describe(world)
     assert seen["stdin_mode"] == seen["stdout_mode"] == stat.S_IFREG | 0o600
@@ -42,7 +36,7 @@ def test_a_program_is_never_found_in_the_project(world):
     world.env["PATH"] = f".::{world.bin}"
     world.configure('[agents.relative]\ncommand = "./gemini"')
     assert describe(world)["env"]["PATH"] == str(world.bin)
-    assert failure(world, "hi", "gemini").error_type == failure(world, "hi", "relative").error_type == "cli_not_found"
+    assert world.failure("hi", "gemini").error_type == world.failure("hi", "relative").error_type == "cli_not_found"
 
 
 @pytest.mark.parametrize(
@@ -84,7 +78,7 @@ def test_a_custom_agent_is_told_the_system_prompt_and_the_model(world):
 def test_a_timeout_ends_the_whole_tree_and_keeps_the_partial_text(world):
     kinds = ("group", "session", "hidden")
     helpers = "".join(f"!helper {kind} {world.root / kind}\n" for kind in kinds)
-    error = failure(world, f"!say so far\n!stubborn\n{helpers}!sleep 50", timeout=3)
+    error = world.failure(f"!say so far\n!stubborn\n{helpers}!sleep 50", timeout=3)
     assert (error.error_type, error.partial_text) == ("timeout", "so far")
     assert not any(alive(pid_from(world.root / kind)) for kind in kinds)
     assert world.job_files() == []
@@ -110,21 +104,21 @@ def test_a_helper_that_outlives_the_cli_is_ended(world, kind):
     ids=range(7),
 )
 def test_no_failure_passes_for_success_or_leaves_a_file(world, prompt, error_type, says):
-    error = failure(world, prompt)
+    error = world.failure(prompt)
     assert error.error_type == error_type
     assert says in error.message
     assert world.job_files() == []
 
 
 def test_a_missing_agent_comes_with_its_cure(world):
-    assert "npm install -g @openai/codex" in failure(world, "hi", "Codex").suggestion
-    assert "Did you mean 'gemini'?" in failure(world, "hi", "gemnii").message
+    assert "npm install -g @openai/codex" in world.failure("hi", "Codex").suggestion
+    assert "Did you mean 'gemini'?" in world.failure("hi", "gemnii").message
     write(world.bin / "fake", "#!/no/such/interpreter\n")
-    assert "`#!` line" in failure(world, "hi").suggestion
+    assert "`#!` line" in world.failure("hi").suggestion
 
 
 def test_a_model_cannot_smuggle_in_a_flag(world):
-    assert failure(world, "hi", model="--yolo").error_type == "invalid_params"
+    assert world.failure("hi", model="--yolo").error_type == "invalid_params"
 
 
 def test_agents_may_call_agents_only_two_deep(world):
@@ -148,7 +142,7 @@ def test_a_session_is_held_to_its_own_limits(world):
 
 def test_a_broken_config_stops_work_until_it_is_mended(world):
     world.start().configure("max_access = ")
-    assert "config.toml: Invalid value (at line 1" in failure(world, "hi", "echo").message
+    assert "config.toml: Invalid value (at line 1" in world.failure("hi", "echo").message
     world.configure()
     assert world.ask("hi", "echo").text == "hi"
 

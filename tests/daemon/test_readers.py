@@ -4,8 +4,6 @@ import json
 
 import pytest
 
-from parley import ParleyError
-
 
 def lines(*events):
     return "".join(f"!line {json.dumps(event)}\n" for event in events)
@@ -40,9 +38,8 @@ RESULT = {"type": "result", "subtype": "success"}
 )
 def test_exit_code_0_does_not_make_a_success(world, agent, output, error_type, partial):
     world.install_fake(agent)
-    with pytest.raises(ParleyError) as caught:
-        world.ask(f"Orders:\n{output}", agent)
-    assert (caught.value.error_type, caught.value.partial_text) == (error_type, partial)
+    error = world.failure(f"Orders:\n{output}", agent)
+    assert (error.error_type, error.partial_text) == (error_type, partial)
 
 
 def test_a_bad_byte_or_half_an_emoji_in_an_event_costs_one_character(world):
@@ -54,10 +51,9 @@ def test_a_bad_byte_or_half_an_emoji_in_an_event_costs_one_character(world):
 
 def test_a_rejected_flag_fails_the_job_after_a_single_run(world):
     world.install_fake("gemini")
-    with pytest.raises(ParleyError) as caught:
-        world.ask(
-            f"!count {world.root}/runs\n!complain Unknown argument: policy\n!complain --api-key\n!exit 1", "gemini"
-        )
-    assert caught.value.error_type == "execution"
-    assert "never runs it without" in caught.value.suggestion
+    error = world.failure(
+        f"!count {world.root}/runs\n!complain Unknown argument: policy\n!complain --api-key\n!exit 1", "gemini"
+    )
+    assert error.error_type == "execution"
+    assert "never runs it without" in error.suggestion
     assert len((world.root / "runs").read_text().split()) == 1

@@ -4,18 +4,11 @@ import shutil
 
 import pytest
 
-from parley import ParleyError
 from support.real_clis import AGENTS, read_file
 from support.world import write
 
 pytestmark = pytest.mark.real_cli
 each_agent = pytest.mark.parametrize("agent", AGENTS)
-
-
-def failure(world, prompt, agent, **options):
-    with pytest.raises(ParleyError) as caught:
-        world.ask(prompt, agent, **options)
-    return caught.value
 
 
 @each_agent
@@ -49,7 +42,7 @@ def test_no_log_in_names_the_cure(world, stub, agent):
     if agent != "codex":
         shutil.rmtree(world.user_home / f".{agent}")
     del world.env["STUB_API_KEY"]
-    error = failure(world, "hi", agent)
+    error = world.failure("hi", agent)
     assert error.error_type == "authentication"
     assert f"`{agent}" in error.suggestion
 
@@ -58,18 +51,18 @@ def test_no_log_in_names_the_cure(world, stub, agent):
 @pytest.mark.parametrize(("status", "error_type"), [(400, "execution"), (401, "authentication")])
 def test_a_refusal_by_the_provider_is_classified_and_leaves_no_prompt_behind(world, stub, agent, status, error_type):
     world.env["TMPDIR"] = str(world.project)
-    error = failure(world, f"[[status {status}]]", agent)
+    error = world.failure(f"[[status {status}]]", agent)
     assert (error.error_type, error.partial_text) == (error_type, "")
     assert world.job_files() == list(world.project.iterdir()) == []
 
 
 @each_agent
 def test_a_prompt_beyond_the_clis_own_limit_is_too_large(world, stub, agent):
-    assert failure(world, "word " * 1_200_000, agent).error_type == "too_large"
+    assert world.failure("word " * 1_200_000, agent).error_type == "too_large"
 
 
 def test_an_answer_that_codex_cuts_off_is_reported_with_its_text(world, stub):
-    error = failure(world, "[[cut]] [[say half]]", "codex")
+    error = world.failure("[[cut]] [[say half]]", "codex")
     assert (error.error_type, error.partial_text) == ("truncated", "half")
 
 
@@ -78,4 +71,4 @@ def test_an_answer_that_claude_continues_keeps_its_first_part(world, stub):
 
 
 def test_codex_insists_on_a_repository_when_asked_to(world, stub):
-    assert "--skip-git-repo-check" in failure(world, "hi", "codex", skip_git_repo_check=False).message
+    assert "--skip-git-repo-check" in world.failure("hi", "codex", skip_git_repo_check=False).message

@@ -64,7 +64,7 @@ class RawClient(Peer):
         self.socket.connect(str(path))
         super().__init__(self.socket.makefile("rb"), self.socket.makefile("wb"))
 
-    def shake_hands(self, protocol="1.0.0", capabilities=("agents", "gemini"), **more):
+    def shake_hands(self, protocol="1.1.0", capabilities=("agents", "gemini", "jobs"), **more):
         self.hello = self.result("initialize", hello(protocol, capabilities, **more))
         self.result("ready", {"session_id": self.hello["session_id"]})
         return self

@@ -10,8 +10,9 @@ import sys
 from pathlib import Path
 
 import psutil
+import pytest
 
-from parley import Client
+from parley import Client, ParleyError
 from parley_protocol.home import Home
 from support.peers import McpHost, RawClient
 from support.waiting import alive, until
@@ -83,6 +84,22 @@ class World:
 
     def ask(self, prompt, agent="fake", **options):
         return self.client().ask(prompt, agent=agent, **{"cwd": self.project, **options})
+
+    def begin(self, prompt, agent="fake", **options):
+        """Starts a job from a client that hangs up at once, and returns the job's id."""
+        with self.client() as client:
+            return client.start(prompt, agent=agent, **{"cwd": self.project, **options}).job_id
+
+    def outcome(self, job_id):
+        with self.client() as client:
+            job = client.job(job_id, wait=60)
+        assert job.ended
+        return job
+
+    def failure(self, prompt, agent="fake", **options):
+        with pytest.raises(ParleyError) as caught:
+            self.ask(prompt, agent, **options)
+        return caught.value
 
     def parley(self, *arguments, stdin="", code=0):
         command = [SCRIPTS / "parley", *arguments]

@@ -1,0 +1,92 @@
+""".venv/bin/python benchmarks/durability.py: crashes, memory and a large store. Takes about three minutes."""
+
+import contextlib
+import sys
+import threading
+import time
+
+from harness import Figure, fresh_world, go_offline, medians, report, resident
+
+from parley_daemon.database import Database
+from parley_daemon.jobs.store import JobStore, Record
+from parley_protocol.jobs import Job
+from storm import Storm
+
+
+def crashes():
+    with fresh_world() as world:
+        outcome = Storm(world, clients=50, jobs=5000, kills=10).run()
+    print(*outcome.faults[:20], sep="\n", file=sys.stderr)
+    ours = ", ".join(f"{count:,} {status}" for status, count in outcome.statuses.most_common())
+    measure = f"Lost or repeated jobs, stray processes and files after {outcome.kills} `kill -9`s"
+    yield Figure(measure, ours, "", len(outcome.faults), "at most", 0)
+
+
+def memory():
+    with fresh_world() as world:
+        outcome = Storm(world, clients=50, jobs=5000, kills=0).run()
+    assert not outcome.faults, outcome.faults
+    early, late = outcome.memory["early"], outcome.memory["late"]
+    yield Figure(
+        "Memory after 5,000 jobs", f"{late:.1f} MB", f"{early:.1f} MB after 500", late / early, "at most", 1.15
+    )
+    yield Figure("The same, in MB", f"{late:.1f} MB", "", late, "at most", 70)
+
+
+def large_answer():
+    with fresh_world() as world:
+        world.ask("!say warm")
+        pid, client, done = world.pid, world.client(), threading.Event()
+        samples = [resident(pid, tree=False)]
+
+        def sample():
+            while not done.wait(0.005):
+                samples.append(resident(pid, tree=False))
+
+        threading.Thread(target=sample, daemon=True).start()
+        job_id, offset, received = world.begin("!repeat 20000000 0123456789"), 0, 0
+        while offset is not None:
+            page = client.job(job_id, wait=120, offset=offset)
+            offset, received = page.next_offset, received + len(page.text)
+        done.set()
+    assert (page.status, received) == ("completed", 200_000_000)
+    rise = max(samples) - samples[0]
+    measure = "MB added by a 200 MB answer, stored and fetched"
+    yield Figure(measure, f"{max(samples):.1f} MB at the peak", f"{samples[0]:.1f} MB before", rise, "at most", 30)
+
+
+def fill(world, count):
+    """Through the daemon's own store, since running 100,000 jobs would take a quarter of an hour."""
+    with contextlib.closing(Database(world.home.database)) as database:
+        store = JobStore(database)
+        for n in range(count):
+            cwd = str(world.project if n % 10 == 0 else world.root / str(n % 50))
+            job = Job(
+                job_id=f"job_{n * 2654435761 % 2**32:016x}", agent="echo", cwd=cwd, created_at="2026-01-01T00:00:00Z"
+            )
+            job.status, job.summary, job.length = "completed", "a question " * 18, 1000
+            seq = store.add(job, "a question " * 50).seq
+            store.append(seq, 0, "an answer " * 100)
+            store.save(Record(seq, job), time.time())
+            yield job.job_id
+
+
+def large_store():
+    with fresh_world() as small, fresh_world() as large:
+        ids = {small: list(fill(small, 1000)), large: list(fill(large, 100_000))}
+        raws = {world: world.raw().shake_hands() for world in ids}
+        picks = {world: iter(ids[world][:: len(ids[world]) // 1000]) for world in ids}
+        requests = {
+            "`jobs.list`": lambda world: raws[world].result("jobs.list"),
+            "`jobs.list` of one folder": lambda world: raws[world].result("jobs.list", {"cwd": str(world.project)}),
+            "`jobs.get`": lambda world: raws[world].result("jobs.get", {"job_id": next(picks[world])}),
+        }
+        for name, request in requests.items():
+            few, many = medians(1000, lambda r=request: r(small), lambda r=request: r(large))
+            times = f"{many * 1e3:.2f} ms", f"{few * 1e3:.2f} ms at 1,000"
+            yield Figure(f"{name} at 100,000 stored jobs", *times, many / few, "at most", 2)
+
+
+if __name__ == "__main__":
+    go_offline()
+    report([figure for benchmark in (crashes, memory, large_answer, large_store) for figure in benchmark()])

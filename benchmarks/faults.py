@@ -1,0 +1,40 @@
+""".venv/bin/python benchmarks/faults.py: how soon a lasting fault is reported, with the real CLIs."""
+
+import socket
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+from harness import Figure, fresh_world, go_offline, report
+
+from support import real_clis
+from support.model_stub import ModelStub
+
+FAULTS = {"401": "authentication", "429": "rate_limit", "500": "unavailable", "no server": "unavailable"}
+
+
+def seconds_to_report(world, agent, fault):
+    """From the CLI's first sign of the fault. One that does not retry reports it at once."""
+    signs = []
+
+    def note(progress):
+        if progress.activity.startswith("retrying"):
+            signs.append(time.monotonic())
+
+    error = world.failure(f"[[status {fault}]]", agent, on_progress=note, timeout=90)
+    assert error.error_type == FAULTS[fault], error
+    return time.monotonic() - signs[0] if signs else 0
+
+
+def measure(fault):
+    with fresh_world() as world, ModelStub() as stub, socket.socket() as deaf, ThreadPoolExecutor() as pool:
+        deaf.bind(("127.0.0.1", 0))
+        real_clis.connect(world, stub.url if fault.isdigit() else f"http://127.0.0.1:{deaf.getsockname()[1]}")
+        world.start()
+        times = list(pool.map(lambda agent: seconds_to_report(world, agent, fault), real_clis.AGENTS))
+    each = ", ".join(f"{agent} {seconds:.1f}" for agent, seconds in zip(real_clis.AGENTS, times, strict=True))
+    return Figure(f"Seconds to report a lasting {fault}", each, "", max(times), "at most", 20)
+
+
+if __name__ == "__main__":
+    go_offline()
+    report(list(map(measure, FAULTS)))

@@ -1,0 +1,79 @@
+"""What the benchmarks share. They run in the tests' throwaway world, with loopback as the only network."""
+
+import contextlib
+import operator
+import platform
+import statistics
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
+
+from support import network
+from support.world import World
+
+MB = 1e6
+COMPARISONS = {"at most": operator.le, "at least": operator.ge}
+
+
+class Figure(NamedTuple):
+    measure: str
+    ours: str
+    beside: str
+    value: float
+    comparison: str
+    target: float
+
+    @property
+    def met(self):
+        return COMPARISONS[self.comparison](self.value, self.target)
+
+
+@contextlib.contextmanager
+def fresh_world():
+    with tempfile.TemporaryDirectory(prefix="parley-") as root, contextlib.closing(World(Path(root))) as world:
+        yield world
+
+
+def go_offline():
+    if not network.keep_to_loopback():
+        print("This system allows no private network; all traffic still goes to loopback.", file=sys.stderr)
+
+
+def medians(rounds, *contenders):
+    """Each contender's median time in seconds. They take turns, so a busy moment costs them alike."""
+    times = [[] for _ in contenders]
+    for _ in range(rounds):
+        for samples, contender in zip(times, contenders, strict=True):
+            started = time.perf_counter()
+            contender()
+            samples.append(time.perf_counter() - started)
+    return [statistics.median(samples) for samples in times]
+
+
+def resident(pid, *, tree=True):
+    """Resident memory in MB."""
+    total = 0
+    with contextlib.suppress(psutil.Error):
+        root = psutil.Process(pid)
+        for process in [root, *(root.children(recursive=True) if tree else ())]:
+            with contextlib.suppress(psutil.Error):
+                total += process.memory_info().rss
+    return total / MB
+
+
+def report(figures):
+    """Prints a Markdown table, and exits with 1 if a target was missed."""
+    print(
+        f"\n{psutil.cpu_count()} cores, {platform.system()} {platform.machine()}, Python {platform.python_version()}\n"
+    )
+    print("| Measure | Parley | Beside | Result | Target |\n|---|---|---|---|---|")
+    for each in figures:
+        target = f"{each.comparison} {each.target:g}{'' if each.met else ': **missed**'}"
+        print(f"| {each.measure} | {each.ours} | {each.beside} | {each.value:.3g} | {target} |")
+    sys.exit(not all(figure.met for figure in figures))

@@ -1,0 +1,85 @@
+from support.waiting import pid_from, until
+from support.world import SCRIPTS, write
+
+
+def states(client, ids):
+    return [client.job(job_id).status for job_id in ids]
+
+
+def test_max_jobs_and_an_agents_own_limit_hold_over_all_clients(world):
+    world.install_fake("scarce")
+    world.configure("max_jobs = 3\n[agents.scarce]\nmax_jobs = 1")
+    ids = [world.begin(f"!wait {world.root}/go\n!say ok", agent) for agent in ["scarce"] * 2 + ["fake"] * 3]
+    assert states(world.client(), ids) == ["running", "queued", "running", "running", "queued"]
+    (world.root / "go").touch()
+    assert {world.outcome(job_id).text for job_id in ids} == {"ok"}
+
+
+def test_a_late_client_does_not_wait_behind_anothers_backlog(world):
+    world.configure("max_jobs = 1")
+    greedy, modest, prompt = world.client(), world.client(), f"!wait {world.root}/go\n!say ok"
+    ids = {f"greedy{n}": greedy.start(prompt, agent="fake").job_id for n in range(4)}
+    ids |= {f"modest{n}": modest.start(prompt, agent="fake").job_id for n in range(2)}
+    (world.root / "go").touch()
+    order = sorted(ids, key=lambda name: world.outcome(ids[name]).started_at)
+    assert order == ["greedy0", "modest0", "greedy1", "modest1", "greedy2", "greedy3"]
+
+
+def test_time_in_the_queue_is_not_timed_and_a_job_cancelled_there_never_runs(world):
+    world.configure("max_jobs = 1")
+    world.begin(f"!wait {world.root}/go\n!sleep 1.5\n!say ok")
+    cancelled, patient = world.begin(f"!pid {world.root}/ran"), world.begin("hi", "echo", timeout=1.4)
+    assert world.client().cancel(cancelled).started_at is None
+    (world.root / "go").touch()
+    assert world.outcome(patient).text == "hi"
+    assert not (world.root / "ran").exists()
+
+
+def test_the_queue_has_an_end(world):
+    world.configure("max_jobs = 1")
+    world.begin(f"!pid {world.root}/pid\n!sleep 50")
+    pid_from(world.root / "pid")
+    raw = world.raw().shake_hands()
+    requests = [raw.start("jobs.start", {"agent": "echo", "prompt": "hi"}) for _ in range(50)]
+    assert all("result" in raw.reply_to(request) for request in requests)
+    raw.send([{"jsonrpc": "2.0", "id": n, "method": "jobs.start", "params": ["echo", "hi"]} for n in range(951)])
+    *accepted, refused = raw.receive()
+    assert all("result" in reply for reply in accepted)
+    assert refused["error"]["data"]["limit"] == "queued_jobs"
+
+
+def test_an_agent_that_asks_another_does_not_wait_for_its_own_slot(world):
+    world.configure("max_jobs = 1")
+    assert world.ask(f"!shell {SCRIPTS}/parley ask -a echo inner </dev/null").text == "inner\n"
+
+
+def test_after_a_quota_error_that_account_cools_down_and_others_are_named(world):
+    world.configure("max_jobs = 1")
+    prompt = f"!count {world.root}/runs\n!say ok"
+    spent = world.begin(f"!wait {world.root}/go\n!complain HTTP 429\n!exit 1")
+    waiting = world.begin(prompt)
+    (world.root / "go").touch()
+    assert world.outcome(spent).error_type == world.outcome(waiting).error_type == "rate_limit"
+    error = world.failure(prompt)
+    assert (error.error_type, error.data["available_agents"]) == ("rate_limit", ["echo"])
+    assert "Available now: echo." in error.suggestion
+    assert not (world.root / "runs").exists()
+    world.env["FAKE_API_KEY"] = "another account"
+    assert world.ask(prompt).text == "ok"
+
+
+def test_the_cool_down_passes(world):
+    world.configure("cooldown_seconds = 0.3")
+    world.failure("!complain quota exceeded\n!exit 1")
+    raw = world.raw().shake_hands()
+    until(lambda: "result" in raw.reply_to(raw.start("agents.run", {"agent": "fake", "prompt": "!say ok"})))
+
+
+def test_a_projects_long_delay_holds_no_slot_and_slows_no_other_project(world):
+    world.configure('max_jobs = 1\n[gemini]\ncli_command = "echo"\nrate_limit_delay = 0')
+    write(world.project / "gemini-config.json", {"rate_limit_delay": 3000})
+    raw = world.raw().shake_hands()
+    raw.result("gemini.consult", {"query": "first"})
+    slow = raw.start("gemini.consult", {"query": "slow", "cwd": str(world.project)})
+    assert raw.result("gemini.consult", {"query": "quick"})["status"] == "success"
+    assert not raw.was_answered(slow)

@@ -1,0 +1,93 @@
+import contextlib
+import signal
+import sqlite3
+
+import pytest
+
+from parley import ParleyError
+from parley_daemon.database import MIGRATIONS, Database
+from support.waiting import until
+
+
+def sql(path, statement):
+    with contextlib.closing(sqlite3.connect(path, isolation_level=None)) as connection:
+        return connection.execute(statement).fetchall()
+
+
+def test_a_migration_keeps_the_data_and_one_that_fails_changes_nothing(world):
+    job_id, path = world.ask("kept", "echo").job_id, world.home.database
+    world.signal()
+    assert sql(path, "PRAGMA journal_mode") == [("wal",)]
+    with pytest.raises(ParleyError):
+        Database(path, [*MIGRATIONS, "DELETE FROM chunks; SELECT nonsense FROM jobs"])
+    assert world.outcome(job_id).text == "kept"
+    world.signal()
+    Database(path, [*MIGRATIONS, "ALTER TABLE chunks ADD COLUMN new DEFAULT 7"]).close()
+    assert sql(path, "PRAGMA user_version") == [(len(MIGRATIONS) + 1,)]
+    assert sql(path, "SELECT text, new FROM chunks") == [("kept", 7)]
+
+
+def test_a_newer_database_is_refused_untouched(world):
+    world.start().signal()
+    sql(world.home.database, "PRAGMA user_version = 99")
+    before = {path: path.read_bytes() for path in world.home.path.glob("parley.db*")}
+    assert "schema version 99" in world.parley("jobs", code=1).stderr
+    assert {path: path.read_bytes() for path in world.home.path.glob("parley.db*")} == before
+
+
+@pytest.mark.parametrize("place", [0, 3 * 4096], ids=["header", "table"])
+def test_a_corrupt_database_is_set_aside_with_a_message(world, place):
+    world.ask("hi", "echo")
+    world.signal()
+    with world.home.database.open("r+b") as file:
+        file.seek(place)
+        file.write(b"garbage!" * 500)
+    damaged = world.home.database.read_bytes()
+    warning = world.parley("jobs").stderr
+    (kept,) = world.home.path.glob("parley.db.corrupt-*")
+    assert str(kept) in warning
+    assert kept.read_bytes() == damaged
+    assert world.ask("hi", "echo").text == "hi"
+
+
+def test_the_gemini_log_and_toggle_outlive_the_daemon(world):
+    world.configure('[gemini]\ncli_command = "echo"')
+    consultation = world.client().consult("why?", cwd=None)
+    world.client().set_auto_consult(False)
+    world.signal(signal.SIGKILL)
+    status = world.client().gemini_status()
+    assert (status.auto_consult, status.total_consultations) == (False, 1)
+    assert world.outcome(status.consultations[0].id).text == consultation.response
+
+
+def test_old_jobs_expire_but_a_running_one_never(world):
+    running, client = world.begin("!sleep 50"), world.client()
+    world.ask("old", "echo")
+    world.configure("keep_days = 0.000001")
+    world.ask("new", "echo")
+    until(lambda: "old" not in [job.summary for job in client.jobs().jobs])
+    assert client.job(running).status == "running"
+
+
+def test_the_oldest_jobs_make_room_and_the_file_shrinks(world):
+    world.configure("max_store_mb = 3")
+    client = world.client()
+    ids = [world.ask("!repeat 1200000 x").job_id for _ in range(4)]
+    until(lambda: [job.job_id for job in client.jobs().jobs] == [ids[3], ids[2]])
+    until(lambda: sql(world.home.database, "PRAGMA freelist_count") == [(0,)])
+    world.signal()
+    assert world.home.database.stat().st_size < 3 << 20
+
+
+def test_with_store_prompts_off_no_prompt_reaches_the_disk_to_stay(world):
+    world.configure('store_prompts = false\n[gemini]\ncli_command = "fake"')
+    answer = world.ask("the-secret\n!say answer")
+    world.client().consult("the-secret\n!say answer", cwd=None)
+    assert world.outcome(answer.job_id).text == "answer"
+    assert [path for path in world.home.path.rglob("*") if path.is_file() and b"the-secret" in path.read_bytes()] == []
+
+
+def test_no_environment_is_stored(world):
+    world.env["TOKEN"] = "the-secret"
+    world.ask("hi", "echo")
+    assert [path for path in world.home.path.rglob("*") if path.is_file() and b"the-secret" in path.read_bytes()] == []
