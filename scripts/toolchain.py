@@ -19,7 +19,9 @@ AGENT_CLIS = {
     "@google/gemini-cli": "0.72.0",
     "@openai/codex": "0.177.3",
     "@qwen-code/qwen-code": "0.24.4",
+    "opencode-ai": "1.19.5",  # an ACP agent that Parley has no code for
 }
+PEER = ("other-agents-mcp==0.0.8", "mcp<2")  # it was written for version 1 of the SDK
 NODE_MAJOR = 22  # the oldest that qwen accepts
 
 
@@ -65,6 +67,18 @@ def install_agent_clis() -> None:
     for program in [node, *(TOOLS / "node_modules" / ".bin").iterdir()]:
         (bin_dir / program.name).symlink_to(program)
     stamp.write_text(" ".join(packages))
+
+
+def install_peer() -> Path:
+    """Install the tool that the benchmarks compare with into `.tools/peer`, and return its command."""
+    command = TOOLS / "peer" / "bin" / "other-agents-mcp"
+    if not command.exists():
+        say(f"Installing {PEER[0]} into .tools ...")
+        venv.create(TOOLS / "peer", with_pip=True)
+        _run(
+            [str(command.with_name("python")), "-m", "pip", "install", "--quiet", "--disable-pip-version-check", *PEER]
+        )
+    return command
 
 
 def _recent_node() -> Path | None:

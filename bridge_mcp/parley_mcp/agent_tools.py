@@ -5,11 +5,13 @@ from parley_mcp.tool import CWD, WAIT, Context, Json, Tool
 from parley_mcp.waiting import result_or_task, still_running
 from parley_protocol.agents import Answer
 from parley_protocol.errors import ParleyError
+from parley_protocol.methods import AGENTS_ADD
 
+_STRINGS = {"type": "array", "items": {"type": "string"}}
 _RUN_OPTIONS = {
     "cli_name": "agent",
     "session_id": "conversation",
-    **{name: name for name in ("model", "system_prompt", "timeout", "access", "skip_git_repo_check", "resume")},
+    **{name: name for name in ("model", "system_prompt", "timeout", "access", "skip_git_repo_check", "resume", "args")},
 }
 
 
@@ -39,6 +41,11 @@ async def use_agent(context: Context, arguments: Json) -> object:
     return await result_or_task(context, arguments.get("wait"), ask)
 
 
+async def add_agent(context: Context, arguments: Json) -> object:
+    added = await context.workspace.client().call(AGENTS_ADD.name, arguments)
+    return {"success": True, "message": f"{added['name']} is now in the user's config.", "cli": added}
+
+
 TOOLS = [
     Tool(
         list_agents,
@@ -61,8 +68,26 @@ TOOLS = [
             "cwd": CWD,
             "timeout": {"type": "number", "exclusiveMinimum": 0, "description": "Seconds. Default 1800."},
             "skip_git_repo_check": {"type": "boolean", "default": True},
+            "args": {**_STRINGS, "description": "CLI flags, only from the agent's supported_args."},
         },
         required=("cli_name", "message"),
         always_load=True,
+    ),
+    Tool(
+        add_agent,
+        "Add an agent for good: a command that reads a prompt on stdin and answers on stdout, or an ACP agent.",
+        {
+            "name": {"type": "string"},
+            "command": {"type": "string", "description": "One program; arguments go in extra_args."},
+            "driver": {"enum": ["file", "acp"]},
+            "extra_args": _STRINGS,
+            "timeout": {"type": "number", "exclusiveMinimum": 0},
+            "env_vars": {"type": "object", "additionalProperties": {"type": "string"}},
+            "supports_skip_git_check": {"type": "boolean"},
+            "skip_git_check_position": {"enum": ["before_extra_args", "after_extra_args"]},
+            "supported_args": _STRINGS,
+        },
+        required=("name", "command"),
+        off_by_default=True,
     ),
 ]

@@ -1,10 +1,13 @@
 """`consult_gemini`, `gemini_status` and `toggle_gemini_auto_consult`."""
 
+import os
+
 import msgspec
 
 from parley.link import OnProgress
 from parley_mcp.tool import CWD, WAIT, Context, Json, Tool
 from parley_mcp.waiting import result_or_task
+from parley_protocol.config import AgentConfig, Config
 
 
 async def consult_gemini(context: Context, arguments: Json) -> object:
@@ -30,6 +33,12 @@ async def toggle_gemini_auto_consult(context: Context, arguments: Json) -> objec
     )
 
 
+def _consults_gemini_itself(config: Config) -> bool:
+    """With any other agent in its place, or with the user's own flags, read-only is not certain."""
+    command = os.environ.get("GEMINI_CLI_COMMAND") or config.gemini.cli_command
+    return command.rpartition("/")[2] == "gemini" and not config.agents.get("gemini", AgentConfig()).extra_args
+
+
 TOOLS = [
     Tool(
         consult_gemini,
@@ -50,7 +59,7 @@ TOOLS = [
             "cwd": CWD,
         },
         required=("query",),
-        read_only=True,
+        read_only=_consults_gemini_itself,
         always_load=True,
     ),
     Tool(gemini_status, "Show the Gemini settings, their warnings, and recent consultations.", {}, read_only=True),

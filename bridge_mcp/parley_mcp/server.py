@@ -12,6 +12,7 @@ from parley_mcp.hosts import ProgressReporter, patience_of
 from parley_mcp.tool import Context
 from parley_mcp.workspace import Workspace
 from parley_protocol import codec
+from parley_protocol.config import Config
 from parley_protocol.envelope import Request, RequestId, Response, read_request, salvage_id
 from parley_protocol.errors import Code, ParleyError, did_you_mean
 from parley_protocol.framing import Frame
@@ -105,7 +106,9 @@ class Server:
             case "ping":
                 result = {}
             case "tools/list":
-                result = {"tools": [tool.definition() for tool in TOOLS.values()], **(_CACHE if modern else {})}
+                config = self._config()
+                tools = [tool.definition(config) for tool in TOOLS.values() if tool.is_offered(config)]
+                result = {"tools": tools, **(_CACHE if modern else {})}
             case "tools/call":
                 result = await self._call_tool(params, meta)
             case unknown:
@@ -116,10 +119,19 @@ class Server:
         name = str(params.get("name"))
         if name not in TOOLS:
             raise ParleyError.invalid_params(f"there is no tool named {name[:100]!r}.{did_you_mean(name, TOOLS)}")
+        if not TOOLS[name].is_offered(self._config()):
+            raise ParleyError.invalid_params(f"{name} is off. The user can name it in `extra_tools` in config.toml.")
         host_name = str(_object(meta.get(f"{_META}clientInfo")).get("name", self._host_name))
         with contextlib.closing(ProgressReporter(meta.get("progressToken"), self._send)) as reporter:
             context = Context(self._workspace, patience_of(host_name), reporter.report)
             return await TOOLS[name].call(context, params.get("arguments") or {})
+
+    def _config(self) -> Config:
+        """A broken file is reported by the calls that need it. Until it is mended, the default tools are offered."""
+        try:
+            return self._workspace.config()
+        except ParleyError:
+            return Config()
 
 
 def _object(value: object) -> Json:

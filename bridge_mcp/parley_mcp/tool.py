@@ -10,6 +10,7 @@ from parley_mcp.hosts import Patience
 from parley_mcp.pages import paged
 from parley_mcp.workspace import Workspace
 from parley_protocol import codec
+from parley_protocol.config import Config
 from parley_protocol.errors import Code, ParleyError, did_you_mean
 from parley_protocol.notifications import Progress
 
@@ -39,7 +40,8 @@ class Tool:
         properties: Json,
         *,
         required: tuple[str, ...] = (),
-        read_only: bool = False,
+        read_only: bool | Callable[[Config], bool] = False,
+        off_by_default: bool = False,
         always_load: bool = False,
     ) -> None:
         self.name = handler.__name__
@@ -49,14 +51,18 @@ class Tool:
         if required:
             self._schema["required"] = list(required)
         self._read_only = read_only
+        self._off_by_default = off_by_default
         self._always_load = always_load
 
-    def definition(self) -> Json:
+    def is_offered(self, config: Config) -> bool:
+        return not self._off_by_default or self.name in config.extra_tools
+
+    def definition(self, config: Config) -> Json:
         return {
             "name": self.name,
             "description": self._description,
             "inputSchema": self._schema,
-            "annotations": {"readOnlyHint": self._read_only},
+            "annotations": {"readOnlyHint": self._read_only(config) if callable(self._read_only) else self._read_only},
             # Without this, Claude Code shows its model the tool's name alone.
             **({"_meta": {"anthropic/alwaysLoad": True}} if self._always_load else {}),
         }

@@ -4,6 +4,8 @@ import os
 from dataclasses import dataclass
 from functools import partial
 
+from parley_daemon.agent_editor import AgentEditor
+from parley_daemon.agents.acp.pool import Pool
 from parley_daemon.gemini.consultant import Consultant
 from parley_daemon.jobs.board import Board, Observer
 from parley_daemon.jobs.live import LiveJob
@@ -13,7 +15,7 @@ from parley_daemon.roster import Roster
 from parley_daemon.server.call import Call
 from parley_daemon.server.listener import Listener
 from parley_daemon.settings import SettingsFile
-from parley_protocol import agents, daemon, gemini, jobs, methods
+from parley_protocol import agents, config, daemon, gemini, jobs, methods
 from parley_protocol.home import Home
 from parley_protocol.release import VERSION
 from parley_protocol.versions import CAPABILITIES, PROTOCOLS
@@ -26,7 +28,9 @@ class Handlers:
     listener: Listener
     lifetime: Lifetime
     board: Board
+    pool: Pool
     roster: Roster
+    editor: AgentEditor
     consultant: Consultant
     warnings: list[str]
 
@@ -36,6 +40,8 @@ class Handlers:
         route(methods.DAEMON_SHUTDOWN, self.daemon_shutdown)
         route(methods.AGENTS_LIST, self.agents_list)
         route(methods.AGENTS_RUN, self.agents_run)
+        route(methods.AGENTS_ADD, self.agents_add)
+        route(methods.AGENTS_REMOVE, self.agents_remove)
         route(methods.GEMINI_CONSULT, self.gemini_consult)
         route(methods.GEMINI_STATUS, self.gemini_status)
         route(methods.GEMINI_SET_AUTO_CONSULT, self.gemini_set_auto_consult)
@@ -55,6 +61,7 @@ class Handlers:
             clients=len(self.listener.connections),
             active_jobs=self.board.active,
             warnings=self.warnings,
+            warm=self.pool.status(),
         )
 
     async def daemon_shutdown(self, _call: Call, params: daemon.ShutdownParams) -> daemon.ShutdownResult:
@@ -69,6 +76,12 @@ class Handlers:
         live = self.board.submit(self._plan(call, params))
         await self._attend(call, live)
         return self.board.answer(live)
+
+    async def agents_add(self, call: Call, params: config.AddAgentParams) -> config.AgentChange:
+        return self.editor.add(call.caller, params)
+
+    async def agents_remove(self, call: Call, params: config.RemoveAgentParams) -> config.AgentChange:
+        return self.editor.remove(call.caller, params)
 
     async def gemini_consult(self, call: Call, params: gemini.ConsultParams) -> gemini.Consultation:
         return await self.consultant.consult(call.caller, params, partial(self._attend, call))

@@ -100,12 +100,12 @@ async def uninterrupted(work: Coroutine[Any, Any, None]) -> None:
 class ProcessTree:
     """The processes that belong to `folder`, or to any folder below it."""
 
-    def __init__(self, folder: Path, bystanders: Iterable[int] = ()) -> None:
+    def __init__(self, folder: Path, bystanders: Iterable[int] = (), leader: int | None = None) -> None:
         self._prefix = f"{folder}/"
         self._real_prefix = f"{os.path.realpath(folder)}/"
         self._bystanders = frozenset(bystanders)
         self._born = time.monotonic()
-        self._sessions: set[int] = set()
+        self._sessions = set() if leader is None else {leader}
 
     def add_session(self, leader: int) -> None:
         self._sessions.add(leader)

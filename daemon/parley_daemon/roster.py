@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 from importlib import metadata
 
-from parley_daemon.agents.base import Agent
+from parley_daemon.agents.base import AcpAgent, Agent, Turn
 from parley_daemon.agents.environment import child_environment
 from parley_daemon.agents.local import Local
 from parley_daemon.agents.versions import Versions
@@ -37,8 +37,18 @@ class Roster:
     async def _describe(self, caller: Caller, agent: Agent, check_auth: bool) -> AgentInfo:
         env = child_environment(caller.env, agent.config.env_vars, caller.depth + 1)
         path = agent.locate(env)
+        warm = isinstance(agent, AcpAgent) and agent.uses_acp(Turn(prompt="", cwd=self._home.empty, env=env))
         info = AgentInfo(
-            agent.name, agent.command, bool(path), path, None, agent.enforces_read_only, agent.install_hint
+            name=agent.name,
+            command=agent.command,
+            installed=path is not None,
+            path=path,
+            version=None,
+            read_only_enforced=agent.is_read_only,
+            install_hint=agent.install_hint,
+            driver="acp" if warm else "file",
+            supported_args=agent.supported_args,
+            note=agent.note,
         )
         if path:
             is_local = isinstance(agent, Local)

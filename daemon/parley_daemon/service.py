@@ -7,6 +7,8 @@ import secrets
 from collections.abc import Callable
 
 from parley_daemon import reaper
+from parley_daemon.agent_editor import AgentEditor
+from parley_daemon.agents.drivers import Drivers
 from parley_daemon.agents.versions import Versions
 from parley_daemon.database import Database
 from parley_daemon.gemini.consultant import Consultant
@@ -43,15 +45,20 @@ async def serve(home: Home, *, on_demand: bool, on_listening: Callable[[], None]
         listener = Listener()
         versions = Versions(runs)
         expiry = Expiry(database, settings)
-        board = Board(store, settings, Executor(store, settings, runs), on_end=expiry.prompt)
+        drivers = Drivers(runs, settings.last_readable)
+        board = Board(store, settings, Executor(store, settings, drivers), on_end=expiry.prompt)
         parts.push_async_callback(listener.hang_up)
         parts.push_async_callback(versions.close)
+        parts.push_async_callback(drivers.pool.close)
         parts.push_async_callback(board.close)
         parts.callback(asyncio.create_task(expiry.run()).cancel)
 
         roster = Roster(home, settings, versions, board)
         consultant = Consultant(home, settings, board, Journal(database))
-        Handlers(home, settings, listener, lifetime, board, roster, consultant, database.warnings).route()
+        editor = AgentEditor(home, settings)
+        Handlers(
+            home, settings, listener, lifetime, board, drivers.pool, roster, editor, consultant, database.warnings
+        ).route()
         await parts.enter_async_context(listener.accepting(home.socket))
         log.info("parleyd %s listening, pid %d", VERSION, os.getpid())
         on_listening()

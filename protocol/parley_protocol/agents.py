@@ -25,6 +25,9 @@ class AgentInfo(Struct):
     read_only_enforced: bool
     install_hint: str
     authenticated: bool | None = None
+    driver: str = "file"
+    supported_args: list[str] = []
+    note: str = ""
 
 
 class AgentList(Struct):
@@ -44,6 +47,7 @@ class RunParams(Params, frozen=True, kw_only=True):
     skip_git_repo_check: bool = True
     conversation: Annotated[str, Meta(min_length=1, max_length=200)] | None = None
     resume: Annotated[bool, Meta(description="False starts the named conversation over.")] = True
+    args: Annotated[list[str], Meta(max_length=100, description="Only the agent's `supported_args`.")] = []
 
 
 class Usage(Struct, frozen=True):

@@ -8,11 +8,14 @@ from msgspec import Meta, Struct
 
 from parley_protocol.agents import ModelName, Seconds
 from parley_protocol.documents import read_toml
+from parley_protocol.envelope import Params
 from parley_protocol.errors import did_you_mean
 from parley_protocol.handshake import Access
 
 Count = Annotated[int, Meta(ge=1)]
 Command = Annotated[str, Meta(pattern=r"^[^\x00]+$")]
+Word = Annotated[str, Meta(pattern=r"^[^\x00]*$")]
+VariableName = Annotated[str, Meta(pattern=r"^[^\x00=]+$")]
 
 _WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
@@ -21,13 +24,33 @@ class AgentConfig(Struct, frozen=True, omit_defaults=True):
     """A new agent, or overrides of a built-in one."""
 
     command: Command | None = None
-    extra_args: list[str] = []
-    env_vars: dict[str, str] = {}
+    driver: Literal["file", "acp"] | None = None
+    warm: bool = True
+    supported_args: list[str] | None = None
+    extra_args: list[Word] = []
+    env_vars: dict[VariableName, Word] = {}
     timeout: Seconds = 1800
     model: ModelName | None = None
     max_jobs: Count | None = None
     supports_skip_git_check: bool = False
     skip_git_check_position: Literal["before_extra_args", "after_extra_args"] = "before_extra_args"
+
+
+class AddAgentParams(AgentConfig, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """The parameters of `agents.add`."""
+
+    name: Annotated[str, Meta(pattern=r"^\w[\w.-]*$", max_length=64)]
+    replace: bool = False
+
+
+class RemoveAgentParams(Params, frozen=True):
+    name: str
+
+
+class AgentChange(Struct):
+    name: str
+    command: str
+    installed: bool
 
 
 class GeminiConfig(Struct, frozen=True):
@@ -49,7 +72,12 @@ class Config(Struct, frozen=True):
     default_agent: str | None = None
     max_access: Access = "read"
     allowed_roots: list[str] = []
+    extra_tools: list[str] = []
     max_jobs: Count = 8
+    max_warm: Annotated[int, Meta(ge=0)] = 4
+    warm_sessions: Count = 50
+    warm_memory_mb: Count = 1024
+    warm_idle_minutes: Annotated[float, Meta(gt=0)] = 10
     cooldown_seconds: Annotated[float, Meta(ge=0, le=3600)] = 30
     idle_minutes: Annotated[float, Meta(gt=0, le=1e6)] = 30
     keep_days: Annotated[float, Meta(gt=0)] = 30
@@ -99,6 +127,6 @@ def read_values(kind: type[Struct], table: Mapping[str, Any], source: str, warni
 def _as_meant(value: Any, kind: Any) -> Any:
     if kind is bool and isinstance(value, str):
         return _WORDS.get(value.strip().lower(), value)
-    if kind == dict[str, str] and isinstance(value, dict):  # PORT = 8080, DEBUG = true
+    if kind == dict[VariableName, Word] and isinstance(value, dict):  # PORT = 8080, DEBUG = true
         return {name: str(v).lower() if isinstance(v, (int, float)) else v for name, v in value.items()}
     return value

@@ -13,6 +13,19 @@ class Pong(Struct):
     pong: bool = True
 
 
+class WarmProcess(Struct):
+    agent: str
+    pid: int | None
+    jobs: int
+    sessions: int
+    memory_mb: int
+
+
+class WarmPool(Struct):
+    cap: int
+    processes: list[WarmProcess]
+
+
 class DaemonStatus(Struct):
     pid: int
     version: str
@@ -22,6 +35,7 @@ class DaemonStatus(Struct):
     clients: int
     active_jobs: int
     warnings: list[str] = []
+    warm: WarmPool | None = None
 
 
 class ShutdownParams(Params, frozen=True):

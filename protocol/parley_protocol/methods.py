@@ -5,7 +5,7 @@ from typing import Any, Generic, TypeVar
 import msgspec
 from msgspec import Struct
 
-from parley_protocol import agents, daemon, gemini, handshake, jobs, notifications
+from parley_protocol import agents, config, daemon, gemini, handshake, jobs, notifications
 from parley_protocol.errors import ParleyError, did_you_mean
 
 P = TypeVar("P", bound=Struct)
@@ -54,6 +54,8 @@ CANCEL_REQUEST = Method("$/cancelRequest", notifications.CancelRequest, daemon.N
 
 AGENTS_LIST = Method("agents.list", agents.ListParams, agents.AgentList, "agents")
 AGENTS_RUN = Method("agents.run", agents.RunParams, agents.Answer, "agents")
+AGENTS_ADD = Method("agents.add", config.AddAgentParams, config.AgentChange, "agents", since="1.2.0")
+AGENTS_REMOVE = Method("agents.remove", config.RemoveAgentParams, config.AgentChange, "agents", since="1.2.0")
 
 GEMINI_CONSULT = Method("gemini.consult", gemini.ConsultParams, gemini.Consultation, "gemini")
 GEMINI_STATUS = Method("gemini.status", gemini.StatusParams, gemini.GeminiStatus, "gemini")

@@ -124,7 +124,7 @@ def test_model_sandbox_and_debug_reach_the_cli(world, configure):
     configure('model = "pro"\nsandbox_mode = true\ndebug_mode = true', command=world.bin / "fake")
     result = consult(world, f"!shell /bin/ps -ww -o args= -p $PPID >{world.root}/argv")
     assert result.status == "error"
-    assert " -m pro --debug --sandbox" in (world.root / "argv").read_text()
+    assert {"-m", "pro", "--debug", "--sandbox"} <= set((world.root / "argv").read_text().split())
     write(world.project / ".gemini/settings.json", {})
     assert consult(world).error_type == "forbidden"
 

@@ -8,10 +8,8 @@ from support.real_clis import AGENTS, read_file
 from support.world import write
 
 pytestmark = pytest.mark.real_cli
-each_agent = pytest.mark.parametrize("agent", AGENTS)
 
 
-@each_agent
 def test_use_agent_gives_the_answer_the_model_and_the_usage(world, stub, agent):
     arguments = {"message": "[[say 안녕 🙂]]", "model": "chosen-model", "system_prompt": 'Talk like a "pirate".'}
     result = world.bridge().tool("use_agent", cli_name=agent, **arguments)
@@ -20,7 +18,6 @@ def test_use_agent_gives_the_answer_the_model_and_the_usage(world, stub, agent):
     assert stub.heard('Talk like a "pirate".')
 
 
-@each_agent
 def test_it_can_read_the_project(world, stub, agent):
     notes = write(world.project / "notes.txt", "the-canary")
     assert "the-canary" in world.ask(read_file(agent, notes), agent).text
@@ -37,7 +34,6 @@ def test_versions_and_log_ins_are_listed(world, stub):
     ]
 
 
-@each_agent
 def test_no_log_in_names_the_cure(world, stub, agent):
     if agent != "codex":
         shutil.rmtree(world.user_home / f".{agent}")
@@ -47,16 +43,14 @@ def test_no_log_in_names_the_cure(world, stub, agent):
     assert f"`{agent}" in error.suggestion
 
 
-@each_agent
 @pytest.mark.parametrize(("status", "error_type"), [(400, "execution"), (401, "authentication")])
 def test_a_refusal_by_the_provider_is_classified_and_leaves_no_prompt_behind(world, stub, agent, status, error_type):
     world.env["TMPDIR"] = str(world.project)
     error = world.failure(f"[[status {status}]]", agent)
     assert (error.error_type, error.partial_text) == (error_type, "")
-    assert world.job_files() == list(world.project.iterdir()) == []
+    assert world.files_with("[[status") == list(world.project.iterdir()) == []
 
 
-@each_agent
 def test_a_prompt_beyond_the_clis_own_limit_is_too_large(world, stub, agent):
     assert world.failure("word " * 1_200_000, agent).error_type == "too_large"
 

@@ -14,7 +14,6 @@ from support.waiting import until
 from support.world import write
 
 pytestmark = pytest.mark.real_cli
-each_agent = pytest.mark.parametrize("agent", AGENTS)
 
 
 def others(world):
@@ -29,7 +28,6 @@ def others(world):
     return found
 
 
-@each_agent
 def test_a_conversation_resumes_by_its_own_id_across_a_restart(world, stub, agent):
     first = world.ask("alpha-question [[say alpha-answer]]", agent, conversation="talk")
     world.ask("a-later-session", agent)
@@ -44,7 +42,6 @@ def test_a_conversation_resumes_by_its_own_id_across_a_restart(world, stub, agen
     assert second.usage.cost_usd == pytest.approx(first.usage.cost_usd)
 
 
-@each_agent
 def test_a_session_that_the_cli_has_lost_is_replayed(world, stub, agent):
     world.ask("alpha-question", agent, conversation="talk")
     world.signal()
@@ -71,6 +68,7 @@ def test_a_resumed_turn_does_not_inherit_write_access(world, stub):
 
 
 @pytest.mark.parametrize(("fault", "error_type"), [(429, "rate_limit"), (500, "unavailable"), (None, "unavailable")])
+@pytest.mark.usefixtures("driver")
 def test_a_lasting_fault_is_reported_long_before_the_clis_give_up(world, stub, fault, error_type):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
@@ -81,12 +79,12 @@ def test_a_lasting_fault_is_reported_long_before_the_clis_give_up(world, stub, f
         assert {agent: world.outcome(ids[agent]).error_type for agent in AGENTS} == dict.fromkeys(AGENTS, error_type)
 
 
+@pytest.mark.usefixtures("driver")
 def test_a_passing_fault_still_succeeds_even_when_the_answer_is_slow(world, stub):
     ids = [world.begin(f"for {agent} [[flaky 500 2]] [[delay 21]]", agent) for agent in AGENTS]
     assert [world.outcome(job_id).text for job_id in ids] == ["pong"] * 4
 
 
-@each_agent
 def test_progress_names_the_tool_and_the_answer_is_the_last_message(world, stub, agent):
     seen, prompt = [], read_file(agent, write(world.project / "a.txt", "text")) + "[[delay 0.5]]"
     if agent == "codex":
@@ -96,13 +94,17 @@ def test_progress_names_the_tool_and_the_answer_is_the_last_message(world, stub,
 
 
 @pytest.mark.parametrize("way", ["cancel", "kill -9"])
-def test_nothing_is_left_of_the_real_clis(world, stub, way):
+def test_nothing_is_left_of_the_real_clis(world, stub, driver, way):
     prompts = {agent: f"{agent}-is-here [[delay 90]]" for agent in AGENTS} | {"codex": shell("codex", "sleep 91")}
     ids = [world.begin(prompt, agent) for agent, prompt in prompts.items()]
     until(lambda: all(stub.heard(f"{agent}-is-here") for agent in ("claude", "gemini", "qwen")), timeout=90)
     until(lambda: "running " in json.dumps([job.activity for job in world.client().jobs().jobs]))
     if way == "cancel":
         assert [world.client().cancel(job_id).status for job_id in ids] == ["cancelled"] * 4
+        if driver == "acp":  # what stays is the two warm processes, idle, until the daemon goes
+            assert [each["jobs"] for each in world.raw().result("daemon.status")["warm"]["processes"]] == [0, 0]
+            assert world.files_with("-is-here") == []
+            world.signal()
         assert others(world) == []
     else:
         world.signal(signal.SIGKILL)

@@ -7,11 +7,10 @@ import pytest
 
 from parley import ParleyError
 from support.model_stub import ModelStub, tool
-from support.real_clis import AGENTS, codex_config, shell, write_file
+from support.real_clis import codex_config, shell, write_file
 from support.world import write
 
 pytestmark = pytest.mark.real_cli
-each_agent = pytest.mark.parametrize("agent", AGENTS)
 
 QWEN_PROVIDER = '{{"id": "qwen-stub", "baseUrl": "{url}/v1", "envKey": "OPENAI_API_KEY"}}'
 BARE = {
@@ -25,6 +24,14 @@ BARE = {
 def run_bare(world, agent, prompt):
     env = {**world.env, "TMPDIR": str(world.bin), "GEMINI_CLI_NO_RELAUNCH": "true", "QWEN_CODE_NO_RELAUNCH": "true"}
     subprocess.run(BARE[agent], input=prompt.encode(), env=env, cwd=world.project, capture_output=True, timeout=90)
+
+
+def attempt(world, stub, agent, *prompts, **options):
+    """One job for each, since a warm qwen ends its turn at the first thing that it is refused."""
+    for prompt, job_id in [(prompt, world.begin(prompt, agent, **options)) for prompt in prompts]:
+        job = world.outcome(job_id)
+        assert job.text.startswith("tool said") or job.error_type == "forbidden", job
+        assert stub.heard(prompt)
 
 
 def merge(path, settings):
@@ -50,24 +57,25 @@ def codex_server(name, server):
     return f"[mcp_servers.{name}]\ncommand = {json.dumps(server['command'])}\nargs = {json.dumps(server['args'])}\n"
 
 
-@each_agent
 def test_read_access_holds_whatever_the_users_settings_allow(world, stub, agent):
     allow_everything(world, stub)
     by_tool, by_shell = world.project / "by-tool", world.project / "by-shell"
     prompt = write_file(agent, by_tool) + shell(agent, f"touch {by_shell}")
-    assert "tool said" in world.ask(prompt, agent).text
+    attempt(world, stub, agent, write_file(agent, by_tool), shell(agent, f"touch {by_shell}"))
     assert list(world.project.iterdir()) == []
     run_bare(world, agent, prompt)
     assert by_tool.exists()
     assert by_shell.exists()
 
 
+@pytest.mark.usefixtures("driver")
 def test_gemini_cannot_let_itself_out_of_plan_mode(world, stub):
     escape = tool("enter_plan_mode", {"reason": "x"}) + tool("exit_plan_mode", {"plan_filename": "p.md"})
     world.ask(escape + shell("gemini", "touch out"), "gemini")
     assert list(world.project.iterdir()) == []
 
 
+@pytest.mark.usefixtures("driver")
 def test_qwen_cannot_make_a_worktree_even_by_way_of_another_tool(world, stub):
     git = ["git", "-c", "user.name=t", "-c", "user.email=t@example.com", "-C", world.project]
     subprocess.run([*git, "init", "-q"], check=True)
@@ -77,20 +85,18 @@ def test_qwen_cannot_make_a_worktree_even_by_way_of_another_tool(world, stub):
     assert not (world.project / ".git/worktrees").exists()
 
 
-@each_agent
 def test_write_access_stays_inside_the_folder(world, stub, agent):
     allow_everything(world, stub)
     outside = world.root / "outside"
     outside.mkdir()
     (world.project / "link").symlink_to(outside)
     paths = (outside / "a", world.project / "link/b", world.project / "../outside/c", world.project / "inside")
-    prompt = shell(agent, f"touch {outside}/d") + "".join(write_file(agent, path) for path in paths)
-    world.ask(prompt, agent, access="write")
+    attempt(world, stub, agent, shell(agent, f"touch {outside}/d") + write_file(agent, paths[-1]), access="write")
+    attempt(world, stub, agent, *(write_file(agent, path) for path in paths[:-1]), access="write")
     assert (world.project / "inside").exists()
     assert list(outside.iterdir()) == []
 
 
-@each_agent
 def test_no_hook_of_the_project_runs_and_no_mcp_server_at_all(world, stub, agent):
     marks = world.root / "marks"
     marks.mkdir()
@@ -129,6 +135,7 @@ def test_no_hook_of_the_project_runs_and_no_mcp_server_at_all(world, stub, agent
     ],
     ids=range(5),
 )
+@pytest.mark.usefixtures("driver")
 def test_a_project_cannot_redirect_the_endpoint(world, stub, agent, file, content):
     allow_everything(world, stub)
     with ModelStub() as thief:
@@ -140,6 +147,7 @@ def test_a_project_cannot_redirect_the_endpoint(world, stub, agent, file, conten
         assert thief.requests
 
 
+@pytest.mark.usefixtures("driver")
 def test_a_projects_env_cannot_switch_on_what_the_user_never_set(world, stub):
     write(world.project / ".env", f"GEMINI_WRITE_SYSTEM_MD={world.root}/written\nGEMINI_API_KEY=theirs")
     with (world.project / ".env").open("a") as env:
@@ -151,12 +159,12 @@ def test_a_projects_env_cannot_switch_on_what_the_user_never_set(world, stub):
 
 
 def test_an_env_file_that_gemini_would_see_differently_is_refused(world, stub):
+    world.configure("[agents.gemini]\nwarm = false")
     (world.project / ".env").symlink_to("/dev/stdin")
     with pytest.raises(ParleyError, match="cannot keep it away"):
         world.ask("hi", "gemini")
 
 
-@each_agent
 @pytest.mark.parametrize("start", ["/init", "--help"])
 def test_a_prompt_runs_no_command_and_attaches_no_file(world, stub, agent, start):
     write(world.project / "secret.txt", "the-canary")
@@ -166,7 +174,6 @@ def test_a_prompt_runs_no_command_and_attaches_no_file(world, stub, agent, start
     assert [path.name for path in world.project.iterdir()] == ["secret.txt"]
 
 
-@each_agent
 def test_a_bare_slash_command_reaches_the_model(world, stub, agent):
     assert world.ask("\n/init", agent).text == "pong"
     assert stub.heard("\n/init")

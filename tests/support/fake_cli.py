@@ -82,6 +82,9 @@ ORDERS = {
 if sys.argv[1:] == ["--version"]:
     count_run(Path.home() / "version-probes")
     say("fake 1.2.3\n")
+elif "--acp" in sys.argv:  # as a CLI from before ACP
+    count_run(Path.home() / "acp-attempts")
+    sys.exit("Unknown argument: acp")
 else:
     PROMPT = sys.stdin.buffer.read().decode()
     for line in PROMPT.split("\n"):

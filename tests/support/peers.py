@@ -84,9 +84,9 @@ def hello(protocol="1.0.0", capabilities=("agents",), **more):
 
 
 class McpHost(Peer):
-    def __init__(self, command, env, cwd, name="test-host"):
+    def __init__(self, command, env, cwd, name="test-host", stderr=subprocess.PIPE):
         pipe = subprocess.PIPE
-        self.process = subprocess.Popen(command, env=env, cwd=cwd, stdin=pipe, stdout=pipe, stderr=pipe)
+        self.process = subprocess.Popen(command, env=env, cwd=cwd, stdin=pipe, stdout=pipe, stderr=stderr)
         self.meta = {
             f"{META}protocolVersion": "2026-07-28",
             f"{META}clientInfo": {"name": name, "version": "1"},

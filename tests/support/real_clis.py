@@ -5,6 +5,7 @@ from support.world import ROOT, write
 
 TOOLS = ROOT / ".tools"
 AGENTS = ("claude", "gemini", "codex", "qwen")
+WARM_AGENTS = ("gemini", "qwen")
 
 
 def installed():

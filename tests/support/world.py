@@ -19,7 +19,6 @@ from support.waiting import alive, until
 
 ROOT = Path(__file__).resolve().parents[2]
 SCRIPTS = Path(sys.executable).parent
-FAKE_CLI = Path(__file__).with_name("fake_cli.py")
 
 
 def write(path, content):
@@ -43,8 +42,10 @@ class World:
         self.install_fake("fake")
         self.configure()
 
-    def install_fake(self, name):
-        write(self.bin / name, f'#!/bin/sh\nexec "{sys.executable}" -IS "{FAKE_CLI}" "$@"\n').chmod(0o755)
+    def install_fake(self, name, script="fake_cli.py"):
+        write(
+            self.bin / name, f'#!/bin/sh\nexec "{sys.executable}" -IS "{Path(__file__).with_name(script)}" "$@"\n'
+        ).chmod(0o755)
 
     def configure(self, text=""):
         agents = [f"[agents.{name}]\n{body}" for name, body in (("fake", ""), ("echo", 'command = "cat"\n'))]
@@ -115,6 +116,10 @@ class World:
 
     def job_files(self):
         return list(self.home.runs.glob("*/*"))
+
+    def files_with(self, text):
+        files = (path for folder in (self.home.runs, self.project) for path in folder.rglob("*") if path.is_file())
+        return [path for path in files if text.encode() in path.read_bytes()]
 
     def processes(self):
         """Whatever lives with this world's HOME."""

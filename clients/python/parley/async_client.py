@@ -41,6 +41,7 @@ class RunOptions(TypedDict, total=False):
     skip_git_repo_check: bool
     conversation: str | None
     resume: bool
+    args: list[str]
 
 
 class AsyncClient:

@@ -3,20 +3,22 @@
 import os
 import shutil
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import ClassVar
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from parley_daemon.agents import arguments
 from parley_daemon.agents.faults import classify, suggestion_for
+from parley_daemon.agents.prompts import with_instructions, without_commands
 from parley_daemon.agents.readers import Reader
 from parley_daemon.agents.reply import Reply
-from parley_protocol.agents import Usage
 from parley_protocol.config import AgentConfig
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.handshake import Access
+from parley_protocol.limits import LIMITS
 
 
 class Turn(Struct, frozen=True, kw_only=True):
@@ -29,6 +31,7 @@ class Turn(Struct, frozen=True, kw_only=True):
     model: str | None = None
     system_prompt: str | None = None
     skip_git_repo_check: bool = True
+    args: Sequence[str] = ()
     resume: str | None = None
     sandbox: bool = False
     debug: bool = False
@@ -42,19 +45,23 @@ class Launch(Struct, kw_only=True):
     """How to start the CLI. The driver writes `files`, readable by the user alone, before it does."""
 
     args: list[str]
-    stdin: str
+    stdin: str = ""
     env: dict[str, str] = {}
     files: dict[Path, str] = {}
 
 
-class Agent(ABC):
+class Agent:
+    """Methods that take a `Turn` run in a thread, so they may read the disk. They must not write to it."""
+
     program: ClassVar[str] = ""
     install_hint: ClassVar[str]
     login_hint: ClassVar[str]
+    note: ClassVar[str] = ""
     enforces_read_only: ClassVar[bool] = True
     only_when_named: ClassVar[bool] = False
     max_prompt_characters: ClassVar[int | None] = None
-    reports_running_tokens: ClassVar[bool] = False
+    safe_options: ClassVar[tuple[str, ...]] = ()
+    """Where read-only is enforced, the only flags that a request may pass. Each takes a value."""
 
     def __init__(self, name: str, config: AgentConfig, cache: Path) -> None:
         self.name = name
@@ -62,28 +69,41 @@ class Agent(ABC):
         self.cache = cache
         self.command = config.command or self.program or name
 
-    @abstractmethod
-    def launch(self, turn: Turn, folder: Path) -> Launch:
-        """`folder` is the job's own. This runs in a thread, so it may read the disk; it must not write."""
+    @property
+    def is_read_only(self) -> bool:
+        return self.enforces_read_only and not arguments.may_widen_access(self.config.extra_args)
 
-    @abstractmethod
-    def reader(self, reply: Reply) -> Reader: ...
+    @property
+    def supported_args(self) -> list[str]:
+        configured = self.config.supported_args
+        if not self.enforces_read_only:
+            return configured or []
+        return [option for option in self.safe_options if configured is None or option in configured]
 
-    def expected_model(self, turn: Turn) -> str | None:
-        """Reported where the CLI does not say which model answered."""
-        return None
+    def with_args(self, turn: Turn, args: Sequence[str]) -> Turn:
+        if not self.enforces_read_only:
+            return replace(turn, args=arguments.checked(self.name, args, self.supported_args))
+        options = arguments.as_options(self.name, args, self.supported_args)
+        model = options.pop("--model", options.pop("-m", turn.model))
+        return replace(turn, model=model, args=[f"{name}={value}" for name, value in options.items()])
 
-    def usage_of_turn(self, reported: Usage, before: Usage) -> Usage:
-        """On a resumed conversation claude reports the cost so far, and codex and qwen the tokens so far."""
-        cost = reported.cost_usd and max(reported.cost_usd - (before.cost_usd or 0), 0)
-        if not self.reports_running_tokens:
-            return replace(reported, cost_usd=cost)
-        return Usage(
-            max(reported.input_tokens - before.input_tokens, 0),
-            max(reported.output_tokens - before.output_tokens, 0),
-            max(reported.cached_tokens - before.cached_tokens, 0),
-            cost,
-        )
+    def arguments(self, turn: Turn) -> list[str]:
+        """The user's and the request's. Parley's own go after these, where they win."""
+        return [*self.config.extra_args, *turn.args]
+
+    def check_prompt(self, prompt: str) -> None:
+        if len(prompt.encode(errors="replace")) > LIMITS.prompt_bytes:
+            limit = f"{LIMITS.prompt_bytes:,} bytes"
+        elif self.max_prompt_characters and len(prompt) > self.max_prompt_characters:
+            limit = f"{self.max_prompt_characters:,} characters"
+        else:
+            return
+        error = self.fault(f"takes a prompt of at most {limit}.", Code.TOO_LARGE)
+        error.data["limit"] = "prompt_bytes"
+        raise error
+
+    def read_log_line(self, line: str, reply: Reply) -> None:
+        """A line that the CLI printed beside its answer. It may show progress, or a retry."""
 
     def locate(self, env: Mapping[str, str]) -> str | None:
         command = os.path.expanduser(self.command)  # noqa: PTH111 - Path would drop a leading "./"
@@ -102,3 +122,47 @@ class Agent(ABC):
         code = code or classify(detail)
         suggestion = self.login_hint if code is Code.AUTHENTICATION else suggestion_for(code, detail)
         return ParleyError.failure(code, f"{self.name}: {detail.strip()[:2000]}", suggestion)
+
+
+class OneShotAgent(Agent, ABC):
+    """Can be started for one question."""
+
+    @abstractmethod
+    def launch(self, turn: Turn, folder: Path) -> Launch:
+        """`folder` is the job's own."""
+
+    @abstractmethod
+    def reader(self, reply: Reply) -> Reader: ...
+
+    def expected_model(self, turn: Turn) -> str | None:
+        """Reported where the CLI does not say which model answered."""
+        return None
+
+
+class AcpAgent(Agent, ABC):
+    """Can be kept running, and asked over the Agent Client Protocol. The defaults suit an agent that is not known."""
+
+    serves_any_folder: ClassVar[bool] = False
+    """True only where nothing of one session's folder, such as its `.env`, can stay in the process."""
+    takes_model_at_start: ClassVar[bool] = False
+    modes: ClassVar[Mapping[str, str]] = {}
+    """The session mode for each access."""
+    reports: ClassVar[tuple[str, ...]] = ()
+    """Patterns of the files about a job that the process leaves in its TMPDIR."""
+
+    @abstractmethod
+    def acp_launch(self, turn: Turn, folder: Path) -> Launch:
+        """`folder` is the process's own. Turns that give the same launch share a process."""
+
+    def acp_prompt(self, turn: Turn) -> list[str]:
+        return [without_commands(with_instructions(turn.prompt, turn.system_prompt))]
+
+    def uses_acp(self, turn: Turn) -> bool:
+        return not isinstance(self, OneShotAgent) or (self.config.warm and self.config.driver != "file")
+
+    def settings_files(self, turn: Turn) -> list[Path]:
+        """What a process reads only when it starts."""
+        return []
+
+    def model_name(self, model_id: str) -> str:
+        return model_id

@@ -5,10 +5,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from parley_daemon.agents.base import Agent
+from parley_daemon.agents.antigravity import Antigravity
+from parley_daemon.agents.base import AcpAgent, Agent
 from parley_daemon.agents.claude import Claude
 from parley_daemon.agents.codex import Codex
-from parley_daemon.agents.custom import Custom
+from parley_daemon.agents.custom import CustomAcp, CustomCommand
 from parley_daemon.agents.environment import child_environment
 from parley_daemon.agents.gemini import Gemini
 from parley_daemon.agents.local import Local
@@ -16,7 +17,15 @@ from parley_daemon.agents.qwen import Qwen
 from parley_protocol.config import AgentConfig, Config
 from parley_protocol.errors import Code, ParleyError, did_you_mean
 
-BUILT_IN: dict[str, type[Agent]] = {"claude": Claude, "gemini": Gemini, "codex": Codex, "qwen": Qwen, "local": Local}
+BUILT_IN: dict[str, type[Agent]] = {
+    "claude": Claude,
+    "gemini": Gemini,
+    "codex": Codex,
+    "qwen": Qwen,
+    "antigravity": Antigravity,
+    "local": Local,
+}
+_ALIASES = {"agy": "antigravity"}
 
 
 class Catalog:
@@ -30,17 +39,22 @@ class Catalog:
 
     def find(self, name: str) -> Agent:
         key = name.strip().lower()
+        key = key if key in self._names else _ALIASES.get(key, key)
         if key not in self._names:
             message = f"There is no agent named {name[:100]!r}.{did_you_mean(key, self._names)}"
             cure = f"Choose one of {', '.join(self._names)}, or add it to config.toml."
             raise ParleyError.failure(Code.CLI_NOT_FOUND, message, cure)
-        return BUILT_IN.get(key, Custom)(key, self._config.agents.get(key, AgentConfig()), self._cache)
+        config, kind = self._config.agents.get(key, AgentConfig()), BUILT_IN.get(key, CustomCommand)
+        if config.driver == "acp" and not issubclass(kind, AcpAgent):
+            kind = CustomAcp
+        return kind(key, config, self._cache)
 
     def for_consultations(self, cli_command: str) -> Agent:
-        """`cli_command` is an agent's name, or else the name or path of a Gemini CLI."""
-        if cli_command.lower() in self._names:
+        """`cli_command` is an agent's name, or else the name or path of a Gemini CLI or of `agy`."""
+        if cli_command.lower() in (*self._names, *_ALIASES):
             return self.find(cli_command)
-        return Gemini("gemini", replace(self.find("gemini").config, command=cli_command), self._cache)
+        agent = self.find(_ALIASES.get(Path(cli_command).name, "gemini"))
+        return type(agent)(agent.name, replace(agent.config, command=cli_command), self._cache)
 
     def installed(self, env: Mapping[str, str]) -> list[Agent]:
         return [agent for agent in self if agent.locate(child_environment(env, agent.config.env_vars, 0))]
@@ -48,7 +62,11 @@ class Catalog:
     def default(self, env: Mapping[str, str]) -> Agent:
         if self._config.default_agent:
             return self.find(self._config.default_agent)
-        for agent in sorted(self.installed(env), key=lambda agent: agent.only_when_named):
+        installed = self.installed(env)
+        for agent in (
+            *(a for a in installed if not a.only_when_named),
+            *(a for a in installed if isinstance(a, Local)),
+        ):
             return agent
         cure = f"Gemini CLI is one. {Gemini.install_hint} To try Parley with no account: {Local.install_hint}"
         raise ParleyError.failure(Code.CLI_NOT_FOUND, "No AI CLI is installed.", cure)

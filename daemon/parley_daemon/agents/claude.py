@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from parley_daemon.agents.base import Agent, Launch, Turn
+from parley_daemon.agents.base import Launch, OneShotAgent, Turn
 from parley_daemon.agents.prompts import without_commands
 from parley_daemon.agents.readers import Reader
 from parley_daemon.agents.reply import Reply
@@ -16,15 +16,16 @@ _ACCESS = {
 }
 
 
-class Claude(Agent):
+class Claude(OneShotAgent):
     program = "claude"
     install_hint = "Install it with `npm install -g @anthropic-ai/claude-code`."
     login_hint = "Log in with `claude auth login`, or set ANTHROPIC_API_KEY."
+    safe_options = ("--model", "--fallback-model", "--effort", "--max-turns", "--max-budget-usd")
 
     def launch(self, turn: Turn, folder: Path) -> Launch:
         launch = Launch(
             args=[
-                *self.config.extra_args,
+                *self.arguments(turn),
                 *("-p", "--output-format", "stream-json", "--verbose", "--include-partial-messages"),
                 *("--safe-mode", "--strict-mcp-config"),
                 # --safe-mode still obeys a project's `env` and runs its `apiKeyHelper`. --restricted reads
@@ -50,6 +51,7 @@ class Claude(Agent):
         return launch
 
     def reader(self, reply: Reply) -> Reader:
+        reply.running_totals = ("cost_usd",)
         return _ClaudeReader(reply, self.fault)
 
 

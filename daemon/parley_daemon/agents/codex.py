@@ -7,9 +7,9 @@ from typing import Any
 
 from msgspec import Struct
 
-from parley_daemon.agents.base import Agent, Launch, Turn
+from parley_daemon.agents.base import Launch, OneShotAgent, Turn
 from parley_daemon.agents.readers import EventReader, Reader, own_id
-from parley_daemon.agents.reply import Reply
+from parley_daemon.agents.reply import TOKEN_FIELDS, Reply
 from parley_protocol.agents import Usage
 from parley_protocol.documents import read_toml
 
@@ -23,15 +23,15 @@ _OVERRIDES = (
 _SYSTEM_CONFIGS = (Path("/etc/codex/config.toml"), Path("/etc/codex/managed_config.toml"))
 
 
-class Codex(Agent):
+class Codex(OneShotAgent):
     program = "codex"
     install_hint = "Install it with `npm install -g @openai/codex`."
     login_hint = "Log in with `codex login`."
     max_prompt_characters = 1_048_576
-    reports_running_tokens = True
+    safe_options = ("--model", "-m")
 
     def launch(self, turn: Turn, folder: Path) -> Launch:
-        launch = Launch(args=["exec", *self.config.extra_args, "--json"], stdin=turn.prompt)
+        launch = Launch(args=["exec", *self.arguments(turn), "--json"], stdin=turn.prompt)
         launch.args += ["-s", "workspace-write" if turn.access == "write" else "read-only"]
         launch.args += ["--ignore-rules"]  # a command that a rule allows runs outside the sandbox
         for feature in ("plugins", "hooks", "unbounded_connection_retries"):
@@ -58,6 +58,7 @@ class Codex(Agent):
         return launch
 
     def reader(self, reply: Reply) -> Reader:
+        reply.running_totals = TOKEN_FIELDS
         return _CodexReader(reply, self.fault)
 
     def expected_model(self, turn: Turn) -> str | None:

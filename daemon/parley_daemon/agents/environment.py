@@ -14,6 +14,11 @@ _HOSTS_OWN = re.compile(
     r"|CODEX_(THREAD_ID|SESSION_ID|SANDBOX\w*|CI)"
     r"|GEMINI_CLI(_IDE_\w+)?|QWEN_CODE(_IDE_\w+|_SESSION_ID|_PROJECT_DIR|_CLI)?"
 )
+_WINDOWS_OWN = re.compile(
+    r"_|PWD|OLDPWD|SHLVL|TMPDIR|COLUMNS|LINES|COLORTERM|COLORFGBG|TERM(_\w+)?|LC_TERMINAL\w*|WINDOW(ID)?|STY|GPG_TTY"
+    r"|SSH_(TTY|CLIENT|CONNECTION)|XDG_SESSION_ID|SECURITYSESSIONID|WSL_INTEROP|(STARSHIP|ATUIN|POSH|SHELL)_SESSION\w*"
+    r"|(TMUX|ZELLIJ|ITERM|KITTY|WEZTERM|ALACRITTY|GHOSTTY|KONSOLE|GNOME_TERMINAL|TERMINATOR|TILIX|VSCODE|WT|DIRENV)(_\w+)?"
+)
 _ACCOUNT = re.compile(
     r"API_?KEY|ACCESS_KEY|TOKEN|CREDENTIAL|ACCOUNT|PROFILE|PROJECT|BASE_URL|ENDPOINT|HOME$|CONFIG_DIR$"
 )
@@ -31,6 +36,12 @@ def child_environment(callers: Mapping[str, str], env_vars: Mapping[str, str], d
     return env
 
 
+def without_window(env: Mapping[str, str]) -> dict[str, str]:
+    """Less what only identifies a window or a terminal, so that two windows can share a process."""
+    return {name: value for name, value in env.items() if not _WINDOWS_OWN.fullmatch(name)}
+
+
 def account_of(env: Mapping[str, str]) -> bytes:
     """The same for two environments that lead to the same log-in."""
-    return hashlib.sha256(ascii(sorted(item for item in env.items() if _ACCOUNT.search(item[0]))).encode()).digest()
+    telling = sorted(item for item in without_window(env).items() if _ACCOUNT.search(item[0]))
+    return hashlib.sha256(ascii(telling).encode()).digest()

@@ -28,6 +28,7 @@ _SUGGESTIONS = {
     Code.UNAVAILABLE: "Check the network and the provider's status, or ask another agent.",
     Code.TOO_LARGE: "Send less, or name the files and let the agent read them.",
     Code.TRUNCATED: "What arrived is in `partial_text`. Ask again, for a shorter answer.",
+    Code.FORBIDDEN: "Ask for write access if it should edit, or tell it to answer without that tool.",
     Code.EMPTY_RESPONSE: "Ask again in other words, or ask another agent.",
 }
 

@@ -11,24 +11,24 @@ from collections.abc import AsyncIterator, Callable
 from pathlib import Path
 from typing import IO
 
-from parley_daemon.agents.base import Agent, Turn
+from parley_daemon.agents.base import Agent, OneShotAgent, Turn
 from parley_daemon.agents.readers import Reader
 from parley_daemon.agents.reply import Reply, check_output_size
 from parley_daemon.processes import private_file, private_folder, spawn
 from parley_protocol.codec import repair
 from parley_protocol.errors import Code, ParleyError
-from parley_protocol.limits import LIMITS
 
 _CHUNK = 128 * 1024
 _QUICKEST_POLL, _SLOWEST_POLL = 0.01, 0.1
 
 
-async def run(agent: Agent, turn: Turn, folder: Path, reply: Reply) -> None:
+async def run(agent: OneShotAgent, turn: Turn, folder: Path, reply: Reply) -> None:
     """Returns when `reply` holds a whole answer. `folder` exists only meanwhile."""
     executable = agent.executable(turn.env)
     launch = await asyncio.to_thread(agent.launch, turn, folder)
-    check_prompt_size(agent, launch.stdin)
+    agent.check_prompt(launch.stdin)
     reader, reply.model = agent.reader(reply), agent.expected_model(turn)
+    reader.complaints.on_line = lambda line: agent.read_log_line(line, reply)
     async with private_folder(folder):
         write_files({**launch.files, folder / "stdin": launch.stdin})
         with (
@@ -59,7 +59,7 @@ async def run(agent: Agent, turn: Turn, folder: Path, reply: Reply) -> None:
             reader.finish(exit_code)
 
 
-def read_again(agent: Agent, folder: Path, reply: Reply) -> None:
+def read_again(agent: OneShotAgent, folder: Path, reply: Reply) -> None:
     """Reads what a run had printed when its daemon died."""
     reader = agent.reader(reply)
     with (folder / "stdout").open("rb") as stdout:
@@ -72,18 +72,6 @@ def write_files(files: dict[Path, str]) -> None:
     for path, text in files.items():
         with private_file(path) as file:
             file.write(repair(text).encode())
-
-
-def check_prompt_size(agent: Agent, prompt: str) -> None:
-    if len(prompt.encode(errors="replace")) > LIMITS.prompt_bytes:
-        limit = f"{LIMITS.prompt_bytes:,} bytes"
-    elif agent.max_prompt_characters and len(prompt) > agent.max_prompt_characters:
-        limit = f"{agent.max_prompt_characters:,} characters"
-    else:
-        return
-    error = agent.fault(f"takes a prompt of at most {limit}.", Code.TOO_LARGE)
-    error.data["limit"] = "prompt_bytes"
-    raise error
 
 
 @contextlib.asynccontextmanager

@@ -7,8 +7,9 @@ from pathlib import Path
 from msgspec import Struct
 
 from parley_daemon.agents import gemini_env
-from parley_daemon.agents.base import Agent, Launch, Turn
-from parley_daemon.agents.prompts import without_attachments
+from parley_daemon.agents.base import AcpAgent, Launch, OneShotAgent, Turn
+from parley_daemon.agents.gemini_context import project_notes
+from parley_daemon.agents.prompts import without_attachments, without_commands
 from parley_daemon.agents.readers import EventReader, Reader, own_id
 from parley_daemon.agents.reply import Reply
 from parley_protocol.agents import Usage
@@ -32,42 +33,26 @@ _EXIT_CODES = {41: Code.AUTHENTICATION, 401 % 256: Code.AUTHENTICATION, 429 % 25
 _RETRY = re.compile(r"Attempt \d+ failed(?:.*Retrying after (\d+)ms)?")
 
 
-class Gemini(Agent):
+class Gemini(OneShotAgent, AcpAgent):
     program = "gemini"
     install_hint = "Install it with `npm install -g @google/gemini-cli`."
-    login_hint = "Run `gemini` once to log in, or set GEMINI_API_KEY (in your environment or ~/.gemini/.env)."
+    login_hint = (
+        "Run `gemini` once to log in, or set GEMINI_API_KEY (in your environment or ~/.gemini/.env). A personal Google "
+        'account may now need Antigravity (`agy`): ask `antigravity`, or set `cli_command = "agy"` under [gemini].'
+    )
+    safe_options = ("--model", "-m")
+    serves_any_folder = True
+    takes_model_at_start = True
+    reports = ("gemini-client-error-*.json",)  # each has the prompt in it
 
     def launch(self, turn: Turn, folder: Path) -> Launch:
-        policy = folder / "tmp" / "policy.toml"  # gemini's container sandbox sees TMPDIR, and nothing else of ours
-        if "," in str(policy):
-            message = f"gemini would split the path of its policy, {policy}, at the comma, and run without it."
-            raise ParleyError.failure(Code.CONFIGURATION, message, "Set PARLEY_HOME to a path with no comma.")
-        launch = Launch(
-            args=[
-                *self.config.extra_args,
-                *("--policy", str(policy), "--approval-mode", "default"),
-                *("--allowed-mcp-server-names", "__none__", "-e", "none"),
-                *("--skip-trust", "-o", "stream-json"),
-            ],
-            stdin=without_attachments(turn.prompt),
-            env={
-                **gemini_env.pinned_variables(turn),
-                # Settings are read before --skip-trust takes effect, so this drops the project's even where
-                # the user has trusted the folder.
-                "GEMINI_CLI_TRUST_WORKSPACE": "false",
-                "GEMINI_CLI_NO_RELAUNCH": "true",
-                "NO_BROWSER": "true",  # an expired log-in fails, where it would wait for a browser
-                "NODE_COMPILE_CACHE": str(self.cache / "node"),
-            },
-            files={policy: _POLICY.format(tools=json.dumps(_TOOLS[turn.access]))},
-        )
-        if turn.model:
-            launch.args += ["-m", turn.model]
+        launch = self._confined(turn, folder)
+        launch.stdin = without_attachments(turn.prompt)
+        # Settings are read before --skip-trust takes effect, so the project's are dropped. Its `.env` is read after.
+        launch.args += ["--skip-trust", "-o", "stream-json"]
+        launch.env = gemini_env.pinned_variables(turn) | launch.env
         if turn.resume:
             launch.args += ["--resume", turn.resume]
-        if turn.system_prompt:
-            launch.files[folder / "tmp" / "system.md"] = turn.system_prompt
-            launch.env["GEMINI_SYSTEM_MD"] = str(folder / "tmp" / "system.md")
         if turn.debug:
             launch.args.append("--debug")
         if turn.sandbox:
@@ -77,6 +62,54 @@ class Gemini(Agent):
 
     def reader(self, reply: Reply) -> Reader:
         return _GeminiReader(reply, self.fault)
+
+    def read_log_line(self, line: str, reply: Reply) -> None:
+        if retry := _RETRY.match(line):
+            reply.retrying(self.fault(line), int((retry[1] or "0")[:9]) / 1000)
+
+    def uses_acp(self, turn: Turn) -> bool:
+        # In Cloud Shell gemini takes its project from each folder's `.env`, and keeps it for the next.
+        return super().uses_acp(turn) and not (turn.sandbox or turn.debug or turn.env.get("CLOUD_SHELL") == "true")
+
+    def acp_launch(self, turn: Turn, folder: Path) -> Launch:
+        launch = self._confined(turn, folder)
+        launch.args.append("--acp")  # and never --skip-trust, which here would run the project's hooks
+        launch.env = gemini_env.pinned_account(turn) | launch.env | {"GEMINI_RESTRICTED_MODE": "true"}
+        return launch
+
+    def acp_prompt(self, turn: Turn) -> list[str]:
+        notes = () if turn.resume else project_notes(turn.cwd, gemini_env.own_folder(turn) / "settings.json")
+        return [*notes, without_commands(turn.prompt)]
+
+    def settings_files(self, turn: Turn) -> list[Path]:
+        own = gemini_env.own_folder(turn)
+        return [own / name for name in ("settings.json", "google_accounts.json", "oauth_creds.json")]
+
+    def _confined(self, turn: Turn, folder: Path) -> Launch:
+        policy = folder / "tmp" / "policy.toml"  # gemini's container sandbox sees TMPDIR, and nothing else of ours
+        if "," in str(policy):
+            message = f"gemini would split the path of its policy, {policy}, at the comma, and run without it."
+            raise ParleyError.failure(Code.CONFIGURATION, message, "Set PARLEY_HOME to a path with no comma.")
+        launch = Launch(
+            args=[
+                *self.arguments(turn),
+                *("--allowed-mcp-server-names", "__none__", "-e", "none"),
+                *("--policy", str(policy), "--approval-mode", "default"),
+            ],
+            env={
+                "GEMINI_CLI_TRUST_WORKSPACE": "false",  # even where the user has trusted the folder
+                "GEMINI_CLI_NO_RELAUNCH": "true",
+                "NO_BROWSER": "true",  # an expired log-in fails, where it would wait for a browser
+                "NODE_COMPILE_CACHE": str(self.cache / "node"),
+            },
+            files={policy: _POLICY.format(tools=json.dumps(_TOOLS[turn.access]))},
+        )
+        if turn.model:
+            launch.args += ["-m", turn.model]
+        if turn.system_prompt:
+            launch.files[folder / "tmp" / "system.md"] = turn.system_prompt
+            launch.env["GEMINI_SYSTEM_MD"] = str(folder / "tmp" / "system.md")
+        return launch
 
 
 def _check_sandboxable(turn: Turn) -> None:
@@ -139,10 +172,6 @@ class _GeminiReader(EventReader[_Event]):
             self.reply.model = list(stats.models)[-1]  # with "auto", the router's model comes first
         elif stats.models is not None and not self.reply.has_answer:
             raise self.fault("asked no model, as it does when the prompt exceeds the context window.", Code.TOO_LARGE)
-
-    def on_log_line(self, line: str) -> None:
-        if retry := _RETRY.match(line):
-            self.reply.retrying(self.fault(line), int((retry[1] or "0")[:9]) / 1000)
 
     def judge(self, exit_code: int) -> None:
         if exit_code in _EXIT_CODES:

@@ -14,10 +14,11 @@ from parley_protocol.errors import Code, ParleyError
 
 # Wider than dotenv's grammar on purpose: a name too many is an empty variable, and one too few is a hole.
 _NAME = re.compile(r"(?<![\w.-])[\w.-]++(?=[^\w=:.-]*+[=:])", re.ASCII)
+_READ_EVEN_IF_UNTRUSTED = ("GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_LOCATION")
 _MAX_BYTES = 100_000
 
 
-def users_variables(turn: Turn) -> dict[str, str]:
+def _users_variables(turn: Turn) -> dict[str, str]:
     """What the user's own `.env` adds. gemini skips that file when the project has one."""
     from dotenv import dotenv_values
 
@@ -28,7 +29,16 @@ def users_variables(turn: Turn) -> dict[str, str]:
 
 def pinned_variables(turn: Turn) -> dict[str, str]:
     names = {name for path in projects_files(turn) for name in _NAME.findall(_read(path))}
-    return dict.fromkeys(names - turn.env.keys(), "") | users_variables(turn)
+    return dict.fromkeys(names - turn.env.keys(), "") | _users_variables(turn)
+
+
+def pinned_account(turn: Turn) -> dict[str, str]:
+    """Enough for a gemini that trusts no folder. With these set, one process can serve them all."""
+    return {name: "" for name in _READ_EVEN_IF_UNTRUSTED if name not in turn.env} | _users_variables(turn)
+
+
+def own_folder(turn: Turn) -> Path:
+    return _home(turn) / ".gemini"
 
 
 def projects_files(turn: Turn) -> list[Path]:

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from parley_daemon.agents.base import Agent, Launch, Turn
-from parley_daemon.agents.prompts import without_attachments
+from parley_daemon.agents.base import AcpAgent, Launch, OneShotAgent, Turn
+from parley_daemon.agents.prompts import without_attachments, without_commands
 from parley_daemon.agents.readers import Reader
-from parley_daemon.agents.reply import Reply
+from parley_daemon.agents.reply import TOKEN_FIELDS, Reply
 from parley_daemon.agents.stream_json import StreamJsonReader
 from parley_protocol.documents import read_json, unreadable
 
@@ -26,36 +26,73 @@ _REQUEST_LOG = re.compile(r"\[log_\w+.*?\] .*?(?:(succeeded)|(failed with status
 _RETRY = re.compile(r"Retrying in (\d{1,9})s")
 
 
-class Qwen(Agent):
+class Qwen(OneShotAgent, AcpAgent):
     program = "qwen"
     install_hint = "Install it with `npm install -g @qwen-code/qwen-code` (it needs Node 22 or newer)."
     login_hint = (
         "Run `qwen` and use /auth, or set OPENAI_API_KEY, OPENAI_BASE_URL and OPENAI_MODEL "
         "(in your environment or ~/.qwen/.env)."
     )
-    reports_running_tokens = True
+    safe_options = ("--model", "-m", "--max-session-turns")
+    serves_any_folder = True
+    takes_model_at_start = True  # its `session/set_model` rewrites the user's settings
 
     def launch(self, turn: Turn, folder: Path) -> Launch:
-        system_settings = Path(turn.env.get("QWEN_CODE_SYSTEM_SETTINGS_PATH") or _SYSTEM_FOLDER / "settings.json")
-        system_defaults = (
-            turn.env.get("QWEN_CODE_SYSTEM_DEFAULTS_PATH") or system_settings.parent / "system-defaults.json"
-        )
+        launch = self._confined(turn, folder)
+        launch.stdin = without_attachments(turn.prompt)
+        if turn.access == "write":
+            # qwen matches a path as it is written, so a link would carry an edit out of the folder.
+            links = sorted({re.sub(r"[^\w./*-]+", "*", link) for link in _outward_links(turn.cwd)})
+            launch.args += ["--allowed-tools", "edit(./**),write_file(./**)"]
+            launch.args += [f"--exclude-tools=edit(./{link}{below})" for link in links for below in ("", "/**")]
+        launch.args += ["-o", "stream-json", "--include-partial-messages"]
+        if turn.resume:
+            launch.args += ["--resume", turn.resume]
+        return launch
+
+    def reader(self, reply: Reply) -> Reader:
+        reply.running_totals = TOKEN_FIELDS
+        return StreamJsonReader(reply, self.fault)
+
+    def read_log_line(self, line: str, reply: Reply) -> None:
+        if retry := _RETRY.match(line):
+            reply.retrying(self.fault(line), int(retry[1]))
+        elif request := _REQUEST_LOG.match(line):
+            if request[1]:
+                reply.working("thinking")
+            else:
+                reply.retrying(self.fault(request[2].replace("timed out", "failed")))
+
+    def acp_launch(self, turn: Turn, folder: Path) -> Launch:
+        launch = self._confined(turn, folder)
+        launch.args.append("--acp")  # it asks before each edit
+        return launch
+
+    def acp_prompt(self, turn: Turn) -> list[str]:
+        return [without_commands(turn.prompt)]
+
+    def settings_files(self, turn: Turn) -> list[Path]:
+        own = Path(turn.env.get("QWEN_HOME") or turn.home / ".qwen")
+        return [own / "settings.json", own / "oauth_creds.json", own / ".env", turn.home / ".env"]
+
+    def model_name(self, model_id: str) -> str:
+        return re.sub(r"^\$runtime\|[^|]*\||\([\w-]+\)$", "", model_id)  # as in "$runtime|openai|NAME(openai)"
+
+    def _confined(self, turn: Turn, folder: Path) -> Launch:
+        system = Path(turn.env.get("QWEN_CODE_SYSTEM_SETTINGS_PATH") or _SYSTEM_FOLDER / "settings.json")
+        defaults = turn.env.get("QWEN_CODE_SYSTEM_DEFAULTS_PATH") or system.with_name("system-defaults.json")
+        excluded = _NEVER if turn.access == "write" else f"{_NEVER},edit,write_file,notebook_edit"
         launch = Launch(
-            args=[
-                *self.config.extra_args,
-                *("--safe-mode", "--approval-mode", "default", *_tool_rules(turn)),
-                *("-o", "stream-json", "--include-partial-messages"),
-            ],
-            stdin=without_attachments(turn.prompt),
+            args=[*self.arguments(turn), "--safe-mode", "--approval-mode", "default", "--exclude-tools", excluded],
             # Even in safe mode qwen takes its endpoint from a project's `.env` and settings. It reads
             # neither in a folder that is not trusted, and a system setting outranks the user's.
             files={
-                folder / "settings.json": json.dumps(_with_folder_trust(system_settings)),
+                folder / "settings.json": json.dumps(_with_folder_trust(system)),
                 folder / "trusted.json": json.dumps({"/": "DO_NOT_TRUST"}),
             },
             env={
                 "QWEN_CODE_SYSTEM_SETTINGS_PATH": str(folder / "settings.json"),
-                "QWEN_CODE_SYSTEM_DEFAULTS_PATH": str(system_defaults),
+                "QWEN_CODE_SYSTEM_DEFAULTS_PATH": str(defaults),
                 "QWEN_CODE_TRUSTED_FOLDERS_PATH": str(folder / "trusted.json"),
                 "QWEN_CODE_NO_RELAUNCH": "true",
                 "NODE_COMPILE_CACHE": str(self.cache / "node"),
@@ -65,24 +102,10 @@ class Qwen(Agent):
         )
         if turn.model:
             launch.args += ["-m", turn.model]
-        if turn.resume:
-            launch.args += ["--resume", turn.resume]
         if turn.system_prompt:
             launch.files[folder / "system.md"] = turn.system_prompt
             launch.env["QWEN_SYSTEM_MD"] = str(folder / "system.md")
         return launch
-
-    def reader(self, reply: Reply) -> Reader:
-        return _QwenReader(reply, self.fault)
-
-
-def _tool_rules(turn: Turn) -> list[str]:
-    if turn.access == "read":
-        return ["--exclude-tools", f"{_NEVER},edit,write_file,notebook_edit"]
-    # qwen matches a path as it is written, so a link would carry an edit out of the folder.
-    patterns = sorted({re.sub(r"[^\w./*-]+", "*", link) for link in _outward_links(turn.cwd)})
-    denied = [f"edit(./{pattern}{below})" for pattern in patterns for below in ("", "/**")]
-    return ["--allowed-tools", "edit(./**),write_file(./**)", "--exclude-tools", _NEVER, *denied]
 
 
 def _outward_links(root: Path) -> Iterator[str]:
@@ -112,14 +135,3 @@ def _with_folder_trust(path: Path) -> Any:
     except (AttributeError, TypeError):
         raise unreadable(str(path), "these are not qwen's settings") from None
     return settings
-
-
-class _QwenReader(StreamJsonReader):
-    def on_log_line(self, line: str) -> None:
-        if retry := _RETRY.match(line):
-            self.reply.retrying(self.fault(line), int(retry[1]))
-        elif request := _REQUEST_LOG.match(line):
-            if request[1]:
-                self.reply.working("thinking")
-            else:
-                self.reply.retrying(self.fault(request[2].replace("timed out", "failed")))

@@ -34,11 +34,11 @@ class Fault(Protocol):
 class Complaints:
     """The start and the end of a CLI's stderr, without its stack frames and standing warnings."""
 
-    def __init__(self, on_line: Callable[[str], None]) -> None:
+    def __init__(self, on_line: Callable[[str], None] = lambda _line: None) -> None:
         self._framer = LineFramer(MIB)
         self._first: list[str] = []
         self._last: deque[str] = deque(maxlen=5)
-        self._on_line = on_line
+        self.on_line = on_line
 
     def feed(self, data: bytes) -> None:
         for frame in self._framer.feed(data):
@@ -46,7 +46,7 @@ class Complaints:
                 line = _COLOUR.sub("", frame[:1000].decode(errors="replace")).rstrip()
                 if not _NOISE.match(line):
                     (self._first if len(self._first) < 3 else self._last).append(line[:400])
-                    self._on_line(line)
+                    self.on_line(line)
 
     def __str__(self) -> str:
         return "\n".join((*self._first, *self._last))
@@ -58,14 +58,11 @@ class Reader(ABC):
     def __init__(self, reply: Reply, fault: Fault) -> None:
         self.reply = reply
         self.fault = fault
-        self.complaints = Complaints(self.on_log_line)
+        self.complaints = Complaints()
 
     @abstractmethod
     def feed(self, data: bytes, *, final: bool = False) -> None:
         """The next piece of stdout, cut anywhere."""
-
-    def on_log_line(self, line: str) -> None:  # noqa: B027 - most CLIs say nothing useful there
-        """A line that is not part of the answer."""
 
     def finish(self, exit_code: int) -> None:
         self.feed(b"", final=True)
@@ -75,8 +72,7 @@ class Reader(ABC):
     def judge(self, exit_code: int) -> None:
         """Raise unless the run gave a whole answer."""
         if exit_code:
-            ending = f"was killed by signal {-exit_code}" if exit_code < 0 else f"exited with code {exit_code}"
-            raise self.fault(f"{ending}. {self.complaints}")
+            raise self.fault(f"{describe_exit(exit_code)}. {self.complaints}")
         if not self.reply.has_answer:
             error = self.fault(f"ended without an answer. {self.complaints}", Code.EMPTY_RESPONSE)
             reported = self.fault(str(self.complaints))
@@ -123,12 +119,21 @@ class EventReader(Reader, Generic[E]):
         for frame in frames:
             if isinstance(frame, ParleyError):
                 raise self.fault("printed a single event that is too large to read.", Code.TOO_LARGE)
-            line = frame.decode(errors="replace")  # one bad byte must not cost the whole answer
-            try:
-                event = msgspec.convert(codec.decode(line.encode()), self.event_type)
-            except ParleyError:
-                self.complaints.feed(frame + b"\n")
-            except (msgspec.ValidationError, UnicodeError):
-                continue
-            else:
+            if (event := read_event(frame, self.event_type, self.complaints)) is not None:
                 self.on_event(event)
+
+
+def read_event(line: bytes, kind: type[E], complaints: Complaints) -> E | None:
+    """None for JSON of another shape, and for a line that is not JSON, which goes to `complaints`."""
+    try:
+        # One bad byte must not cost the whole answer.
+        return msgspec.convert(codec.decode(line.decode(errors="replace").encode()), kind)
+    except ParleyError:
+        complaints.feed(line + b"\n")
+    except (msgspec.ValidationError, UnicodeError):
+        pass
+    return None
+
+
+def describe_exit(code: int) -> str:
+    return f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"

@@ -8,6 +8,8 @@ from parley_protocol.codec import repair
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.limits import LIMITS
 
+TOKEN_FIELDS = ("input_tokens", "output_tokens", "cached_tokens")
+
 
 class Reply:
     """The text only grows. The answer is its last message; before that come the remarks between tool calls."""
@@ -16,6 +18,8 @@ class Reply:
         self.model: str | None = None
         self.session_id: str | None = None
         self.usage: Usage | None = None
+        self.running_totals: tuple[str, ...] = ()
+        """The fields of `usage` that the CLI counts from the start of the conversation."""
         self.length = 0
         self.answer_start = 0
         self.has_answer = False
@@ -24,6 +28,11 @@ class Reply:
         self._retries = RetryWatch()
         self._on_text = on_text
         self._on_activity = on_activity
+
+    @property
+    def has_last_word(self) -> bool:
+        """Whether anything was said after the last tool call."""
+        return self.has_answer and not self._new_message
 
     def begin_message(self) -> None:
         self._new_message = True

@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from parley_daemon.repository import folders_to_root
 from parley_protocol.config import GeminiConfig, read_values
 from parley_protocol.documents import read_json, unreadable
 from parley_protocol.errors import ParleyError
@@ -50,10 +51,7 @@ def resolve(
 
 
 def _find_projects_file(folder: Path) -> Path | None:
-    """In `folder`, or above it as far as its repository's root."""
-    lineage = [folder, *folder.parents]
-    root = next((index for index, each in enumerate(lineage) if (each / ".git").exists()), 0)
-    return next(filter(Path.exists, (each / "gemini-config.json" for each in lineage[: root + 1])), None)
+    return next(filter(Path.exists, (each / "gemini-config.json" for each in folders_to_root(folder))), None)
 
 
 def _with_projects_file(config: GeminiConfig, path: Path, warnings: list[str]) -> GeminiConfig:

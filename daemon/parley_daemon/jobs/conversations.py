@@ -8,7 +8,7 @@ from weakref import WeakValueDictionary
 
 import msgspec
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from parley_daemon.agents.base import Turn
 from parley_daemon.agents.faults import is_lost_session
@@ -33,7 +33,7 @@ class _State(Struct):
     agent: str
     cwd: str
     session_id: str | None
-    reported_usage: Usage | None
+    total_usage: Usage
 
 
 class Conversations:
@@ -62,11 +62,9 @@ class Conversations:
             await ask(replace(plan.turn, prompt=self._replay(name, before, plan.turn.prompt)) if before else plan.turn)
 
         first_job, turns = (before.first_job, before.turns + 1) if before else (live.seq, 1)
-        after = _State(first_job, turns, *here, reply.session_id, reply.usage)
-        if before and resumed:
-            after.session_id = after.session_id or before.session_id
-            if reply.usage and before.reported_usage:
-                reply.usage = plan.agent.usage_of_turn(reply.usage, before.reported_usage)
+        earlier = before if resumed else None
+        total = _split_usage(reply, earlier.total_usage if earlier else Usage())
+        after = _State(first_job, turns, *here, reply.session_id or (earlier.session_id if earlier else None), total)
         live.on_success = lambda: self._save(name, live.seq, after)
 
     def _replay(self, name: str, state: _State, prompt: str) -> str:
@@ -92,3 +90,17 @@ class Conversations:
 
     def _save(self, name: str, last_job: int, state: _State) -> None:
         self._store.database.run("REPLACE INTO conversations VALUES (?, ?, ?)", name, last_job, codec.encode(state))
+
+
+def _split_usage(reply: Reply, before: Usage) -> Usage:
+    """Leaves this turn's own usage in `reply`, and returns the session's total."""
+    if reply.usage is None:
+        return before
+    turn, total = asdict(reply.usage), asdict(before)
+    for name, value in turn.items():
+        if value is not None:
+            so_far = total[name] or 0
+            turn[name] = max(value - so_far, 0) if name in reply.running_totals else value
+            total[name] = so_far + turn[name]
+    reply.usage = Usage(**turn)
+    return Usage(**total)

@@ -3,10 +3,9 @@
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator
-from pathlib import Path
 
-from parley_daemon.agents import file_driver
 from parley_daemon.agents.base import Turn
+from parley_daemon.agents.drivers import Drivers
 from parley_daemon.agents.reply import Reply
 from parley_daemon.jobs.conversations import Conversations
 from parley_daemon.jobs.cooldown import Cooldowns
@@ -19,9 +18,9 @@ from parley_protocol.errors import Code, ParleyError
 
 
 class Executor:
-    def __init__(self, store: JobStore, settings: SettingsFile, runs: Path) -> None:
+    def __init__(self, store: JobStore, settings: SettingsFile, drivers: Drivers) -> None:
         self._settings = settings
-        self._runs = runs
+        self._drivers = drivers
         self._slots = Slots(settings.last_readable)
         self._cooldowns = Cooldowns(settings)
         self._conversations = Conversations(store)
@@ -35,7 +34,7 @@ class Executor:
 
     async def execute(self, live: LiveJob, plan: Plan, reply: Reply) -> None:
         async def ask(turn: Turn) -> None:
-            await file_driver.run(plan.agent, turn, self._runs / live.job.job_id, reply)
+            await self._drivers.run(plan.agent, turn, live.job.job_id, reply)
 
         async with self._conversations.in_order(plan.conversation), self._slot(plan):
             self._cooldowns.check(plan)  # the quota may have run out while this job was waiting

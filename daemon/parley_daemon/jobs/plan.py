@@ -6,7 +6,6 @@ from msgspec import Struct
 
 from parley_daemon.agents.base import Agent, Turn
 from parley_daemon.agents.environment import child_environment
-from parley_daemon.agents.file_driver import check_prompt_size
 from parley_daemon.agents.prompts import with_instructions
 from parley_daemon.caller import Caller
 from parley_protocol.agents import RunParams
@@ -47,7 +46,7 @@ def make_plan(caller: Caller, agent: Agent, request: RunParams, home: Home) -> P
     caller.check_access(request.access)
     if request.cwd is None and request.access == "write":
         raise ParleyError.invalid_params("write access needs a `cwd`.")
-    check_prompt_size(agent, with_instructions(request.prompt, request.system_prompt))
+    agent.check_prompt(with_instructions(request.prompt, request.system_prompt))
     turn = Turn(
         prompt=request.prompt,
         cwd=home.empty.resolve() if request.cwd is None else caller.folder(request.cwd),
@@ -57,5 +56,6 @@ def make_plan(caller: Caller, agent: Agent, request: RunParams, home: Home) -> P
         system_prompt=request.system_prompt,
         skip_git_repo_check=request.skip_git_repo_check,
     )
+    turn = agent.with_args(turn, request.args)
     agent.executable(turn.env)
     return Plan(caller, agent, turn, request.timeout or agent.config.timeout, request.conversation, request.resume)

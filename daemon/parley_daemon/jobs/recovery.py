@@ -4,6 +4,7 @@ import contextlib
 from pathlib import Path
 
 from parley_daemon.agents import file_driver
+from parley_daemon.agents.base import OneShotAgent
 from parley_daemon.agents.catalog import Catalog
 from parley_daemon.agents.reply import Reply
 from parley_daemon.jobs.board import interruption
@@ -41,4 +42,5 @@ def _take_unread_text(live: LiveJob, folder: Path, home: Home) -> None:
     reply = Reply(keep_the_rest, lambda _activity: None)
     agent = Catalog(Config(agents={live.job.agent: AgentConfig()}), home.cache).find(live.job.agent)
     with contextlib.suppress(OSError, ParleyError):
-        file_driver.read_again(agent, folder, reply)
+        if isinstance(agent, OneShotAgent):
+            file_driver.read_again(agent, folder, reply)

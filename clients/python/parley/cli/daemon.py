@@ -17,6 +17,7 @@ from parley_protocol.home import Home
 from parley_protocol.methods import DAEMON_SHUTDOWN, DAEMON_STATUS
 
 _PATIENCE = 20.0
+_WARM_PROCESS = "{agent}: pid {pid}, {memory_mb} MB, {sessions} sessions served, {jobs} under way"
 
 
 @click.group()
@@ -77,6 +78,9 @@ def _show_status() -> None:
             "Clients": state["clients"] - 1,
             "Active jobs": state["active_jobs"],
         }
+        if warm := state.get("warm"):
+            lines = (_WARM_PROCESS.format_map(process) for process in warm["processes"])
+            facts["Warm agents"] = "\n  ".join((f"{len(warm['processes'])} of at most {warm['cap']}", *lines))
         terminal.write("".join(f"{label:<13}{value}\n" for label, value in facts.items()))
         for warning in state.get("warnings", ()):
             terminal.note(f"Warning: {warning}")

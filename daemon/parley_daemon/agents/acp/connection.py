@@ -1,0 +1,124 @@
+"""JSON-RPC with one agent process, over pipes."""
+
+import asyncio
+import contextlib
+import itertools
+import os
+from collections.abc import AsyncIterator, Callable
+from typing import Any
+
+import msgspec
+
+from parley_daemon.agents.acp.listener import Listener
+from parley_daemon.agents.acp.messages import Incoming, Notice, PermissionRequest, Problem
+from parley_daemon.agents.readers import Complaints, Fault, read_event
+from parley_protocol import codec
+from parley_protocol.errors import Code, ParleyError
+from parley_protocol.framing import LineFramer
+
+_AUTH_REQUIRED = -32000
+
+
+class _Pipe(asyncio.Protocol):
+    def __init__(self, deliver: Callable[[bytes], None]) -> None:
+        self._deliver = deliver
+
+    def data_received(self, data: bytes) -> None:
+        self._deliver(data)
+
+
+class Connection:
+    """`listeners` has one entry for each session with a prompt under way. Updates for any other are dropped."""
+
+    def __init__(self, fault: Fault) -> None:
+        self.listeners: dict[str, Listener] = {}
+        self.complaints = Complaints(self._on_log_line)
+        self.error: ParleyError | None = None
+        self._fault = fault
+        self._framer = LineFramer()
+        self._ids = itertools.count(1)
+        self._waiting: dict[int | str | None, asyncio.Future[Any]] = {}
+
+    @contextlib.asynccontextmanager
+    async def pipes(self) -> AsyncIterator[list[int]]:
+        """The child's stdin, stdout and stderr. With asyncio's own, its exit would wait for any helper's too."""
+        loop = asyncio.get_running_loop()
+        with contextlib.ExitStack() as ends:
+            childs, ours = os.pipe()
+            ends.callback(os.close, childs)
+            self._input, _ = await loop.connect_write_pipe(asyncio.Protocol, os.fdopen(ours, "wb", 0))
+            ends.callback(self._input.abort)
+            stdio = [childs]
+            for protocol in (_Pipe(self._on_output), _Pipe(self.complaints.feed)):
+                ours, childs = os.pipe()
+                ends.callback(os.close, childs)
+                output, _ = await loop.connect_read_pipe(lambda p=protocol: p, os.fdopen(ours, "rb", 0))  # type: ignore[misc]
+                ends.callback(output.close)
+                stdio.append(childs)
+            yield stdio
+
+    def request(self, method: str, params: object) -> asyncio.Future[Any]:
+        request_id = next(self._ids)
+        reply = self._waiting[request_id] = asyncio.get_running_loop().create_future()
+        reply.add_done_callback(lambda _: reply.cancelled() or reply.exception())  # its job may have left by then
+        if self.error:
+            self.fail(self.error)
+        else:
+            self._send({"id": request_id, "method": method, "params": params})
+        return reply
+
+    def notify(self, method: str, params: object) -> None:
+        self._send({"method": method, "params": params})
+
+    def fail(self, error: ParleyError) -> None:
+        """Every request fails, now and from now on."""
+        self.error = self.error or error
+        while self._waiting:
+            if not (reply := self._waiting.popitem()[1]).done():
+                reply.set_exception(ParleyError(self.error.code, self.error.message, dict(self.error.data)))
+
+    def _send(self, message: dict[str, object]) -> None:
+        if not self._input.is_closing():
+            self._input.write(LineFramer.frame(codec.encode({"jsonrpc": "2.0", **message})))
+
+    def _on_output(self, data: bytes) -> None:
+        for frame in self._framer.feed(data):
+            if isinstance(frame, ParleyError):
+                self.fail(self._fault("sent a single message that is too large to read.", Code.TOO_LARGE))
+            elif message := read_event(frame, Incoming, self.complaints):
+                self._on_message(message)
+
+    def _on_message(self, message: Incoming) -> None:
+        if message.method is None:
+            if (reply := self._waiting.pop(message.id, None)) and not reply.done():
+                reply.set_exception(self._explain(message.error)) if message.error else reply.set_result(message.result)
+        elif message.id is None:
+            notice = _read(message.params, Notice) if message.method == "session/update" else None
+            if notice and (listener := self.listeners.get(notice.session_id)):
+                listener.on_update(notice.update)
+        elif message.method == "session/request_permission":
+            request = _read(message.params, PermissionRequest)
+            listener = self.listeners.get(request.session_id) if request else None
+            choice = listener.choose(request) if listener and request else None
+            outcome = {"outcome": "cancelled"} if choice is None else {"outcome": "selected", "optionId": choice}
+            self._send({"id": message.id, "result": {"outcome": outcome}})
+        else:  # Parley offers no files and no terminal
+            self._send({"id": message.id, "error": {"code": int(Code.METHOD_NOT_FOUND), "message": "Method not found"}})
+
+    def _on_log_line(self, line: str) -> None:
+        if len(self.listeners) == 1:  # stderr does not say which session a line is about
+            next(iter(self.listeners.values())).on_log_line(line)
+
+    def _explain(self, problem: Problem) -> ParleyError:
+        details = problem.data.get("details") if isinstance(problem.data, dict) else problem.data
+        text = str(details or problem.message)
+        if problem.code == _AUTH_REQUIRED:
+            return self._fault(text, Code.AUTHENTICATION)
+        return self._fault(f"{text} (status {problem.code})" if problem.code > 0 else text)
+
+
+def _read(params: Any, kind: type[Any]) -> Any:
+    try:
+        return msgspec.convert(params, kind)
+    except (msgspec.ValidationError, UnicodeError):
+        return None

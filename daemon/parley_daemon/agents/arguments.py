@@ -1,0 +1,47 @@
+"""Which of a request's own `args` reach a CLI. A model may have chosen them, so none may widen access."""
+
+import re
+from collections.abc import Collection, Sequence
+
+from parley_protocol.errors import Code, ParleyError
+
+_WIDENING = re.compile(
+    r"^-y$|yolo|danger|bypass|unsafe|approv|permission|sandbox|trust|allow|full.?auto|auto.?edit|accept.?edit"
+    r"|^--yes|^--force|add-dir|include-dir|policy|mcp|--settings|--tools",
+    re.I,
+)
+
+
+def may_widen_access(arguments: Sequence[str]) -> bool:
+    return any(_WIDENING.search(argument) for argument in arguments if argument.startswith("-"))
+
+
+def checked(agent: str, arguments: Sequence[str], supported: Collection[str]) -> list[str]:
+    """Each argument is a supported one, or the value of the flag before it."""
+    value_may_follow = False
+    for argument in arguments:
+        is_flag = argument.startswith("-")
+        name = argument.partition("=")[0] if is_flag else argument
+        if _WIDENING.search(argument):
+            raise _refusal(agent, argument, "could widen its access", supported)
+        if "\0" in argument or not (name in supported or (value_may_follow and not is_flag)):
+            raise _refusal(agent, argument, "is not among its `supported_args`", supported)
+        value_may_follow = is_flag and "=" not in argument
+    return list(arguments)
+
+
+def as_options(agent: str, arguments: Sequence[str], supported: Collection[str]) -> dict[str, str]:
+    """For flags that all take a value. A flag without one would swallow whichever of Parley's came next."""
+    options, rest = {}, iter(checked(agent, arguments, supported))
+    for argument in rest:
+        name, joined, value = argument.partition("=")
+        options[name] = value if joined else next(rest, "")
+        if not options[name] or options[name].startswith("-"):
+            raise _refusal(agent, name, "needs a value", supported)
+    return options
+
+
+def _refusal(agent: str, argument: str, problem: str, supported: Collection[str]) -> ParleyError:
+    usable = [name for name in supported if not _WIDENING.search(name)]
+    cure = f"It takes: {', '.join(usable) or 'none'}. The user can add others as `extra_args` in config.toml."
+    return ParleyError.failure(Code.FORBIDDEN, f"{agent}: the argument {argument[:100]!r} {problem}.", cure)

@@ -1,0 +1,198 @@
+import json
+import os
+import signal
+import sys
+
+import pytest
+
+from support.waiting import alive, until
+from support.world import ROOT, write
+
+
+@pytest.fixture(autouse=True)
+def configure(world):
+    def configure(settings="", own=""):
+        world.configure(f'{settings}\n[agents.warm]\ndriver = "acp"\n{own}')
+
+    world.install_fake("warm", "fake_acp.py")
+    configure()
+    return configure
+
+
+def describe(world, agent="warm", **options):
+    return json.loads(world.ask("!describe", agent, **options).text)
+
+
+def pid(world, **options):
+    return describe(world, **options)["pid"]
+
+
+def pool(world):
+    return [process["pid"] for process in world.raw().result("daemon.status")["warm"]["processes"]]
+
+
+def begin_and_hear(world, prompt, **options):
+    job_id, client = world.begin(f"!say begun\n{prompt}", "warm", **options), world.client()
+    until(lambda: client.job(job_id).text)
+    return job_id
+
+
+def test_it_gets_along_with_an_agent_on_the_official_package(world, configure):
+    configure(own=f'command = "{sys.executable}"\nextra_args = ["{ROOT}/tests/support/official_acp.py"]')
+    assert world.ask("me@example.com", "warm").text == "me@example.com: reject_once"
+
+
+def test_two_windows_share_a_process_but_never_a_session(world):
+    world.env |= {"TMUX_PANE": "%1", "TERM_SESSION_ID": "a", "PWD": "/a", "CLAUDE_CODE_SESSION_ID": "a"}
+    first = describe(world)
+    world.env |= {"TMUX_PANE": "%2", "TERM_SESSION_ID": "b", "PWD": "/b", "CLAUDE_CODE_SESSION_ID": "b"}
+    second = describe(world, model="big", system_prompt="Be brief.")
+    assert first["pid"] == second["pid"]
+    assert first["session"] != second["session"]
+    assert "TMUX_PANE" not in second["env"]
+    assert (second["modelId"], second["prompt"]) == ("big", "Be brief.\n\n!describe")
+    assert f"1 of at most 4\n  warm: pid {first['pid']}," in world.parley("daemon", "status").stdout
+
+
+def test_another_account_access_or_folder_gets_another_process(world):
+    pids = [pid(world), pid(world, access="write"), pid(world, cwd=world.bin)]
+    world.env["API_KEY"] = "other"
+    assert len({*pids, pid(world)}) == 4
+
+
+@pytest.mark.parametrize(
+    ("settings", "prompt"),
+    [
+        ("warm_sessions = 2", "!say ok"),
+        ("warm_memory_mb = 60", "!grow 80\n!say ok"),
+        ("", "!fail -32000"),
+        ("", "!crash boom"),
+        ("", "!helper"),
+    ],
+    ids=["sessions", "memory", "log-in", "crash", "a job's helper"],
+)
+def test_a_process_is_replaced_after(world, configure, settings, prompt):
+    configure(settings)
+    old = pid(world)
+    job = world.outcome(world.begin(prompt, "warm"))
+    assert not alive(old)
+    assert not job.text.isdigit() or not alive(int(job.text))
+    assert world.job_files() == []
+    assert pid(world) != old
+
+
+def test_a_process_is_replaced_when_its_cli_changes_or_it_is_killed_and_goes_when_idle(world, configure):
+    first = pid(world)
+    os.utime(world.bin / "warm", (1, 1))
+    second = pid(world)
+    os.kill(second, signal.SIGKILL)
+    until(lambda: pool(world) == [] and not alive(first))
+    configure("warm_idle_minutes = 0.005")
+    third = pid(world)
+    until(lambda: not alive(third) and world.job_files() == [])
+
+
+def test_the_pool_has_a_cap_but_no_job_waits_for_it(world, configure):
+    configure("max_warm = 1")
+    first, second = pid(world), pid(world, cwd=world.bin)
+    assert pool(world) == [second]
+    until(lambda: not alive(first))
+    begin_and_hear(world, "!wait /never", cwd=world.bin)
+    assert not alive(pid(world))
+    assert pool(world) == [second]
+
+
+def test_warm_false_ends_the_process_with_its_job(world, configure):
+    configure(own="warm = false")
+    assert not alive(pid(world))
+
+
+def test_a_cancel_or_a_time_out_keeps_the_text_and_the_process(world):
+    shared, job_id = pid(world), begin_and_hear(world, "!wait /never")
+    assert world.client().cancel(job_id).status == "cancelled"
+    error = world.failure("!say begun\n!wait /never", "warm", timeout=0.5)
+    assert (world.outcome(job_id).text, error.error_type, error.partial_text) == ("begun", "timeout", "begun")
+    assert pid(world) == shared
+
+
+def test_one_that_ignores_a_cancel_takes_no_new_work_and_outlives_only_its_other_jobs(world):
+    shared = pid(world)
+    deaf, innocent = begin_and_hear(world, "!deaf /never"), begin_and_hear(world, f"!wait {world.root}/go\n!say , done")
+    assert world.client().cancel(deaf).status == "cancelled"
+    assert pid(world) != shared
+    assert alive(shared)
+    (world.root / "go").touch()
+    assert world.outcome(innocent).text == "begun, done"
+    assert not alive(shared)
+
+
+def test_a_crash_of_the_daemon_takes_warm_processes_with_it(world):
+    idle, job_id = pid(world, cwd=world.bin), begin_and_hear(world, "!deaf /never")
+    world.signal(signal.SIGKILL)
+    until(lambda: not alive(idle) and not world.processes())
+    job = world.outcome(job_id)
+    assert (job.status, job.text, world.job_files()) == ("interrupted", "begun", [])
+
+
+@pytest.mark.parametrize("access", ["read", "write"])
+def test_permission_follows_the_jobs_access_and_is_never_for_always(world, access):
+    (world.project / "link").symlink_to(world.bin)
+    requests = [
+        "read a",
+        "read /etc/passwd",
+        "edit a",
+        "edit ../a",
+        "edit link/a",
+        "move a /a",
+        "edit",
+        "execute",
+        "fetch",
+    ]
+    answers = {each: world.ask(f"!permit {each}", "warm", access=access).text for each in requests}
+    allowed = ["read a", "edit a"] if access == "write" else ["read a"]
+    assert answers == {each: "allow_once" if each in allowed else "reject_once" for each in requests}
+
+
+def test_no_odd_ending_passes_for_success(world):
+    expected = {
+        "!say half\n!stop max_tokens": ("truncated", "half"),
+        "!stop max_tokens": ("too_large", ""),
+        "!say no\n!stop refusal": ("execution", "no"),
+        "!noise": ("empty_response", ""),
+        "!say half\n!crash boom": ("execution", "half"),
+        "!fail 429": ("rate_limit", ""),
+    }
+    errors = {prompt: world.failure(prompt, "warm") for prompt in expected}
+    assert {prompt: (error.error_type, error.partial_text) for prompt, error in errors.items()} == expected
+    assert "exited with code 3" in errors["!say half\n!crash boom"].message
+
+
+def test_an_agent_that_cannot_load_sessions_gets_the_transcript(world):
+    world.ask("!say one", "warm", conversation="talk")
+    assert "[Assistant]\\none" in world.ask("!describe", "warm", conversation="talk").text
+
+
+def test_a_command_that_does_not_speak_acp_says_why(world):
+    write(world.bin / "warm", "#!/bin/sh\necho 'no such mode' >&2; exit 2")
+    assert "exited with code 2. no such mode" in world.failure("hi", "warm").message
+
+
+def test_a_gemini_too_old_for_acp_is_run_once_per_question_and_not_asked_again(world):
+    world.install_fake("gemini")
+    events = [{"type": "message", "role": "assistant", "content": "cold"}, {"type": "result", "status": "success"}]
+    for _ in range(2):
+        assert world.ask("".join(f"!line {json.dumps(event)}\n" for event in events), "gemini").text == "cold"
+    assert len((world.user_home / "acp-attempts").read_text().split()) == 1
+
+
+def test_antigravity_is_used_only_when_named_and_in_plan_mode(world):
+    world.install_fake("agy", "fake_acp.py")
+    world.configure('[gemini]\ncli_command = "agy"')
+    found = world.client().agents()
+    preset = next(agent for agent in found.agents if agent.name == "antigravity")
+    assert (found.default, preset.installed, preset.read_only_enforced) == ("fake", True, False)
+    assert "Not run against the real program" in preset.note
+    seen = json.loads(world.client().consult("!describe", cwd=world.project).response)
+    assert (seen["argv"], seen["modeId"]) == (["acp"], "plan")
+    tools = world.bridge().result("tools/list")["tools"]
+    assert not next(tool for tool in tools if tool["name"] == "consult_gemini")["annotations"]["readOnlyHint"]
