@@ -80,19 +80,16 @@ class Connection(asyncio.Protocol):
 
     def _start(self, frames: Iterable[Frame]) -> None:
         for frame in frames:
-            request = self._loop.create_task(self._serve(frame))
-            self._requests.add(request)
-            request.add_done_callback(self._served)
+            self._requests.add(self._loop.create_task(self._serve(frame)))
 
     async def _serve(self, frame: Frame) -> None:
-        reply = await self._dispatcher.dispatch(self._session, frame)
-        if reply is not None:
-            self._send(reply)
-
-    def _served(self, request: asyncio.Task[None]) -> None:
-        self._requests.discard(request)
-        if self._finishing:
-            self.finish()
+        try:
+            if (reply := await self._dispatcher.dispatch(self._session, frame)) is not None:
+                self._send(reply)
+        finally:  # not a done-callback, which would cost every request another turn of the loop
+            self._requests.discard(asyncio.current_task())
+            if self._finishing:
+                self.finish()
 
     async def _notify(self, message: object) -> None:
         """Waits for a slow reader, so that a long text is never piled up in memory."""

@@ -26,7 +26,10 @@ from parley_protocol.methods import Method, P, R
 
 with warnings.catch_warnings():
     warnings.simplefilter("ignore", DeprecationWarning)
-    from jsonrpcserver import Error, Result, Success, async_dispatch_to_serializable
+    from jsonrpcserver import Error, Result, Success
+    from jsonrpcserver.async_dispatcher import dispatch_request
+    from jsonrpcserver.dispatcher import create_request, to_response
+    from jsonrpcserver.response import to_serializable
 
 
 Handler = Callable[[Call, P], Awaitable[R]]
@@ -82,9 +85,9 @@ class Dispatcher:
             message = f"Method not found: {request.method[:100]!r}.{did_you_mean(request.method, self._methods)}"
             unknown = ParleyError(Code.METHOD_NOT_FOUND, message)
             return None if request.id is UNSET else Response.failed(request.id, unknown)
-        return await async_dispatch_to_serializable(
-            item, self._methods, context=Call(session, request), deserializer=_as_it_is, validator=_as_it_is
-        )
+        # One step below the library's entry point, which would start a second task for every request.
+        theirs, result = await dispatch_request(self._methods, Call(session, request), create_request(item))
+        return None if request.id is UNSET else to_serializable(to_response(theirs, result))
 
 
 async def _cancellable(call: Call, work: Awaitable[R]) -> R:
@@ -110,7 +113,3 @@ def _read(frame: Frame) -> Any:
     if isinstance(message, list) and not 0 < len(message) <= LIMITS.batch_size:
         raise ParleyError.invalid_request(f"a batch holds 1 to {LIMITS.batch_size:,} requests", limit="batch_size")
     return message
-
-
-def _as_it_is(item: Any) -> Any:
-    return item
