@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import psutil
 
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
+sys.path.extend(str(Path(__file__).resolve().parent.parent / folder) for folder in ("tests", "scripts"))
 
 from support import network
 from support.world import World

@@ -21,7 +21,7 @@ AGENT_CLIS = {
     "@qwen-code/qwen-code": "0.24.4",
     "opencode-ai": "1.19.5",  # an ACP agent that Parley has no code for
 }
-PEER = ("other-agents-mcp==0.0.8", "mcp<2")  # it was written for version 1 of the SDK
+PEER = "other-agents-mcp==0.0.8"
 NODE_MAJOR = 22  # the oldest that qwen accepts
 
 
@@ -73,11 +73,9 @@ def install_peer() -> Path:
     """Install the tool that the benchmarks compare with into `.tools/peer`, and return its command."""
     command = TOOLS / "peer" / "bin" / "other-agents-mcp"
     if not command.exists():
-        say(f"Installing {PEER[0]} into .tools ...")
+        say(f"Installing {PEER} into .tools ...")
         venv.create(TOOLS / "peer", with_pip=True)
-        _run(
-            [str(command.with_name("python")), "-m", "pip", "install", "--quiet", "--disable-pip-version-check", *PEER]
-        )
+        _run([str(command.with_name("python")), "-m", "pip", "install", "--quiet", "--disable-pip-version-check", PEER])
     return command
 
 

@@ -1,0 +1,199 @@
+""".venv/bin/python benchmarks/speed.py [NAME...]: Parley beside the bare CLIs and a peer. About five minutes.
+
+A whole run also redraws docs/performance.svg.
+"""
+
+import contextlib
+import json
+import shutil
+import socket
+import statistics
+import subprocess
+import sys
+import time
+
+from harness import Figure, fresh_world, go_offline, medians, report, resident
+
+import chart
+import toolchain
+from parley_daemon.agents.base import Turn
+from parley_daemon.agents.catalog import Catalog
+from parley_protocol.config import Config
+from support import real_clis
+from support.model_stub import ModelStub
+from support.peers import McpHost
+from support.waiting import until
+from support.world import ROOT, SCRIPTS
+
+BARE = {"gemini": ["gemini", "--skip-trust"], "qwen": ["qwen"]}
+ECHO_SERVER = """
+import asyncio, sys
+async def echo(reader, writer):
+    while line := await reader.readline():
+        writer.write(line)
+        await writer.drain()
+async def main():
+    await (await asyncio.start_unix_server(echo, sys.argv[1])).serve_forever()
+asyncio.run(main())
+"""
+
+
+@contextlib.contextmanager
+def real_world():
+    with fresh_world() as world, ModelStub() as stub:
+        world.home.cache.mkdir()  # so that it starts with an empty compile cache
+        real_clis.connect(world, stub.url)
+        world.env["TMPDIR"] = str(world.bin)
+        yield world
+
+
+def run(world, command, env=None):
+    done = subprocess.run(command, input=b"hi", env=world.env | (env or {}), cwd=world.project, capture_output=True)
+    assert b"pong" in done.stdout, done
+
+
+def ask(host, agent):
+    assert host.tool("use_agent", cli_name=agent, message="hi")["response"] == "pong"
+
+
+def ms(seconds):
+    return f"{seconds * 1e3:,.0f} ms" if seconds > 0.02 else f"{seconds * 1e3:.2f} ms"
+
+
+def later_question(_peer):
+    for agent, target in (("gemini", 20), ("qwen", 8)):
+        with real_world() as world:
+            run(world, BARE[agent])
+            host = world.bridge()
+            ask(host, agent)
+            ours, bare = medians(11, lambda h=host, a=agent: ask(h, a), lambda w=world, a=agent: run(w, BARE[a]))
+        yield Figure(f"A later question to {agent}", ms(ours), f"bare CLI: {ms(bare)}", bare / ours, "at least", target)
+
+
+def first_question(_peer):
+    """The first ever: it includes starting the bridge and the daemon, and filling Node's compile cache."""
+    for agent in BARE:
+        rounds = []
+        for _ in range(5):
+            with real_world() as world:
+                run(world, BARE[agent])
+                rounds.append(
+                    medians(1, lambda w=world, a=agent: ask(w.bridge(), a), lambda w=world, a=agent: run(w, BARE[a]))
+                )
+        ours, bare = map(statistics.median, zip(*rounds, strict=True))
+        yield Figure(f"A first question to {agent}", ms(ours), f"bare CLI: {ms(bare)}", ours / bare, "at most", 1)
+
+
+def quick_clis(_peer):
+    for agent in ("claude", "codex"):
+        with real_world() as world:
+            turn = Turn(prompt="hi", cwd=world.project, env=world.env)
+            launch, host = Catalog(Config(), world.home.cache).find(agent).launch(turn, world.root), world.bridge()
+            ask(host, agent)
+            ours, bare = medians(
+                41, lambda h=host, a=agent: ask(h, a), lambda w=world, a=agent, s=launch: run(w, [a, *s.args], s.env)
+            )
+        yield Figure(
+            f"A question to {agent}", ms(ours), f"bare CLI, same flags: {ms(bare)}", ours / bare, "at most", 1.1
+        )
+
+
+def eight_at_once(_peer):
+    """The peak of resident memory while all eight wait for the model. Parley's includes the daemon and the bridge."""
+    with real_world() as world:
+        run(world, BARE["gemini"])
+        host, peak = world.start().bridge(), 0
+        client, pid = world.client(), world.pid
+        calls = [host.start_tool("use_agent", cli_name="gemini", message="[[delay 5]]") for _ in range(8)]
+        until(lambda: client.jobs().jobs)
+        while client.call("daemon.status")["active_jobs"]:
+            peak = max(peak, resident(pid) + resident(host.process.pid))
+            time.sleep(0.2)
+        assert all(host.reply_to(call)["result"]["structuredContent"]["response"] == "pong" for call in calls)
+
+        bare_peak, pipe = 0, subprocess.PIPE
+        options = {"env": world.env, "cwd": world.project, "stdin": pipe, "stdout": pipe, "stderr": subprocess.DEVNULL}
+        clis = [subprocess.Popen(BARE["gemini"], **options) for _ in range(8)]
+        for cli in clis:
+            cli.stdin.write(b"[[delay 5]]")
+            cli.stdin.close()
+        while any(cli.poll() is None for cli in clis):
+            bare_peak = max(bare_peak, sum(resident(cli.pid) for cli in clis if cli.returncode is None))
+            time.sleep(0.2)
+        assert all(b"pong" in cli.stdout.read() for cli in clis)
+    sizes = f"{peak:,.0f} MB", f"8 bare CLIs: {bare_peak:,.0f} MB"
+    yield Figure("Memory for 8 gemini questions at once", *sizes, peak / bare_peak, "at most", 0.25)
+
+
+def greeted(command, world):
+    host = McpHost([command], world.env, world.project, stderr=subprocess.DEVNULL)
+    client = {"name": "benchmark", "version": "1"}
+    host.result("initialize", {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client})
+    host.notify("notifications/initialized", {})
+    assert host.result("tools/list")["tools"]
+    return host
+
+
+def bridge_start(peer):
+    with fresh_world() as world:
+        commands, hosts = (SCRIPTS / "parley-mcp", peer), []
+        ours, theirs = medians(21, *(lambda c=command: hosts.append(greeted(c, world)) for command in commands))
+        our_size, their_size = (resident(host.process.pid) for host in hosts[-2:])
+        for host in hosts:
+            host.close()
+    yield Figure(
+        "The bridge, from start to `tools/list`", ms(ours), f"peer: {ms(theirs)}", ours / theirs, "at most", 0.3
+    )
+    sizes = f"{our_size:.0f} MB", f"peer: {their_size:.0f} MB"
+    yield Figure("The bridge's memory then", *sizes, our_size / their_size, "at most", 0.7)
+
+
+def instant_command(peer):
+    def call(host):
+        reply = host.result("tools/call", {"name": "use_agent", "arguments": {"cli_name": "echo", "message": "hi"}})
+        assert json.loads(reply["content"][0]["text"])["response"] == "hi"
+
+    with fresh_world() as world, contextlib.ExitStack() as hosts:
+        world.env["TMPDIR"] = str(world.bin)
+        ours, theirs = (
+            hosts.enter_context(contextlib.closing(greeted(c, world))) for c in (SCRIPTS / "parley-mcp", peer)
+        )
+        theirs.result("tools/call", {"name": "add_agent", "arguments": {"name": "echo", "command": "cat"}})
+        cat = [shutil.which("cat")]
+        ours, theirs, alone = medians(
+            500, lambda: call(ours), lambda: call(theirs), lambda: subprocess.run(cat, input=b"hi", capture_output=True)
+        )
+    ours, theirs = ours - alone, theirs - alone
+    yield Figure("Time added to an instant command", ms(ours), f"peer: {ms(theirs)}", ours / theirs, "at most", 1)
+
+
+def round_trip(_peer):
+    def volley(connection):
+        for _ in range(200):
+            connection.sendall(request)
+            reply = connection.recv(4096)
+        assert b'"error"' not in reply
+
+    with fresh_world() as world, socket.socket(socket.AF_UNIX) as echo:
+        path, raw = world.root / "echo", world.raw().shake_hands()
+        world.popen("python", "-c", ECHO_SERVER, path)
+        until(lambda: echo.connect_ex(str(path)) == 0)
+        raw.socket.settimeout(None)
+        message = {"jsonrpc": "2.0", "id": 1, "method": "ping", "params": {}}
+        request = json.dumps({**message, "metadata": {"session_id": raw.hello["session_id"]}}).encode() + b"\n"
+        ours, bare = (t / 200 * 1e6 for t in medians(101, lambda: volley(raw.socket), lambda: volley(echo)))
+    times = f"{ours:.0f} µs", f"asyncio line echo: {bare:.0f} µs"
+    yield Figure("A validated JSON-RPC round trip", *times, ours / bare, "at most", 2.5)
+
+
+BENCHMARKS = [later_question, first_question, quick_clis, eight_at_once, bridge_start, instant_command, round_trip]
+
+if __name__ == "__main__":
+    toolchain.install_agent_clis()
+    peer = toolchain.install_peer()
+    go_offline()
+    chosen = [benchmark for benchmark in BENCHMARKS if benchmark.__name__ in sys.argv or not sys.argv[1:]]
+    figures = [figure for benchmark in chosen for figure in benchmark(peer)]
+    if chosen == BENCHMARKS:
+        (ROOT / "docs/performance.svg").write_text(chart.draw(figures), encoding="utf-8")
+    report(figures)
