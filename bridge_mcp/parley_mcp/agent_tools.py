@@ -1,13 +1,12 @@
 """`list_agents` and `use_agent`."""
 
 from parley.link import OnProgress
-from parley_mcp.tool import CWD, WAIT, Context, Json, Tool
+from parley_mcp.tool import CWD, STRINGS, WAIT, Context, Json, Tool
 from parley_mcp.waiting import result_or_task, still_running
 from parley_protocol.agents import Answer
 from parley_protocol.errors import ParleyError
 from parley_protocol.methods import AGENTS_ADD
 
-_STRINGS = {"type": "array", "items": {"type": "string"}}
 _RUN_OPTIONS = {
     "cli_name": "agent",
     "session_id": "conversation",
@@ -68,7 +67,7 @@ TOOLS = [
             "cwd": CWD,
             "timeout": {"type": "number", "exclusiveMinimum": 0, "description": "Seconds. Default 1800."},
             "skip_git_repo_check": {"type": "boolean", "default": True},
-            "args": {**_STRINGS, "description": "CLI flags, only from the agent's supported_args."},
+            "args": {**STRINGS, "description": "CLI flags, only from the agent's supported_args."},
         },
         required=("cli_name", "message"),
         always_load=True,
@@ -80,12 +79,12 @@ TOOLS = [
             "name": {"type": "string"},
             "command": {"type": "string", "description": "One program; arguments go in extra_args."},
             "driver": {"enum": ["file", "acp"]},
-            "extra_args": _STRINGS,
+            "extra_args": STRINGS,
             "timeout": {"type": "number", "exclusiveMinimum": 0},
             "env_vars": {"type": "object", "additionalProperties": {"type": "string"}},
             "supports_skip_git_check": {"type": "boolean"},
             "skip_git_check_position": {"enum": ["before_extra_args", "after_extra_args"]},
-            "supported_args": _STRINGS,
+            "supported_args": STRINGS,
         },
         required=("name", "command"),
         off_by_default=True,

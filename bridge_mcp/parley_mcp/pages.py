@@ -13,7 +13,7 @@ def paged(content: dict[str, Any]) -> dict[str, Any]:
     key = next((key for key in _TEXT_KEYS if isinstance(content.get(key), str)), None)
     if key is None or not content.get("task_id"):
         return content
-    page = _first_page(content[key])
+    page = first_page(content[key])
     if len(page) == len(content[key]):
         return content
     next_offset = content.get("offset", 0) + len(page)
@@ -21,9 +21,9 @@ def paged(content: dict[str, Any]) -> dict[str, Any]:
     return {**content, key: page, "next_offset": next_offset, "message": advice}
 
 
-def _first_page(text: str) -> str:
+def first_page(text: str, size: int = LIMITS.page_bytes) -> str:
     """Measured as JSON, which is what the host counts."""
-    page = text[: LIMITS.page_bytes]
-    while (size := len(codec.encode(page))) > LIMITS.page_bytes:
-        page = page[: len(page) * LIMITS.page_bytes // size]
+    page = text[:size]
+    while (encoded := len(codec.encode(page))) > size:
+        page = page[: len(page) * size // encoded]
     return page

@@ -1,5 +1,6 @@
 """`get_task_status` and `cancel_task`. A task is a job, in other-agents-mcp's words."""
 
+from parley_mcp import panel_results
 from parley_mcp.tool import Context, Json, Tool, failure
 from parley_mcp.waiting import still_running
 from parley_protocol.errors import Code, ParleyError
@@ -7,6 +8,7 @@ from parley_protocol.jobs import Job, JobPage
 from parley_protocol.limits import LIMITS
 
 _TASK_ID = {"type": "string"}
+_PANELS = ("answers", "meeting", "review")
 _MORE_THAN_A_PAGE = LIMITS.page_bytes + 1
 
 
@@ -25,6 +27,9 @@ async def get_task_status(context: Context, arguments: Json) -> object:
             raise
         error.data["suggestion"] = "Call get_task_status without a task_id to list the recent ones."
         return {"status": "not_found", **failure(error)}
+    if page.ended and page.kind in _PANELS and "offset" not in arguments:
+        panel = await client.panel(page.job_id)
+        return {**_outcome(page), **({"partial_text": ""} if page.error else {}), "result": panel_results.of(panel)}
     return {**_outcome(page), **({"offset": offset} if offset else {})}
 
 

@@ -22,6 +22,7 @@ Json = dict[str, Any]
 # other-agents-mcp's names for errors, which its users' prompts may look for.
 _LEGACY_TYPES = {"cli_not_found": "CLINotFoundError", "timeout": "CLITimeoutError"}
 
+STRINGS = {"type": "array", "items": {"type": "string"}}
 CWD = {"type": "string", "description": "Folder to work in. Default: the project."}
 WAIT = {"type": "number", "minimum": 0, "description": "Seconds to wait before returning a task_id instead."}
 
@@ -107,6 +108,10 @@ def failure(error: ParleyError) -> Json:
         **{"task_id" if key == "job_id" else key: value for key, value in error.data.items()},
         "error": error.message,
         "error_type": error.error_type,
-        "type": _LEGACY_TYPES.get(error.error_type, "CLIExecutionError"),
+        "type": legacy_type(error.error_type),
         "suggestion": error.suggestion or "Correct the arguments, and call again.",
     }
+
+
+def legacy_type(error_type: str) -> str:
+    return _LEGACY_TYPES.get(error_type, "CLIExecutionError")

@@ -42,6 +42,10 @@ MIGRATIONS = (
     CREATE TABLE consultations (seq INTEGER PRIMARY KEY, entry BLOB NOT NULL);
     CREATE TABLE counters (name TEXT PRIMARY KEY, value INTEGER NOT NULL);
     """,
+    """
+    CREATE TABLE panels (job INTEGER PRIMARY KEY REFERENCES jobs ON DELETE CASCADE, result BLOB NOT NULL);
+    CREATE TABLE auto_consultations (time REAL NOT NULL, turn TEXT);
+    """,
 )
 _CHECKED_AT_EVERY_START = 64 * MIB  # a larger file is checked only once it has given trouble
 

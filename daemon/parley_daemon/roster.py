@@ -1,4 +1,4 @@
-"""Describes the agents to a client: which are installed, in which version, and whether they can log in."""
+"""The agents as a client sees them: which one it means, which are installed, and whether they can log in."""
 
 import asyncio
 import contextlib
@@ -10,7 +10,7 @@ from parley_daemon.agents.local import Local
 from parley_daemon.agents.versions import Versions
 from parley_daemon.caller import Caller
 from parley_daemon.jobs.board import Board
-from parley_daemon.jobs.plan import make_plan
+from parley_daemon.jobs.plan import Plan, make_plan
 from parley_daemon.settings import SettingsFile
 from parley_protocol.agents import AgentInfo, AgentList, ListParams, RunParams
 from parley_protocol.errors import Code, ParleyError
@@ -25,6 +25,11 @@ class Roster:
         self._settings = settings
         self._versions = versions
         self._board = board
+
+    def plan(self, caller: Caller, request: RunParams) -> Plan:
+        catalog = self._settings.catalog()
+        agent = catalog.default(caller.env) if request.agent is None else catalog.find(request.agent)
+        return make_plan(caller, agent, request, self._home)
 
     async def list(self, caller: Caller, request: ListParams) -> AgentList:
         catalog, warnings = self._settings.catalog(), self._settings.read().warnings

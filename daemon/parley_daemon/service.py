@@ -11,9 +11,10 @@ from parley_daemon.agent_editor import AgentEditor
 from parley_daemon.agents.drivers import Drivers
 from parley_daemon.agents.versions import Versions
 from parley_daemon.database import Database
+from parley_daemon.gemini.automatic import Automatic
 from parley_daemon.gemini.consultant import Consultant
 from parley_daemon.gemini.journal import Journal
-from parley_daemon.handlers import Handlers
+from parley_daemon.handlers import agents, daemon, gemini, jobs, panels
 from parley_daemon.jobs.board import Board
 from parley_daemon.jobs.execution import Executor
 from parley_daemon.jobs.expiry import Expiry
@@ -21,6 +22,7 @@ from parley_daemon.jobs.recovery import recover
 from parley_daemon.jobs.store import JobStore
 from parley_daemon.lifetime import Lifetime
 from parley_daemon.log import log
+from parley_daemon.panels.convener import Convener
 from parley_daemon.processes import remove_folder
 from parley_daemon.roster import Roster
 from parley_daemon.server.listener import Listener
@@ -54,11 +56,14 @@ async def serve(home: Home, *, on_demand: bool, on_listening: Callable[[], None]
         parts.callback(asyncio.create_task(expiry.run()).cancel)
 
         roster = Roster(home, settings, versions, board)
-        consultant = Consultant(home, settings, board, Journal(database))
-        editor = AgentEditor(home, settings)
-        Handlers(
-            home, settings, listener, lifetime, board, drivers.pool, roster, editor, consultant, database.warnings
-        ).route()
+        journal, rpc = Journal(database), listener.dispatcher
+        consultant = Consultant(home, settings, board, journal)
+        daemon.register(rpc, listener, lifetime, board, drivers.pool, database.warnings)
+        agents.register(rpc, board, roster, AgentEditor(home, settings))
+        jobs.register(rpc, board, roster, database.warnings)
+        gemini.register(rpc, board, consultant, Automatic(home, settings, consultant, journal))
+        panels.register(rpc, board, Convener(home, settings, board, database, runs))
+
         await parts.enter_async_context(listener.accepting(home.socket))
         log.info("parleyd %s listening, pid %d", VERSION, os.getpid())
         on_listening()

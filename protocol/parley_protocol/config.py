@@ -78,6 +78,7 @@ class Config(Struct, frozen=True):
     warm_sessions: Count = 50
     warm_memory_mb: Count = 1024
     warm_idle_minutes: Annotated[float, Meta(gt=0)] = 10
+    auto_consults_per_hour: Annotated[int, Meta(ge=0)] = 6
     cooldown_seconds: Annotated[float, Meta(ge=0, le=3600)] = 30
     idle_minutes: Annotated[float, Meta(gt=0, le=1e6)] = 30
     keep_days: Annotated[float, Meta(gt=0)] = 30

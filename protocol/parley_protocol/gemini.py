@@ -64,3 +64,30 @@ class AutoConsultParams(Params, frozen=True):
 class AutoConsult(Struct):
     auto_consult: bool
     message: str
+
+
+class DetectParams(Params, frozen=True):
+    text: str
+
+
+class Detection(Struct):
+    """Each pattern reads "class: words". `has_uncertainty` is true for a hit of any class."""
+
+    has_uncertainty: bool
+    found_patterns: list[str]
+    warnings: list[str] = []
+
+
+class ReplyParams(Params, frozen=True):
+    reply: str
+    question: str = ""
+    cwd: str | None = None
+    turn: Annotated[str | None, Meta(description="Any id of the host's turn, which gets one consultation at most.")] = (
+        None
+    )
+
+
+class AutoConsultation(Struct):
+    found_patterns: list[str]
+    consultation: Consultation | None = None
+    skipped: str | None = None

@@ -24,6 +24,7 @@ class Home:
             raise ParleyError.failure(Code.UNAVAILABLE, message, "Install it under WSL.")
         self.path = Path(path or os.environ.get("PARLEY_HOME") or "~/.parley").expanduser().absolute()
         self.config = self.path / "config.toml"
+        self.patterns = self.path / "patterns.txt"
         self.database = self.path / "parley.db"
         self.lock = self.path / "parleyd.lock"
         self.log = self.path / "parleyd.log"

@@ -23,6 +23,7 @@ class Job(Struct, kw_only=True):
     cwd: str
     summary: str = ""
     conversation: str | None = None
+    parent: str | None = None
     created_at: str
     started_at: str | None = None
     ended_at: str | None = None

@@ -5,7 +5,7 @@ from typing import Any, Generic, TypeVar
 import msgspec
 from msgspec import Struct
 
-from parley_protocol import agents, config, daemon, gemini, handshake, jobs, notifications
+from parley_protocol import agents, config, daemon, gemini, handshake, jobs, notifications, panels
 from parley_protocol.errors import ParleyError, did_you_mean
 
 P = TypeVar("P", bound=Struct)
@@ -60,11 +60,20 @@ AGENTS_REMOVE = Method("agents.remove", config.RemoveAgentParams, config.AgentCh
 GEMINI_CONSULT = Method("gemini.consult", gemini.ConsultParams, gemini.Consultation, "gemini")
 GEMINI_STATUS = Method("gemini.status", gemini.StatusParams, gemini.GeminiStatus, "gemini")
 GEMINI_SET_AUTO_CONSULT = Method("gemini.set_auto_consult", gemini.AutoConsultParams, gemini.AutoConsult, "gemini")
+GEMINI_DETECT = Method("gemini.detect", gemini.DetectParams, gemini.Detection, "gemini", since="1.1.0")
+GEMINI_AUTO_CONSULT = Method(
+    "gemini.auto_consult", gemini.ReplyParams, gemini.AutoConsultation, "gemini", since="1.1.0"
+)
 
 JOBS_START = Method("jobs.start", agents.RunParams, jobs.Job, "jobs")
 JOBS_GET = Method("jobs.get", jobs.GetParams, jobs.JobPage, "jobs")
 JOBS_LIST = Method("jobs.list", jobs.JobListParams, jobs.JobList, "jobs")
 JOBS_CANCEL = Method("jobs.cancel", jobs.JobParams, jobs.Job, "jobs")
 JOBS_WATCH = Method("jobs.watch", jobs.JobParams, jobs.Job, "jobs")
+
+PANELS_ASK = Method("panels.ask", panels.AskPanelParams, panels.PanelAnswers, "panels")
+PANELS_MEET = Method("panels.meet", panels.MeetParams, panels.Meeting, "panels")
+PANELS_REVIEW = Method("panels.review", panels.ReviewParams, panels.Review, "panels")
+PANELS_GET = Method("panels.get", jobs.JobParams, panels.Panel, "panels")
 
 METHODS: dict[str, Method[Any, Any]] = {m.name: m for m in list(globals().values()) if isinstance(m, Method)}

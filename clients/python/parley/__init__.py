@@ -1,14 +1,22 @@
-"""Parley's Python client.
+"""Parley's Python client: `from parley import Client`, or `AsyncClient` for asyncio."""
 
-from parley import Client
+from importlib import import_module
 
-with Client() as parley:
-    print(parley.ask("Is this lock needed?", agent="gemini").text)
-"""
-
-from parley.async_client import AsyncClient
-from parley.sync_client import Client
-from parley_protocol.errors import ParleyError
 from parley_protocol.release import VERSION as __version__
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from parley.async_client import AsyncClient
+    from parley.sync_client import Client
+    from parley_protocol.errors import ParleyError
+
 __all__ = ["AsyncClient", "Client", "ParleyError", "__version__"]
+
+_HOMES = {"AsyncClient": "parley.async_client", "Client": "parley.sync_client", "ParleyError": "parley_protocol.errors"}
+
+
+def __getattr__(name: str) -> object:
+    """Imported on first use: the Stop hook runs after every turn, and mostly needs neither asyncio nor a client."""
+    if name not in _HOMES:
+        raise AttributeError(f"module 'parley' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

@@ -23,6 +23,7 @@ from parley_protocol.handshake import Access, ClientHello, ProtocolRange, Server
 from parley_protocol.home import Home
 from parley_protocol.jobs import PAGE_CHARACTERS, GetParams, Job, JobList, JobListParams, JobPage, JobParams
 from parley_protocol.methods import Method, P, R
+from parley_protocol.panels import ConsensusType, Meeting, Panel, PanelAnswers, Review
 from parley_protocol.release import VERSION
 from parley_protocol.versions import CAPABILITIES, PROTOCOLS
 
@@ -42,6 +43,15 @@ class RunOptions(TypedDict, total=False):
     conversation: str | None
     resume: bool
     args: list[str]
+
+
+class PanelOptions(TypedDict, total=False):
+    """`agents` defaults to the installed ones. With `detach` a call returns at once; `panel` has the result."""
+
+    agents: Sequence[str]
+    cwd: Folder | None
+    detach: bool
+    on_progress: OnProgress | None
 
 
 class AsyncClient:
@@ -140,11 +150,64 @@ class AsyncClient:
         params = ConsultParams(query, context, comparison_mode, force_consult, _folder(cwd))
         return await self._request(methods.GEMINI_CONSULT, params, on_progress)
 
+    async def ask_panel(
+        self,
+        prompt: str,
+        *,
+        system_prompt: str | None = None,
+        timeout: float | None = None,
+        skip_git_repo_check: bool = True,
+        **options: Unpack[PanelOptions],
+    ) -> PanelAnswers:
+        """Asks several agents at once. An agent's failure is in the result, and is not raised."""
+        own = {
+            "prompt": prompt,
+            "system_prompt": system_prompt,
+            "timeout": timeout,
+            "skip_git_repo_check": skip_git_repo_check,
+        }
+        return await self._convene(methods.PANELS_ASK, own, options)
+
+    async def meet(
+        self,
+        topic: str,
+        *,
+        max_rounds: int = 5,
+        timeout_per_round: float = 300,
+        consensus_type: ConsensusType = "unanimous",
+        **options: Unpack[PanelOptions],
+    ) -> Meeting:
+        own = {
+            "topic": topic,
+            "max_rounds": max_rounds,
+            "timeout_per_round": timeout_per_round,
+            "consensus_type": consensus_type,
+        }
+        return await self._convene(methods.PANELS_MEET, own, options)
+
+    async def review(
+        self, *, base: str | None = None, focus: str = "", timeout: float | None = None, **options: Unpack[PanelOptions]
+    ) -> Review:
+        return await self._convene(methods.PANELS_REVIEW, {"base": base, "focus": focus, "timeout": timeout}, options)
+
+    async def panel(self, job_id: str) -> Panel:
+        """A panel's result so far."""
+        return await self._request(methods.PANELS_GET, JobParams(job_id))
+
     async def gemini_status(self, *, cwd: Folder | None = ".") -> GeminiStatus:
         return await self._request(methods.GEMINI_STATUS, StatusParams(_folder(cwd)))
 
     async def set_auto_consult(self, enable: bool | None = None, *, cwd: Folder | None = ".") -> AutoConsult:
         return await self._request(methods.GEMINI_SET_AUTO_CONSULT, AutoConsultParams(enable, _folder(cwd)))
+
+    async def _convene(self, method: Method[P, R], own: Mapping[str, Any], options: PanelOptions) -> R:
+        on_progress = options.pop("on_progress", None)
+        shared: dict[str, Any] = {
+            **options,
+            "agents": list(options.get("agents", ())),
+            "cwd": _folder(options.get("cwd", ".")),
+        }
+        return await self._request(method, method.params(**own, **shared), on_progress)
 
     async def _request(self, method: Method[P, R], params: P, on_progress: OnProgress | None = None) -> R:
         link, hello = await self._join()

@@ -66,6 +66,10 @@ class Client:
     watch = _blocking(AsyncClient.watch)
     cancel = _blocking(AsyncClient.cancel)
     consult = _blocking(AsyncClient.consult)
+    ask_panel = _blocking(AsyncClient.ask_panel)
+    meet = _blocking(AsyncClient.meet)
+    review = _blocking(AsyncClient.review)
+    panel = _blocking(AsyncClient.panel)
     gemini_status = _blocking(AsyncClient.gemini_status)
     set_auto_consult = _blocking(AsyncClient.set_auto_consult)
 

@@ -50,7 +50,7 @@ class Reply:
 
     def working(self, activity: str) -> None:
         self._retries.clear()
-        self._on_activity(repair(activity[:200]))
+        self._on_activity(repair(activity[:1000]))
 
     def retrying(self, fault: ParleyError, next_try_in: float = 0) -> None:
         """Note that the CLI will try again by itself. Raises `fault` once it has lasted."""

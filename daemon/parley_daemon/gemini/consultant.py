@@ -48,7 +48,7 @@ class Consultant:
         """`attend` waits for the job on the client's behalf."""
         if not request.query.strip():
             raise ParleyError.invalid_params("the query is empty.")
-        config, _ = self._resolve(caller, request.cwd)
+        config, _ = self.settings_for(caller, request.cwd)
         if not config.enabled and not request.force_consult:
             return Consultation("disabled", now(), message=_DISABLED)
 
@@ -76,7 +76,7 @@ class Consultant:
         return replace(result, status="success", response=answer.text, model=answer.model)
 
     def status(self, caller: Caller, request: StatusParams) -> GeminiStatus:
-        config, warnings = self._resolve(caller, request.cwd)
+        config, warnings = self.settings_for(caller, request.cwd)
         entries, successes, errors = (
             self._journal.entries(),
             self._journal.count("success"),
@@ -93,16 +93,16 @@ class Consultant:
         )
 
     def set_auto_consult(self, caller: Caller, request: AutoConsultParams) -> AutoConsult:
-        before, _ = self._resolve(caller, request.cwd)
+        before, _ = self.settings_for(caller, request.cwd)
         wanted = not before.auto_consult if request.enable is None else request.enable
         self._journal.set_toggle(wanted)
-        after, _ = self._resolve(caller, request.cwd)
+        after, _ = self.settings_for(caller, request.cwd)
         message = f"Auto-consult is {'on' if wanted else 'off'}."
         if after.auto_consult != wanted:
             message += " Here it stays off, because gemini-config.json or GEMINI_AUTO_CONSULT says so."
         return AutoConsult(after.auto_consult, message)
 
-    def _resolve(self, caller: Caller, cwd: str | None) -> tuple[GeminiConfig, list[str]]:
+    def settings_for(self, caller: Caller, cwd: str | None) -> tuple[GeminiConfig, list[str]]:
         settings = self._settings.read()
         folder = None if cwd is None else caller.folder(cwd)
         config, warnings = resolve(settings.config.gemini, folder, caller.env, self._journal.toggle)

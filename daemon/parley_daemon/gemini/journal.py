@@ -1,5 +1,7 @@
 """What is stored about consultations: the last hundred, the counts, and the auto-consult toggle."""
 
+import time
+
 import msgspec
 
 from parley_daemon.database import Database
@@ -34,6 +36,16 @@ class Journal:
 
     def set_toggle(self, enabled: bool) -> None:
         self._set("gemini.auto_consult", enabled)
+
+    def spend(self, turn: str | None, per_hour: int) -> bool:
+        """Counts an automatic consultation, unless this turn has had one or the hour's are used up."""
+        moment, turn = time.time(), turn and codec.repair(turn[:500])
+        self._database.run("DELETE FROM auto_consultations WHERE time < ?", moment - 3600)
+        recent = [each for (each,) in self._database.run("SELECT turn FROM auto_consultations")]
+        if len(recent) >= per_hour or (turn and turn in recent):
+            return False
+        self._database.run("INSERT INTO auto_consultations VALUES (?, ?)", moment, turn)
+        return True
 
     def _get(self, name: str) -> int | None:
         value: int | None = self._database.value("SELECT value FROM counters WHERE name = ?", name)

@@ -5,10 +5,13 @@ import contextlib
 import secrets
 import time
 from collections.abc import Awaitable, Callable
+from functools import partial
+from pathlib import Path
 
 from msgspec.structs import asdict
 
 from parley_daemon.agents.reply import Reply
+from parley_daemon.caller import Caller
 from parley_daemon.jobs.execution import Executor
 from parley_daemon.jobs.live import LiveJob, now
 from parley_daemon.jobs.plan import Plan
@@ -21,11 +24,18 @@ from parley_protocol.errors import Code, ParleyError
 from parley_protocol.jobs import PAGE_CHARACTERS, GetParams, Job, JobPage
 from parley_protocol.limits import LIMITS, MIB
 
+Work = Callable[[LiveJob, Reply], Awaitable[None]]
 Observer = Callable[[Job, str], Awaitable[None]]
 """Is given the job whenever it has changed, and any new text."""
 
 _WATCHED_CHARACTERS = 64 * 1024
 _SUMMARY_CHARACTERS = 200
+
+
+def new_job(kind: str, agent: str, cwd: Path) -> Job:
+    return Job(
+        job_id=f"job_{secrets.token_hex(8)}", kind=kind, agent=agent, cwd=str(cwd), created_at=now(), activity="queued"
+    )
 
 
 def interruption() -> ParleyError:
@@ -54,27 +64,25 @@ class Board:
         return time.monotonic() if self._live else self._last_end
 
     def submit(self, plan: Plan, after: Callable[[Job], None] | None = None) -> LiveJob:
+        self._executor.check_cooldown(plan)
+        job = new_job(plan.kind, plan.agent.name, plan.turn.cwd)
+        job.summary, job.conversation, job.parent = plan.summary, plan.conversation, plan.parent
+        return self.accept(plan.caller, job, plan.turn.prompt, partial(self._executor.execute, plan), after)
+
+    def accept(
+        self, caller: Caller, job: Job, prompt: str, work: Work, after: Callable[[Job], None] | None = None
+    ) -> LiveJob:
         """Once this returns the job is stored, and goes on whatever becomes of its client."""
         if self._closing:
             raise ParleyError.failure(Code.UNAVAILABLE, "The daemon is stopping.", "Ask again; a new one will start.")
         if self.active - self._executor.running >= LIMITS.queued_jobs:
             message = f"{LIMITS.queued_jobs:,} jobs are waiting already."
             raise ParleyError.failure(Code.TOO_LARGE, message, "Wait for some, or cancel them.", limit="queued_jobs")
-        self._executor.check_cooldown(plan)
-        prompt = plan.turn.prompt if self._settings.read().config.store_prompts else None
-        job = Job(
-            job_id=f"job_{secrets.token_hex(8)}",
-            kind=plan.kind,
-            agent=plan.agent.name,
-            cwd=str(plan.turn.cwd),
-            summary=(plan.summary or prompt)[:_SUMMARY_CHARACTERS] if prompt else "",
-            conversation=plan.conversation,
-            created_at=now(),
-            activity="queued",
-        )
-        live = self._live[job.job_id] = LiveJob(self._store, self._store.add(job, prompt))
-        log.info("%s accepted %s for %s", plan.caller.id, job.job_id, job.agent)
-        task = asyncio.create_task(self._run(live, plan, after))
+        keep = self._settings.read().config.store_prompts
+        job.summary = (job.summary or prompt)[:_SUMMARY_CHARACTERS] if keep else ""
+        live = self._live[job.job_id] = LiveJob(self._store, self._store.add(job, prompt if keep else None))
+        log.info("%s accepted %s for %r", caller.id, job.job_id, job.agent)
+        task = asyncio.create_task(self._run(live, work, after))
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
         return live
@@ -149,12 +157,12 @@ class Board:
         await asyncio.gather(*self._tasks, return_exceptions=True)
         self._save_unsaved()
 
-    async def _run(self, live: LiveJob, plan: Plan, after: Callable[[Job], None] | None) -> None:
+    async def _run(self, live: LiveJob, work: Work, after: Callable[[Job], None] | None) -> None:
         reply, error = Reply(live.write, live.report), live.error
         if error is None:  # else it was stopped before this task's first step
             live.task = asyncio.current_task()
             try:
-                await self._executor.execute(live, plan, reply)
+                await work(live, reply)
             except asyncio.CancelledError:
                 error = live.error or interruption()
             except Exception as exception:

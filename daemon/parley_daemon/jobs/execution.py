@@ -32,7 +32,7 @@ class Executor:
     def check_cooldown(self, plan: Plan) -> None:
         self._cooldowns.check(plan)
 
-    async def execute(self, live: LiveJob, plan: Plan, reply: Reply) -> None:
+    async def execute(self, plan: Plan, live: LiveJob, reply: Reply) -> None:
         async def ask(turn: Turn) -> None:
             await self._drivers.run(plan.agent, turn, live.job.job_id, reply)
 

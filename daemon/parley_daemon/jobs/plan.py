@@ -1,5 +1,6 @@
 """Checks a request to run an agent, so that whatever can be refused is refused before it is accepted."""
 
+from pathlib import Path
 from typing import Protocol
 
 from msgspec import Struct
@@ -34,10 +35,12 @@ class Plan(Struct, frozen=True):
     resume: bool = True
     kind: str = "agent"
     summary: str = ""
+    parent: str | None = None
     gate: Gate | None = None
 
 
-def make_plan(caller: Caller, agent: Agent, request: RunParams, home: Home) -> Plan:
+def check_request(caller: Caller, request: RunParams, home: Home) -> Path:
+    """What holds for any agent. Returns the folder to work in."""
     if not request.prompt or request.prompt.isspace():
         raise ParleyError.invalid_params("the prompt is empty.")
     if caller.depth >= LIMITS.agent_depth:
@@ -46,10 +49,15 @@ def make_plan(caller: Caller, agent: Agent, request: RunParams, home: Home) -> P
     caller.check_access(request.access)
     if request.cwd is None and request.access == "write":
         raise ParleyError.invalid_params("write access needs a `cwd`.")
+    return home.empty.resolve() if request.cwd is None else caller.folder(request.cwd)
+
+
+def make_plan(caller: Caller, agent: Agent, request: RunParams, home: Home) -> Plan:
+    cwd = check_request(caller, request, home)
     agent.check_prompt(with_instructions(request.prompt, request.system_prompt))
     turn = Turn(
         prompt=request.prompt,
-        cwd=home.empty.resolve() if request.cwd is None else caller.folder(request.cwd),
+        cwd=cwd,
         env=child_environment(caller.env, agent.config.env_vars, caller.depth + 1),
         access=request.access,
         model=request.model or agent.config.model,

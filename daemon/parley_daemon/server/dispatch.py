@@ -10,6 +10,7 @@ import inspect
 import time
 import warnings
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Any
 
 from msgspec import UNSET
@@ -40,7 +41,11 @@ class Dispatcher:
         self._methods: dict[str, Any] = {}
         self.last_message = time.monotonic()
 
-    def route(self, method: Method[P, R], handler: Handler[P, R]) -> None:
+    def handles(self, method: Method[P, R]) -> Callable[[Handler[P, R]], None]:
+        """A decorator."""
+        return partial(self._route, method)
+
+    def _route(self, method: Method[P, R], handler: Handler[P, R]) -> None:
         async def invoke(call: Call, /, *by_position: Any, **by_name: Any) -> Result:
             session, request = call.session, call.request
             try:

@@ -22,10 +22,10 @@ class Listener:
         self._limits = limits
         self.connections: set[Connection] = set()
         self.dispatcher = Dispatcher()
-        self.dispatcher.route(methods.INITIALIZE, _initialize)
-        self.dispatcher.route(methods.READY, _ready)
-        self.dispatcher.route(methods.PING, _ping)
-        self.dispatcher.route(methods.CANCEL_REQUEST, _cancel_request)
+        self.dispatcher.handles(methods.INITIALIZE)(_initialize)
+        self.dispatcher.handles(methods.READY)(_ready)
+        self.dispatcher.handles(methods.PING)(_ping)
+        self.dispatcher.handles(methods.CANCEL_REQUEST)(_cancel_request)
 
     @contextlib.asynccontextmanager
     async def accepting(self, path: Path) -> AsyncIterator[None]:

@@ -1,7 +1,14 @@
 """`parley`, the command for people."""
 
+import sys
+
 
 def main() -> None:
-    from parley.cli.root import parley
+    if sys.argv[1:] == ["hook", "stop"]:  # it runs after every turn, and importing click would double its time
+        from parley.hook import stop
 
-    parley(prog_name="parley")
+        stop()
+    else:
+        from parley.cli.root import parley
+
+        parley(prog_name="parley")

@@ -9,30 +9,48 @@ import click
 from parley import Client
 from parley.async_client import RunOptions
 from parley.cli import terminal
-from parley.cli.inputs import attachments, files_option
+from parley.cli.inputs import agents_option, attachments, files_option
 from parley.cli.jobs import show_started, show_text
+from parley.cli.panels import ask_panel, detach_option
 from parley_protocol.errors import Code, ParleyError
 
 
 @click.command()
 @click.argument("prompt", nargs=-1)
-@click.option("-a", "--agent", help="Whom to ask. Default: `default_agent`, or the first one installed.")
+@agents_option("Whom to ask; several are asked at once. Default: `default_agent`, or the first one installed.")
+@click.option("--all", "everyone", is_flag=True, help="Ask all the installed agents.")
 @files_option
 @click.option("--model", help="The agent's model, if not its own default.")
 @click.option("--system-prompt", help="Instructions in place of the agent's own.")
 @click.option("--write", is_flag=True, help="Allow edits inside this folder.")
 @click.option("--timeout", type=float, metavar="SECONDS", help="Default: 1800.")
 @click.option("--conversation", metavar="NAME", help="Continue the conversation of this name, or begin it.")
-@click.option("--detach", is_flag=True, help="Print the job's id and return at once.")
+@detach_option
 @terminal.json_option
 def ask(
-    prompt: tuple[str, ...], files: tuple[Path, ...], write: bool, detach: bool, **options: Unpack[RunOptions]
+    prompt: tuple[str, ...],
+    agents: list[str],
+    everyone: bool,
+    files: tuple[Path, ...],
+    write: bool,
+    detach: bool,
+    **options: Unpack[RunOptions],
 ) -> None:
     """Ask an agent. Piped input is added to the prompt, and Ctrl-C cancels the job."""
     text = "\n\n".join(filter(None, (" ".join(prompt), *attachments(files))))
     if not text.strip():
         raise click.UsageError("Give a prompt, as an argument or on stdin.")
-    options["access"] = "write" if write else "read"
+    if everyone or len(agents) > 1:
+        if write or options["model"] or options["conversation"]:
+            raise click.UsageError("--write, --model and --conversation are for one agent at a time.")
+        with Client(name="parley") as client:
+            ask_panel(client, text, [] if everyone else agents, options["system_prompt"], options["timeout"], detach)
+    else:
+        options["agent"], options["access"] = next(iter(agents), None), "write" if write else "read"
+        _ask_one(text, options, detach)
+
+
+def _ask_one(text: str, options: RunOptions, detach: bool) -> None:
     with Client(name="parley") as client:
         if detach:
             show_started(client.start(text, **options))

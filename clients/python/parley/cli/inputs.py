@@ -2,9 +2,9 @@
 
 import select
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO, TypeVar
 
 import click
 
@@ -12,6 +12,8 @@ from parley.cli import terminal
 from parley_protocol.documents import read_text, unreadable
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.limits import LIMITS
+
+F = TypeVar("F", bound=Callable[..., Any])
 
 files_option = click.option(
     "-f",
@@ -21,6 +23,15 @@ files_option = click.option(
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="Attach a text file. May be repeated.",
 )
+
+
+def agents_option(text: str) -> Callable[[F], F]:
+    def split(_context: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> list[str]:
+        return [name.strip() for value in values for name in value.split(",") if name.strip()]
+
+    return click.option(
+        "-a", "--agent", "--agents", "agents", multiple=True, callback=split, metavar="NAME[,NAME]", help=text
+    )
 
 
 def attachments(files: Sequence[Path]) -> list[str]:

@@ -4,11 +4,13 @@ from typing import Any
 
 import click
 
+from parley import hook as hooks
 from parley.cli import terminal
 from parley.cli.agents import agents
 from parley.cli.ask import ask, consult
 from parley.cli.daemon import daemon
 from parley.cli.jobs import jobs
+from parley.cli.panels import meet, review
 from parley_protocol.errors import ParleyError
 from parley_protocol.release import VERSION
 
@@ -27,8 +29,21 @@ class _Parley(click.Group):
 
 
 @click.group(
-    cls=_Parley, commands=[ask, consult, agents, jobs, daemon], context_settings={"help_option_names": ["-h", "--help"]}
+    cls=_Parley,
+    commands=[ask, consult, review, meet, agents, jobs, daemon],
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(VERSION)
 def parley() -> None:
     """Ask the AI CLIs on this computer, safely."""
+
+
+@parley.group()
+def hook() -> None:
+    """Hooks for Claude Code."""
+
+
+@hook.command()
+def stop() -> None:
+    """Read a Stop event on stdin, and consult Gemini if the reply is unsure or risky."""
+    hooks.stop()

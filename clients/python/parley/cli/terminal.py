@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import click
 import msgspec
 
-from parley_protocol.agents import Answer
+from parley_protocol.agents import Answer, Usage
 from parley_protocol.errors import ParleyError
 from parley_protocol.jobs import Job
 from parley_protocol.notifications import Progress
@@ -92,9 +92,13 @@ def show_error(error: ParleyError) -> None:
     print(harmless(f"parley: {error.message}\n{error.suggestion}".rstrip()), file=sys.stderr)
 
 
+def facts(agent: str, model: str | None, seconds: float | None, usage: Usage | None) -> str:
+    tokens = f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out" if usage else ""
+    return " · ".join(filter(None, (agent, model, "" if seconds is None else f"{seconds:.1f} s", tokens)))
+
+
 def show_facts(run: Answer | Job) -> None:
-    tokens = f"{run.usage.input_tokens:,} tokens in, {run.usage.output_tokens:,} out" if run.usage else ""
-    note(" · ".join(filter(None, (run.agent, run.model, f"{run.duration:.1f} s", tokens))))
+    note(facts(run.agent, run.model, run.duration, run.usage))
 
 
 @contextlib.contextmanager
@@ -105,6 +109,8 @@ def status_line(subject: str) -> Iterator[Callable[[Progress], None]]:
     def update(progress: Progress) -> None:
         nonlocal activity
         activity = " ".join(harmless(progress.activity).split())
+        if " | " in activity and not activity.startswith("running "):  # a panel gets a line for each agent
+            activity = "".join(f"\n  {part}" for part in activity.split(" | "))
 
     if not sys.stderr.isatty():
         yield update

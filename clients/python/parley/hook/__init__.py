@@ -1,0 +1,32 @@
+"""Claude Code's Stop hook. Most replies give no reason to consult, so that path imports next to nothing."""
+
+import json
+import os
+import sys
+
+from parley_protocol.detection import Detector
+from parley_protocol.home import DEPTH_VARIABLE, Home
+
+
+def stop() -> None:
+    """Whatever goes wrong, the turn ends as it would have without the hook."""
+    try:
+        event = json.loads(sys.stdin.buffer.read())
+        if DEPTH_VARIABLE in os.environ or event.get("stop_hook_active"):
+            return
+        if Detector(_users_patterns()).find(event.get("last_assistant_message") or ""):
+            from parley.hook.consult import second_opinion
+
+            if reason := second_opinion(event):
+                print(json.dumps({"decision": "block", "reason": reason}))
+    except (Exception, KeyboardInterrupt) as error:
+        print(f"parley: no second opinion: {error!r}", file=sys.stderr)
+
+
+def _users_patterns() -> str:
+    path = Home().patterns
+    if not path.exists():
+        return ""
+    from parley_protocol.documents import read_text
+
+    return read_text(path.read_bytes(), str(path))
