@@ -5,9 +5,13 @@ import os
 import msgspec
 
 from parley.link import OnProgress
+from parley_mcp.pages import first_page
 from parley_mcp.tool import CWD, WAIT, Context, Json, Tool
 from parley_mcp.waiting import result_or_task
+from parley_protocol import codec
 from parley_protocol.config import AgentConfig, Config
+
+_STATUS_BYTES = 36_000
 
 
 async def consult_gemini(context: Context, arguments: Json) -> object:
@@ -24,7 +28,13 @@ async def consult_gemini(context: Context, arguments: Json) -> object:
 
 
 async def gemini_status(context: Context, _arguments: Json) -> object:
-    return await context.workspace.client().gemini_status(cwd=context.workspace.folder(None))
+    """A hundred long queries would be more than a host takes, so the older ones are shortened as far as need be."""
+    status = await context.workspace.client().gemini_status(cwd=context.workspace.folder(None))
+    for entry in status.consultations:
+        entry.execution_time = round(entry.execution_time, 2)
+        if len(codec.encode(status)) > _STATUS_BYTES:
+            entry.query = first_page(entry.query, 40)
+    return status
 
 
 async def toggle_gemini_auto_consult(context: Context, arguments: Json) -> object:

@@ -33,10 +33,17 @@ def main() -> None:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, _leave)
     try:
-        workspace = Workspace(Home(), Path.cwd())
+        workspace = Workspace(Home(), _current_folder())
     except ParleyError as error:
         sys.exit(f"parley-mcp: {error.message} {error.suggestion}")
     asyncio.run(_serve(Server(workspace, _send)))
+
+
+def _current_folder() -> Path:
+    try:
+        return Path.cwd()
+    except FileNotFoundError:
+        return Path("/")
 
 
 async def _serve(server: Server) -> None:

@@ -13,7 +13,7 @@ from parley_mcp.tool import Context
 from parley_mcp.workspace import Workspace
 from parley_protocol import codec
 from parley_protocol.config import Config
-from parley_protocol.envelope import Request, RequestId, Response, read_request, salvage_id
+from parley_protocol.envelope import ErrorObject, Request, RequestId, Response, read_request, salvage_id
 from parley_protocol.errors import Code, ParleyError, did_you_mean
 from parley_protocol.framing import Frame
 from parley_protocol.release import VERSION
@@ -50,7 +50,7 @@ class Server:
                 raise frame
             message = codec.decode(frame)
         except ParleyError as error:
-            reply = Response.failed(None, error)
+            reply = _refusal(None, error)
         else:
             if isinstance(message, list) and message:  # 2025-03-26 has batches
                 reply = [each for each in await asyncio.gather(*map(self._answer, message)) if each]
@@ -59,12 +59,12 @@ class Server:
         if reply:
             self._send(reply)
 
-    async def _answer(self, item: Any) -> Response | None:
+    async def _answer(self, item: Any) -> object:
         try:
             request = read_request(item)
         except ParleyError as error:
             is_response = isinstance(item, dict) and ("result" in item or "error" in item)
-            return None if is_response else Response.failed(salvage_id(item), error)
+            return None if is_response else _refusal(salvage_id(item), error)
         params = _object(request.params)
         if request.id is UNSET:
             if request.method == "notifications/cancelled":
@@ -132,6 +132,12 @@ class Server:
             return self._workspace.config()
         except ParleyError:
             return Config()
+
+
+def _refusal(request_id: RequestId, error: ParleyError) -> object:
+    """MCP, unlike JSON-RPC, has no null id."""
+    unaddressed = {"jsonrpc": "2.0", "error": ErrorObject(error.code, error.message, error.data)}
+    return unaddressed if request_id is None else Response.failed(request_id, error)
 
 
 def _object(value: object) -> Json:

@@ -20,7 +20,12 @@ async def get_task_status(context: Context, arguments: Json) -> object:
     offset, wait = int(arguments.get("offset", 0)), context.patience.allow(arguments.get("timeout", 0))
     try:
         page = await client.job(
-            arguments["task_id"], wait=wait, offset=offset, limit=_MORE_THAN_A_PAGE, on_progress=context.on_progress
+            arguments["task_id"],
+            wait=wait,
+            offset=offset,
+            limit=_MORE_THAN_A_PAGE,
+            with_remarks=arguments.get("with_remarks", False),
+            on_progress=context.on_progress,
         )
     except ParleyError as error:
         if error.error_type != "not_found":
@@ -48,12 +53,14 @@ def _status(job: Job) -> str:
 
 
 def _outcome(page: JobPage) -> Json:
-    facts = {
+    facts: Json = {
         "task_id": page.job_id,
         "status": _status(page),
         "agent": page.agent,
         "elapsed_time": round(page.duration, 3),
     }
+    if page.context_truncated:
+        facts["context_truncated"] = True
     if not page.ended:
         return {**facts, **still_running(page.job_id, page.activity)}
     if page.error:
@@ -75,6 +82,7 @@ TOOLS = [
             "task_id": _TASK_ID,
             "timeout": {"type": "number", "minimum": 0, "description": "Seconds to wait for it to end. Default 0."},
             "offset": {"type": "integer", "minimum": 0, "description": "The last page's next_offset."},
+            "with_remarks": {"type": "boolean", "description": "Include what it said before its last message."},
         },
         read_only=True,
     ),

@@ -4,8 +4,9 @@ import asyncio
 from collections.abc import Callable, Coroutine
 from typing import Any
 
-from parley.link import OnProgress
+from parley.link import Disconnected, OnProgress
 from parley_mcp.tool import Context, Json
+from parley_protocol.errors import Code, ParleyError
 from parley_protocol.notifications import Progress
 
 _outstanding: set[asyncio.Task[Json]] = set()  # the event loop holds its tasks only weakly
@@ -35,6 +36,9 @@ async def result_or_task(
     except asyncio.CancelledError:
         call.cancel()
         raise
+    if call.done() and latest and isinstance(lost := call.exception(), Disconnected):
+        cure = "Call get_task_status with this task_id for what it had said. It is not run again by itself."
+        raise ParleyError.failure(Code.INTERRUPTED, lost.message, cure, job_id=latest[0].job_id)
     return call.result() if call.done() else still_running(latest[0].job_id, latest[0].activity)
 
 

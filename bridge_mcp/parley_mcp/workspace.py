@@ -36,7 +36,7 @@ class Workspace:
         """A session's limits are fixed by its Hello, so a config edit or a new worktree gets a new session."""
         config = self.config()
         roots = [Path(os.path.expanduser(root)) for root in config.allowed_roots]  # noqa: PTH111
-        roots = [root for root in roots if root.is_absolute()]
+        roots = [root for root in roots if root.is_absolute()]  # "~nobody" stays as it is
         if self._own:
             roots += [self._own, *filter(_is_project, _worktrees(self._own))]
         limits = config.max_access, tuple(roots)

@@ -1,8 +1,8 @@
 """Adds agents to config.toml and removes them, keeping the rest of the file as the user wrote it."""
 
 import os
+import re
 import tempfile
-from collections.abc import Callable, MutableMapping
 from typing import Any
 
 import msgspec
@@ -31,7 +31,7 @@ class AgentEditor:
             if (existing or name in BUILT_IN) and not request.replace:
                 message = f"There is an agent named {name!r} already."
                 raise ParleyError.failure(Code.FORBIDDEN, message, "Choose another name, or replace it (--replace).")
-            self._edit(name, lambda agents: agents.update({name: fields}))
+            self._edit(name, fields)
         agent = self._settings.catalog().find(name)
         return AgentChange(name, agent.command, agent.locate({**caller.env, **agent.config.env_vars}) is not None)
 
@@ -42,7 +42,7 @@ class AgentEditor:
             problem = "is built in" if name in BUILT_IN else "is not in config.toml"
             raise ParleyError.invalid_params(f"the agent {name[:100]!r} {problem}.{did_you_mean(name, configured)}")
         agent = self._settings.catalog().find(name)
-        self._edit(name, lambda _agents: None)
+        self._edit(name, None)
         return AgentChange(name, agent.command, agent.locate(caller.env) is not None)
 
     def _check(self, caller: Caller) -> None:
@@ -52,20 +52,30 @@ class AgentEditor:
             cure = 'The user can run `parley agents add`, or put "add_agent" in `extra_tools`.'
             raise ParleyError.failure(Code.FORBIDDEN, "This session may not change the agents.", cure)
 
-    def _edit(self, name: str, after_removal: Callable[[MutableMapping[str, Any]], None]) -> None:
+    def _edit(self, name: str, fields: dict[str, Any] | None) -> None:
+        """Whole lines are cut or appended, and the result must mean exactly what was intended."""
         import tomlkit
 
         path = self._home.config.resolve()  # it may be a link into the user's dotfiles
         data = path.read_bytes() if path.exists() else b""
-        document = tomlkit.parse(read_text(data, str(path)))
-        agents = document.setdefault("agents", tomlkit.table(is_super_table=True))
-        if not isinstance(agents, MutableMapping):
-            raise unreadable(str(path), "`agents` is not a table")
-        for spelling in [key for key in agents if key.lower() == name]:
-            del agents[spelling]
-        after_removal(agents)
-        edited = repair(tomlkit.dumps(document)).replace("\n", "\r\n" if b"\r" in data else "\n").encode()
-        read_toml(edited, f"{path}, as it would be after the edit")
+        intended = read_toml(data, str(path))
+        agents = intended.pop("agents", {})
+        agents = (
+            {key: value for key, value in agents.items() if key.lower() != name} if isinstance(agents, dict) else {}
+        )
+        text = _without_table(read_text(data, str(path)), name)
+        if fields is not None:
+            agents[name] = fields
+            table = tomlkit.table()
+            table.update(fields)
+            text = f"{text.rstrip()}\n\n{repair(tomlkit.dumps({'agents': {name: table}}))}".lstrip("\n")
+        edited = text.replace("\n", "\r\n" if b"\r" in data else "\n").encode()
+        try:
+            outcome: dict[str, Any] = {"agents": {}} | read_toml(edited, "")
+        except ParleyError:
+            outcome = {}
+        if outcome != {**intended, "agents": agents}:
+            raise unreadable(str(path), "its agents are not all written as [agents.NAME] tables", "Edit it by hand.")
         descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".config-")
         try:
             with os.fdopen(descriptor, "wb") as file:
@@ -74,3 +84,18 @@ class AgentEditor:
         except OSError:
             os.unlink(draft)  # noqa: PTH108
             raise
+
+
+def _without_table(text: str, name: str) -> str:
+    """Comments at the end of a table stay, since they are about the next one."""
+    header = re.compile(rf"""\s*\[\s*agents\s*\.\s*["']?{re.escape(name)}["']?\s*[.\]]""", re.I)
+    kept: list[str] = []
+    for section in re.split(r"^(?=[ \t]*\[[^][,\n]+\][ \t]*(?:#.*)?$)", text, flags=re.M):
+        lines = section.splitlines(keepends=True)
+        if header.match(section):
+            last = max(
+                number for number, line in enumerate(lines) if line.strip() and not line.lstrip().startswith("#")
+            )
+            lines = lines[last + 1 :]
+        kept += lines
+    return "".join(kept)

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.handshake import Access
-from parley_protocol.home import DEPTH_VARIABLE
+from parley_protocol.home import DEPTH_VARIABLE, OWNER_VARIABLE
 
 
 class Caller(Struct, frozen=True):
@@ -22,6 +22,12 @@ class Caller(Struct, frozen=True):
         """How many of Parley's agents stand between a person and this caller."""
         value = self.env.get(DEPTH_VARIABLE, "")
         return int(value[:9]) if value.isascii() and value.isdigit() else 0
+
+    @property
+    def job_id(self) -> str | None:
+        """The job whose process this caller is, if any."""
+        name = self.env.get(OWNER_VARIABLE, "").rpartition("/")[2]
+        return name if name.startswith("job_") else None
 
     def check_access(self, access: Access) -> None:
         if access == "write" and self.max_access == "read":

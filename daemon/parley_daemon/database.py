@@ -45,6 +45,17 @@ MIGRATIONS = (
     """
     CREATE TABLE panels (job INTEGER PRIMARY KEY REFERENCES jobs ON DELETE CASCADE, result BLOB NOT NULL);
     CREATE TABLE auto_consultations (time REAL NOT NULL, turn TEXT);
+    UPDATE conversations SET  -- a name now holds in one place, and the state lists its jobs
+        state = CAST(json_object(
+            'jobs', json((
+                SELECT json_group_array(seq) FROM jobs
+                WHERE conversation = name AND seq >= json_extract(CAST(state AS TEXT), '$.first_job')
+                    AND json_extract(CAST(job AS TEXT), '$.status') = 'completed'
+            )),
+            'agent', '', 'cwd', '', 'session_id', NULL, 'total_usage', json_object()
+        ) AS BLOB),
+        name = json_extract(CAST(state AS TEXT), '$.cwd') || '//' || name;
+    DROP INDEX jobs_by_conversation;
     """,
 )
 _CHECKED_AT_EVERY_START = 64 * MIB  # a larger file is checked only once it has given trouble

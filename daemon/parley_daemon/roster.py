@@ -1,7 +1,6 @@
 """The agents as a client sees them: which one it means, which are installed, and whether they can log in."""
 
 import asyncio
-import contextlib
 from importlib import metadata
 
 from parley_daemon.agents.base import AcpAgent, Agent, Turn
@@ -35,8 +34,10 @@ class Roster:
         catalog, warnings = self._settings.catalog(), self._settings.read().warnings
         agents = await asyncio.gather(*(self._describe(caller, agent, request.check_auth) for agent in catalog))
         default = None
-        with contextlib.suppress(ParleyError):
+        try:
             default = catalog.default(caller.env).name
+        except ParleyError as error:
+            warnings = [*warnings, f"There is no default agent. {error.message}"]
         return AgentList(agents, default, warnings)
 
     async def _describe(self, caller: Caller, agent: Agent, check_auth: bool) -> AgentInfo:
@@ -66,8 +67,13 @@ class Roster:
         """None when the call failed for another reason, which says nothing about the log-in."""
         try:
             live = self._board.submit(make_plan(caller, agent, _LOGIN_CHECK, self._home))
-            await live.ended()
+            try:
+                await asyncio.wait_for(live.ended(), _LOGIN_CHECK.timeout)  # the queue counts too
+            finally:
+                live.cancel()
             self._board.answer(live)
+        except TimeoutError:
+            return None
         except ParleyError as error:
             return False if error.code == Code.AUTHENTICATION else None
         return True

@@ -17,6 +17,7 @@ Command = Annotated[str, Meta(pattern=r"^[^\x00]+$")]
 Word = Annotated[str, Meta(pattern=r"^[^\x00]*$")]
 VariableName = Annotated[str, Meta(pattern=r"^[^\x00=]+$")]
 
+_EXTRA_TOOLS = ("add_agent",)
 _WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
@@ -71,7 +72,7 @@ class GeminiConfig(Struct, frozen=True):
 class Config(Struct, frozen=True):
     default_agent: str | None = None
     max_access: Access = "read"
-    allowed_roots: list[str] = []
+    allowed_roots: list[Annotated[str, Meta(pattern="^[/~]")]] = []
     extra_tools: list[str] = []
     max_jobs: Count = 8
     max_warm: Annotated[int, Meta(ge=0)] = 4
@@ -107,7 +108,10 @@ def read_config(data: bytes, source: str) -> tuple[Config, list[str]]:
     for name in list(agent_tables):
         values = section(agent_tables, name, f"agents.{name}")
         agents[name.lower()] = AgentConfig(**read_values(AgentConfig, values, f"{source} [agents.{name}]", warnings))
-    return Config(**read_values(Config, table, source, warnings), agents=agents, gemini=gemini), warnings
+    config = Config(**read_values(Config, table, source, warnings), agents=agents, gemini=gemini)
+    for name in set(config.extra_tools).difference(_EXTRA_TOOLS):
+        warnings.append(f"{source}: `extra_tools` has no tool {name[:100]!r}.{did_you_mean(name, _EXTRA_TOOLS)}")
+    return config, warnings
 
 
 def read_values(kind: type[Struct], table: Mapping[str, Any], source: str, warnings: list[str]) -> dict[str, Any]:

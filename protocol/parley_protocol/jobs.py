@@ -32,6 +32,7 @@ class Job(Struct, kw_only=True):
     model: str | None = None
     usage: Usage | None = None
     length: int = 0
+    context_truncated: bool = False
     error: str | None = None
     error_type: str | None = None
     suggestion: str | None = None
@@ -58,6 +59,7 @@ class GetParams(JobParams, frozen=True):
     offset: Offset = 0
     limit: Annotated[int, Meta(ge=0, le=PAGE_CHARACTERS)] = PAGE_CHARACTERS
     with_prompt: bool = False
+    with_remarks: Annotated[bool, Meta(description="All that was said, not only the last message.")] = False
 
 
 class JobListParams(Params, frozen=True):

@@ -1,4 +1,5 @@
 import json
+import signal
 
 import pytest
 
@@ -118,3 +119,15 @@ def test_claude_codes_own_time_out_caps_what_a_model_asks_for(world):
     world.env["MCP_TOOL_TIMEOUT"] = "300"
     host = world.bridge(name="claude-code")
     assert host.tool("use_agent", cli_name="fake", message="!sleep 50", wait=9999)["status"] == "running"
+
+
+def test_a_crash_mid_call_names_the_task_and_a_cut_context_is_still_reported(world):
+    world.configure('[gemini]\ncli_command = "fake"\nmax_context_length = 1')
+    host = world.bridge()
+    call = host.start_tool("consult_gemini", query=f"!say half\n!pid {world.root}/pid\n!sleep 50", context="long")
+    pid_from(world.root / "pid")
+    world.signal(signal.SIGKILL)
+    status = host.tool(
+        "get_task_status", fails=True, task_id=host.reply_to(call)["result"]["structuredContent"]["task_id"]
+    )
+    assert (status["error_type"], status["partial_text"], status["context_truncated"]) == ("interrupted", "half", True)

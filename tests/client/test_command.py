@@ -65,7 +65,7 @@ def test_no_color_is_honoured(world):
 
 
 def test_an_agent_cannot_drive_the_terminal(world):
-    attack = "a\x1b]52;c;aGk=\x07b\x1b[6nc\x9b6nd\re&#27;[6n"
+    attack = "a\x1b]52;c;aGk=\x07b\x1b[6nc\x9b6nd\re&#27;[6n <http://x/%1B%5B6n> ![<http://x/%1B%5B6n>](y)"
     for screen in (
         on_a_terminal(world, "ask", "-a", "echo", attack),
         world.parley("ask", "-a", "echo", attack).stdout,
@@ -97,3 +97,9 @@ def test_daemon_start_status_and_stop(world):
     world.parley("daemon", "stop")
     assert not world.is_up()
     assert "not running" in world.parley("daemon", "stop").stdout
+
+
+def test_a_panel_shows_a_line_for_each_agent_then_the_answers_with_their_times(world):
+    screen = on_a_terminal(world, "ask", "-a", "echo", "-a", "fake", "!sleep 0.7\n!say slow")
+    assert re.search(r"echo: done.*\r\n.*fake: starting", screen)
+    assert re.search(r"fake · \d\.\d s.*slow", screen, re.S)

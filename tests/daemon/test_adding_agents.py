@@ -80,3 +80,14 @@ def test_no_config_lets_args_widen_a_built_in_agents_access(world):
 def test_extra_args_that_may_widen_access_end_the_claim_of_read_only(world):
     world.configure('[agents.gemini]\nextra_args = ["--yolo"]')
     assert not next(agent for agent in world.client().agents().agents if agent.name == "gemini").read_only_enforced
+
+
+def test_an_edit_never_changes_what_the_rest_of_the_file_means(world):
+    write(
+        world.home.config, "agents.gemini.warm = false\nstore_prompts = false\n[agents.a]\n\n# about gemini\n[gemini]\n"
+    )
+    world.parley("agents", "add", "b", "--", "cat")
+    world.parley("agents", "remove", "a")
+    assert "by hand" in world.parley("agents", "remove", "gemini", code=1).stderr
+    assert world.outcome(world.ask("secret", "b").job_id).summary == ""
+    assert "# about gemini\n[gemini]" in world.home.config.read_text()

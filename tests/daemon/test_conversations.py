@@ -48,3 +48,12 @@ def test_an_id_that_could_mean_the_latest_session_is_never_handed_back(world):
     argv = (world.root / "argv").read_text()
     assert "--policy" in argv
     assert "--resume" not in argv
+
+
+def test_a_name_holds_in_one_repository_and_nowhere_else(world):
+    (world.project / ".git").mkdir()
+    (world.project / "sub").mkdir()
+    heard(world, "alpha")
+    assert heard(world, "beta", cwd=world.bin) == "beta"
+    transcript = heard(world, "gamma", cwd=world.project / "sub")
+    assert ("alpha" in transcript, "beta" in transcript) == (True, False)

@@ -7,6 +7,7 @@ import pytest
 
 from support.peers import hello
 from support.waiting import alive, pid_from, until
+from support.world import SCRIPTS, write
 
 KINDS = ("group", "session", "hidden")
 
@@ -159,3 +160,17 @@ def test_a_full_disk_gives_a_clear_error_and_the_daemon_recovers(world):
     os.kill(daemon.pid, signal.SIGKILL)
     until(lambda: not world.is_up())
     assert world.outcome(job_id).error_type == "storage"
+
+
+def test_cancelling_a_job_cancels_those_that_its_agent_started(world):
+    inner = write(world.root / "inner", f"!pid {world.root}/pid\n!sleep 50")
+    outer, child = world.begin(f"!shell {SCRIPTS}/parley ask -a fake <{inner}"), pid_from(world.root / "pid")
+    world.client().cancel(outer)
+    until(lambda: not alive(child))
+
+
+def test_no_job_is_accepted_once_an_idle_daemon_has_agreed_to_stop(world):
+    raw, calls = world.raw().shake_hands(), [("daemon.shutdown", [True]), ("agents.run", ["echo", "hi"])]
+    raw.send([{"jsonrpc": "2.0", "id": method, "method": method, "params": params} for method, params in calls])
+    stopping, refused = raw.receive()
+    assert stopping["result"]["stopping"] is refused["error"]["data"]["stopping"] is True

@@ -196,3 +196,13 @@ def test_antigravity_is_used_only_when_named_and_in_plan_mode(world):
     assert (seen["argv"], seen["modeId"]) == (["acp"], "plan")
     tools = world.bridge().result("tools/list")["tools"]
     assert not next(tool for tool in tools if tool["name"] == "consult_gemini")["annotations"]["readOnlyHint"]
+
+
+def test_a_remark_before_a_tool_call_is_no_answer_but_is_kept(world):
+    error = world.failure("!say Let me look.\n!tool", "warm")
+    assert (error.error_type, error.partial_text) == ("empty_response", "Let me look.")
+    answer = world.ask("!say Let me look.\n!tool\n!say Done.", "warm")
+    assert (answer.text, world.client().job(answer.job_id, with_remarks=True).text) == (
+        "Done.",
+        "Let me look.\n\nDone.",
+    )

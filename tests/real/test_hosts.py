@@ -48,3 +48,26 @@ def test_codex_gets_the_real_geminis_opinion(world, stub):
     script = f'text(await tools.mcp__parley__consult_gemini({{query: "{QUERY}"}}))'
     said = run(world, "codex", "exec", "--skip-git-repo-check", "-", prompt=tool("functions/exec", script))
     assert '"response":"a second opinion"' in said
+
+
+def test_the_stop_hook_makes_claude_code_reconsider_once(world, stub):
+    settings = world.user_home / ".claude/settings.json"
+    hooks = {"Stop": [{"hooks": [{"type": "command", "command": f"{SCRIPTS}/parley hook stop"}]}]}
+    write(settings, json.loads(settings.read_text()) | {"hooks": hooks})
+    run(world, "claude", "-p", prompt="the-users-question [[say I am not sure this is right.]]")
+    (to_gemini,) = [json.dumps(request) for request in stub.requests if "contents" in request]
+    assert "The user asked:\\nthe-users-question" in to_gemini
+    assert "Gemini said:\\n> I am not sure this is right." in json.dumps(stub.requests[-1])
+    assert "messages" in stub.requests[-1], "Claude had the last word"
+
+
+def test_a_review_by_all_four_real_clis(world, stub):
+    git = ["git", "-c", "user.name=t", "-c", "user.email=t@example.com"]
+    run(world, *git, "init")
+    run(world, *git, "commit", "--allow-empty", "-m", "first")
+    write(world.project / "a.py", "x = 1 / 0\n")
+    reply = json.dumps(
+        {"findings": [{"file": "a.py", "line": 9, "severity": "high", "title": "Zero", "quote": "1 / 0"}]}
+    )
+    (finding,) = world.bridge().tool("review_changes", focus=f"[[say {reply}]]")["findings"]
+    assert (finding["line"], finding["verified"], finding["agents"]) == (1, True, ["claude", "gemini", "codex", "qwen"])

@@ -111,3 +111,18 @@ def test_nothing_is_left_of_the_real_clis(world, stub, driver, way):
         until(lambda: not world.processes())
         assert [world.outcome(job_id).status for job_id in ids] == ["interrupted"] * 4
     assert world.job_files() == []
+
+
+def test_a_cancelled_turn_never_reaches_the_model_again(world, stub):
+    world.ask("first-turn", "claude", conversation="talk")
+    job_id = world.begin("withdrawn-order [[delay 90]]", "claude", conversation="talk")
+    until(lambda: stub.heard("withdrawn-order"))
+    world.client().cancel(job_id)
+    stub.requests.clear()
+    world.ask("third", "claude", conversation="talk")
+    assert (stub.heard("first-turn"), stub.heard("withdrawn-order")) == (True, False)
+
+
+def test_two_jobs_on_one_warm_qwen_both_fail_fast(world, stub):
+    ids = [world.begin("[[status 429]]", "qwen", timeout=55) for _ in range(2)]
+    assert [world.outcome(job_id).error_type for job_id in ids] == ["rate_limit"] * 2

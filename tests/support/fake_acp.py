@@ -61,6 +61,8 @@ def prompt(session, text):
                 wait(argument)
             case "!permit":
                 say(session, permit(session, *argument.split()))
+            case "!tool":
+                permit(session, "read")
             case "!helper":
                 say(session, str(subprocess.Popen(["/bin/sleep", "100"], start_new_session=True).pid))
             case "!grow":

@@ -122,10 +122,13 @@ class AsyncClient:
         offset: int = 0,
         limit: int = PAGE_CHARACTERS,
         with_prompt: bool = False,
+        with_remarks: bool = False,
         on_progress: OnProgress | None = None,
     ) -> JobPage:
         """A job's state and a page of its text, after waiting up to `wait` seconds for it to end."""
-        return await self._request(methods.JOBS_GET, GetParams(job_id, wait, offset, limit, with_prompt), on_progress)
+        return await self._request(
+            methods.JOBS_GET, GetParams(job_id, wait, offset, limit, with_prompt, with_remarks), on_progress
+        )
 
     async def jobs(self, *, cwd: Folder | None = None, limit: int = 20, before: str | None = None) -> JobList:
         return await self._request(methods.JOBS_LIST, JobListParams(_folder(cwd), limit, before))
@@ -214,6 +217,9 @@ class AsyncClient:
         try:
             return await link.request(method, params, on_progress)
         except ParleyError as error:
+            if error.data.get("stopping") and self._autostart:  # it was not accepted, so this runs nothing twice
+                await link.closed.wait()
+                return await (await self._join())[0].request(method, params, on_progress)
             if error.code in (Code.METHOD_NOT_FOUND, Code.INVALID_PARAMS) and is_older(hello.server.version):
                 cure = f"The daemon is older ({hello.server.version}). Run `parley daemon stop` once its jobs are done."
                 error.data.setdefault("suggestion", cure)
@@ -232,7 +238,10 @@ def _run_params(prompt: str, options: RunOptions) -> RunParams:
 
 
 def _absolute(folder: Folder) -> str:
-    return str(Path(folder).absolute())
+    try:
+        return str(Path(folder).absolute())
+    except FileNotFoundError:
+        raise ParleyError.invalid_params("the current folder has been deleted; change to another.") from None
 
 
 def _folder(cwd: Folder | None) -> str | None:

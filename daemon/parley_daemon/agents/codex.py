@@ -114,6 +114,7 @@ class _CodexReader(EventReader[_Event]):
                 self.reply.begin_message()
                 self.reply.write(text)
             case _Event(type="item.started", item=_Item(type="command_execution", command=command)):
+                self.reply.begin_message()
                 self.reply.working(f"running {command[:200]}")
             case _Event(item=_Item(type=kind)) if kind != "error":  # an error item is only a warning
                 self.reply.working("thinking")

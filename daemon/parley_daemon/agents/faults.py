@@ -9,8 +9,8 @@ from parley_protocol.errors import Code
 _STATUS = r"(?:^|(?:status|code|error|http)[\W_]{1,4})"
 _WORDINGS = {
     Code.TOO_LARGE: rf"{_STATUS}413\b|prompt is too long|exceeds the maximum|hard limit|context.(length|window)",
-    Code.RATE_LIMIT: rf"{_STATUS}429\b|rate.?limit|quota|usage limit|hit your .{{0,20}}limit|resource.exhausted"
-    r"|too many requests|credit balance",
+    Code.RATE_LIMIT: rf"{_STATUS}429\b|rate.?limit|(?<!disk )quota|usage limit|hit your .{{0,20}}limit"
+    r"|resource.exhausted|too many requests|credit balance",
     Code.AUTHENTICATION: rf"{_STATUS}40[13]\b|unauthori[sz]ed|unauthenticated|authenticat|not logged in|log ?in again"
     r"|/login|auth (method|type)|api.?key|token.{0,20}expired|missing environment variable",
     Code.UNAVAILABLE: rf"{_STATUS}5\d\d\b|connection (error|failed|refused)|fetch failed|ECONN|ENOTFOUND|ETIMEDOUT"

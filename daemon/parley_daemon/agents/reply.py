@@ -22,7 +22,7 @@ class Reply:
         """The fields of `usage` that the CLI counts from the start of the conversation."""
         self.length = 0
         self.answer_start = 0
-        self.has_answer = False
+        self._has_words = False
         self._bytes = 0
         self._new_message = False
         self._retries = RetryWatch()
@@ -30,9 +30,9 @@ class Reply:
         self._on_activity = on_activity
 
     @property
-    def has_last_word(self) -> bool:
-        """Whether anything was said after the last tool call."""
-        return self.has_answer and not self._new_message
+    def has_answer(self) -> bool:
+        """Whether anything was said after the last tool call. "Let me look" and then silence is no answer."""
+        return self._has_words and not self._new_message
 
     def begin_message(self) -> None:
         self._new_message = True
@@ -42,9 +42,9 @@ class Reply:
             return
         if self._new_message and self.length:
             self._append("\n\n")
-            self.answer_start, self.has_answer = self.length, False
+            self.answer_start, self._has_words = self.length, False
         self._new_message = False
-        self.has_answer = self.has_answer or not text.isspace()
+        self._has_words = self._has_words or not text.isspace()
         self._append(repair(text))
         self.working("answering")
 

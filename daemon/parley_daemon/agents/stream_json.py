@@ -103,7 +103,7 @@ class StreamJsonReader(EventReader[Event]):
             return
         if not event.result.strip():
             raise self.fault("ended without an answer.", Code.EMPTY_RESPONSE)
-        if not "".join(self._message).rstrip().endswith(event.result.rstrip()):
+        if not self.reply.has_answer or not "".join(self._message).rstrip().endswith(event.result.rstrip()):
             self.reply.begin_message()
             self.reply.write(event.result)
         self.completed = event.stop_reason != "max_tokens"

@@ -1,8 +1,11 @@
 """Asks each CLI for its version, once for as long as its executable stays the same."""
 
 import asyncio
+import contextlib
+import os
 import re
 import secrets
+import shutil
 from collections.abc import Mapping
 from pathlib import Path
 from subprocess import DEVNULL
@@ -30,7 +33,10 @@ class Versions:
         key = fingerprint(executable)
         if key not in self._probes:
             self._probes[key] = asyncio.create_task(self._probe(executable, env))
-        return await asyncio.shield(self._probes[key])
+        version = await asyncio.shield(self._probes[key])
+        if version is None and not await asyncio.to_thread(_has_interpreter, executable, env):
+            self._probes.pop(key, None)  # installing `node` will cure it, and leaves the executable as it is
+        return version
 
     async def close(self) -> None:
         for probe in self._probes.values():
@@ -52,3 +58,11 @@ class Versions:
         except (OSError, TimeoutError):
             return None
         return found[0] if found and not failed else None
+
+
+def _has_interpreter(executable: str, env: Mapping[str, str]) -> bool:
+    with contextlib.suppress(OSError), Path(executable).open("rb") as file:
+        words = os.fsdecode(file.readline(200)).split()
+        if words[:1] == ["#!/usr/bin/env"] and words[-1].isidentifier():
+            return shutil.which(words[-1], path=env.get("PATH")) is not None
+    return True

@@ -63,7 +63,7 @@ class Consultant:
 
         try:
             # The job writes the log, since it goes on when its client has gone.
-            plan = self._plan(caller, request, config)
+            plan = replace(self._plan(caller, request, config), context_truncated=result.context_truncated)
             live = self._board.submit(plan, lambda job: record(job.job_id, job.status == "completed", job.duration))
             await attend(live)
             answer = self._board.answer(live)

@@ -34,5 +34,6 @@ def register(
     @rpc.handles(methods.DAEMON_SHUTDOWN)
     async def shutdown(_call: Call, params: ShutdownParams) -> ShutdownResult:
         if not (params.if_idle and board.active):
+            board.accepting = False  # at once, or a job could slip in and be interrupted
             lifetime.stop.set()
         return ShutdownResult(lifetime.stop.is_set())

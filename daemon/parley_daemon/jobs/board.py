@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from pathlib import Path
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from parley_daemon.agents.reply import Reply
 from parley_daemon.caller import Caller
@@ -53,7 +53,7 @@ class Board:
         self._unsaved: dict[str, LiveJob] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         self._last_end = time.monotonic()
-        self._closing = False
+        self.accepting = True
 
     @property
     def active(self) -> int:
@@ -67,17 +67,21 @@ class Board:
         self._executor.check_cooldown(plan)
         job = new_job(plan.kind, plan.agent.name, plan.turn.cwd)
         job.summary, job.conversation, job.parent = plan.summary, plan.conversation, plan.parent
+        job.context_truncated = plan.context_truncated
         return self.accept(plan.caller, job, plan.turn.prompt, partial(self._executor.execute, plan), after)
 
     def accept(
         self, caller: Caller, job: Job, prompt: str, work: Work, after: Callable[[Job], None] | None = None
     ) -> LiveJob:
         """Once this returns the job is stored, and goes on whatever becomes of its client."""
-        if self._closing:
-            raise ParleyError.failure(Code.UNAVAILABLE, "The daemon is stopping.", "Ask again; a new one will start.")
+        if not self.accepting:
+            raise ParleyError.failure(
+                Code.UNAVAILABLE, "The daemon is stopping.", "Ask again; a new one will start.", stopping=True
+            )
         if self.active - self._executor.running >= LIMITS.queued_jobs:
             message = f"{LIMITS.queued_jobs:,} jobs are waiting already."
             raise ParleyError.failure(Code.TOO_LARGE, message, "Wait for some, or cancel them.", limit="queued_jobs")
+        job.parent = job.parent or caller.job_id
         keep = self._settings.read().config.store_prompts
         job.summary = (job.summary or prompt)[:_SUMMARY_CHARACTERS] if keep else ""
         live = self._live[job.job_id] = LiveJob(self._store, self._store.add(job, prompt if keep else None))
@@ -112,6 +116,8 @@ class Board:
                 async with asyncio.timeout(request.wait):
                     await self.follow(request.job_id, observer)
         seq, job, start = self._find(request.job_id)
+        if request.with_remarks:
+            job, start = replace(job, length=start + job.length), 0
         text = self._store.text(seq, start + request.offset, request.limit)
         end = request.offset + len(text)
         prompt = self._store.prompt(seq) if request.with_prompt else None
@@ -151,7 +157,7 @@ class Board:
         raise ParleyError(error.code, error.message, data)
 
     async def close(self) -> None:
-        self._closing = True
+        self.accepting = False
         for live in self._live.values():
             live.stop(interruption())
         await asyncio.gather(*self._tasks, return_exceptions=True)
@@ -168,6 +174,10 @@ class Board:
             except Exception as exception:
                 error = explain(exception)
             live.task = None
+        if error:
+            for child in self._live.values():
+                if child.job.parent == live.job.job_id:
+                    child.cancel()
         live.finish(reply, error)
         del self._live[live.job.job_id]
         self._unsaved[live.job.job_id] = live

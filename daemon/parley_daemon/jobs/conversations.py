@@ -16,6 +16,7 @@ from parley_daemon.agents.reply import Reply
 from parley_daemon.jobs.live import LiveJob
 from parley_daemon.jobs.plan import Plan
 from parley_daemon.jobs.store import JobStore
+from parley_daemon.repository import folders_to_root
 from parley_protocol import codec
 from parley_protocol.agents import Usage
 from parley_protocol.errors import Code, ParleyError
@@ -26,10 +27,9 @@ _START_OVER = "Start a new conversation, or go on with the agent and in the fold
 
 
 class _State(Struct):
-    """Stored as JSON. The transcript is the conversation's completed jobs, from `first_job` on."""
+    """Stored as JSON. The transcript is the prompts and answers of `jobs`."""
 
-    first_job: int
-    turns: int
+    jobs: list[int]
     agent: str
     cwd: str
     session_id: str | None
@@ -41,16 +41,24 @@ class Conversations:
         self._store = store
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
-    def in_order(self, name: str | None) -> AbstractAsyncContextManager[None]:
-        return contextlib.nullcontext() if name is None else self._locks.setdefault(name, asyncio.Lock())
+    def in_order(self, plan: Plan) -> AbstractAsyncContextManager[None]:
+        if plan.conversation is None:
+            return contextlib.nullcontext()
+        return self._locks.setdefault(_full_name(plan), asyncio.Lock())
 
-    async def take_turn(
-        self, name: str, plan: Plan, live: LiveJob, reply: Reply, ask: Callable[[Turn], Awaitable[None]]
-    ) -> None:
+    async def take_turn(self, plan: Plan, live: LiveJob, reply: Reply, ask: Callable[[Turn], Awaitable[None]]) -> None:
+        name = _full_name(plan)
         before = self._load(name) if plan.resume else None
         here = plan.agent.name, codec.repair(str(plan.turn.cwd))  # a CLI's session is tied to its folder
         resumed = bool(before and before.session_id and (before.agent, before.cwd) == here)
         if before and resumed:
+            # The CLI keeps a turn that fails or is cancelled, and the model might act on it. So until this
+            # one has completed, the next is a replay.
+            self._store.database.run(
+                "UPDATE conversations SET state = ? WHERE name = ?",
+                codec.encode(replace(before, session_id=None)),
+                name,
+            )
             try:
                 await ask(replace(plan.turn, resume=before.session_id))
             except ParleyError as error:
@@ -59,20 +67,20 @@ class Conversations:
                     raise
                 resumed = False
         if not resumed:
-            await ask(replace(plan.turn, prompt=self._replay(name, before, plan.turn.prompt)) if before else plan.turn)
+            await ask(replace(plan.turn, prompt=self._replay(plan, before)) if before else plan.turn)
 
-        first_job, turns = (before.first_job, before.turns + 1) if before else (live.seq, 1)
+        jobs = [*(before.jobs if before else ()), live.seq]
         earlier = before if resumed else None
         total = _split_usage(reply, earlier.total_usage if earlier else Usage())
-        after = _State(first_job, turns, *here, reply.session_id or (earlier.session_id if earlier else None), total)
+        after = _State(jobs, *here, reply.session_id or (earlier.session_id if earlier else None), total)
         live.on_success = lambda: self._save(name, live.seq, after)
 
-    def _replay(self, name: str, state: _State, prompt: str) -> str:
-        records = self._store.turns(name, state.first_job)
+    def _replay(self, plan: Plan, state: _State) -> str:
+        name, records = plan.conversation, list(map(self._store.by_number, state.jobs))
         parts, size = [_OPENING], 0
-        if expired := state.turns - len(records):
+        if expired := records.count(None):
             parts.append(f"[{expired} earlier turns are no longer kept.]")
-        for seq, job, start in records:
+        for seq, job, start in filter(None, records):
             question = self._store.prompt(seq)
             if question is None:
                 message = f"The conversation {name!r} cannot be replayed, because `store_prompts` was off."
@@ -82,7 +90,7 @@ class Conversations:
                 message = f"The conversation {name!r} is too long to replay."
                 raise ParleyError.failure(Code.TOO_LARGE, message, _START_OVER, limit="prompt_bytes")
             parts += [f"[User]\n{question}", f"[Assistant]\n{self._store.text(seq, start, job.length)}"]
-        return "\n\n".join((*parts, f"[User, now]\n{prompt}"))
+        return "\n\n".join((*parts, f"[User, now]\n{plan.turn.prompt}"))
 
     def _load(self, name: str) -> _State | None:
         state = self._store.database.value("SELECT state FROM conversations WHERE name = ?", name)
@@ -90,6 +98,11 @@ class Conversations:
 
     def _save(self, name: str, last_job: int, state: _State) -> None:
         self._store.database.run("REPLACE INTO conversations VALUES (?, ?, ?)", name, last_job, codec.encode(state))
+
+
+def _full_name(plan: Plan) -> str:
+    """A name holds within one repository. Models in two projects may well both choose "review"."""
+    return codec.repair(f"{folders_to_root(plan.turn.cwd)[-1]}//{plan.conversation}")
 
 
 def _split_usage(reply: Reply, before: Usage) -> Usage:

@@ -36,7 +36,7 @@ class Executor:
         async def ask(turn: Turn) -> None:
             await self._drivers.run(plan.agent, turn, live.job.job_id, reply)
 
-        async with self._conversations.in_order(plan.conversation), self._slot(plan):
+        async with self._conversations.in_order(plan), self._slot(plan):
             self._cooldowns.check(plan)  # the quota may have run out while this job was waiting
             live.start()
             try:
@@ -44,7 +44,7 @@ class Executor:
                     if plan.conversation is None:
                         await ask(plan.turn)
                     else:
-                        await self._conversations.take_turn(plan.conversation, plan, live, reply, ask)
+                        await self._conversations.take_turn(plan, live, reply, ask)
             except TimeoutError:
                 message = f"{plan.agent.name} did not finish within {plan.timeout:g} s."
                 raise ParleyError.failure(Code.TIMEOUT, message, "Raise `timeout`, or ask for less.") from None

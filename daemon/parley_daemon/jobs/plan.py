@@ -35,6 +35,7 @@ class Plan(Struct, frozen=True):
     resume: bool = True
     kind: str = "agent"
     summary: str = ""
+    context_truncated: bool = False
     parent: str | None = None
     gate: Gate | None = None
 

@@ -27,8 +27,8 @@ class JobStore:
 
     def add(self, job: Job, prompt: str | None) -> Record:
         with self.database.transaction():
-            insert = "INSERT INTO jobs (id, cwd, conversation, job) VALUES (?, ?, ?, ?)"
-            self.database.run(insert, job.job_id, codec.repair(job.cwd), job.conversation, codec.encode(job))
+            insert = "INSERT INTO jobs (id, cwd, job) VALUES (?, ?, ?)"
+            self.database.run(insert, job.job_id, codec.repair(job.cwd), codec.encode(job))
             seq = self.database.value("SELECT last_insert_rowid()")
             if prompt is not None:
                 self.database.run("INSERT INTO prompts VALUES (?, ?)", seq, codec.repair(prompt))
@@ -58,9 +58,8 @@ class JobStore:
     def unended(self) -> list[Record]:
         return self._select("ended IS NULL")
 
-    def turns(self, conversation: str, first: int) -> list[Record]:
-        records = self._select("conversation = ? AND seq >= ? ORDER BY seq", conversation, first)
-        return [record for record in records if record.job.status == "completed"]
+    def by_number(self, seq: int) -> Record | None:
+        return next(iter(self._select("seq = ?", seq)), None)
 
     def prompt(self, seq: int) -> str | None:
         text: str | None = self.database.value("SELECT text FROM prompts WHERE job = ?", seq)

@@ -23,7 +23,7 @@ from parley_protocol.errors import Code, ParleyError
 @click.option("--model", help="The agent's model, if not its own default.")
 @click.option("--system-prompt", help="Instructions in place of the agent's own.")
 @click.option("--write", is_flag=True, help="Allow edits inside this folder.")
-@click.option("--timeout", type=float, metavar="SECONDS", help="Default: 1800.")
+@click.option("--timeout", type=click.FloatRange(min=0, min_open=True), metavar="SECONDS", help="Default: 1800.")
 @click.option("--conversation", metavar="NAME", help="Continue the conversation of this name, or begin it.")
 @detach_option
 @terminal.json_option

@@ -59,6 +59,10 @@ def show_answer(text: str) -> None:
     markdown = Markdown("", hyperlinks=False)
     # rich drops what looks like HTML, and `Vec<String>` does.
     markdown.parsed = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"]).parse(harmless(text))
+    tokens = list(markdown.parsed)
+    for token in tokens:
+        tokens += token.children or ()
+        token.content = harmless(token.content)  # parsing decodes %1B in a link
     _console().print(markdown)
 
 

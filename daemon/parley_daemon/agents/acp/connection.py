@@ -106,8 +106,11 @@ class Connection:
             self._send({"id": message.id, "error": {"code": int(Code.METHOD_NOT_FOUND), "message": "Method not found"}})
 
     def _on_log_line(self, line: str) -> None:
-        if len(self.listeners) == 1:  # stderr does not say which session a line is about
-            next(iter(self.listeners.values())).on_log_line(line)
+        """stderr does not say which session a line is about. But they share an account and an endpoint, so a fault
+        that lasts, with no success in between, is theirs too if the model has not answered them yet."""
+        for listener in self.listeners.values():
+            if len(self.listeners) == 1 or not listener.has_heard_back:
+                listener.on_log_line(line)
 
     def _explain(self, problem: Problem) -> ParleyError:
         details = problem.data.get("details") if isinstance(problem.data, dict) else problem.data

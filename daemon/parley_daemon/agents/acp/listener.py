@@ -21,6 +21,7 @@ _RETRY = re.compile(r"\[Retry \d+/\d+\]")  # gemini reports a failed attempt as 
 class Listener:
     def __init__(self, agent: AcpAgent, turn: Turn, reply: Reply) -> None:
         self.gave_up: asyncio.Future[ParleyError] = asyncio.get_running_loop().create_future()
+        self.has_heard_back = False
         self._agent = agent
         self._turn = turn
         self._reply = reply
@@ -29,6 +30,7 @@ class Listener:
 
     def on_update(self, update: Update) -> None:
         with self._minding_faults():
+            self.has_heard_back |= update.session_update.startswith(("agent_", "tool_call"))
             match update.session_update:
                 case "agent_message_chunk":
                     self._reply.write(update.text)
@@ -71,7 +73,7 @@ class Listener:
         if ending.stop_reason != "end_turn":
             code = Code.TRUNCATED if ending.stop_reason.startswith("max_") else Code.EXECUTION
             raise fault(f"stopped before the end of its answer ({ending.stop_reason}).", code)
-        if self._refused and not reply.has_last_word:
+        if self._refused and not reply.has_answer:
             message = f"stopped when {self._refused[:200]!r} was refused, being beyond {self._turn.access} access."
             raise fault(message, Code.FORBIDDEN)
         if not reply.has_answer:
