@@ -1,13 +1,26 @@
-"""Writes `schemas/` from the declarations in `parley_protocol`. Run it with `.venv/bin/python`."""
+""".venv/bin/python scripts/generate.py: writes all that follows from the declarations in `parley_protocol`."""
 
 from pathlib import Path
 
-from parley_protocol import schemas
+import freezing
+import typescript_types
+from parley_protocol import openrpc, schemas
+from toolchain import ROOT
 
-FOLDER = Path(__file__).resolve().parent.parent / "schemas"
+SCHEMAS = ROOT / "schemas"
+FROZEN = SCHEMAS / "frozen"
+
+
+def generated() -> dict[Path, str]:
+    files = {SCHEMAS / name: text for name, text in schemas.generate().items()}
+    return files | {ROOT / "clients/typescript/src/protocol.ts": typescript_types.render(openrpc.document())}
+
 
 if __name__ == "__main__":
-    for stale in FOLDER.glob("*.json"):
+    for stale in SCHEMAS.glob("*.json"):
         stale.unlink()
-    for name, text in schemas.generate().items():
-        (FOLDER / name).write_text(text, encoding="utf-8")
+    for path, text in generated().items():
+        path.write_text(text, encoding="utf-8")
+    for part, version in freezing.CURRENT.items():
+        if not (path := FROZEN / f"{part}-{version}.txt").exists():
+            path.write_text("\n".join(sorted(freezing.facts_of(part, freezing.read_schemas(SCHEMAS)))) + "\n")

@@ -23,7 +23,7 @@ class AgentEditor:
         self._settings = settings
 
     def add(self, caller: Caller, request: AddAgentParams) -> AgentChange:
-        self._check(caller)
+        caller.check_unlimited("add_agent", self._settings.read().config.extra_tools)
         name = request.name.lower()
         fields = msgspec.to_builtins(msgspec.convert(request, AgentConfig, from_attributes=True))
         existing = self._settings.read().config.agents.get(name)
@@ -36,7 +36,7 @@ class AgentEditor:
         return AgentChange(name, agent.command, agent.locate({**caller.env, **agent.config.env_vars}) is not None)
 
     def remove(self, caller: Caller, request: RemoveAgentParams) -> AgentChange:
-        self._check(caller)
+        caller.check_unlimited("add_agent", self._settings.read().config.extra_tools)
         name, configured = request.name.lower(), self._settings.read().config.agents
         if name not in configured:
             problem = "is built in" if name in BUILT_IN else "is not in config.toml"
@@ -44,13 +44,6 @@ class AgentEditor:
         agent = self._settings.catalog().find(name)
         self._edit(name, None)
         return AgentChange(name, agent.command, agent.locate(caller.env) is not None)
-
-    def _check(self, caller: Caller) -> None:
-        """An agent is any program at all, so this would undo whatever limits a session has."""
-        limited = caller.roots is not None or caller.max_access == "read"
-        if limited and "add_agent" not in self._settings.read().config.extra_tools:
-            cure = 'The user can run `parley agents add`, or put "add_agent" in `extra_tools`.'
-            raise ParleyError.failure(Code.FORBIDDEN, "This session may not change the agents.", cure)
 
     def _edit(self, name: str, fields: dict[str, Any] | None) -> None:
         """Whole lines are cut or appended, and the result must mean exactly what was intended."""

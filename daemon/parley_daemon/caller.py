@@ -1,7 +1,7 @@
 """Who is asking, and what they have allowed themselves."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from msgspec import Struct
@@ -33,6 +33,12 @@ class Caller(Struct, frozen=True):
         if access == "write" and self.max_access == "read":
             cure = 'The user can allow it with `max_access = "write"` in config.toml.'
             raise ParleyError.failure(Code.FORBIDDEN, "This session may not ask for write access.", cure)
+
+    def check_unlimited(self, tool: str, extra_tools: Sequence[str]) -> None:
+        """For what can run any program, and so would undo whatever limits a session has."""
+        if (self.roots is not None or self.max_access == "read") and tool not in extra_tools:
+            cure = f'The user can allow it with "{tool}" in `extra_tools` in config.toml.'
+            raise ParleyError.failure(Code.FORBIDDEN, f"This session may not use {tool}.", cure)
 
     def folder(self, cwd: str) -> Path:
         """`cwd` with its links resolved, if this caller may work there."""

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import os
 import secrets
+import time
 from collections.abc import Callable
 
 from parley_daemon import reaper
@@ -14,7 +15,7 @@ from parley_daemon.database import Database
 from parley_daemon.gemini.automatic import Automatic
 from parley_daemon.gemini.consultant import Consultant
 from parley_daemon.gemini.journal import Journal
-from parley_daemon.handlers import agents, daemon, gemini, jobs, panels
+from parley_daemon.handlers import agents, code, daemon, gemini, jobs, panels
 from parley_daemon.jobs.board import Board
 from parley_daemon.jobs.execution import Executor
 from parley_daemon.jobs.expiry import Expiry
@@ -24,6 +25,7 @@ from parley_daemon.lifetime import Lifetime
 from parley_daemon.log import log
 from parley_daemon.panels.convener import Convener
 from parley_daemon.processes import remove_folder
+from parley_daemon.repl.notebooks import Notebooks
 from parley_daemon.roster import Roster
 from parley_daemon.server.listener import Listener
 from parley_daemon.settings import SettingsFile
@@ -49,7 +51,9 @@ async def serve(home: Home, *, on_demand: bool, on_listening: Callable[[], None]
         expiry = Expiry(database, settings)
         drivers = Drivers(runs, settings.last_readable)
         board = Board(store, settings, Executor(store, settings, drivers), on_end=expiry.prompt)
+        notebooks = Notebooks(settings, runs)
         parts.push_async_callback(listener.hang_up)
+        parts.push_async_callback(notebooks.close)
         parts.push_async_callback(versions.close)
         parts.push_async_callback(drivers.pool.close)
         parts.push_async_callback(board.close)
@@ -58,14 +62,17 @@ async def serve(home: Home, *, on_demand: bool, on_listening: Callable[[], None]
         roster = Roster(home, settings, versions, board)
         journal, rpc = Journal(database), listener.dispatcher
         consultant = Consultant(home, settings, board, journal)
-        daemon.register(rpc, listener, lifetime, board, drivers.pool, database.warnings)
+        daemon.register(rpc, listener, lifetime, board, drivers.pool, notebooks, database.warnings)
         agents.register(rpc, board, roster, AgentEditor(home, settings))
         jobs.register(rpc, board, roster, database.warnings)
         gemini.register(rpc, board, consultant, Automatic(home, settings, consultant, journal))
+        code.register(rpc, notebooks)
         panels.register(rpc, board, Convener(home, settings, board, database, runs))
 
         await parts.enter_async_context(listener.accepting(home.socket))
         log.info("parleyd %s listening, pid %d", VERSION, os.getpid())
         on_listening()
-        await lifetime.run_out(lambda: max(board.last_busy, listener.dispatcher.last_message))
+        await lifetime.run_out(
+            lambda: time.monotonic() if notebooks.in_use else max(board.last_busy, listener.dispatcher.last_message)
+        )
     log.info("stopped")

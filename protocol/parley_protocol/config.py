@@ -17,7 +17,7 @@ Command = Annotated[str, Meta(pattern=r"^[^\x00]+$")]
 Word = Annotated[str, Meta(pattern=r"^[^\x00]*$")]
 VariableName = Annotated[str, Meta(pattern=r"^[^\x00=]+$")]
 
-_EXTRA_TOOLS = ("add_agent",)
+_EXTRA_TOOLS = ("add_agent", "execute_code")
 _WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
@@ -74,6 +74,7 @@ class Config(Struct, frozen=True):
     max_access: Access = "read"
     allowed_roots: list[Annotated[str, Meta(pattern="^[/~]")]] = []
     extra_tools: list[str] = []
+    python: Command | None = None
     max_jobs: Count = 8
     max_warm: Annotated[int, Meta(ge=0)] = 4
     warm_sessions: Count = 50

@@ -1,9 +1,14 @@
 """Cuts a stream of bytes into messages, wherever the reads happened to split it."""
 
+import re
 from collections.abc import Iterator
 
-from parley_protocol.errors import ParleyError
+from parley_protocol.errors import Code, ParleyError
 from parley_protocol.limits import LIMITS
+
+_HEADER_START = b"content-"
+_MOST_HEADER_BYTES = 1024
+_CONTENT_LENGTH = re.compile(rb"^content-length: *([0-9]{1,18}) *\r?$", re.I | re.M)
 
 Frame = bytes | ParleyError
 """A message, or the error that stands in for one which could not be taken."""
@@ -46,3 +51,81 @@ class LineFramer:
     @staticmethod
     def frame(message: bytes) -> bytes:
         return message + b"\n"
+
+
+class HeaderFramer:
+    """`Content-Length: N`, a blank line and N bytes, as in the Language Server Protocol."""
+
+    def __init__(self, limit: int = LIMITS.message_bytes) -> None:
+        self.is_lost = False
+        """After a bad header, nothing says where the next message begins."""
+        self._limit = limit
+        self._buffer = bytearray()
+        self._length: int | None = None
+        self._to_drop = 0
+
+    def feed(self, data: bytes) -> Iterator[Frame]:
+        self._buffer += b"" if self.is_lost else data
+        while not self.is_lost:
+            dropped = min(self._to_drop, len(self._buffer))
+            del self._buffer[:dropped]
+            self._to_drop -= dropped
+            if self._length is None:
+                end = self._buffer.find(b"\r\n\r\n", 0, _MOST_HEADER_BYTES)
+                if end < 0 and len(self._buffer) < _MOST_HEADER_BYTES:
+                    return
+                lengths = _CONTENT_LENGTH.findall(self._buffer[: max(end, 0)].lstrip())
+                del self._buffer[: end + 4]
+                if len(lengths) != 1:
+                    self.is_lost = True
+                    yield ParleyError(Code.PARSE_ERROR, "Parse error: expected one Content-Length header.")
+                elif (length := int(lengths[0])) > self._limit:
+                    self._to_drop = length
+                    yield oversized(self._limit)
+                else:
+                    self._length = length
+            elif len(self._buffer) < self._length:
+                return
+            else:
+                message = bytes(self._buffer[: self._length])
+                del self._buffer[: self._length]
+                self._length = None
+                yield message
+
+    def close(self) -> Iterator[Frame]:
+        if not self.is_lost and (self._length is not None or self._buffer.strip()):
+            yield ParleyError(Code.PARSE_ERROR, "Parse error: the input ended in the middle of a message.")
+
+    @staticmethod
+    def frame(message: bytes) -> bytes:
+        return b"Content-Length: %d\r\n\r\n%b" % (len(message), message)
+
+
+class AnyFramer:
+    """Whichever framing the first bytes show. Replies go out in the same."""
+
+    def __init__(self, limit: int = LIMITS.message_bytes) -> None:
+        self._limit = limit
+        self._framer: LineFramer | HeaderFramer = LineFramer(limit)
+        self._opening: bytes | None = b""
+
+    @property
+    def is_lost(self) -> bool:
+        return isinstance(self._framer, HeaderFramer) and self._framer.is_lost
+
+    def feed(self, data: bytes) -> Iterator[Frame]:
+        if self._opening is not None:
+            data, self._opening = self._opening + data, None
+            start = data[: len(_HEADER_START)].lower()
+            if start == _HEADER_START:
+                self._framer = HeaderFramer(self._limit)
+            elif _HEADER_START.startswith(start):
+                data, self._opening = b"", data
+        return self._framer.feed(data)
+
+    def close(self) -> Iterator[Frame]:
+        yield from self._framer.feed(self._opening or b"")
+        yield from self._framer.close()
+
+    def frame(self, message: bytes) -> bytes:
+        return self._framer.frame(message)

@@ -55,7 +55,7 @@ class Ready(Params, frozen=True):
 
 
 class State(Enum):
-    NEW = "send `initialize` first"
+    NEW = "send `initialize` first, or run a client that knows no handshake through `parley connect --legacy`"
     GREETED = "send `ready` next"
     READY = "the handshake is already complete"
 
@@ -77,4 +77,8 @@ def advance(state: State, step: Step) -> State:
     try:
         return _TRANSITIONS[state, step]
     except KeyError:
-        raise ParleyError(Code.HANDSHAKE, f"Handshake: {step.value} is out of order; {state.value}.") from None
+        raise out_of_order(state, step) from None
+
+
+def out_of_order(state: State, step: Step) -> ParleyError:
+    return ParleyError(Code.HANDSHAKE, f"Handshake: {step.value} is out of order; {state.value}.")

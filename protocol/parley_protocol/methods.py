@@ -5,7 +5,7 @@ from typing import Any, Generic, TypeVar
 import msgspec
 from msgspec import Struct
 
-from parley_protocol import agents, config, daemon, gemini, handshake, jobs, notifications, panels
+from parley_protocol import agents, code, config, daemon, gemini, handshake, jobs, notifications, panels
 from parley_protocol.errors import ParleyError, did_you_mean
 
 P = TypeVar("P", bound=Struct)
@@ -18,6 +18,7 @@ class Method(Struct, Generic[P, R], frozen=True):
     name: str
     params: type[P]
     result: type[R]
+    summary: str
     capability: str | None = None
     since: str = "1.0.0"
 
@@ -45,35 +46,53 @@ class Method(Struct, Generic[P, R], frozen=True):
             raise ParleyError.invalid_params(str(error)[:500]) from None
 
 
-INITIALIZE = Method("initialize", handshake.ClientHello, handshake.ServerHello)
-READY = Method("ready", handshake.Ready, handshake.Ready)
-PING = Method("ping", daemon.NoParams, daemon.Pong)
-DAEMON_STATUS = Method("daemon.status", daemon.NoParams, daemon.DaemonStatus)
-DAEMON_SHUTDOWN = Method("daemon.shutdown", daemon.ShutdownParams, daemon.ShutdownResult)
-CANCEL_REQUEST = Method("$/cancelRequest", notifications.CancelRequest, daemon.NoParams, since=notifications.SINCE)
-
-AGENTS_LIST = Method("agents.list", agents.ListParams, agents.AgentList, "agents")
-AGENTS_RUN = Method("agents.run", agents.RunParams, agents.Answer, "agents")
-AGENTS_ADD = Method("agents.add", config.AddAgentParams, config.AgentChange, "agents", since="1.2.0")
-AGENTS_REMOVE = Method("agents.remove", config.RemoveAgentParams, config.AgentChange, "agents", since="1.2.0")
-
-GEMINI_CONSULT = Method("gemini.consult", gemini.ConsultParams, gemini.Consultation, "gemini")
-GEMINI_STATUS = Method("gemini.status", gemini.StatusParams, gemini.GeminiStatus, "gemini")
-GEMINI_SET_AUTO_CONSULT = Method("gemini.set_auto_consult", gemini.AutoConsultParams, gemini.AutoConsult, "gemini")
-GEMINI_DETECT = Method("gemini.detect", gemini.DetectParams, gemini.Detection, "gemini", since="1.1.0")
-GEMINI_AUTO_CONSULT = Method(
-    "gemini.auto_consult", gemini.ReplyParams, gemini.AutoConsultation, "gemini", since="1.1.0"
+INITIALIZE = Method("initialize", handshake.ClientHello, handshake.ServerHello, "The Client Hello.")
+READY = Method("ready", handshake.Ready, handshake.Ready, "End the handshake.")
+PING = Method("ping", daemon.NoParams, daemon.Pong, "Check the connection.")
+DISCOVER = Method("rpc.discover", daemon.NoParams, dict[str, Any], "Get this document.", since="1.2.0")
+DAEMON_STATUS = Method("daemon.status", daemon.NoParams, daemon.DaemonStatus, "Inspect the daemon.")
+DAEMON_SHUTDOWN = Method("daemon.shutdown", daemon.ShutdownParams, daemon.ShutdownResult, "Stop the daemon.")
+CANCEL_REQUEST = Method(
+    "$/cancelRequest", notifications.CancelRequest, daemon.NoParams, "Cancel a request.", since=notifications.SINCE
 )
 
-JOBS_START = Method("jobs.start", agents.RunParams, jobs.Job, "jobs")
-JOBS_GET = Method("jobs.get", jobs.GetParams, jobs.JobPage, "jobs")
-JOBS_LIST = Method("jobs.list", jobs.JobListParams, jobs.JobList, "jobs")
-JOBS_CANCEL = Method("jobs.cancel", jobs.JobParams, jobs.Job, "jobs")
-JOBS_WATCH = Method("jobs.watch", jobs.JobParams, jobs.Job, "jobs")
+AGENTS_LIST = Method("agents.list", agents.ListParams, agents.AgentList, "List the agents.", "agents")
+AGENTS_RUN = Method("agents.run", agents.RunParams, agents.Answer, "Ask an agent, and wait.", "agents")
+AGENTS_ADD = Method("agents.add", config.AddAgentParams, config.AgentChange, "Add an agent.", "agents", since="1.2.0")
+AGENTS_REMOVE = Method(
+    "agents.remove", config.RemoveAgentParams, config.AgentChange, "Remove an agent.", "agents", since="1.2.0"
+)
 
-PANELS_ASK = Method("panels.ask", panels.AskPanelParams, panels.PanelAnswers, "panels")
-PANELS_MEET = Method("panels.meet", panels.MeetParams, panels.Meeting, "panels")
-PANELS_REVIEW = Method("panels.review", panels.ReviewParams, panels.Review, "panels")
-PANELS_GET = Method("panels.get", jobs.JobParams, panels.Panel, "panels")
+GEMINI_CONSULT = Method("gemini.consult", gemini.ConsultParams, gemini.Consultation, "Consult Gemini.", "gemini")
+GEMINI_STATUS = Method(
+    "gemini.status", gemini.StatusParams, gemini.GeminiStatus, "Get the settings and the log.", "gemini"
+)
+GEMINI_SET_AUTO_CONSULT = Method(
+    "gemini.set_auto_consult", gemini.AutoConsultParams, gemini.AutoConsult, "Set the toggle.", "gemini"
+)
+GEMINI_DETECT = Method(
+    "gemini.detect", gemini.DetectParams, gemini.Detection, "Look for doubt or risk.", "gemini", since="1.1.0"
+)
+GEMINI_AUTO_CONSULT = Method(
+    "gemini.auto_consult",
+    gemini.ReplyParams,
+    gemini.AutoConsultation,
+    "Consult if a reply calls for it.",
+    "gemini",
+    since="1.1.0",
+)
+
+JOBS_START = Method("jobs.start", agents.RunParams, jobs.Job, "Ask an agent, and do not wait.", "jobs")
+JOBS_GET = Method("jobs.get", jobs.GetParams, jobs.JobPage, "Get a job and a page of its text.", "jobs")
+JOBS_LIST = Method("jobs.list", jobs.JobListParams, jobs.JobList, "List jobs.", "jobs")
+JOBS_CANCEL = Method("jobs.cancel", jobs.JobParams, jobs.Job, "End a job.", "jobs")
+JOBS_WATCH = Method("jobs.watch", jobs.JobParams, jobs.Job, "Stream a job's text.", "jobs")
+
+PANELS_ASK = Method("panels.ask", panels.AskPanelParams, panels.PanelAnswers, "Ask several agents.", "panels")
+PANELS_MEET = Method("panels.meet", panels.MeetParams, panels.Meeting, "Hold a meeting.", "panels")
+PANELS_REVIEW = Method("panels.review", panels.ReviewParams, panels.Review, "Review changes.", "panels")
+PANELS_GET = Method("panels.get", jobs.JobParams, panels.Panel, "Get a panel's result so far.", "panels")
+
+EXECUTE_CODE = Method("execute_code", code.CodeParams, code.Execution, "Run Python.", "code")
 
 METHODS: dict[str, Method[Any, Any]] = {m.name: m for m in list(globals().values()) if isinstance(m, Method)}

@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from parley_protocol import openrpc
 from parley_protocol.config import Config
 from parley_protocol.envelope import Request, Response
 from parley_protocol.methods import METHODS
@@ -22,6 +23,7 @@ def generate() -> dict[str, str]:
     for name, method in METHODS.items():
         name = name.removeprefix("$/")
         types |= {f"{name}.params": method.params, f"{name}.result": method.result}
-    return {
+    files = {
         f"{name}.json": json.dumps(_HEADER | msgspec.json.schema(kind), indent=2) + "\n" for name, kind in types.items()
     }
+    return files | {"openrpc.json": json.dumps(openrpc.document(), indent=2) + "\n"}

@@ -6,10 +6,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self, TypedDict, Unpack
 
+from msgspec.structs import replace
+
 from parley.link import Link, OnProgress
-from parley.startup import is_older, join
+from parley.startup import is_older, join, make_hello
 from parley_protocol import methods
 from parley_protocol.agents import AgentList, Answer, ListParams, RunParams
+from parley_protocol.code import CodeParams, Execution
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.gemini import (
     AutoConsult,
@@ -19,13 +22,11 @@ from parley_protocol.gemini import (
     GeminiStatus,
     StatusParams,
 )
-from parley_protocol.handshake import Access, ClientHello, ProtocolRange, ServerHello, Software
+from parley_protocol.handshake import Access, ServerHello
 from parley_protocol.home import Home
 from parley_protocol.jobs import PAGE_CHARACTERS, GetParams, Job, JobList, JobListParams, JobPage, JobParams
 from parley_protocol.methods import Method, P, R
 from parley_protocol.panels import ConsensusType, Meeting, Panel, PanelAnswers, Review
-from parley_protocol.release import VERSION
-from parley_protocol.versions import CAPABILITIES, PROTOCOLS
 
 Folder = str | os.PathLike[str]
 
@@ -73,14 +74,8 @@ class AsyncClient:
     ) -> None:
         self._home = Home(home)
         self._autostart = autostart
-        self._hello = ClientHello(
-            client=Software(name, VERSION),
-            protocol=ProtocolRange(PROTOCOLS[0], PROTOCOLS[-1]),
-            capabilities=dict.fromkeys(CAPABILITIES, "1.0.0"),
-            env=dict(os.environ if env is None else env),
-            max_access=max_access,
-            roots=None if roots is None else [_absolute(root) for root in roots],
-        )
+        folders = None if roots is None else [_absolute(root) for root in roots]
+        self._hello = replace(make_hello(name, env), max_access=max_access, roots=folders)
         self._connecting = asyncio.Lock()
         self._joined: tuple[Link, ServerHello] | None = None
 
@@ -196,6 +191,12 @@ class AsyncClient:
     async def panel(self, job_id: str) -> Panel:
         """A panel's result so far."""
         return await self._request(methods.PANELS_GET, JobParams(job_id))
+
+    async def execute_code(
+        self, code: str, *, language: str = "python", timeout: float = 60, cwd: Folder | None = "."
+    ) -> Execution:
+        """Runs code in this session's own Python process, which starts in `cwd`. It is not a sandbox."""
+        return await self._request(methods.EXECUTE_CODE, CodeParams(code, language, timeout, _folder(cwd)))
 
     async def gemini_status(self, *, cwd: Folder | None = ".") -> GeminiStatus:
         return await self._request(methods.GEMINI_STATUS, StatusParams(_folder(cwd)))

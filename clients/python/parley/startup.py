@@ -4,18 +4,26 @@ import asyncio
 import os
 import re
 import sys
+from collections.abc import Mapping
 from subprocess import DEVNULL, PIPE
 
 from parley.link import Disconnected, Link
 from parley_protocol.daemon import ShutdownParams
 from parley_protocol.errors import Code, ParleyError
-from parley_protocol.handshake import ClientHello, ServerHello
+from parley_protocol.handshake import ClientHello, ProtocolRange, ServerHello, Software
 from parley_protocol.home import OWNER_VARIABLE, Home
 from parley_protocol.methods import DAEMON_SHUTDOWN
 from parley_protocol.release import VERSION
+from parley_protocol.versions import CAPABILITIES, PROTOCOLS
 
 _ATTEMPTS = 6
 _HELLO_SECONDS = 20
+
+
+def make_hello(name: str, env: Mapping[str, str] | None = None) -> ClientHello:
+    """Takes any version of everything, so that an older daemon is still of use."""
+    versions, capabilities = ProtocolRange(PROTOCOLS[0], PROTOCOLS[-1]), dict.fromkeys(CAPABILITIES, "1.0.0")
+    return ClientHello(Software(name, VERSION), versions, capabilities, env=dict(os.environ if env is None else env))
 
 
 async def join(home: Home, hello: ClientHello, *, autostart: bool) -> tuple[Link, ServerHello]:

@@ -70,6 +70,7 @@ class Client:
     meet = _blocking(AsyncClient.meet)
     review = _blocking(AsyncClient.review)
     panel = _blocking(AsyncClient.panel)
+    execute_code = _blocking(AsyncClient.execute_code)
     gemini_status = _blocking(AsyncClient.gemini_status)
     set_auto_consult = _blocking(AsyncClient.set_auto_consult)
 

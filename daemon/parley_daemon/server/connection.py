@@ -14,9 +14,11 @@ from parley_daemon.server.session import Session
 from parley_protocol import codec
 from parley_protocol.envelope import Response
 from parley_protocol.errors import Code, ParleyError
-from parley_protocol.framing import Frame, LineFramer
+from parley_protocol.framing import AnyFramer, Frame
 from parley_protocol.handshake import State
 from parley_protocol.limits import Limits
+
+_PEER_CHECK_SECONDS = 0.5
 
 
 class Connection(asyncio.Protocol):
@@ -26,7 +28,7 @@ class Connection(asyncio.Protocol):
         self._connections = connections
         self._loop = asyncio.get_running_loop()
         self._session = Session(limits, self._notify)
-        self._framer = LineFramer(limits.message_bytes)
+        self._framer = AnyFramer(limits.message_bytes)
         self._requests: set[asyncio.Task[None]] = set()
         self._finishing = False
         self._stall: asyncio.TimerHandle | None = None
@@ -45,10 +47,13 @@ class Connection(asyncio.Protocol):
     def data_received(self, data: bytes) -> None:
         if not self._transport.is_closing():
             self._start(self._framer.feed(data))
+            if self._framer.is_lost:
+                self.finish()
 
     def eof_received(self) -> bool:
         self._start(self._framer.close())
         self.finish()
+        self._loop.call_later(_PEER_CHECK_SECONDS, self._check_peer)
         return True  # keep the writing half open: `nc -U` and its kind still wait for their replies
 
     def finish(self) -> None:
@@ -64,6 +69,8 @@ class Connection(asyncio.Protocol):
             self._stall.cancel()
         for request in self._requests:
             request.cancel()
+        for callback in self._session.on_end.values():
+            callback()
         self.closed.set()
 
     def pause_writing(self) -> None:
@@ -99,6 +106,19 @@ class Connection(asyncio.Protocol):
     def _send(self, message: bytes) -> None:
         if not self._transport.is_closing():
             self._transport.write(self._framer.frame(message))
+
+    def _check_peer(self) -> None:
+        """The end of input looks the same whether the client is waiting or gone. An empty write tells them apart."""
+        if self._transport.is_closing():
+            return
+        try:
+            with self._transport.get_extra_info("socket").dup() as peer:
+                peer.send(b"")
+        except ConnectionError:
+            self._transport.abort()
+        except OSError:
+            pass
+        self._loop.call_later(_PEER_CHECK_SECONDS, self._check_peer)
 
     def _check_handshake(self) -> None:
         if self._session.state is not State.READY:

@@ -19,9 +19,11 @@ from parley_daemon.log import explain, log
 from parley_daemon.server.call import Call
 from parley_daemon.server.session import Session
 from parley_protocol import codec
+from parley_protocol.code import is_legacy_method
 from parley_protocol.envelope import Response, read_request, salvage_id
 from parley_protocol.errors import Code, ParleyError, did_you_mean
 from parley_protocol.framing import Frame
+from parley_protocol.handshake import State, Step, out_of_order
 from parley_protocol.limits import LIMITS
 from parley_protocol.methods import Method, P, R
 
@@ -87,12 +89,17 @@ class Dispatcher:
         except ParleyError as error:
             return Response.failed(salvage_id(item), error)
         if request.method not in self._methods:
-            message = f"Method not found: {request.method[:100]!r}.{did_you_mean(request.method, self._methods)}"
-            unknown = ParleyError(Code.METHOD_NOT_FOUND, message)
-            return None if request.id is UNSET else Response.failed(request.id, unknown)
+            return None if request.id is UNSET else Response.failed(request.id, self._unknown(session, request.method))
         # One step below the library's entry point, which would start a second task for every request.
         theirs, result = await dispatch_request(self._methods, Call(session, request), create_request(item))
         return None if request.id is UNSET else to_serializable(to_response(theirs, result))
+
+    def _unknown(self, session: Session, method: str) -> ParleyError:
+        if session.state is State.NEW and is_legacy_method(method):
+            return out_of_order(session.state, Step.CALL)
+        return ParleyError(
+            Code.METHOD_NOT_FOUND, f"Method not found: {method[:100]!r}.{did_you_mean(method, self._methods)}"
+        )
 
 
 async def _cancellable(call: Call, work: Awaitable[R]) -> R:

@@ -28,6 +28,7 @@ class Session:
         self.agreement = Agreement(PROTOCOLS[0], {}, {})
         self.caller = Caller(self.id, {})
         self.calls: dict[RequestId, Call] = {}
+        self.on_end: dict[str, Callable[[], None]] = {}
         self._limits = limits
         self._send = send
 

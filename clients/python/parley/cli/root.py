@@ -8,6 +8,7 @@ from parley import hook as hooks
 from parley.cli import terminal
 from parley.cli.agents import agents
 from parley.cli.ask import ask, consult
+from parley.cli.connect import connect
 from parley.cli.daemon import daemon
 from parley.cli.jobs import jobs
 from parley.cli.panels import meet, review
@@ -30,7 +31,7 @@ class _Parley(click.Group):
 
 @click.group(
     cls=_Parley,
-    commands=[ask, consult, review, meet, agents, jobs, daemon],
+    commands=[ask, consult, review, meet, agents, jobs, daemon, connect],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(VERSION)

@@ -1,0 +1,66 @@
+"""The program in a session's Python process. Any interpreter from 3.8 may run it, with nothing installed.
+
+Its stdin is a socket: a line of JSON in for each piece of code, and a line out once that has run.
+"""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+import json
+import linecache
+import os
+import signal
+import sys
+import traceback
+import types
+from typing import Any
+
+
+def evaluate(code: str, name: str, namespace: dict[str, Any]) -> str | None:
+    linecache.cache[name] = (len(code), None, code.splitlines(keepends=True), name)  # for tracebacks
+    tree = ast.parse(code, name)
+    last = tree.body.pop() if tree.body and isinstance(tree.body[-1], ast.Expr) else None
+    exec(compile(tree, name, "exec", dont_inherit=True), namespace)
+    if not isinstance(last, ast.Expr):
+        return None
+    value = eval(compile(ast.Expression(last.value), name, "eval", dont_inherit=True), namespace)
+    return None if value is None else repr(value)
+
+
+def run(code: str, name: str, namespace: dict[str, Any], most: int) -> dict[str, Any]:
+    """SIGINT interrupts the code, and is ignored at any other time."""
+    try:
+        try:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+            value = evaluate(code, name, namespace)
+        finally:
+            signal.signal(signal.SIGINT, signal.SIG_IGN)
+    except BaseException as error:
+        frames = error.__traceback__
+        while frames and frames.tb_frame.f_code.co_filename != name:
+            frames = frames.tb_next
+        return {"success": False, "error": "".join(traceback.format_exception(type(error), error, frames))[-most:]}
+    return {"success": True, "value": value and value[: most + 1]}
+
+
+def main(most: int) -> None:
+    requests, replies, own_pid = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(0), "wb"), os.getpid()
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # so that input() fails at once
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    sys.path.insert(0, "")  # only now: a project's json.py must not stand in for the imports above
+    sys.argv, theirs = [""], types.ModuleType("__main__")
+    ours, sys.modules["__main__"] = sys.modules["__main__"], theirs  # noqa: F841 - `ours` keeps this module alive
+    for number, line in enumerate(requests, 1):
+        outcome = run(json.loads(line), f"<code {number}>", vars(theirs), most)
+        for stream in (sys.stdout, sys.stderr):
+            with contextlib.suppress(Exception):
+                stream.flush()
+        if os.getpid() != own_pid:  # the code forked
+            os._exit(0)
+        replies.write(json.dumps(outcome).encode() + b"\n")
+        replies.flush()
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]))

@@ -1,0 +1,33 @@
+"""Messages of the `code` capability."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from parley_protocol.agents import Seconds
+from parley_protocol.envelope import Params
+
+
+def is_legacy_method(name: str) -> bool:
+    """What clients from before the handshake call `execute_code`."""
+    return name.rpartition("/")[2] == "execute"
+
+
+class CodeParams(Params, frozen=True):
+    code: str
+    language: str = "python"
+    timeout: Seconds = 60
+    cwd: Annotated[str | None, Meta(description="Where the session's worker starts, if this call starts it.")] = None
+
+
+class Execution(Struct):
+    """An exception in the code is a result too. `value` is the `repr` of a closing expression."""
+
+    success: bool
+    stdout: str
+    stderr: str
+    value: str | None
+    duration: float
+    truncated: bool
+    timed_out: bool
+    state_lost: Annotated[bool, Meta(description="The worker died or had to be ended, and its variables are gone.")]
