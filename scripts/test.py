@@ -8,5 +8,7 @@ import toolchain
 if __name__ == "__main__":
     python = str(toolchain.install_python("dev") / "python")
     toolchain.install_agent_clis()
+    toolchain.build_typescript()
+    toolchain.install_older_releases()
     os.chdir(toolchain.ROOT)
     os.execv(python, [python, "-m", "pytest", "--numprocesses=4", *sys.argv[1:]])

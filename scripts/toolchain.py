@@ -7,6 +7,7 @@ import hashlib
 import shutil
 import subprocess
 import sys
+import tempfile
 import venv
 from pathlib import Path
 
@@ -22,6 +23,7 @@ AGENT_CLIS = {
     "opencode-ai": "1.19.5",  # an ACP agent that Parley has no code for
 }
 PEER = "other-agents-mcp==0.0.8"
+_NPM_FLAGS = ("--no-save", "--no-package-lock", "--no-audit", "--no-fund", "--loglevel=error")
 NODE_MAJOR = 22  # the oldest that qwen accepts
 
 
@@ -40,8 +42,7 @@ def install_python(extra: str) -> Path:
         say(f"Installing Parley [{extra}] into .venv ...")
         if not (bin_dir / "pip").exists():
             venv.create(VENV, with_pip=True)
-        pip = [str(bin_dir / "python"), "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
-        _run([*pip, "--editable", f"{ROOT}[{extra}]"])
+        _run([*_pip(VENV), "--editable", f"{ROOT}[{extra}]"])
         stamp.write_text(wanted)
     return bin_dir
 
@@ -59,8 +60,7 @@ def install_agent_clis() -> None:
         say(f"No {missing} here: the tests that run the real AI CLIs will be skipped.")
         return
     say("Installing the AI CLIs into .tools ...")
-    flags = ["--no-save", "--no-package-lock", "--no-audit", "--no-fund", "--loglevel=error"]
-    _run([npm, "install", "--prefix", str(TOOLS), *flags, *packages])
+    _run([npm, "install", "--prefix", str(TOOLS), *_NPM_FLAGS, *packages])
     bin_dir = TOOLS / "bin"
     shutil.rmtree(bin_dir, ignore_errors=True)
     bin_dir.mkdir()
@@ -69,13 +69,41 @@ def install_agent_clis() -> None:
     stamp.write_text(" ".join(packages))
 
 
+def build_typescript() -> None:
+    package = ROOT / "clients" / "typescript"
+    stamp, wanted = package / "node_modules" / "installed", (package / "package.json").read_text("utf-8")
+    if npm := shutil.which("npm"):
+        if not _holds(stamp, wanted):
+            say("Installing the TypeScript client's tools ...")
+            _run([npm, "install", "--prefix", str(package), *_NPM_FLAGS])
+            stamp.write_text(wanted)
+        _run([npm, "run", "--silent", "--prefix", str(package), "build"])
+
+
+def install_older_releases() -> None:
+    """Install the commits that the compatibility matrix runs into `.tools/releases`, if the history is here."""
+    import tomllib
+
+    for commit in tomllib.loads((ROOT / "tests/compat/releases.toml").read_text()).values():
+        target = TOOLS / "releases" / commit
+        if target.exists():
+            continue
+        with tempfile.TemporaryDirectory() as folder:
+            archive = f"{folder}/parleyd.tar"
+            command = ["git", "-C", str(ROOT), "archive", "--prefix=parleyd/", "-o", archive, commit]
+            if not shutil.which("git") or subprocess.run(command, capture_output=True, check=False).returncode:
+                say(f"Commit {commit[:7]} is not here: the matrix's cells for older releases will be skipped.")
+                continue
+            _run([*_pip(VENV), "--no-deps", "--target", str(target), archive])
+
+
 def install_peer() -> Path:
     """Install the tool that the benchmarks compare with into `.tools/peer`, and return its command."""
     command = TOOLS / "peer" / "bin" / "other-agents-mcp"
     if not command.exists():
         say(f"Installing {PEER} into .tools ...")
         venv.create(TOOLS / "peer", with_pip=True)
-        _run([str(command.with_name("python")), "-m", "pip", "install", "--quiet", "--disable-pip-version-check", PEER])
+        _run([*_pip(TOOLS / "peer"), PEER])
     return command
 
 
@@ -90,6 +118,10 @@ def _recent_node() -> Path | None:
         _run([micromamba, "create", "-qy", "-p", str(TOOLS / "node"), "-c", "conda-forge", f"nodejs>={NODE_MAJOR}"])
         return own
     return None
+
+
+def _pip(environment: Path) -> list[str]:
+    return [str(environment / "bin" / "python"), "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
 
 
 def _holds(stamp: Path, text: str) -> bool:

@@ -1,0 +1,652 @@
+// Generated from schemas/openrpc.json by scripts/generate.py. Do not edit.
+
+export const PROTOCOLS = ["1.0.0", "1.1.0", "1.2.0"] as const;
+
+export const CAPABILITIES = ["agents", "gemini", "jobs", "panels", "code"] as const;
+
+export interface Software {
+  name: string;
+  version: string;
+}
+
+export interface ProtocolRange {
+  /** A semantic version, such as 1.0.0. */
+  min: string;
+  /** A semantic version, such as 1.0.0. */
+  preferred: string;
+}
+
+export interface ServerHello {
+  server: Software;
+  /** A semantic version, such as 1.0.0. */
+  protocol: string;
+  session_id: string;
+  capabilities: Record<string, string>;
+  declined: Record<string, string>;
+  limits: Limits;
+}
+
+/** Beyond one of these, a request gets a quick refusal that names it. */
+export interface Limits {
+  message_bytes?: number;
+  nesting_depth?: number;
+  batch_size?: number;
+  prompt_bytes?: number;
+  answer_bytes?: number;
+  page_bytes?: number;
+  queued_jobs?: number;
+  agent_depth?: number;
+  handshake_seconds?: number;
+  stall_seconds?: number;
+  kill_seconds?: number;
+}
+
+export interface Ready {
+  session_id: string;
+}
+
+export interface NoParams {
+}
+
+export interface Pong {
+  pong?: boolean;
+}
+
+export interface DaemonStatus {
+  pid: number;
+  version: string;
+  protocols: Array<string>;
+  capabilities: Record<string, string>;
+  uptime: number;
+  clients: number;
+  active_jobs: number;
+  warnings?: Array<string>;
+  warm?: WarmPool | null;
+}
+
+export interface WarmPool {
+  cap: number;
+  processes: Array<WarmProcess>;
+}
+
+export interface WarmProcess {
+  agent: string;
+  pid: number | null;
+  jobs: number;
+  sessions: number;
+  memory_mb: number;
+}
+
+export interface ShutdownResult {
+  stopping: boolean;
+}
+
+export interface AgentList {
+  agents: Array<AgentInfo>;
+  default: string | null;
+  warnings: Array<string>;
+}
+
+export interface AgentInfo {
+  name: string;
+  command: string;
+  installed: boolean;
+  path: string | null;
+  version: string | null;
+  read_only_enforced: boolean;
+  install_hint: string;
+  authenticated?: boolean | null;
+  driver?: string;
+  supported_args?: Array<string>;
+  note?: string;
+}
+
+export interface Answer {
+  text: string;
+  agent: string;
+  model: string | null;
+  usage: Usage | null;
+  duration: number;
+  job_id?: string | null;
+}
+
+/** What one turn used. `input_tokens` includes `cached_tokens`. */
+export interface Usage {
+  input_tokens?: number;
+  output_tokens?: number;
+  cached_tokens?: number;
+  cost_usd?: number | null;
+}
+
+export interface AgentChange {
+  name: string;
+  command: string;
+  installed: boolean;
+}
+
+/** A consultation that fails is a result too, with `status` "error". */
+export interface Consultation {
+  status: "disabled" | "error" | "success";
+  timestamp: string;
+  consultation_id?: string | null;
+  response?: string | null;
+  execution_time?: number | null;
+  model?: string | null;
+  context_truncated?: boolean;
+  message?: string | null;
+  error?: string | null;
+  error_type?: string | null;
+  suggestion?: string | null;
+  partial_text?: string | null;
+}
+
+/** The settings in force for `cwd`, and what has been asked. */
+export interface GeminiStatus {
+  enabled?: boolean;
+  auto_consult?: boolean;
+  cli_command?: string;
+  timeout?: number;
+  rate_limit_delay?: number;
+  max_context_length?: number;
+  log_consultations?: boolean;
+  sandbox_mode?: boolean;
+  debug_mode?: boolean;
+  model?: string | null;
+  total_consultations: number;
+  successful_consultations: number;
+  failed_consultations: number;
+  last_consultation: string | null;
+  consultations: Array<LogEntry>;
+  warnings: Array<string>;
+}
+
+export interface LogEntry {
+  id: string;
+  timestamp: string;
+  query: string;
+  status: "error" | "success";
+  execution_time: number;
+}
+
+export interface AutoConsult {
+  auto_consult: boolean;
+  message: string;
+}
+
+/** Each pattern reads "class: words". `has_uncertainty` is true for a hit of any class. */
+export interface Detection {
+  has_uncertainty: boolean;
+  found_patterns: Array<string>;
+  warnings?: Array<string>;
+}
+
+export interface AutoConsultation {
+  found_patterns: Array<string>;
+  consultation?: Consultation | null;
+  skipped?: string | null;
+}
+
+/** Times are ISO 8601. `duration` leaves out the time in the queue, and `length` is that of the text. */
+export interface Job {
+  job_id: string;
+  kind?: string;
+  status?: "cancelled" | "completed" | "failed" | "interrupted" | "queued" | "running";
+  agent: string;
+  cwd: string;
+  summary?: string;
+  conversation?: string | null;
+  parent?: string | null;
+  created_at: string;
+  started_at?: string | null;
+  ended_at?: string | null;
+  duration?: number;
+  activity?: string;
+  model?: string | null;
+  usage?: Usage | null;
+  length?: number;
+  context_truncated?: boolean;
+  error?: string | null;
+  error_type?: string | null;
+  suggestion?: string | null;
+}
+
+/** `text` is a page of the answer; for a job that has not completed, of all that the agent has said. */
+export interface JobPage {
+  job_id: string;
+  kind?: string;
+  status?: "cancelled" | "completed" | "failed" | "interrupted" | "queued" | "running";
+  agent: string;
+  cwd: string;
+  summary?: string;
+  conversation?: string | null;
+  parent?: string | null;
+  created_at: string;
+  started_at?: string | null;
+  ended_at?: string | null;
+  duration?: number;
+  activity?: string;
+  model?: string | null;
+  usage?: Usage | null;
+  length?: number;
+  context_truncated?: boolean;
+  error?: string | null;
+  error_type?: string | null;
+  suggestion?: string | null;
+  text: string;
+  next_offset?: number | null;
+  prompt?: string | null;
+}
+
+/** Newest first. */
+export interface JobList {
+  jobs: Array<Job>;
+  warnings: Array<string>;
+}
+
+export interface PanelAnswers {
+  job_id: string;
+  agents: Array<string>;
+  responses?: Record<string, Contribution>;
+}
+
+/** One agent's answer, or its failure. From `next_offset` on, the text is to be had with `jobs.get`. */
+export interface Contribution {
+  success: boolean;
+  job_id?: string | null;
+  response?: string | null;
+  next_offset?: number | null;
+  model?: string | null;
+  usage?: Usage | null;
+  duration?: number | null;
+  error?: string | null;
+  error_type?: string | null;
+  suggestion?: string | null;
+  partial_text?: string | null;
+}
+
+/** `final_consensus` is the proposal, once it has passed. `dissent` is whoever did not agree in the last round. */
+export interface Meeting {
+  meeting_id: string;
+  topic: string;
+  agents: Array<string>;
+  consensus_type: "majority" | "supermajority" | "unanimous";
+  status?: "consensus" | "error" | "no_consensus" | "running" | "waiting";
+  rounds?: Array<Round>;
+  total_rounds?: number;
+  final_consensus?: string | null;
+  dissent?: Array<Statement>;
+  started_at: string;
+  ended_at?: string | null;
+  error_message?: string | null;
+}
+
+export interface Round {
+  round_number: number;
+  responses: Array<Statement>;
+  is_unanimous: boolean;
+  vote_summary: VoteSummary;
+}
+
+export interface Statement {
+  agent_name: string;
+  response: string;
+  vote: "abstain" | "agree" | "disagree";
+  timestamp: string;
+  job_id?: string | null;
+  error?: string | null;
+}
+
+export interface VoteSummary {
+  agree: number;
+  disagree: number;
+  abstain: number;
+}
+
+/** With nothing to review there is no job, and `message` says so. `left_out` gives each file's reason. */
+export interface Review {
+  job_id?: string | null;
+  root: string;
+  message: string;
+  findings?: Array<Finding>;
+  reviewers?: Array<Reviewer>;
+  left_out?: Record<string, string>;
+  /** Files of which no agent gave a readable review. */
+  unreviewed?: Array<string>;
+}
+
+/** `verified` means that `quote` is in `file`, not that the claim is right. */
+export interface Finding {
+  file: string;
+  line: number | null;
+  severity: "critical" | "high" | "info" | "low" | "medium";
+  title: string;
+  detail: string;
+  quote: string;
+  verified?: boolean;
+  agents: Array<string>;
+  /** How the other agents put it. */
+  also?: Array<string>;
+  /** The code around it, with line numbers. */
+  excerpt?: string;
+}
+
+/** How one agent fared with one part of the diff. */
+export interface Reviewer {
+  agent: string;
+  status: "failed" | "ok" | "unreadable";
+  files: Array<string>;
+  job_id?: string | null;
+  reply?: string | null;
+  error?: string | null;
+  error_type?: string | null;
+  suggestion?: string | null;
+}
+
+/** A panel's job, and its result so far under the key for its kind. */
+export interface Panel {
+  job: Job;
+  answers?: PanelAnswers | null;
+  meeting?: Meeting | null;
+  review?: Review | null;
+}
+
+/** An exception in the code is a result too. `value` is the `repr` of a closing expression. */
+export interface Execution {
+  success: boolean;
+  stdout: string;
+  stderr: string;
+  value: string | null;
+  duration: number;
+  truncated: boolean;
+  timed_out: boolean;
+  /** The worker died or had to be ended, and its variables are gone. */
+  state_lost: boolean;
+}
+
+/** To a client that asked, about a request that is waiting for a job. Only `jobs.watch` gets `text`. */
+export interface Progress {
+  request_id: string | number | null;
+  job_id: string;
+  status: "cancelled" | "completed" | "failed" | "interrupted" | "queued" | "running";
+  activity: string;
+  text?: string;
+}
+
+export interface Methods {
+  /** The Client Hello. */
+  "initialize": {
+    params: {
+      client: Software;
+      protocol: ProtocolRange;
+      capabilities?: Record<string, string>;
+      required?: Array<string>;
+      env?: Record<string, string> | null;
+      max_access?: "read" | "write";
+      roots?: Array<string> | null;
+    };
+    result: ServerHello;
+  };
+  /** End the handshake. */
+  "ready": {
+    params: {
+      session_id: string;
+    };
+    result: Ready;
+  };
+  /** Check the connection. */
+  "ping": {
+    params: Record<string, never>;
+    result: Pong;
+  };
+  /** Get this document. */
+  "rpc.discover": {
+    params: Record<string, never>;
+    result: Record<string, unknown>;
+  };
+  /** Inspect the daemon. */
+  "daemon.status": {
+    params: Record<string, never>;
+    result: DaemonStatus;
+  };
+  /** Stop the daemon. */
+  "daemon.shutdown": {
+    params: {
+      if_idle?: boolean;
+    };
+    result: ShutdownResult;
+  };
+  /** Cancel a request. */
+  "$/cancelRequest": {
+    params: {
+      id: string | number | null;
+    };
+    result: NoParams;
+  };
+  /** List the agents. */
+  "agents.list": {
+    params: {
+      /** Spend one small model call per agent to test its log-in. */
+      check_auth?: boolean;
+    };
+    result: AgentList;
+  };
+  /** Ask an agent, and wait. */
+  "agents.run": {
+    params: {
+      /** Default: `default_agent`, or the first one installed. */
+      agent?: string | null;
+      prompt: string;
+      /** An absolute path. Default: an empty folder. */
+      cwd?: string | null;
+      model?: string | null;
+      system_prompt?: string | null;
+      timeout?: number | null;
+      access?: "read" | "write";
+      skip_git_repo_check?: boolean;
+      conversation?: string | null;
+      /** False starts the named conversation over. */
+      resume?: boolean;
+      /** Only the agent's `supported_args`. */
+      args?: Array<string>;
+    };
+    result: Answer;
+  };
+  /** Add an agent. */
+  "agents.add": {
+    params: {
+      command?: string | null;
+      driver?: "acp" | "file" | null;
+      warm?: boolean;
+      supported_args?: Array<string> | null;
+      extra_args?: Array<string>;
+      env_vars?: Record<string, string>;
+      timeout?: number;
+      model?: string | null;
+      max_jobs?: number | null;
+      supports_skip_git_check?: boolean;
+      skip_git_check_position?: "after_extra_args" | "before_extra_args";
+      name: string;
+      replace?: boolean;
+    };
+    result: AgentChange;
+  };
+  /** Remove an agent. */
+  "agents.remove": {
+    params: {
+      name: string;
+    };
+    result: AgentChange;
+  };
+  /** Consult Gemini. */
+  "gemini.consult": {
+    params: {
+      query: string;
+      context?: string;
+      /** Ask for analysis, advice, concerns and alternatives. */
+      comparison_mode?: boolean;
+      /** Consult even where `enabled` is false. */
+      force_consult?: boolean;
+      cwd?: string | null;
+    };
+    result: Consultation;
+  };
+  /** Get the settings and the log. */
+  "gemini.status": {
+    params: {
+      cwd?: string | null;
+    };
+    result: GeminiStatus;
+  };
+  /** Set the toggle. */
+  "gemini.set_auto_consult": {
+    params: {
+      /** Left out, the toggle flips. */
+      enable?: boolean | null;
+      cwd?: string | null;
+    };
+    result: AutoConsult;
+  };
+  /** Look for doubt or risk. */
+  "gemini.detect": {
+    params: {
+      text: string;
+    };
+    result: Detection;
+  };
+  /** Consult if a reply calls for it. */
+  "gemini.auto_consult": {
+    params: {
+      reply: string;
+      question?: string;
+      cwd?: string | null;
+      /** Any id of the host's turn, which gets one consultation at most. */
+      turn?: string | null;
+    };
+    result: AutoConsultation;
+  };
+  /** Ask an agent, and do not wait. */
+  "jobs.start": {
+    params: {
+      /** Default: `default_agent`, or the first one installed. */
+      agent?: string | null;
+      prompt: string;
+      /** An absolute path. Default: an empty folder. */
+      cwd?: string | null;
+      model?: string | null;
+      system_prompt?: string | null;
+      timeout?: number | null;
+      access?: "read" | "write";
+      skip_git_repo_check?: boolean;
+      conversation?: string | null;
+      /** False starts the named conversation over. */
+      resume?: boolean;
+      /** Only the agent's `supported_args`. */
+      args?: Array<string>;
+    };
+    result: Job;
+  };
+  /** Get a job and a page of its text. */
+  "jobs.get": {
+    params: {
+      job_id: string;
+      /** Seconds to wait for the job to end. */
+      wait?: number;
+      /** Counted in Unicode code points. */
+      offset?: number;
+      limit?: number;
+      with_prompt?: boolean;
+      /** All that was said, not only the last message. */
+      with_remarks?: boolean;
+    };
+    result: JobPage;
+  };
+  /** List jobs. */
+  "jobs.list": {
+    params: {
+      /** Only the jobs of exactly this folder. */
+      cwd?: string | null;
+      limit?: number;
+      /** Only jobs older than the one with this id. */
+      before?: string | null;
+    };
+    result: JobList;
+  };
+  /** End a job. */
+  "jobs.cancel": {
+    params: {
+      job_id: string;
+    };
+    result: Job;
+  };
+  /** Stream a job's text. */
+  "jobs.watch": {
+    params: {
+      job_id: string;
+    };
+    result: Job;
+  };
+  /** Ask several agents. */
+  "panels.ask": {
+    params: {
+      prompt: string;
+      system_prompt?: string | null;
+      timeout?: number | null;
+      skip_git_repo_check?: boolean;
+      /** Default: the installed ones. */
+      agents?: Array<string>;
+      cwd?: string | null;
+      /** Return at once; `panels.get` has the result later. */
+      detach?: boolean;
+    };
+    result: PanelAnswers;
+  };
+  /** Hold a meeting. */
+  "panels.meet": {
+    params: {
+      /** The proposal that every round votes on. */
+      topic: string;
+      max_rounds?: number;
+      timeout_per_round?: number;
+      consensus_type?: "majority" | "supermajority" | "unanimous";
+      /** Default: the installed ones. */
+      agents?: Array<string>;
+      cwd?: string | null;
+      /** Return at once; `panels.get` has the result later. */
+      detach?: boolean;
+    };
+    result: Meeting;
+  };
+  /** Review changes. */
+  "panels.review": {
+    params: {
+      /** Review the commits since this ref, not the uncommitted changes. */
+      base?: string | null;
+      focus?: string;
+      timeout?: number | null;
+      /** Default: the installed ones. */
+      agents?: Array<string>;
+      cwd?: string | null;
+      /** Return at once; `panels.get` has the result later. */
+      detach?: boolean;
+    };
+    result: Review;
+  };
+  /** Get a panel's result so far. */
+  "panels.get": {
+    params: {
+      job_id: string;
+    };
+    result: Panel;
+  };
+  /** Run Python. */
+  "execute_code": {
+    params: {
+      code: string;
+      language?: string;
+      timeout?: number;
+      /** Where the session's worker starts, if this call starts it. */
+      cwd?: string | null;
+    };
+    result: Execution;
+  };
+}

@@ -1,0 +1,53 @@
+// Against the real daemon, in the throwaway world that tests/client/test_other_languages.py sets up.
+
+import assert from "node:assert/strict";
+import { after, test } from "node:test";
+
+import { Client, ParleyError, type Progress } from "../src/index.js";
+
+const client = new Client();
+after(() => client.close());
+
+test("with starting off, a missing daemon is an error", async () => {
+  await assert.rejects(new Client({ daemon: false }).connect(), { errorType: "unavailable" });
+  await assert.rejects(new Client({ daemon: "absent" }).connect(), /Could not run absent/);
+});
+
+test("concurrent first calls start one daemon and share one session", async () => {
+  const answers = await Promise.all(["a", "b"].map((text) => client.ask(text, { agent: "echo" })));
+  assert.deepEqual(answers.map((answer) => answer.text), ["a", "b"]);
+  assert.equal((await client.call("daemon.status", {})).clients, 1);
+  assert.deepEqual((await client.connect()).declined, {});
+});
+
+test("long text, line separators and half an emoji survive", async () => {
+  const text = "한\u2028🙂".repeat(100_000);
+  assert.equal((await client.ask(`${text}\ud83d`, { agent: "echo" })).text, `${text}\ufffd`);
+});
+
+test("errors are typed", async () => {
+  const error: unknown = await client.ask("!say half\n!complain HTTP 401\n!exit 1", { agent: "fake" }).catch((e) => e);
+  assert.ok(error instanceof ParleyError);
+  assert.deepEqual([error.code, error.errorType, error.partialText], [1002, "authentication", "half"]);
+  await assert.rejects(new Client({ hello: { required: ["telepathy"] } }).connect(), { code: -32002, errorType: "protocol" });
+});
+
+test("progress names the job, and aborting cancels it", async () => {
+  const controller = new AbortController();
+  let job_id = "";
+  const onProgress = (progress: Progress) => {
+    job_id = progress.job_id;
+    if (progress.activity === "answering") controller.abort();
+  };
+  const asked = client.ask("!say half\n!sleep 50", { agent: "fake", signal: controller.signal, onProgress });
+  await assert.rejects(asked, { name: "AbortError" });
+  const job = await client.call("jobs.get", { job_id, wait: 30 });
+  assert.deepEqual([job.status, job.text], ["cancelled", "half"]);
+});
+
+test("a call cut off by a crash fails, and the next one starts a new daemon", async () => {
+  const { pid } = await client.call("daemon.status", {});
+  const onProgress = (progress: Progress) => progress.activity === "answering" && process.kill(pid, "SIGKILL");
+  await assert.rejects(client.ask("!say a\n!sleep 50", { agent: "fake", onProgress }), { errorType: "interrupted" });
+  assert.notEqual((await client.call("daemon.status", {})).pid, pid);
+});

@@ -1,0 +1,64 @@
+"""TypeScript types for the protocol, from the OpenRPC document in `schemas/`."""
+
+import json
+from typing import Any
+
+Schema = dict[str, Any]
+
+_SCALARS = {"string": "string", "integer": "number", "number": "number", "boolean": "boolean", "null": "null"}
+
+
+def render(document: Schema) -> str:
+    parts = [
+        "// Generated from schemas/openrpc.json by scripts/generate.py. Do not edit.",
+        f"export const PROTOCOLS = {json.dumps(document['x-protocols'])} as const;",
+        f"export const CAPABILITIES = {json.dumps(list(document['x-capabilities']))} as const;",
+    ]
+    schemas, used = document["components"]["schemas"], set[str]()
+    methods = [_method(method) for method in document["methods"]]
+    _collect([document["methods"], document["x-notifications"]], schemas, used)
+    parts += [_interface(name, schema) for name, schema in schemas.items() if name in used]
+    parts.append("export interface Methods {\n" + "".join(methods) + "}")
+    return "\n\n".join(parts) + "\n"
+
+
+def _collect(node: Any, schemas: Schema, used: set[str]) -> None:
+    if isinstance(node, dict) and "$ref" in node and (name := _type(node)) not in used:
+        used.add(name)
+        _collect(schemas[name], schemas, used)
+    for child in node.values() if isinstance(node, dict) else node if isinstance(node, list) else ():
+        _collect(child, schemas, used)
+
+
+def _method(method: Schema) -> str:
+    fields = "".join(_field(each["name"], each["schema"], each["required"], "      ") for each in method["params"])
+    params = f"{{\n{fields}    }}" if fields else "Record<string, never>"
+    body = f"    params: {params};\n    result: {_type(method['result']['schema'])};\n"
+    return f"{_comment(method['summary'], '  ')}  {json.dumps(method['name'])}: {{\n{body}  }};\n"
+
+
+def _interface(name: str, schema: Schema) -> str:
+    fields = (_field(key, value, key in schema["required"], "  ") for key, value in schema["properties"].items())
+    return f"{_comment(schema.get('description'), '')}export interface {name} {{\n{''.join(fields)}}}"
+
+
+def _field(name: str, schema: Schema, required: bool, indent: str) -> str:
+    return f"{_comment(schema.get('description'), indent)}{indent}{name}{'' if required else '?'}: {_type(schema)};\n"
+
+
+def _comment(text: str | None, indent: str) -> str:
+    return f"{indent}/** {' '.join(text.split())} */\n" if text else ""
+
+
+def _type(schema: Schema) -> str:
+    if "$ref" in schema:
+        return str(schema["$ref"].rpartition("/")[2])
+    if "enum" in schema:
+        return " | ".join(map(json.dumps, schema["enum"]))
+    if "anyOf" in schema:
+        return " | ".join(dict.fromkeys(map(_type, schema["anyOf"])))
+    if schema.get("type") == "array":
+        return f"Array<{_type(schema.get('items', {}))}>"
+    if schema.get("type") == "object":
+        return f"Record<string, {_type(schema.get('additionalProperties', {}))}>"
+    return _SCALARS.get(schema.get("type", ""), "unknown")
