@@ -15,6 +15,7 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--online", action="store_true", help="run the tests that need the network, and only those")
+    parser.addoption("--write-matrix", action="store_true", help="write the tables in COMPATIBILITY.md")
 
 
 def pytest_configure(config):

@@ -52,7 +52,7 @@ def test_a_bad_entry_adds_nothing(world):
 def test_add_agent_is_off_until_the_user_names_it(world):
     host, arguments = world.bridge(), {"name": "new", "command": "cat"}
     assert "extra_tools" in host.error("tools/call", {"name": "add_agent", "arguments": arguments})["message"]
-    with pytest.raises(ParleyError, match="may not change the agents"):
+    with pytest.raises(ParleyError, match="may not use add_agent"):
         world.client(roots=[world.project]).call("agents.add", arguments)
     world.configure('extra_tools = ["add_agent"]')
     assert "add_agent" in [tool["name"] for tool in host.result("tools/list")["tools"]]

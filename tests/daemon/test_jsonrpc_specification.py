@@ -37,7 +37,7 @@ def raw(world, notified):
         async def handler(_call, given):
             return function(given)
 
-        listener.dispatcher.handles(Method(name, params, object))(handler)
+        listener.dispatcher.handles(Method(name, params, object, ""))(handler)
 
     async def serve():
         async with listener.accepting(world.root / "socket"):

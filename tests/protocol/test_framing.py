@@ -7,16 +7,37 @@ from hypothesis import strategies as st
 
 from parley_protocol import codec
 from parley_protocol.errors import ParleyError
-from parley_protocol.framing import LineFramer
+from parley_protocol.framing import AnyFramer, HeaderFramer, LineFramer
 
 
-@given(st.lists(st.text(max_size=12)), st.lists(st.integers(0, 300)))
-def test_any_split_of_the_bytes_gives_the_same_messages(texts, cuts):
-    messages = [json.dumps(text, ensure_ascii=False).encode() for text in texts]
-    stream, framer = b"".join(map(LineFramer.frame, messages)), LineFramer(limit=20)
-    edges = [0, *sorted(cuts), len(stream) + 300]
+def split_feed(stream, cuts):
+    framer, edges = AnyFramer(limit=20), [0, *sorted(cuts), len(stream) + 300]
     frames = [frame for start, end in pairwise(edges) for frame in framer.feed(stream[start:end])]
-    assert [f if isinstance(f, bytes) else None for f in frames] == [m if len(m) <= 20 else None for m in messages]
+    return [frame if isinstance(frame, bytes) else None for frame in (*frames, *framer.close())]
+
+
+cuts = st.lists(st.integers(0, 300))
+
+
+@given(st.sampled_from([LineFramer, HeaderFramer]), st.lists(st.text(max_size=12)), cuts)
+def test_any_split_of_the_bytes_gives_the_same_messages(framing, texts, cuts):
+    messages = [json.dumps(text, ensure_ascii=False).encode() for text in texts]
+    assert split_feed(b"".join(map(framing.frame, messages)), cuts) == [m if len(m) <= 20 else None for m in messages]
+
+
+@given(
+    st.lists(st.sampled_from([b"Content-Length:", b"content-type: x", b" 2", b"99", b"\r\n", b"\n", b"{}", b"\xff"])),
+    cuts,
+)
+def test_any_split_of_nonsense_gives_the_same_outcome_too(pieces, cuts):
+    assert split_feed(b"".join(pieces), cuts) == split_feed(b"".join(pieces), [])
+
+
+def test_after_a_bad_header_the_daemon_answers_and_hangs_up(world):
+    raw = world.raw()
+    raw.send(b"Content-Length: -1\r\n\r\n{}")
+    header, body = raw.reader.read().split(b"\r\n\r\n")
+    assert (header, json.loads(body)["error"]["code"]) == (b"Content-Length: %d" % len(body), -32700)
 
 
 def test_an_endless_line_is_reported_once_before_it_ends():

@@ -1,16 +1,61 @@
+import copy
 import json
 
+import pytest
 from jsonschema import Draft202012Validator
+from semver import Version
 
+import freezing
+import generate
 from parley_protocol import schemas
-from support.world import ROOT
+
+TODAY = freezing.read_schemas(generate.SCHEMAS)
 
 
-def test_the_committed_schemas_are_what_the_declarations_generate():
-    committed = {path.name: path.read_text("utf-8") for path in (ROOT / "schemas").glob("*.json")}
-    assert committed == schemas.generate(), "run scripts/generate.py"
+def frozen(path):
+    return set(path.read_text("utf-8").splitlines())
+
+
+def test_the_committed_files_are_what_the_declarations_generate():
+    files = generate.generated()
+    assert [path.name for path, text in files.items() if path.read_text("utf-8") != text] == [], (
+        "run scripts/generate.py"
+    )
+    assert set(generate.SCHEMAS.glob("*.json")) <= files.keys()
 
 
 def test_each_is_a_valid_json_schema():
     for text in schemas.generate().values():
         Draft202012Validator.check_schema(json.loads(text))
+
+
+def test_rpc_discover_needs_no_handshake_and_gives_the_committed_document(world):
+    document = world.raw().result("rpc.discover")
+    assert document == TODAY["openrpc"]
+    described = {method["name"]: (method["x-capability"], method["x-since"]) for method in document["methods"]}
+    assert (described["agents.add"], described["ping"]) == (("agents", "1.2.0"), (None, "1.0.0"))
+
+
+@pytest.mark.parametrize(("part", "version"), freezing.CURRENT.items())
+def test_nothing_changes_without_a_new_version_and_nothing_breaks_an_old_one(part, version):
+    today = freezing.facts_of(part, TODAY)
+    assert today == frozen(generate.FROZEN / f"{part}-{version}.txt"), f"raise the version of {part}"
+    for path in generate.FROZEN.glob(f"{part}-{Version.parse(version).major}.*"):
+        assert freezing.breaks(frozen(path), today) == []
+
+
+@pytest.mark.parametrize(
+    ("change", "broken"),
+    [
+        (lambda params: params["properties"].pop("model"), True),
+        (lambda params: params["required"].append("agent"), True),
+        (lambda params: params["properties"]["prompt"].update(maxLength=5), True),
+        (lambda params: params["properties"]["access"].update(default="write"), True),
+        (lambda params: params["properties"].update(colour={"type": "string", "maxLength": 5}), False),
+    ],
+)
+def test_the_check_tells_a_break_from_an_addition(change, broken):
+    changed = copy.deepcopy(TODAY)
+    change(changed["agents.run.params"]["$defs"]["RunParams"])
+    before, after = freezing.facts_of("agents", TODAY), freezing.facts_of("agents", changed)
+    assert (before != after, bool(freezing.breaks(before, after))) == (True, broken)

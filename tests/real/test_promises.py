@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import sys
 
 import pytest
 
@@ -185,3 +186,11 @@ def test_the_bare_command_does_attach_a_file(world, stub, agent):
     write(world.project / "secret.txt", "the-canary")
     run_bare(world, agent, "see @secret.txt now")
     assert stub.heard("the-canary")
+
+
+@pytest.mark.parametrize("access", ["read", "write"])
+def test_codexs_shell_cannot_reach_the_daemon_to_ask_for_more(world, stub, access):
+    script = write(
+        world.project / "a.py", f"import socket; socket.socket(socket.AF_UNIX).connect('{world.home.socket}')"
+    )
+    assert "PermissionError" in world.ask(shell("codex", f"{sys.executable} {script}"), "codex", access=access).text

@@ -1,0 +1,35 @@
+import json
+import subprocess
+
+from support.peers import Peer, hello
+
+
+def test_connect_starts_the_daemon_and_delivers_replies_pending_at_the_end_of_input(world):
+    process = world.popen("parley", "connect", stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    peer = Peer(process.stdout, process.stdin)
+    peer.result("ready", {"session_id": peer.result("initialize", hello())["session_id"]})
+    request = peer.start("agents.run", {"agent": "fake", "prompt": "!sleep 1\n!say late"})
+    process.stdin.close()
+    assert peer.reply_to(request)["result"]["text"] == "late"
+    assert process.wait() == 0
+
+
+def test_legacy_mode_needs_no_handshake_and_maps_the_old_names(world):
+    requests = [
+        {"jsonrpc": "2.0", "id": 1, "method": "execute", "params": {"code": "import os; x = os.getcwd()", "old": 1}},
+        {"id": 2, "method": "repl/execute", "params": {"code": "print(x); 1 / 0"}},
+    ]
+    lines = world.parley(
+        "connect", "--legacy", stdin="{bad\n" + "\n".join(map(json.dumps, requests))
+    ).stdout.splitlines()
+    assert lines[0] == "__READY__"
+    bad, first, second = map(json.loads, lines[1:])
+    assert (bad["error"]["code"], first["result"]["success"]) == (-32700, True)
+    assert (second["id"], second["result"]["success"], second["result"]["stdout"]) == (2, False, f"{world.project}\n")
+    assert "ZeroDivisionError" in second["result"]["stderr"]
+
+
+def test_the_daemon_points_a_client_without_a_handshake_to_legacy_mode(world):
+    for method in ("execute", "repl/execute", "execute_code"):
+        error = world.raw().error(method, {"code": "1"})
+        assert (error["code"], "parley connect --legacy" in error["message"]) == (-32003, True)

@@ -1,0 +1,25 @@
+"""Run under each release: tries every feature that its Python client has, and prints what came of each."""
+
+import json
+
+from parley import Client, ParleyError
+
+with Client(autostart=False) as client:
+    has_jobs = hasattr(client, "start")
+    features = {
+        "answers": lambda: client.ask("ping", agent="echo").text == "ping",
+        "consultations": lambda: "ping" in client.consult("ping").response,
+        "jobs": has_jobs and (lambda: client.job(client.start("ping", agent="echo").job_id, wait=30).text == "ping"),
+        "conversations": has_jobs and (lambda: client.ask("ping", agent="echo", conversation="c").text),
+        "panels": hasattr(client, "ask_panel") and (lambda: client.ask_panel("ping", agents=["echo"]).responses),
+        "code": hasattr(client, "execute_code") and (lambda: client.execute_code("6 * 7").value == "42"),
+    }
+    outcomes = {}
+    for name, attempt in features.items():
+        try:
+            if attempt:
+                assert attempt()
+                outcomes[name] = True
+        except ParleyError:
+            outcomes[name] = False
+print(json.dumps(outcomes))

@@ -1,0 +1,72 @@
+"""Checks the tables in COMPATIBILITY.md against real runs. With --write-matrix it writes them."""
+
+import contextlib
+import fcntl
+import re
+import signal
+
+import pytest
+
+from compat import programs, versions
+from parley_protocol.versions import PROTOCOLS
+from support.world import ROOT, World
+
+pytestmark = [pytest.mark.real_cli, pytest.mark.timeout(300)]
+needs_history = pytest.mark.skipif(
+    not versions.has_history(), reason="the older releases need this repository's git history"
+)
+
+
+@pytest.fixture
+def publish(request):
+    def publish(name, corner, rows):
+        headings = [corner, *next(iter(rows.values()))]
+        lines = [headings, ["---"] * len(headings), *([row, *cells.values()] for row, cells in rows.items())]
+        table = "".join(f"| {' | '.join(line)} |\n" for line in lines)
+        with (ROOT / "COMPATIBILITY.md").open("r+", encoding="utf-8") as page:
+            fcntl.flock(page, fcntl.LOCK_EX)
+            text = page.read()
+            old = re.search(rf"<!-- {name} -->\n(.*?)<!-- end -->", text, re.S)
+            if not request.config.option.write_matrix:
+                assert old[1] == table, "COMPATIBILITY.md is stale: run this with --write-matrix"
+                return
+            page.seek(0)
+            page.write(text[: old.start(1)] + table + text[old.end(1) :])
+            page.truncate()
+
+    return publish
+
+
+def test_every_protocol_version_has_a_release():
+    assert tuple(versions.releases()) == PROTOCOLS
+
+
+@needs_history
+def test_clients_against_daemons(world, publish):
+    columns = {}
+    for protocol in PROTOCOLS:
+        (world.root / protocol).mkdir()
+        with contextlib.closing(World(world.root / protocol)) as own:
+            columns[f"Daemon {protocol}"] = versions.column(own, protocol)
+    rows = next(iter(columns.values()))
+    publish("versions", "Client", {row: {name: column[row] for name, column in columns.items()} for row in rows})
+
+
+@needs_history
+def test_what_an_older_daemon_stored_opens_whole(world):
+    versions.start_daemon(world, versions.releases()["1.1.0"])
+    job_id = world.ask("alpha", "echo", conversation="talk").job_id
+    world.client().set_auto_consult(False)
+    world.signal(signal.SIGKILL)
+    assert world.outcome(job_id).text == "alpha"
+    assert "[User]\nalpha" in world.ask("beta", "echo", conversation="talk").text
+    assert world.client().gemini_status().auto_consult is False
+    assert world.client().ask_panel("hi", agents=["echo"]).responses["echo"].success
+
+
+def test_hosts_against_mcp_revisions(world, stub, publish):
+    publish("mcp", "Host", programs.host_rows(world, stub))
+
+
+def test_the_ai_clis(world, stub, publish):
+    publish("clis", "CLI", programs.cli_rows(world))

@@ -1,0 +1,76 @@
+import signal
+import sys
+
+import pytest
+
+from parley import ParleyError
+from support.waiting import alive, pid_from, until
+from support.world import write
+
+
+def test_a_session_keeps_its_own_variables_and_gets_all_output(world):
+    write(world.project / "json.py", "raise SystemExit('hijacked')")
+    write(world.project / "mine.py", "X = 6")
+    one, other = world.client(), world.client()
+    done = one.execute_code(
+        "import os, mine; x = mine.X; print('한'); os.system('echo child >&2'); x * 7", cwd=world.project
+    )
+    assert (done.success, done.stdout, done.stderr, done.value) == (True, "한\n", "child\n", "42")
+    assert "NameError" in other.execute_code("x").stderr
+    for code, says in [("1 / 0", "1 / 0"), ("input()", "EOFError"), ("exit(3)", "SystemExit")]:
+        failed = one.execute_code(f"print('before')\n{code}")
+        assert (failed.success, failed.stdout, failed.state_lost) == (False, "before\n", False)
+        assert says in failed.stderr
+        assert "evaluate" not in failed.stderr
+    assert "SyntaxError" in one.execute_code("def (").stderr
+    assert one.execute_code("x").value == "6"
+    with pytest.raises(ParleyError, match="'ruby' is not supported"):
+        one.execute_code("1", language="ruby")
+
+
+def test_a_time_out_or_a_cancel_keeps_the_state_and_output_is_bounded(world):
+    raw = world.raw().shake_hands(capabilities=["code"])
+    raw.result("execute_code", {"code": "x = 1"})
+    done = raw.result("execute_code", {"code": "while True: print('x' * 100_000)", "timeout": 0.5})
+    assert (done["success"], done["timed_out"], done["truncated"], len(done["stdout"])) == (False, True, True, 1 << 20)
+    request = raw.start("execute_code", {"code": f"open('{world.root}/begun', 'w')\nwhile True: pass"})
+    until((world.root / "begun").exists)
+    raw.notify("$/cancelRequest", {"id": request})
+    assert "KeyboardInterrupt" in raw.reply_to(request)["result"]["stderr"]
+    assert raw.result("execute_code", {"code": "x"})["value"] == "1"
+
+
+def test_a_worker_that_dies_or_will_not_stop_is_reported_and_replaced(world):
+    client = world.client()
+    died = client.execute_code("import os; print('last'); os._exit(7)")
+    assert (died.success, died.stdout, died.state_lost, "exited with code 7" in died.stderr) == (
+        False,
+        "last\n",
+        True,
+        True,
+    )
+    pid = int(client.execute_code("import os, signal; os.getpid()").value)
+    deaf = client.execute_code("signal.signal(signal.SIGINT, signal.SIG_IGN)\nwhile True: signal.pause()", timeout=0.3)
+    assert (deaf.timed_out, deaf.state_lost, alive(pid)) == (True, True, False)
+    assert client.execute_code("2").value == "2"
+
+
+@pytest.mark.parametrize("way", ["hang up", "kill -9"])
+def test_the_worker_ends_with_its_session_even_while_it_is_busy(world, way):
+    raw = world.raw().shake_hands(capabilities=["code"])
+    note = f"open('{world.root}/new', 'w').write(str(os.getpid())); os.rename('{world.root}/new', '{world.root}/pid')"
+    raw.start("execute_code", {"code": f"import os, time; {note}; time.sleep(50)"})
+    worker = pid_from(world.root / "pid")
+    assert world.raw().result("daemon.shutdown", {"if_idle": True}) == {"stopping": False}
+    raw.close() if way == "hang up" else world.signal(signal.SIGKILL)
+    until(lambda: not alive(worker))
+
+
+def test_the_mcp_tool_is_off_by_default_and_the_interpreter_can_be_chosen(world):
+    with pytest.raises(ParleyError, match="execute_code"):
+        world.client(max_access="read").execute_code("1")
+    host = world.bridge()
+    assert "execute_code" not in [tool["name"] for tool in host.result("tools/list")["tools"]]
+    write(world.bin / "mine", f'#!/bin/sh\nMINE=yes exec "{sys.executable}" "$@"').chmod(0o755)
+    world.configure('extra_tools = ["execute_code"]\npython = "mine"')
+    assert host.tool("execute_code", code="import os; os.environ['MINE']")["value"] == "'yes'"
