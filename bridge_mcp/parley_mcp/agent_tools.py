@@ -87,6 +87,6 @@ TOOLS = [
             "supported_args": STRINGS,
         },
         required=("name", "command"),
-        off_by_default=True,
+        extra="add_agent",
     ),
 ]

@@ -1,8 +1,15 @@
 """The tools on offer, and the few lines that tell a model when to use which."""
 
-from parley_mcp import agent_tools, code_tools, gemini_tools, panel_tools, task_tools
+from parley_mcp import agent_tools, code_tools, gemini_tools, panel_tools, registry_tools, task_tools
 
-_ALL = (*agent_tools.TOOLS, *gemini_tools.TOOLS, *task_tools.TOOLS, *panel_tools.TOOLS, *code_tools.TOOLS)
+_ALL = (
+    *agent_tools.TOOLS,
+    *gemini_tools.TOOLS,
+    *task_tools.TOOLS,
+    *panel_tools.TOOLS,
+    *code_tools.TOOLS,
+    *registry_tools.TOOLS,
+)
 TOOLS = {tool.name: tool for tool in _ALL}
 
 INSTRUCTIONS = """\

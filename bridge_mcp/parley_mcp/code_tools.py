@@ -30,6 +30,6 @@ TOOLS = [
             "timeout": {"type": "number", "exclusiveMinimum": 0, "description": "Seconds."},
         },
         required=("code",),
-        off_by_default=True,
+        extra="execute_code",
     )
 ]

@@ -120,7 +120,9 @@ class Server:
         if name not in TOOLS:
             raise ParleyError.invalid_params(f"there is no tool named {name[:100]!r}.{did_you_mean(name, TOOLS)}")
         if not TOOLS[name].is_offered(self._config()):
-            raise ParleyError.invalid_params(f"{name} is off. The user can name it in `extra_tools` in config.toml.")
+            raise ParleyError.invalid_params(
+                f"{name} is off. The user can put {TOOLS[name].extra!r} in `extra_tools` in config.toml."
+            )
         host_name = str(_object(meta.get(f"{_META}clientInfo")).get("name", self._host_name))
         with contextlib.closing(ProgressReporter(meta.get("progressToken"), self._send)) as reporter:
             context = Context(self._workspace, patience_of(host_name), reporter.report)

@@ -42,7 +42,7 @@ class Tool:
         *,
         required: tuple[str, ...] = (),
         read_only: bool | Callable[[Config], bool] = False,
-        off_by_default: bool = False,
+        extra: str | None = None,
         always_load: bool = False,
     ) -> None:
         self.name = handler.__name__
@@ -52,11 +52,12 @@ class Tool:
         if required:
             self._schema["required"] = list(required)
         self._read_only = read_only
-        self._off_by_default = off_by_default
+        self.extra = extra
+        """For a tool that is off by default, the entry in `extra_tools` that switches it on."""
         self._always_load = always_load
 
     def is_offered(self, config: Config) -> bool:
-        return not self._off_by_default or self.name in config.extra_tools
+        return self.extra is None or self.extra in config.extra_tools
 
     def definition(self, config: Config) -> Json:
         return {

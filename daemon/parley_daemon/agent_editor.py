@@ -1,14 +1,13 @@
 """Adds agents to config.toml and removes them, keeping the rest of the file as the user wrote it."""
 
-import os
 import re
-import tempfile
 from typing import Any
 
 import msgspec
 
 from parley_daemon.agents.catalog import BUILT_IN
 from parley_daemon.caller import Caller
+from parley_daemon.files import replace_file
 from parley_daemon.settings import SettingsFile
 from parley_protocol.codec import repair
 from parley_protocol.config import AddAgentParams, AgentChange, AgentConfig, RemoveAgentParams
@@ -69,14 +68,7 @@ class AgentEditor:
             outcome = {}
         if outcome != {**intended, "agents": agents}:
             raise unreadable(str(path), "its agents are not all written as [agents.NAME] tables", "Edit it by hand.")
-        descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".config-")
-        try:
-            with os.fdopen(descriptor, "wb") as file:
-                file.write(edited)
-            os.replace(draft, path)  # noqa: PTH105
-        except OSError:
-            os.unlink(draft)  # noqa: PTH108
-            raise
+        replace_file(path, edited, mode=0o600)
 
 
 def _without_table(text: str, name: str) -> str:

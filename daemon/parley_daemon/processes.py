@@ -42,6 +42,12 @@ def private_file(path: Path) -> IO[bytes]:
     return os.fdopen(os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600), "r+b")
 
 
+def script_argv(python: str, script: Path | str) -> list[str]:
+    """Runs one of our files in any interpreter from 3.8, with neither its folder nor the current one on the path."""
+    start = "import sys; sys.path[:] = filter(None, sys.path); exec(open(sys.argv.pop(1), 'rb').read())"
+    return [python, "-u", "-c", start, str(script)]
+
+
 def remove_folder(path: Path) -> None:
     shutil.rmtree(path, ignore_errors=True)
     if path.exists():  # a child made part of it read-only

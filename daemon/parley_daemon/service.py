@@ -15,7 +15,7 @@ from parley_daemon.database import Database
 from parley_daemon.gemini.automatic import Automatic
 from parley_daemon.gemini.consultant import Consultant
 from parley_daemon.gemini.journal import Journal
-from parley_daemon.handlers import agents, code, daemon, gemini, jobs, panels
+from parley_daemon.handlers import agents, code, daemon, gemini, jobs, panels, registry
 from parley_daemon.jobs.board import Board
 from parley_daemon.jobs.execution import Executor
 from parley_daemon.jobs.expiry import Expiry
@@ -66,6 +66,7 @@ async def serve(home: Home, *, on_demand: bool, on_listening: Callable[[], None]
         agents.register(rpc, board, roster, AgentEditor(home, settings))
         jobs.register(rpc, board, roster, database.warnings)
         gemini.register(rpc, board, consultant, Automatic(home, settings, consultant, journal))
+        registry.register(rpc, home, settings, runs)
         code.register(rpc, notebooks)
         panels.register(rpc, board, Convener(home, settings, board, database, runs))
 

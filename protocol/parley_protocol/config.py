@@ -17,7 +17,7 @@ Command = Annotated[str, Meta(pattern=r"^[^\x00]+$")]
 Word = Annotated[str, Meta(pattern=r"^[^\x00]*$")]
 VariableName = Annotated[str, Meta(pattern=r"^[^\x00=]+$")]
 
-_EXTRA_TOOLS = ("add_agent", "execute_code")
+_EXTRA_TOOLS = ("add_agent", "execute_code", "registry")
 _WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 

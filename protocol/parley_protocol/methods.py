@@ -5,7 +5,7 @@ from typing import Any, Generic, TypeVar
 import msgspec
 from msgspec import Struct
 
-from parley_protocol import agents, code, config, daemon, gemini, handshake, jobs, notifications, panels
+from parley_protocol import agents, code, config, daemon, gemini, handshake, jobs, notifications, panels, registry
 from parley_protocol.errors import ParleyError, did_you_mean
 
 P = TypeVar("P", bound=Struct)
@@ -92,6 +92,12 @@ PANELS_ASK = Method("panels.ask", panels.AskPanelParams, panels.PanelAnswers, "A
 PANELS_MEET = Method("panels.meet", panels.MeetParams, panels.Meeting, "Hold a meeting.", "panels")
 PANELS_REVIEW = Method("panels.review", panels.ReviewParams, panels.Review, "Review changes.", "panels")
 PANELS_GET = Method("panels.get", jobs.JobParams, panels.Panel, "Get a panel's result so far.", "panels")
+
+REGISTRY_CONTEXT = Method(
+    "registry.context", registry.RegistryParams, registry.Collected, "Collect the context.", "registry"
+)
+REGISTRY_CHECK = Method("registry.check", registry.RegistryParams, registry.Checked, "Look for drift.", "registry")
+REGISTRY_RENDER = Method("registry.render", registry.RenderParams, registry.Rendered, "Render a template.", "registry")
 
 EXECUTE_CODE = Method("execute_code", code.CodeParams, code.Execution, "Run Python.", "code")
 

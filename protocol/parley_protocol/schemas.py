@@ -10,6 +10,7 @@ from parley_protocol.config import Config
 from parley_protocol.envelope import Request, Response
 from parley_protocol.methods import METHODS
 from parley_protocol.notifications import PROGRESS, Progress
+from parley_protocol.registry import JinjaContext
 
 _HEADER = {
     "$schema": "https://json-schema.org/draft/2020-12/schema",
@@ -19,7 +20,13 @@ _HEADER = {
 
 def generate() -> dict[str, str]:
     """File names, and the text of each."""
-    types: dict[str, Any] = {"request": Request, "response": Response, "config": Config, f"{PROGRESS}.params": Progress}
+    types: dict[str, Any] = {
+        "request": Request,
+        "response": Response,
+        "config": Config,
+        "jinja-context": JinjaContext,
+        f"{PROGRESS}.params": Progress,
+    }
     for name, method in METHODS.items():
         name = name.removeprefix("$/")
         types |= {f"{name}.params": method.params, f"{name}.result": method.result}

@@ -5,6 +5,13 @@ from typing import Annotated
 from msgspec import Meta
 
 PROTOCOLS = ("1.0.0", "1.1.0", "1.2.0")
-CAPABILITIES = {"agents": "1.2.0", "gemini": "1.1.0", "jobs": "1.1.0", "panels": "1.0.0", "code": "1.0.0"}
+CAPABILITIES = {
+    "agents": "1.2.0",
+    "gemini": "1.1.0",
+    "jobs": "1.1.0",
+    "panels": "1.0.0",
+    "code": "1.0.0",
+    "registry": "1.0.0",
+}
 
 Version = Annotated[str, Meta(max_length=64, description="A semantic version, such as 1.0.0.")]

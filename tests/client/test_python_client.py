@@ -10,8 +10,20 @@ from support.waiting import pid_from
 
 def test_the_public_names_are_these():
     methods = {"agents", "ask", "call", "close", "connect", "consult", "gemini_status", "set_auto_consult"}
-    methods |= {"cancel", "job", "jobs", "start", "watch", "ask_panel", "meet", "review", "panel", "execute_code"}
-    assert sorted(parley.__all__) == ["AsyncClient", "Client", "ParleyError", "__version__"]
+    methods |= {
+        "cancel",
+        "job",
+        "jobs",
+        "start",
+        "watch",
+        "ask_panel",
+        "meet",
+        "review",
+        "panel",
+        "execute_code",
+        "registry_context",
+    }
+    assert sorted(parley.__all__) == ["AsyncClient", "Client", "ParleyError", "__version__", "mcp_service"]
     for client in (Client, AsyncClient):
         assert {name for name in vars(client) if not name.startswith("_")} == methods
 

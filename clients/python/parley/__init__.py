@@ -7,12 +7,18 @@ from parley_protocol.release import VERSION as __version__
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from parley.async_client import AsyncClient
+    from parley.service import mcp_service
     from parley.sync_client import Client
     from parley_protocol.errors import ParleyError
 
-__all__ = ["AsyncClient", "Client", "ParleyError", "__version__"]
+__all__ = ["AsyncClient", "Client", "ParleyError", "__version__", "mcp_service"]
 
-_HOMES = {"AsyncClient": "parley.async_client", "Client": "parley.sync_client", "ParleyError": "parley_protocol.errors"}
+_HOMES = {
+    "AsyncClient": "parley.async_client",
+    "Client": "parley.sync_client",
+    "ParleyError": "parley_protocol.errors",
+    "mcp_service": "parley.service",
+}
 
 
 def __getattr__(name: str) -> object:

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self, TypedDict, Unpack
@@ -27,6 +28,7 @@ from parley_protocol.home import Home
 from parley_protocol.jobs import PAGE_CHARACTERS, GetParams, Job, JobList, JobListParams, JobPage, JobParams
 from parley_protocol.methods import Method, P, R
 from parley_protocol.panels import ConsensusType, Meeting, Panel, PanelAnswers, Review
+from parley_protocol.registry import Mode
 
 Folder = str | os.PathLike[str]
 
@@ -53,6 +55,21 @@ class PanelOptions(TypedDict, total=False):
     cwd: Folder | None
     detach: bool
     on_progress: OnProgress | None
+
+
+class RegistryOptions(TypedDict, total=False):
+    server_name: str
+    tools: Folder
+    scan_dir: Folder
+    types: Sequence[Folder]
+    internal_args: Folder
+    profile: str
+    editor_config: Folder
+    default_class: str
+    mode: Mode
+    python: str
+    timeout: float
+    cache: bool
 
 
 class AsyncClient:
@@ -198,6 +215,13 @@ class AsyncClient:
         """Runs code in this session's own Python process, which starts in `cwd`. It is not a sandbox."""
         return await self._request(methods.EXECUTE_CODE, CodeParams(code, language, timeout, _folder(cwd)))
 
+    async def registry_context(self, **options: Unpack[RegistryOptions]) -> dict[str, Any]:
+        """The context for a Jinja template. Each diagnostic is issued as a warning."""
+        collected = await self.call(methods.REGISTRY_CONTEXT.name, registry_params(options))
+        for each in collected["diagnostics"]:
+            warnings.warn_explicit(f"{each['severity']}: {each['message']}", UserWarning, each["file"], each["line"])
+        return dict(collected["context"])
+
     async def gemini_status(self, *, cwd: Folder | None = ".") -> GeminiStatus:
         return await self._request(methods.GEMINI_STATUS, StatusParams(_folder(cwd)))
 
@@ -231,6 +255,16 @@ class AsyncClient:
             if self._joined is None or not self._joined[0].is_open:
                 self._joined = await join(self._home, self._hello, autostart=self._autostart)
             return self._joined
+
+
+def registry_params(options: Mapping[str, Any], base: Folder = ".") -> dict[str, Any]:
+    """Without what is unset, and with each path taken from `base`."""
+    params = {"editor_config": "editor_config.json"} if options.get("profile") else {}
+    given: dict[str, Any] = params | {key: value for key, value in options.items() if value is not None}
+    paths = {"tools", "scan_dir", "internal_args", "editor_config", "template", "output"} & given.keys()
+    for key in paths | ({"python"} if "/" in given.get("python", "") else set()):
+        given[key] = _absolute(Path(base, given[key]))
+    return given | {"types": [_absolute(Path(base, path)) for path in given.get("types", ())]}
 
 
 def _run_params(prompt: str, options: RunOptions) -> RunParams:

@@ -71,6 +71,7 @@ class Client:
     review = _blocking(AsyncClient.review)
     panel = _blocking(AsyncClient.panel)
     execute_code = _blocking(AsyncClient.execute_code)
+    registry_context = _blocking(AsyncClient.registry_context)
     gemini_status = _blocking(AsyncClient.gemini_status)
     set_auto_consult = _blocking(AsyncClient.set_auto_consult)
 

@@ -2,7 +2,7 @@
 
 export const PROTOCOLS = ["1.0.0", "1.1.0", "1.2.0"] as const;
 
-export const CAPABILITIES = ["agents", "gemini", "jobs", "panels", "code"] as const;
+export const CAPABILITIES = ["agents", "gemini", "jobs", "panels", "code", "registry"] as const;
 
 export interface Software {
   name: string;
@@ -350,6 +350,138 @@ export interface Panel {
   review?: Review | null;
 }
 
+/** `parsed` counts the files that were not in the cache. */
+export interface Collected {
+  context: JinjaContext;
+  diagnostics: Array<Diagnostic>;
+  files: number;
+  parsed: number;
+}
+
+export interface JinjaContext {
+  server_name: string;
+  tools?: Array<RegistryTool>;
+  services?: Record<string, Service>;
+  param_types?: Array<string>;
+  modules?: Array<string>;
+  internal_args?: Record<string, Record<string, InternalArg>>;
+  handler_instances?: Array<HandlerInstance>;
+  models?: Record<string, Model>;
+}
+
+/** `call_params` is keyed by the Python parameter. */
+export interface RegistryTool {
+  name: string;
+  tool_name: string;
+  python_name: string;
+  server_name: string;
+  description: string;
+  inputSchema: Record<string, unknown>;
+  handler: Handler;
+  service_class: string | null;
+  service_object: string | null;
+  service_method: string | null;
+  mcp_service: string;
+  is_async: boolean;
+  params: Record<string, Param>;
+  object_params: Record<string, ObjectParam>;
+  call_params: Record<string, CallParam>;
+  internal_args: Record<string, InternalArg>;
+}
+
+/** A plain function has no `class`. `module` is null when nothing was found. */
+export interface Handler {
+  class: string | null;
+  instance: string | null;
+  module: string | null;
+  method: string | null;
+  getter: string | null;
+}
+
+/** `target` is the Python parameter, and `default_json` a Python literal. */
+export interface Param {
+  is_required: boolean;
+  has_default: boolean;
+  default: unknown;
+  default_json: string;
+  python_name: string;
+  target: string;
+  schema_has_default: boolean;
+  always_passed: boolean;
+  item_model?: string | null;
+}
+
+/** `model` is the key in `models`. `is_dict` means that the method takes a dict, not the model. */
+export interface ObjectParam {
+  is_required: boolean;
+  has_default: boolean;
+  default: unknown;
+  default_json: string;
+  python_name: string;
+  target: string;
+  schema_has_default: boolean;
+  always_passed: boolean;
+  item_model?: string | null;
+  class_name: string;
+  model: string;
+  is_optional: boolean;
+  is_dict: boolean;
+}
+
+export interface CallParam {
+  value: string;
+}
+
+export interface InternalArg {
+  type: string;
+  description: string;
+  original_schema: Record<string, unknown>;
+  was_required: boolean;
+  value: unknown;
+  targetParam: string;
+  model: string | null;
+  is_dict: boolean;
+  is_passed: boolean;
+}
+
+export interface Service {
+  module: string;
+  instance_name: string;
+}
+
+export interface HandlerInstance {
+  name: string;
+  class: string;
+  module: string;
+}
+
+export interface Model {
+  name: string;
+  module: string;
+  schema: Record<string, unknown>;
+}
+
+export interface Diagnostic {
+  file: string;
+  line: number;
+  severity: "error" | "warning";
+  message: string;
+  collector: string;
+}
+
+export interface Checked {
+  ok: boolean;
+  tools: number;
+  diagnostics: Array<Diagnostic>;
+}
+
+/** With an error among the diagnostics, nothing is rendered. */
+export interface Rendered {
+  state: "refused" | "rendered" | "stale" | "unchanged" | "written";
+  text: string;
+  diagnostics: Array<Diagnostic>;
+}
+
 /** An exception in the code is a result too. `value` is the `repr` of a closing expression. */
 export interface Execution {
   success: boolean;
@@ -637,6 +769,71 @@ export interface Methods {
       job_id: string;
     };
     result: Panel;
+  };
+  /** Collect the context. */
+  "registry.context": {
+    params: {
+      server_name?: string | null;
+      tools?: string | null;
+      scan_dir?: string | null;
+      types?: Array<string>;
+      /** Default: tool_internal_args.json beside `tools`. */
+      internal_args?: string | null;
+      editor_config?: string | null;
+      profile?: string | null;
+      default_class?: string | null;
+      mode?: "ast" | "hybrid" | "runtime";
+      /** The interpreter that imports the project's code. */
+      python?: string | null;
+      timeout?: number;
+      cache?: boolean;
+    };
+    result: Collected;
+  };
+  /** Look for drift. */
+  "registry.check": {
+    params: {
+      server_name?: string | null;
+      tools?: string | null;
+      scan_dir?: string | null;
+      types?: Array<string>;
+      /** Default: tool_internal_args.json beside `tools`. */
+      internal_args?: string | null;
+      editor_config?: string | null;
+      profile?: string | null;
+      default_class?: string | null;
+      mode?: "ast" | "hybrid" | "runtime";
+      /** The interpreter that imports the project's code. */
+      python?: string | null;
+      timeout?: number;
+      cache?: boolean;
+    };
+    result: Checked;
+  };
+  /** Render a template. */
+  "registry.render": {
+    params: {
+      template?: string | null;
+      /** Without it, the text is only returned. */
+      output?: string | null;
+      /** Write nothing; say whether `output` is stale. */
+      check?: boolean;
+      server_name?: string | null;
+      tools?: string | null;
+      scan_dir?: string | null;
+      types?: Array<string>;
+      /** Default: tool_internal_args.json beside `tools`. */
+      internal_args?: string | null;
+      editor_config?: string | null;
+      profile?: string | null;
+      default_class?: string | null;
+      mode?: "ast" | "hybrid" | "runtime";
+      /** The interpreter that imports the project's code. */
+      python?: string | null;
+      timeout?: number;
+      cache?: boolean;
+    };
+    result: Rendered;
   };
   /** Run Python. */
   "execute_code": {

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from parley_daemon.agents.readers import describe_exit
-from parley_daemon.processes import private_folder, spawn
+from parley_daemon.processes import private_folder, script_argv, spawn
 from parley_daemon.repl import worker
 from parley_protocol.limits import LIMITS, MIB
 
@@ -53,9 +53,7 @@ class Kernel:
 
     @contextlib.asynccontextmanager
     async def running(self, python: str, cwd: Path, env: Mapping[str, str], folder: Path) -> AsyncIterator[None]:
-        # -c with no current folder on the path: a script's own folder would go there, and 3.8 has no -P.
-        start = "import sys; sys.path[:] = filter(None, sys.path); exec(open(sys.argv.pop(1), 'rb').read())"
-        argv = [python, "-u", "-c", start, worker.__file__, str(MOST_BYTES)]
+        argv = [*script_argv(python, worker.__file__), str(MOST_BYTES)]
         async with contextlib.AsyncExitStack() as parts:
             await parts.enter_async_context(private_folder(folder))
             ours, theirs = socket.socketpair()

@@ -12,6 +12,7 @@ from parley.cli.connect import connect
 from parley.cli.daemon import daemon
 from parley.cli.jobs import jobs
 from parley.cli.panels import meet, review
+from parley.cli.registry import registry
 from parley_protocol.errors import ParleyError
 from parley_protocol.release import VERSION
 
@@ -31,7 +32,7 @@ class _Parley(click.Group):
 
 @click.group(
     cls=_Parley,
-    commands=[ask, consult, review, meet, agents, jobs, daemon, connect],
+    commands=[ask, consult, review, meet, agents, jobs, daemon, connect, registry],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(VERSION)

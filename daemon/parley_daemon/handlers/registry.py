@@ -1,0 +1,35 @@
+"""The `registry` capability."""
+
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from parley_daemon.server.call import Call
+from parley_daemon.server.dispatch import Dispatcher
+from parley_daemon.settings import SettingsFile
+from parley_protocol import methods
+from parley_protocol.home import Home
+from parley_protocol.registry import Checked, Collected, RegistryParams, Rendered, RenderParams
+
+if TYPE_CHECKING:
+    from parley_daemon.registry.service import Registry
+
+
+def register(rpc: Dispatcher, home: Home, settings: SettingsFile, runs: Path) -> None:
+    @cache
+    def registry() -> "Registry":
+        from parley_daemon.registry.service import Registry  # most daemons never need it
+
+        return Registry(home, settings, runs)
+
+    @rpc.handles(methods.REGISTRY_CONTEXT)
+    async def context(call: Call, params: RegistryParams) -> Collected:
+        return await registry().context(call.caller, params)
+
+    @rpc.handles(methods.REGISTRY_CHECK)
+    async def check(call: Call, params: RegistryParams) -> Checked:
+        return await registry().check(call.caller, params)
+
+    @rpc.handles(methods.REGISTRY_RENDER)
+    async def render(call: Call, params: RenderParams) -> Rendered:
+        return await registry().render(call.caller, params)

@@ -1,0 +1,71 @@
+"""What the five collectors have in common: collect, validate, merge, and a fallback that is never silent."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal
+
+from parley_daemon.registry.index import Index
+from parley_daemon.registry.inputs import CollectorContext
+from parley_daemon.registry.sources import Source, Unreadable
+from parley_protocol.registry import Diagnostic
+
+Metadata = dict[str, Any]
+"""Plain data, so that what is read and what is imported can be merged. Each entry has its `file` and `line`."""
+
+# Where the source and the live object differ in these, it is only in how they put it.
+_DESCRIPTIVE = ("file", "line", "type", "schema", "models", "decorator", "lineage")
+
+
+@dataclass
+class Run:
+    """One collection: its inputs, what the earlier collectors found, and all that went wrong."""
+
+    sources: dict[str, Source]
+    index: Index
+    found: dict[str, Metadata] = field(default_factory=dict)
+    diagnostics: list[Diagnostic] = field(default_factory=list)
+
+
+class BaseCollector(ABC):
+    name: ClassVar[str]
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+
+    @abstractmethod
+    def collect(self, ctx: CollectorContext) -> Metadata: ...
+
+    @abstractmethod
+    def validate(self, metadata: Metadata) -> bool:
+        """Reports each entry that is unusable, and takes it out."""
+
+    def collect_minimal(self, ctx: CollectorContext) -> Metadata:
+        return {}
+
+    def collect_with_fallback(self, ctx: CollectorContext) -> Metadata:
+        try:
+            return self.collect(ctx)
+        except Unreadable as error:
+            self.report({"file": error.path, "line": error.line}, str(error))
+        except RecursionError:
+            self.report({"file": str(ctx.tools_path), "line": 1}, "something is nested too deeply to follow")
+        return self.collect_minimal(ctx)
+
+    def merge(self, existing: Metadata, new: Metadata, place: Metadata | None = None, path: str = "") -> Metadata:
+        """Deep. `new` only fills what `existing` lacks, and where they disagree that is reported."""
+        merged, place = dict(existing), existing if "file" in existing and "line" in existing and not place else place
+        for key, value in new.items():
+            if key not in existing or (key in _DESCRIPTIVE and not existing[key]):
+                merged[key] = value
+            elif key in _DESCRIPTIVE and not path.endswith("properties/"):
+                continue
+            elif isinstance(existing[key], dict) and isinstance(value, dict):
+                merged[key] = self.merge(existing[key], value, place, f"{path}{key}/")
+            elif existing[key] != value and place:
+                self.report(
+                    place, f"{path}{key} is {existing[key]!r} in the source, but {value!r} when imported", "warning"
+                )
+        return merged
+
+    def report(self, place: Metadata, message: str, severity: Literal["error", "warning"] = "error") -> None:
+        self.run.diagnostics.append(Diagnostic(place["file"], place["line"], severity, message[:1000], self.name))

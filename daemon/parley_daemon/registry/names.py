@@ -1,0 +1,29 @@
+"""Python identifiers for names that may be none."""
+
+import keyword
+import re
+import unicodedata
+
+
+def snake_case(name: str) -> str:
+    return re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", name).lower()
+
+
+def identifiers(names: list[str]) -> dict[str, str]:
+    """All different. A name that is an identifier already keeps itself."""
+    chosen = {name: name for name in names if name == _slug(name)}
+    taken = set(chosen)
+    for name in names:
+        if name not in chosen:
+            slug = candidate = _slug(name)
+            number = 1
+            while candidate in taken:
+                candidate = f"{slug}_{(number := number + 1)}"
+            chosen[name] = candidate
+            taken.add(candidate)
+    return chosen
+
+
+def _slug(name: str) -> str:
+    slug = "".join(c if f"_{c}".isidentifier() else "_" for c in unicodedata.normalize("NFKC", name.strip()))
+    return f"_{slug}" if not slug.isidentifier() else f"{slug}_" if keyword.iskeyword(slug) else slug

@@ -1,0 +1,157 @@
+"""Imports a project and describes it as the collectors would. It runs in the project's own interpreter, 3.8 or newer.
+
+probe.py REQUEST RESULT: both are JSON files, since the project's code may print anything.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+import inspect
+import json
+import re
+import runpy
+import sys
+import traceback
+import typing
+from pathlib import Path
+from typing import Any
+
+DEFINED = re.compile(r"\b(?:def|class) +(\w+)")
+
+
+class Probe:
+    def __init__(self, request: dict[str, Any]) -> None:
+        self.request = request
+        self.names = {path: name for name, (_, path) in request["modules"].items()}
+        self.result: dict[str, Any] = {"tools": None, "services": {}, "models": {}, "failures": []}
+
+    @contextlib.contextmanager
+    def importing(self, path: str) -> typing.Iterator[None]:
+        try:
+            yield
+        except BaseException as error:
+            lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == path]
+            message = f"importing it raised {type(error).__name__}: {error}"
+            self.result["failures"].append({"file": path, "line": (lines or [1])[-1], "message": message})
+
+    def run(self) -> None:
+        tools_path, wanted = self.request["tools"], set(self.request["wanted"])
+        if tools_path.endswith(".py"):
+            with self.importing(tools_path):
+                self.result["tools"] = json.loads(json.dumps(runpy.run_path(tools_path)["MCP_TOOLS"], allow_nan=False))
+                wanted |= words_in(self.result["tools"])
+        for import_name, path in self.request["modules"].values():
+            # Only what may matter is imported: a project also has scripts that act when they are.
+            text = Path(path).read_text("utf-8", "replace")
+            matters = path in self.request["types"] or "mcp_service" in text or wanted & set(DEFINED.findall(text))
+            if matters and path != tools_path:
+                with self.importing(path):
+                    self.describe(importlib.import_module(import_name), wanted)
+
+    def describe(self, module: Any, wanted: set[str]) -> None:
+        for name, thing in list(vars(module).items()):
+            if getattr(thing, "__module__", None) != module.__name__:
+                continue
+            if inspect.isclass(thing) and not self.model(thing):
+                for member in dir(thing):
+                    self.function(module, thing, member, wanted)
+            elif inspect.isfunction(thing):
+                self.function(module, None, name, wanted)
+
+    def function(self, module: Any, cls: Any, name: str, wanted: set[str]) -> None:
+        function = getattr(cls or module, name, None)
+        if not (inspect.isfunction(function) or inspect.ismethod(function)):
+            return
+        decorator = decorator_of(function)
+        if decorator is None and name not in wanted:
+            return
+        hints: dict[str, Any] = {}
+        with contextlib.suppress(Exception):  # a name that is imported only for type checkers
+            hints = typing.get_type_hints(function)
+        parameters = list(inspect.signature(function).parameters.values())
+        has_self = cls is not None and inspect.isfunction(inspect.getattr_static(cls, name))
+        owner = self.place(cls or function)
+        self.result["services"][f"{owner['module']}:{cls.__name__ + '.' if cls else ''}{name}"] = {
+            **owner,
+            "class": cls and cls.__name__,
+            "method": name,
+            "is_async": inspect.iscoroutinefunction(inspect.unwrap(function)),
+            "takes_any_keyword": any(each.kind is each.VAR_KEYWORD for each in parameters),
+            "parameters": {
+                each.name: self.parameter(each, hints.get(each.name, Any))
+                for each in parameters[has_self:]
+                if each.kind not in (each.VAR_KEYWORD, each.VAR_POSITIONAL)
+            },
+            "decorator": decorator,
+            "inherited": cls is not None and name not in vars(cls),
+        }
+
+    def parameter(self, parameter: inspect.Parameter, hint: Any) -> dict[str, Any]:
+        is_union = getattr(typing.get_origin(hint), "__name__", str(typing.get_origin(hint))).endswith(
+            ("Union", "UnionType")
+        )
+        options = typing.get_args(hint) if is_union else (hint,)
+        kinds = [
+            getattr(typing.get_origin(each) or each, "__name__", "Any") for each in options if not self.model(each)
+        ]
+        described = {
+            "has_default": parameter.default is not parameter.empty,
+            "by_keyword": parameter.kind is not parameter.POSITIONAL_ONLY,
+            "type": [{"NoneType": "None", "Mapping": "dict"}.get(kind, kind) for kind in kinds],
+            "models": [key for key in map(self.model, options) if key],
+        }
+        for item in (self.model(typing.get_args(each)[0]) for each in options if typing.get_origin(each) is list):
+            described.update({"item_model": item} if item else {})
+        with contextlib.suppress(TypeError, ValueError):
+            described["default"] = json.loads(json.dumps(parameter.default, allow_nan=False))
+        return described
+
+    def model(self, cls: Any) -> str | None:
+        """Notes a model of the project's, and returns its key."""
+        if not (inspect.isclass(cls) and hasattr(cls, "model_json_schema") and self.place(cls)["module"] is not None):
+            return None
+        key = f"{self.place(cls)['module']}:{cls.__name__}"
+        if key not in self.result["models"]:
+            lineage = [f"{self.place(base)['module']}:{base.__name__}" for base in cls.__mro__]
+            self.result["models"][key] = {**self.place(cls), "name": cls.__name__, "lineage": lineage}
+            with contextlib.suppress(Exception):
+                self.result["models"][key]["schema"] = json.loads(json.dumps(cls.model_json_schema()))
+        return key
+
+    def place(self, thing: Any) -> dict[str, Any]:
+        path = getattr(sys.modules.get(thing.__module__), "__file__", None)
+        return {
+            "module": self.names.get(path),
+            "file": path,
+            "line": getattr(getattr(thing, "__code__", None), "co_firstlineno", 1),
+        }
+
+
+def words_in(value: Any) -> set[str]:
+    children = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return {value} if isinstance(value, str) else set().union(*map(words_in, children))
+
+
+def decorator_of(function: Any) -> dict[str, Any] | None:
+    """From Parley's own decorator, or from the MCP_SERVICE_REGISTRY that a project's own one fills."""
+    options = getattr(function, "__mcp_service__", None)
+    for module in list(sys.modules.values()) if options is None else ():
+        registry = getattr(module, "__dict__", {}).get("MCP_SERVICE_REGISTRY")
+        for key, entry in registry.items() if isinstance(registry, dict) else ():
+            held = isinstance(entry, dict) and any(
+                each is inspect.unwrap(function) or each is function for each in entry.values()
+            )
+            if isinstance(entry, dict) and (held or str(key).endswith(function.__qualname__)):
+                options = entry
+    if options is None:
+        return None
+    return {"decorated": True, **{key: value for key, value in options.items() if isinstance(value, str)}}
+
+
+if __name__ == "__main__":
+    request_path, result_path = map(Path, sys.argv[1:3])
+    probe = Probe(json.loads(request_path.read_text("utf-8")))
+    sys.path[:0], sys.dont_write_bytecode, sys.argv = probe.request["path"], True, sys.argv[:1]
+    probe.run()
+    result_path.write_text(json.dumps(probe.result), "utf-8")

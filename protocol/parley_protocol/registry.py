@@ -1,0 +1,162 @@
+"""Messages of the `registry` capability, and the context that templates read."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct, field
+
+from parley_protocol.agents import Seconds
+from parley_protocol.envelope import Params
+
+Mode = Literal["ast", "runtime", "hybrid"]
+
+
+class RegistryParams(Params, frozen=True, kw_only=True):
+    """Paths are absolute. A `profile` of an `editor_config` file stands in for those that are left out."""
+
+    server_name: str | None = None
+    tools: str | None = None
+    scan_dir: str | None = None
+    types: list[str] = []
+    internal_args: Annotated[str | None, Meta(description="Default: tool_internal_args.json beside `tools`.")] = None
+    editor_config: str | None = None
+    profile: str | None = None
+    default_class: str | None = None
+    mode: Mode = "ast"
+    python: Annotated[str | None, Meta(description="The interpreter that imports the project's code.")] = None
+    timeout: Seconds = 30
+    cache: bool = True
+
+
+class RenderParams(RegistryParams, frozen=True):
+    template: str | None = None
+    output: Annotated[str | None, Meta(description="Without it, the text is only returned.")] = None
+    check: Annotated[bool, Meta(description="Write nothing; say whether `output` is stale.")] = False
+
+
+class Diagnostic(Struct, frozen=True, order=True):
+    file: str
+    line: int
+    severity: Literal["error", "warning"]
+    message: str
+    collector: str
+
+
+class Handler(Struct, kw_only=True):
+    """A plain function has no `class`. `module` is null when nothing was found."""
+
+    cls: str | None = field(name="class")
+    instance: str | None
+    module: str | None
+    method: str | None
+    getter: str | None
+
+
+class Param(Struct, kw_only=True):
+    """`target` is the Python parameter, and `default_json` a Python literal."""
+
+    is_required: bool
+    has_default: bool
+    default: Any
+    default_json: str
+    python_name: str
+    target: str
+    schema_has_default: bool
+    always_passed: bool
+    item_model: str | None = None
+
+
+class ObjectParam(Param, kw_only=True):
+    """`model` is the key in `models`. `is_dict` means that the method takes a dict, not the model."""
+
+    class_name: str
+    model: str
+    is_optional: bool
+    is_dict: bool
+
+
+class CallParam(Struct):
+    value: str
+
+
+class InternalArg(Struct, kw_only=True):
+    type: str
+    description: str
+    original_schema: dict[str, Any]
+    was_required: bool
+    value: Any
+    target: str = field(name="targetParam")
+    model: str | None
+    is_dict: bool
+    is_passed: bool
+
+
+class RegistryTool(Struct, kw_only=True):
+    """`call_params` is keyed by the Python parameter."""
+
+    name: str
+    tool_name: str
+    python_name: str
+    server_name: str
+    description: str
+    input_schema: dict[str, Any] = field(name="inputSchema")
+    handler: Handler
+    service_class: str | None
+    service_object: str | None
+    service_method: str | None
+    mcp_service: str
+    is_async: bool
+    params: dict[str, Param]
+    object_params: dict[str, ObjectParam]
+    call_params: dict[str, CallParam]
+    internal_args: dict[str, InternalArg]
+
+
+class Service(Struct):
+    module: str
+    instance_name: str
+
+
+class HandlerInstance(Struct):
+    name: str
+    cls: str = field(name="class")
+    module: str
+
+
+class Model(Struct):
+    name: str
+    module: str
+    schema: dict[str, Any]
+
+
+class JinjaContext(Struct):
+    server_name: str
+    tools: list[RegistryTool] = []
+    services: dict[str, Service] = {}
+    param_types: list[str] = []
+    modules: list[str] = []
+    internal_args: dict[str, dict[str, InternalArg]] = {}
+    handler_instances: list[HandlerInstance] = []
+    models: dict[str, Model] = {}
+
+
+class Collected(Struct):
+    """`parsed` counts the files that were not in the cache."""
+
+    context: JinjaContext
+    diagnostics: list[Diagnostic]
+    files: int
+    parsed: int
+
+
+class Checked(Struct):
+    ok: bool
+    tools: int
+    diagnostics: list[Diagnostic]
+
+
+class Rendered(Struct):
+    """With an error among the diagnostics, nothing is rendered."""
+
+    state: Literal["rendered", "written", "unchanged", "stale", "refused"]
+    text: str
+    diagnostics: list[Diagnostic]
