@@ -1,7 +1,7 @@
 """`list_agents` and `use_agent`."""
 
 from parley.link import OnProgress
-from parley_mcp.tool import CWD, STRINGS, WAIT, Context, Json, Tool
+from parley_mcp.tool import CWD, FILES, STRINGS, WAIT, Context, Json, Tool
 from parley_mcp.waiting import result_or_task, still_running
 from parley_protocol.agents import Answer
 from parley_protocol.errors import ParleyError
@@ -23,12 +23,13 @@ async def use_agent(context: Context, arguments: Json) -> object:
     options = {ours: arguments[theirs] for theirs, ours in _RUN_OPTIONS.items() if theirs in arguments}
     options["cwd"] = context.workspace.folder(arguments.get("cwd"))
     client = context.workspace.client()
+    message = context.workspace.with_files(arguments["message"], arguments.get("files", ()), options["cwd"])
     if arguments.get("run_async"):
-        return still_running((await client.start(arguments["message"], **options)).job_id, "queued")
+        return still_running((await client.start(message, **options)).job_id, "queued")
 
     async def ask(on_progress: OnProgress) -> Json:
         try:
-            answer = await client.ask(arguments["message"], on_progress=on_progress, **options)
+            answer = await client.ask(message, on_progress=on_progress, **options)
         except ParleyError as error:
             if error.data.get("limit") != "message_bytes" or "job_id" not in error.data:
                 raise
@@ -63,6 +64,7 @@ TOOLS = [
             "session_id": {"type": "string", "description": "Any name. Calls with the same one form a conversation."},
             "resume": {"type": "boolean", "default": True, "description": "false starts that conversation over."},
             "run_async": {"type": "boolean", "description": "Return a task_id at once."},
+            "files": FILES,
             "wait": WAIT,
             "cwd": CWD,
             "timeout": {"type": "number", "exclusiveMinimum": 0, "description": "Seconds. Default 1800."},

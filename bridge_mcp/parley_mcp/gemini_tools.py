@@ -6,7 +6,7 @@ import msgspec
 
 from parley.link import OnProgress
 from parley_mcp.pages import first_page
-from parley_mcp.tool import CWD, WAIT, Context, Json, Tool
+from parley_mcp.tool import CWD, FILES, WAIT, Context, Json, Tool
 from parley_mcp.waiting import result_or_task
 from parley_protocol import codec
 from parley_protocol.config import AgentConfig, Config
@@ -16,6 +16,7 @@ _STATUS_BYTES = 36_000
 
 async def consult_gemini(context: Context, arguments: Json) -> object:
     cwd, wait = context.workspace.folder(arguments.pop("cwd", None)), arguments.pop("wait", None)
+    arguments["context"] = context.workspace.with_files(arguments.get("context", ""), arguments.pop("files", ()), cwd)
 
     async def consult(on_progress: OnProgress) -> Json:
         result = await context.workspace.client().consult(**arguments, cwd=cwd, on_progress=on_progress)
@@ -65,6 +66,7 @@ TOOLS = [
                 "type": "boolean",
                 "description": "Ask though consultations are off, if the user says so.",
             },
+            "files": FILES,
             "wait": WAIT,
             "cwd": CWD,
         },

@@ -22,7 +22,7 @@ from parley_protocol.home import Home
 from parley_protocol.release import VERSION
 
 _USAGE = f"""parley-mcp {VERSION}: Parley's MCP server, on stdin and stdout. It takes no arguments.
-Add it to Claude Code with: claude mcp add --scope user parley -- parley-mcp"""
+Add it to Claude Code with: parley install claude-code"""
 _LAST_REPLIES_SECONDS = 1.0
 
 

@@ -3,7 +3,7 @@
 from parley.link import OnProgress
 from parley_mcp import panel_results
 from parley_mcp.pages import first_page
-from parley_mcp.tool import CWD, STRINGS, WAIT, Context, Json, Tool
+from parley_mcp.tool import CWD, FILES, STRINGS, WAIT, Context, Json, Tool
 from parley_mcp.waiting import result_or_task
 from parley_protocol.errors import ParleyError
 
@@ -14,9 +14,12 @@ _SECONDS = {"type": "number", "exclusiveMinimum": 0}
 async def use_agents(context: Context, arguments: Json) -> object:
     prompt, agents, wait = arguments.pop("message"), arguments.pop("cli_names", ()), arguments.pop("wait", None)
     arguments["cwd"] = context.workspace.folder(arguments.get("cwd"))
+    message = context.workspace.with_files(prompt, arguments.pop("files", ()), arguments["cwd"])
 
     async def ask(on_progress: OnProgress) -> Json:
-        result = await context.workspace.client().ask_panel(prompt, agents=agents, on_progress=on_progress, **arguments)
+        result = await context.workspace.client().ask_panel(
+            message, agents=agents, on_progress=on_progress, **arguments
+        )
         return {"prompt": first_page(prompt, 2000), **panel_results.of_answers(result)}
 
     return await result_or_task(context, wait, ask)
@@ -58,6 +61,7 @@ TOOLS = [
         {
             "message": {"type": "string", "minLength": 1},
             "cli_names": _AGENTS,
+            "files": FILES,
             "system_prompt": {"type": "string"},
             "skip_git_repo_check": {"type": "boolean", "default": True},
             "timeout": _SECONDS,

@@ -23,6 +23,7 @@ Json = dict[str, Any]
 _LEGACY_TYPES = {"cli_not_found": "CLINotFoundError", "timeout": "CLITimeoutError"}
 
 STRINGS = {"type": "array", "items": {"type": "string"}}
+FILES = {**STRINGS, "description": "Text files inside cwd, to send along."}
 CWD = {"type": "string", "description": "Folder to work in. Default: the project."}
 WAIT = {"type": "number", "minimum": 0, "description": "Seconds to wait before returning a task_id instead."}
 

@@ -2,14 +2,17 @@
 
 import contextlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from parley import AsyncClient
+from parley.attachments import attach_file
 from parley_protocol.config import Config, read_config
 from parley_protocol.documents import unreadable
+from parley_protocol.errors import Code, ParleyError
 from parley_protocol.handshake import Access
 from parley_protocol.home import Home
+from parley_protocol.limits import LIMITS
 
 
 class Workspace:
@@ -35,16 +38,37 @@ class Workspace:
     def client(self) -> AsyncClient:
         """A session's limits are fixed by its Hello, so a config edit or a new worktree gets a new session."""
         config = self.config()
-        roots = [Path(os.path.expanduser(root)) for root in config.allowed_roots]  # noqa: PTH111
-        roots = [root for root in roots if root.is_absolute()]  # "~nobody" stays as it is
-        if self._own:
-            roots += [self._own, *filter(_is_project, _worktrees(self._own))]
+        roots = self._roots(config)
         limits = config.max_access, tuple(roots)
         if limits not in self._clients:
             self._clients[limits] = AsyncClient(
                 home=self._home.path, max_access=config.max_access, roots=roots, name="parley-mcp"
             )
         return self._clients[limits]
+
+    def with_files(self, text: str, names: Sequence[str], cwd: Path | None) -> str:
+        """Each must lie inside `cwd`, links resolved, and `cwd` where a model may work."""
+        parts, size, roots = [text], 0, [root.resolve() for root in self._roots(self.config())] if names else []
+        for name in names:
+            folder = Path(os.path.realpath(str(cwd or "/").replace("\0", "")))
+            path = Path(os.path.realpath(folder / name.replace("\0", "")))
+            if not (cwd and path.is_relative_to(folder) and any(map(folder.is_relative_to, roots))):
+                raise ParleyError.failure(
+                    Code.FORBIDDEN, f"{name[:200]} is outside `cwd`.", "Attach only files inside it."
+                )
+            if not os.path.isfile(path):  # noqa: PTH113 - never raises
+                raise unreadable(name[:200], "there is no such file", "Give its path from `cwd`.")
+            parts.append(attach_file(path, name))
+            if (size := size + len(parts[-1])) > LIMITS.prompt_bytes:
+                raise ParleyError.failure(Code.TOO_LARGE, "The files are larger than a prompt may be.", "Attach fewer.")
+        return "\n\n".join(filter(None, parts))
+
+    def _roots(self, config: Config) -> list[Path]:
+        roots = [Path(os.path.expanduser(root)) for root in config.allowed_roots]  # noqa: PTH111
+        roots = [root for root in roots if root.is_absolute()]  # "~nobody" stays as it is
+        if self._own:
+            roots += [self._own, *filter(_is_project, _worktrees(self._own))]
+        return roots
 
 
 def _is_project(folder: Path) -> bool:

@@ -32,7 +32,7 @@ class AgentEditor:
                 raise ParleyError.failure(Code.FORBIDDEN, message, "Choose another name, or replace it (--replace).")
             self._edit(name, fields)
         agent = self._settings.catalog().find(name)
-        return AgentChange(name, agent.command, agent.locate({**caller.env, **agent.config.env_vars}) is not None)
+        return AgentChange(name, agent.command, agent.locate(agent.environment(caller.env, 0)) is not None)
 
     def remove(self, caller: Caller, request: RemoveAgentParams) -> AgentChange:
         caller.check_unlimited("add_agent", self._settings.read().config.extra_tools)
@@ -42,7 +42,7 @@ class AgentEditor:
             raise ParleyError.invalid_params(f"the agent {name[:100]!r} {problem}.{did_you_mean(name, configured)}")
         agent = self._settings.catalog().find(name)
         self._edit(name, None)
-        return AgentChange(name, agent.command, agent.locate(caller.env) is not None)
+        return AgentChange(name, agent.command, agent.locate(agent.environment(caller.env, 0)) is not None)
 
     def _edit(self, name: str, fields: dict[str, Any] | None) -> None:
         """Whole lines are cut or appended, and the result must mean exactly what was intended."""

@@ -14,7 +14,8 @@ import signal
 import time
 from collections.abc import AsyncIterator, Coroutine, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import IO, Any
+from subprocess import DEVNULL
+from typing import IO, Any, NamedTuple
 
 import psutil
 
@@ -88,6 +89,26 @@ async def spawn(
     finally:
         exited = child is not None and child.returncode is not None
         await uninterrupted(tree.end(_HELPER_GRACE if exited else LIMITS.kill_seconds))
+
+
+class Output(NamedTuple):
+    """`size` is that of all of stdout, of which only the start may have been kept."""
+
+    exit_code: int
+    stdout: bytes
+    size: int
+    stderr: str
+
+
+async def capture(argv: Sequence[str], *, folder: Path, cwd: Path, env: Mapping[str, str], most: int) -> Output:
+    """Runs a command to its end. `folder` exists only meanwhile."""
+    async with private_folder(folder):
+        with private_file(folder / "stdout") as out, private_file(folder / "stderr") as err:
+            async with spawn(argv, folder=folder, cwd=cwd, env=env, stdin=DEVNULL, stdout=out, stderr=err) as child:
+                exit_code = await child.wait()
+            size = out.seek(0, os.SEEK_END)
+            complaint = os.pread(err.fileno(), 1000, 0).decode(errors="replace").strip()
+            return Output(exit_code, os.pread(out.fileno(), min(size, most), 0), size, complaint)
 
 
 async def uninterrupted(work: Coroutine[Any, Any, None]) -> None:

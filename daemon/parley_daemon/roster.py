@@ -4,7 +4,6 @@ import asyncio
 from importlib import metadata
 
 from parley_daemon.agents.base import AcpAgent, Agent, Turn
-from parley_daemon.agents.environment import child_environment
 from parley_daemon.agents.local import Local
 from parley_daemon.agents.versions import Versions
 from parley_daemon.caller import Caller
@@ -41,7 +40,7 @@ class Roster:
         return AgentList(agents, default, warnings)
 
     async def _describe(self, caller: Caller, agent: Agent, check_auth: bool) -> AgentInfo:
-        env = child_environment(caller.env, agent.config.env_vars, caller.depth + 1)
+        env = agent.environment(caller.env, caller.depth + 1)
         path = agent.locate(env)
         warm = isinstance(agent, AcpAgent) and agent.uses_acp(Turn(prompt="", cwd=self._home.empty, env=env))
         info = AgentInfo(

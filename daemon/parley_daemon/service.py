@@ -11,6 +11,7 @@ from parley_daemon import reaper
 from parley_daemon.agent_editor import AgentEditor
 from parley_daemon.agents.drivers import Drivers
 from parley_daemon.agents.versions import Versions
+from parley_daemon.checkup import Checkup
 from parley_daemon.database import Database
 from parley_daemon.gemini.automatic import Automatic
 from parley_daemon.gemini.consultant import Consultant
@@ -63,7 +64,7 @@ async def serve(home: Home, *, on_demand: bool, on_listening: Callable[[], None]
         journal, rpc = Journal(database), listener.dispatcher
         consultant = Consultant(home, settings, board, journal)
         daemon.register(rpc, listener, lifetime, board, drivers.pool, notebooks, database.warnings)
-        agents.register(rpc, board, roster, AgentEditor(home, settings))
+        agents.register(rpc, board, roster, AgentEditor(home, settings), Checkup(home, settings, roster, runs))
         jobs.register(rpc, board, roster, database.warnings)
         gemini.register(rpc, board, consultant, Automatic(home, settings, consultant, journal))
         registry.register(rpc, home, settings, runs)

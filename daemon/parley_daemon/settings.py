@@ -1,13 +1,23 @@
 """The user's config.toml, as it is on disk right now."""
 
 import contextlib
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from msgspec.structs import replace
 
 from parley_daemon.agents.catalog import Catalog
 from parley_protocol.config import Config, read_config
 from parley_protocol.documents import unreadable
 from parley_protocol.errors import ParleyError
 from parley_protocol.home import Home
+
+_SAFETY_KEYS = ("store_prompts", "enabled", "auto_consult", "log_consultations", "sandbox_mode")
+
+
+def still_in_force(before: object, warnings: list[str]) -> dict[str, Any]:
+    """A safety setting whose value or key has just been mistyped stays as it was, and does not fall to its default."""
+    spoilt = [key for key in _SAFETY_KEYS if any(f"`{key}`" in each or f"mean {key!r}" in each for each in warnings)]
+    return {key: getattr(before, key) for key in spoilt if hasattr(before, key)}
 
 
 class Settings(NamedTuple):
@@ -31,7 +41,9 @@ class SettingsFile:
         except OSError as error:
             raise unreadable(str(path), error.strerror or "cannot be read") from None
         if data != self._data:
-            self._settings = Settings(*read_config(data, str(path)))
+            (config, warnings), before = read_config(data, str(path)), self._settings.config
+            gemini = replace(config.gemini, **still_in_force(before.gemini, warnings))
+            self._settings = Settings(replace(config, gemini=gemini, **still_in_force(before, warnings)), warnings)
             self._data = data
         return self._settings
 

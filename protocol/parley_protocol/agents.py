@@ -1,6 +1,6 @@
 """Messages of the `agents` capability."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
@@ -33,6 +33,24 @@ class AgentInfo(Struct):
 class AgentList(Struct):
     agents: list[AgentInfo]
     default: str | None
+    warnings: list[str]
+
+
+class CheckParams(Params, frozen=True):
+    live: Annotated[bool, Meta(description="Also spend one small model call per agent.")] = False
+
+
+class AgentHealth(AgentInfo):
+    """`login` is what shows without asking a model, so a log-in that is "found" may still have expired."""
+
+    login: Literal["found", "missing", "unknown"] | None = None
+    flags_accepted: bool | None = None
+    problem: str | None = None
+    cure: str | None = None
+
+
+class HealthReport(Struct):
+    agents: list[AgentHealth]
     warnings: list[str]
 
 

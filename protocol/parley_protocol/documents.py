@@ -21,6 +21,9 @@ _TRAILING_COMMA = re.compile(rf"({_STRING})|,(?=\s*+[\]}}])", re.S)
 
 def read_text(data: bytes, source: str) -> str:
     encoding = next((name for mark, name in _BYTE_ORDER_MARKS if data.startswith(mark)), "utf-8-sig")
+    if encoding == "utf-8-sig" and len(data) > 3 and len(data) % 2 == 0:  # UTF-16 without its mark, starting in ASCII
+        zeros = "".join("x" if byte else "0" for byte in data[:4])
+        encoding = {"x0x0": "utf-16-le", "0x0x": "utf-16-be"}.get(zeros, encoding)
     try:
         text = data.decode(encoding)
     except UnicodeDecodeError as error:
@@ -43,11 +46,20 @@ def read_toml(data: bytes, source: str) -> dict[str, Any]:
 
 def read_json(data: bytes, source: str) -> Any:
     """Comments and trailing commas are allowed."""
-    text = _TRAILING_COMMA.sub(_blank, _COMMENT.sub(_blank, read_text(data, source)))
+    text = plain_json(read_text(data, source))
     try:
         return json.loads(text)
     except (ValueError, RecursionError) as error:
         raise unreadable(source, str(error)) from None
+
+
+def blank_comments(text: str) -> str:
+    return _COMMENT.sub(_blank, text)
+
+
+def plain_json(text: str) -> str:
+    """With spaces for its comments and trailing commas."""
+    return _TRAILING_COMMA.sub(_blank, blank_comments(text))
 
 
 def unreadable(source: str, cause: str, cure: str = "Correct the file; no restart is needed.") -> ParleyError:

@@ -62,6 +62,9 @@ AGENTS_ADD = Method("agents.add", config.AddAgentParams, config.AgentChange, "Ad
 AGENTS_REMOVE = Method(
     "agents.remove", config.RemoveAgentParams, config.AgentChange, "Remove an agent.", "agents", since="1.2.0"
 )
+AGENTS_CHECK = Method(
+    "agents.check", agents.CheckParams, agents.HealthReport, "Examine the agents.", "agents", since="1.3.0"
+)
 
 GEMINI_CONSULT = Method("gemini.consult", gemini.ConsultParams, gemini.Consultation, "Consult Gemini.", "gemini")
 GEMINI_STATUS = Method(

@@ -1,6 +1,8 @@
 """Real hosts call the bridge, which starts the daemon, which asks the real Gemini CLI."""
 
 import json
+import re
+import shutil
 import subprocess
 
 import pytest
@@ -71,3 +73,25 @@ def test_a_review_by_all_four_real_clis(world, stub):
     )
     (finding,) = world.bridge().tool("review_changes", focus=f"[[say {reply}]]")["findings"]
     assert (finding["line"], finding["verified"], finding["agents"]) == (1, True, ["claude", "gemini", "codex", "qwen"])
+
+
+def test_each_real_host_takes_what_install_writes(world, stub):
+    for host in ("claude-code", "codex", "gemini"):
+        world.parley("install", host)
+    write(world.user_home / ".gemini/trustedFolders.json", {str(world.project): "TRUST_FOLDER"})
+    call = tool("mcp__parley__gemini_status", {})
+    assert "total_consultations" in run(world, "claude", "-p", "--allowedTools", "mcp__parley", prompt=call)
+    assert re.search("parley.*Connected", run(world, "/bin/sh", "-c", "gemini mcp list 2>&1"))
+    assert "GEMINI_API_KEY" in json.loads(run(world, "codex", "mcp", "list", "--json"))[0]["transport"]["env_vars"]
+
+
+def test_doctor_checks_the_real_clis_without_a_model_call(world, stub):
+    def examine(code):
+        agents = json.loads(world.parley("doctor", "--json", code=code).stdout)["agents"][:4]
+        return [(agent["flags_accepted"], agent["login"]) for agent in agents]
+
+    assert examine(0) == [(True, "found"), (True, "found"), (True, "unknown"), (True, "found")]
+    assert [request for request in stub.requests if request] == []
+    for name in ("claude", "gemini", "codex", "qwen"):
+        shutil.rmtree(world.user_home / f".{name}")
+    assert examine(1) == [(True, "missing")] * 4

@@ -130,3 +130,10 @@ def test_opencode_is_added_with_no_code(world, stub):
     assert not (world.project / "new").exists()
     world.ask(edit, "opencode", access="write")
     assert (world.project / "new").read_text() == "text"
+
+
+@each_warm_agent
+def test_the_same_question_sees_a_file_as_it_is_now(world, stub, agent):
+    settle(world, agent)
+    for text in ("the-old-text", "the-new-text"):
+        assert text in world.ask(read_file(agent, write(world.project / "a.txt", text)), agent).text

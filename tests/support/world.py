@@ -37,6 +37,7 @@ class World:
             folder.mkdir()
         self.home = Home(self.user_home / ".parley")
         self.env = {"HOME": str(self.user_home), "PATH": str(self.bin), "LANG": "C.UTF-8"}
+        self.env["PARLEY_SEARCH_PATH"] = ""  # never this machine's own CLIs
         self._exits = contextlib.ExitStack()
         (self.bin / "cat").symlink_to(shutil.which("cat"))
         self.install_fake("fake")

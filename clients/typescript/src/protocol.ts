@@ -124,6 +124,30 @@ export interface AgentChange {
   installed: boolean;
 }
 
+export interface HealthReport {
+  agents: Array<AgentHealth>;
+  warnings: Array<string>;
+}
+
+/** `login` is what shows without asking a model, so a log-in that is "found" may still have expired. */
+export interface AgentHealth {
+  name: string;
+  command: string;
+  installed: boolean;
+  path: string | null;
+  version: string | null;
+  read_only_enforced: boolean;
+  install_hint: string;
+  authenticated?: boolean | null;
+  driver?: string;
+  supported_args?: Array<string>;
+  note?: string;
+  login?: "found" | "missing" | "unknown" | null;
+  flags_accepted?: boolean | null;
+  problem?: string | null;
+  cure?: string | null;
+}
+
 /** A consultation that fails is a result too, with `status` "error". */
 export interface Consultation {
   status: "disabled" | "error" | "success";
@@ -608,6 +632,14 @@ export interface Methods {
       name: string;
     };
     result: AgentChange;
+  };
+  /** Examine the agents. */
+  "agents.check": {
+    params: {
+      /** Also spend one small model call per agent. */
+      live?: boolean;
+    };
+    result: HealthReport;
   };
   /** Consult Gemini. */
   "gemini.consult": {

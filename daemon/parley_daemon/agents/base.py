@@ -11,10 +11,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from parley_daemon.agents import arguments
+from parley_daemon.agents.environment import child_environment
 from parley_daemon.agents.faults import classify, suggestion_for
 from parley_daemon.agents.prompts import with_instructions, without_commands
 from parley_daemon.agents.readers import Reader
 from parley_daemon.agents.reply import Reply
+from parley_daemon.agents.search import path_with
 from parley_protocol.config import AgentConfig
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.handshake import Access
@@ -56,6 +58,8 @@ class Agent:
     program: ClassVar[str] = ""
     install_hint: ClassVar[str]
     login_hint: ClassVar[str]
+    login_check: ClassVar[tuple[str, ...]] = ()
+    """Arguments with which it exits with 0 if it is logged in."""
     note: ClassVar[str] = ""
     enforces_read_only: ClassVar[bool] = True
     only_when_named: ClassVar[bool] = False
@@ -104,6 +108,14 @@ class Agent:
 
     def read_log_line(self, line: str, reply: Reply) -> None:
         """A line that the CLI printed beside its answer. It may show progress, or a retry."""
+
+    def environment(self, callers: Mapping[str, str], depth: int, cwd: Path | None = None) -> dict[str, str]:
+        env = child_environment(callers, self.config.env_vars, depth, cwd)
+        return env | {"PATH": path_with(self.command, env)}
+
+    def has_key(self, turn: Turn) -> bool:
+        """Whether a log-in that `login_check` knows nothing of seems to be set up."""
+        return False
 
     def locate(self, env: Mapping[str, str]) -> str | None:
         command = os.path.expanduser(self.command)  # noqa: PTH111 - Path would drop a leading "./"

@@ -10,7 +10,6 @@ from parley_daemon.agents.base import AcpAgent, Agent
 from parley_daemon.agents.claude import Claude
 from parley_daemon.agents.codex import Codex
 from parley_daemon.agents.custom import CustomAcp, CustomCommand
-from parley_daemon.agents.environment import child_environment
 from parley_daemon.agents.gemini import Gemini
 from parley_daemon.agents.local import Local
 from parley_daemon.agents.qwen import Qwen
@@ -57,7 +56,7 @@ class Catalog:
         return type(agent)(agent.name, replace(agent.config, command=cli_command), self._cache)
 
     def installed(self, env: Mapping[str, str]) -> list[Agent]:
-        return [agent for agent in self if agent.locate(child_environment(env, agent.config.env_vars, 0))]
+        return [agent for agent in self if agent.locate(agent.environment(env, 0))]
 
     def default(self, env: Mapping[str, str]) -> Agent:
         if self._config.default_agent:

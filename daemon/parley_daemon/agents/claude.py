@@ -20,6 +20,7 @@ class Claude(OneShotAgent):
     program = "claude"
     install_hint = "Install it with `npm install -g @anthropic-ai/claude-code`."
     login_hint = "Log in with `claude auth login`, or set ANTHROPIC_API_KEY."
+    login_check = ("auth", "status")
     safe_options = ("--model", "--fallback-model", "--effort", "--max-turns", "--max-budget-usd")
 
     def launch(self, turn: Turn, folder: Path) -> Launch:

@@ -28,6 +28,7 @@ class Codex(OneShotAgent):
     install_hint = "Install it with `npm install -g @openai/codex`."
     login_hint = "Log in with `codex login`."
     max_prompt_characters = 1_048_576
+    login_check = ("login", "status")
     safe_options = ("--model", "-m")
 
     def launch(self, turn: Turn, folder: Path) -> Launch:
@@ -60,6 +61,9 @@ class Codex(OneShotAgent):
     def reader(self, reply: Reply) -> Reader:
         reply.running_totals = TOKEN_FIELDS
         return _CodexReader(reply, self.fault)
+
+    def has_key(self, turn: Turn) -> bool:
+        return "CODEX_API_KEY" in turn.env or any("model_provider" in config for config in _configs(turn))
 
     def expected_model(self, turn: Turn) -> str | None:
         return turn.model or next((str(config["model"]) for config in _configs(turn) if "model" in config), None)

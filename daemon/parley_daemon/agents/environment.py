@@ -4,7 +4,9 @@ import hashlib
 import os
 import re
 from collections.abc import Mapping
+from pathlib import Path
 
+from parley_daemon.repository import folders_to_root
 from parley_protocol.home import DEPTH_VARIABLE
 
 # What a host sets for its own children. With these, a child would pose as part of the host's session.
@@ -26,11 +28,17 @@ _ACCOUNT = re.compile(
 _SEARCH_PATHS = ("PATH", "PYTHONPATH", "NODE_PATH")
 
 
-def child_environment(callers: Mapping[str, str], env_vars: Mapping[str, str], depth: int) -> dict[str, str]:
+def child_environment(
+    callers: Mapping[str, str], env_vars: Mapping[str, str], depth: int, cwd: Path | None = None
+) -> dict[str, str]:
+    # `npm run` puts these on PATH, and a project's dependency may call itself `gemini`.
+    projects = {f"{folder}/node_modules/.bin" for folder in folders_to_root(cwd)} if cwd else ()
     env = {name: value for name, value in callers.items() if not _HOSTS_OWN.fullmatch(name)}
     env |= env_vars
     for name in _SEARCH_PATHS:
-        if absolute := [entry for entry in env.pop(name, "").split(os.pathsep) if entry.startswith("/")]:
+        if absolute := [
+            entry for entry in env.pop(name, "").split(os.pathsep) if entry.startswith("/") and entry not in projects
+        ]:
             env[name] = os.pathsep.join(absolute)
     env[DEPTH_VARIABLE] = str(depth)
     return env

@@ -34,9 +34,13 @@ _SUGGESTIONS = {
 
 
 def classify(detail: str) -> Code:
-    if _REJECTED_FLAG.search(detail):  # the usage text that follows mentions keys and limits
+    if is_rejected_flag(detail):  # the usage text that follows mentions keys and limits
         return Code.EXECUTION
     return next((code for code, pattern in _PATTERNS.items() if pattern.search(detail)), Code.EXECUTION)
+
+
+def is_rejected_flag(detail: str) -> bool:
+    return bool(_REJECTED_FLAG.search(detail))
 
 
 def is_lost_session(detail: str) -> bool:
@@ -44,8 +48,8 @@ def is_lost_session(detail: str) -> bool:
 
 
 def suggestion_for(code: Code, detail: str) -> str:
-    if _REJECTED_FLAG.search(detail):
-        return "This version of the CLI refuses a flag, and Parley never runs it without. See COMPATIBILITY.md."
+    if is_rejected_flag(detail):
+        return "This version of the CLI refuses a flag, and Parley never runs it without. Run `parley doctor`."
     return _SUGGESTIONS.get(code, "Run the CLI by hand in the same folder to see the whole error.")
 
 

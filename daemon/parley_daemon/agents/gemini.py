@@ -81,6 +81,10 @@ class Gemini(OneShotAgent, AcpAgent):
         notes = () if turn.resume else project_notes(turn.cwd, gemini_env.own_folder(turn) / "settings.json")
         return [*notes, without_commands(turn.prompt)]
 
+    def has_key(self, turn: Turn) -> bool:
+        env = {**turn.env, **gemini_env.pinned_account(turn)}
+        return bool(env["GEMINI_API_KEY"] or env["GOOGLE_API_KEY"]) or self.settings_files(turn)[-1].exists()
+
     def settings_files(self, turn: Turn) -> list[Path]:
         own = gemini_env.own_folder(turn)
         return [own / name for name in ("settings.json", "google_accounts.json", "oauth_creds.json")]

@@ -5,7 +5,7 @@ _AT_NOTE = "In the prompt below, each \\@ stands for a plain at sign.\n"
 
 def without_commands(prompt: str) -> str:
     """The CLIs run a leading `/init` or `$init`, some even after white space. A first line of ours prevents it."""
-    return prompt if prompt[:1].isalnum() else f"Prompt:\n{prompt}"
+    return prompt if prompt[:1].isalnum() or not prompt else f"Prompt:\n{prompt}"
 
 
 def without_attachments(prompt: str) -> str:

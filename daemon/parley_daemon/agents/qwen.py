@@ -71,6 +71,9 @@ class Qwen(OneShotAgent, AcpAgent):
     def acp_prompt(self, turn: Turn) -> list[str]:
         return [without_commands(turn.prompt)]
 
+    def has_key(self, turn: Turn) -> bool:
+        return "OPENAI_API_KEY" in turn.env or any(path.exists() for path in self.settings_files(turn)[1:3])
+
     def settings_files(self, turn: Turn) -> list[Path]:
         own = Path(turn.env.get("QWEN_HOME") or turn.home / ".qwen")
         return [own / "settings.json", own / "oauth_creds.json", own / ".env", turn.home / ".env"]

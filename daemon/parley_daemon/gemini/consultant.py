@@ -3,6 +3,8 @@
 import contextlib
 import secrets
 from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import Any
 
 from msgspec.structs import asdict, replace
 
@@ -41,6 +43,7 @@ class Consultant:
         self._board = board
         self._journal = journal
         self._pace = Pace()
+        self._projects: dict[Path, dict[str, Any]] = {}
 
     async def consult(
         self, caller: Caller, request: ConsultParams, attend: Callable[[LiveJob], Awaitable[None]]
@@ -105,7 +108,7 @@ class Consultant:
     def settings_for(self, caller: Caller, cwd: str | None) -> tuple[GeminiConfig, list[str]]:
         settings = self._settings.read()
         folder = None if cwd is None else caller.folder(cwd)
-        config, warnings = resolve(settings.config.gemini, folder, caller.env, self._journal.toggle)
+        config, warnings = resolve(settings.config.gemini, folder, caller.env, self._journal.toggle, self._projects)
         return config, settings.warnings + warnings
 
     def _plan(self, caller: Caller, request: ConsultParams, config: GeminiConfig) -> Plan:

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 from msgspec.structs import replace
 
 from parley_daemon.repository import folders_to_root
+from parley_daemon.settings import still_in_force
 from parley_protocol.config import GeminiConfig, read_values
 from parley_protocol.documents import read_json, unreadable
 from parley_protocol.errors import ParleyError
@@ -34,14 +36,21 @@ _STRICTER: dict[str, Callable[[Any, Any], Any]] = {
 
 
 def resolve(
-    config: GeminiConfig, folder: Path | None, env: Mapping[str, str], toggle: bool | None
+    config: GeminiConfig,
+    folder: Path | None,
+    env: Mapping[str, str],
+    toggle: bool | None,
+    last_read: dict[Path, dict[str, Any]],
 ) -> tuple[GeminiConfig, list[str]]:
-    """The toggle stands in for config.toml's `auto_consult`, and when it is off nothing overrides it."""
+    """The toggle stands in for config.toml's `auto_consult`, and when it is off nothing overrides it.
+
+    `last_read` keeps each project file's values, so that a broken edit does not undo what it had tightened.
+    """
     warnings: list[str] = []
     if toggle is not None:
         config = replace(config, auto_consult=toggle)
     if folder and (path := _find_projects_file(folder)):
-        config = _with_projects_file(config, path, warnings)
+        config = _with_projects_file(config, path, warnings, last_read)
     for variable, key in _VARIABLES.items():
         if value := env.get(variable, "").strip():
             config = replace(config, **read_values(GeminiConfig, {key: value}, variable, warnings))
@@ -54,13 +63,17 @@ def _find_projects_file(folder: Path) -> Path | None:
     return next(filter(Path.exists, (each / "gemini-config.json" for each in folders_to_root(folder))), None)
 
 
-def _with_projects_file(config: GeminiConfig, path: Path, warnings: list[str]) -> GeminiConfig:
+def _with_projects_file(
+    config: GeminiConfig, path: Path, warnings: list[str], last_read: dict[Path, dict[str, Any]]
+) -> GeminiConfig:
+    before = last_read.get(path, {})
     try:
-        table = _read_object(path)
+        values = read_values(GeminiConfig, _read_object(path), str(path), warnings)
+        values |= still_in_force(SimpleNamespace(**before), warnings)
     except ParleyError as error:
-        warnings.append(f"{error.message} The file is ignored.")
-        return config
-    values = read_values(GeminiConfig, table, str(path), warnings)
+        warnings.append(f"{error.message} The file is ignored, except for what it last tightened.")
+        values = {key: value for key, value in before.items() if key in _STRICTER}
+    last_read[path] = dict(values)
     for key in [key for key in values if key in _STRICTER]:
         stricter = _STRICTER[key](getattr(config, key), values[key])
         if stricter != values[key]:

@@ -6,7 +6,7 @@ import time
 from collections.abc import Mapping
 
 from parley_daemon.agents.base import Agent
-from parley_daemon.agents.environment import account_of, child_environment
+from parley_daemon.agents.environment import account_of
 from parley_daemon.jobs.plan import Plan
 from parley_daemon.settings import SettingsFile
 from parley_protocol.errors import Code, ParleyError
@@ -44,6 +44,6 @@ class Cooldowns:
                 for agent in self._settings.catalog().installed(env)
                 if agent.name != plan.agent.name
                 and not agent.only_when_named
-                and self._left(agent, child_environment(env, agent.config.env_vars, 0)) <= 0
+                and self._left(agent, agent.environment(env, 0)) <= 0
             ]
             error.data["suggestion"] += f" Available now: {', '.join(available) or 'none'}."

@@ -6,7 +6,6 @@ from typing import Protocol
 from msgspec import Struct
 
 from parley_daemon.agents.base import Agent, Turn
-from parley_daemon.agents.environment import child_environment
 from parley_daemon.agents.prompts import with_instructions
 from parley_daemon.caller import Caller
 from parley_protocol.agents import RunParams
@@ -59,7 +58,7 @@ def make_plan(caller: Caller, agent: Agent, request: RunParams, home: Home) -> P
     turn = Turn(
         prompt=request.prompt,
         cwd=cwd,
-        env=child_environment(caller.env, agent.config.env_vars, caller.depth + 1),
+        env=agent.environment(caller.env, caller.depth + 1, cwd),
         access=request.access,
         model=request.model or agent.config.model,
         system_prompt=request.system_prompt,

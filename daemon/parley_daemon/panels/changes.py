@@ -34,12 +34,12 @@ class Changes:
     @classmethod
     async def gather(cls, git: Git, caller: Caller, base: str | None) -> "Changes":
         top = await git.run("rev-parse", "--show-toplevel")
-        if not top.ok:
-            plain = "not a git repository" in top.complaint
-            raise _nothing(f"{git.cwd} is not in a git repository." if plain else top.complaint, "Run it inside one.")
-        git.cwd = caller.folder(os.fsdecode(top.data.removesuffix(b"\n")))
+        if top.exit_code:
+            plain = "not a git repository" in top.stderr
+            raise _nothing(f"{git.cwd} is not in a git repository." if plain else top.stderr, "Run it inside one.")
+        git.cwd = caller.folder(os.fsdecode(top.stdout.removesuffix(b"\n")))
         await git.disarm_filters()
-        if not (await git.run("rev-parse", "--verify", "--quiet", "HEAD")).ok:
+        if (await git.run("rev-parse", "--verify", "--quiet", "HEAD")).exit_code:
             raise _nothing("This repository has no commits yet.", "Make a first commit, then change something.")
 
         changes = cls(git, committed=base is not None)
@@ -54,7 +54,7 @@ class Changes:
         try:
             if self._committed:
                 blob = await self._git.run("cat-file", "blob", f"HEAD:{file}")
-                return _as_text(blob.data) if blob.ok and len(blob.data) <= _MOST_FILE_BYTES else None
+                return _as_text(blob.stdout) if not blob.exit_code and len(blob.stdout) <= _MOST_FILE_BYTES else None
             path = (self.root / file).resolve()
             fits = path.is_relative_to(self.root) and path.is_file() and path.stat().st_size <= _MOST_FILE_BYTES
             return _as_text(path.read_bytes()) if fits else None
@@ -102,9 +102,9 @@ class Changes:
 
 async def _fork_point(git: Git, base: str) -> str:
     found = None if "\0" in base else await git.run("merge-base", "--end-of-options", base, "HEAD")
-    if found is None or not found.ok:
+    if found is None or found.exit_code:
         raise _nothing(f"{base[:200]!r} is not a commit that shares history with HEAD.", "Fetch it, or check its name.")
-    return found.data.decode().strip()
+    return found.stdout.decode().strip()
 
 
 def _file_of(patch: str) -> str:

@@ -6,11 +6,9 @@ import secrets
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
-from subprocess import DEVNULL
-from typing import NamedTuple
 
 from parley_daemon.agents.environment import child_environment
-from parley_daemon.processes import private_file, private_folder, spawn
+from parley_daemon.processes import Output, capture
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.limits import MIB
 
@@ -27,12 +25,6 @@ _CONFIG = {
 _ENVIRONMENT = {"GIT_ALLOW_PROTOCOL": "", "GIT_NO_LAZY_FETCH": "1", "GIT_OPTIONAL_LOCKS": "0", "LC_ALL": "C"}
 
 
-class Output(NamedTuple):
-    ok: bool
-    data: bytes
-    complaint: str
-
-
 class Git:
     def __init__(self, cwd: Path, env: Mapping[str, str], runs: Path) -> None:
         self.cwd = cwd
@@ -43,17 +35,17 @@ class Git:
 
     async def disarm_filters(self) -> None:
         """No flag turns off the clean filters that a diff runs on the working tree, so each is emptied by name."""
-        for key in (await self.run("config", "-z", "--name-only", "--get-regexp", r"^filter\.")).data.split(b"\0"):
+        for key in (await self.run("config", "-z", "--name-only", "--get-regexp", r"^filter\.")).stdout.split(b"\0"):
             if name := os.fsdecode(key).rpartition(".")[0]:
                 self._config |= {f"{name}.{step}": "" for step in ("clean", "smudge", "process")}
                 self._config[f"{name}.required"] = "false"
 
     async def read(self, *arguments: str) -> bytes:
         output = await self.run(*arguments)
-        if not output.ok:
-            message = f"git {arguments[0]} failed: {output.complaint}"
+        if output.exit_code:
+            message = f"git {arguments[0]} failed: {output.stderr}"
             raise ParleyError.failure(Code.EXECUTION, message, "Check the repository with `git status`.")
-        return output.data
+        return output.stdout
 
     async def run(self, *arguments: str) -> Output:
         if (git := shutil.which("git", path=self._env.get("PATH", os.defpath))) is None:
@@ -67,21 +59,14 @@ class Git:
             "--config-env=core.fsmonitor=GIT_CONFIG_VALUE_0",
             *arguments,
         ]  # an older git refuses this
-        async with private_folder(self._runs / f"git_{secrets.token_hex(8)}") as folder:
-            with private_file(folder / "stdout") as out, private_file(folder / "stderr") as err:
-                try:
-                    async with (
-                        spawn(
-                            argv, folder=folder, cwd=self.cwd, env=env, stdin=DEVNULL, stdout=out, stderr=err
-                        ) as child,
-                        asyncio.timeout(_SECONDS),
-                    ):
-                        code = await child.wait()
-                except TimeoutError:
-                    message = f"git {arguments[0]} took more than {_SECONDS} s."
-                    raise ParleyError.failure(Code.TIMEOUT, message, "Review fewer changes at a time.") from None
-                if os.fstat(out.fileno()).st_size > _MOST_BYTES:
-                    message = f"The changes come to more than {_MOST_BYTES // MIB} MiB."
-                    raise ParleyError.failure(Code.TOO_LARGE, message, "Commit or ignore the generated files.")
-                out.seek(0)
-                return Output(code == 0, out.read(), os.pread(err.fileno(), 1000, 0).decode(errors="replace").strip())
+        folder = self._runs / f"git_{secrets.token_hex(8)}"
+        try:
+            async with asyncio.timeout(_SECONDS):
+                output = await capture(argv, folder=folder, cwd=self.cwd, env=env, most=_MOST_BYTES)
+        except TimeoutError:
+            message = f"git {arguments[0]} took more than {_SECONDS} s."
+            raise ParleyError.failure(Code.TIMEOUT, message, "Review fewer changes at a time.") from None
+        if output.size > _MOST_BYTES:
+            message = f"The changes come to more than {_MOST_BYTES // MIB} MiB."
+            raise ParleyError.failure(Code.TOO_LARGE, message, "Commit or ignore the generated files.")
+        return output

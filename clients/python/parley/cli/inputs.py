@@ -4,14 +4,12 @@ import select
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, TypeVar
 
 import click
 
+from parley.attachments import attach_file, read_attachment
 from parley.cli import terminal
-from parley_protocol.documents import read_text, unreadable
-from parley_protocol.errors import Code, ParleyError
-from parley_protocol.limits import LIMITS
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -36,28 +34,10 @@ def agents_option(text: str) -> Callable[[F], F]:
 
 def attachments(files: Sequence[Path]) -> list[str]:
     """Each file under its name, then whatever is piped in."""
-    parts = [f"File: {path}\n{_read_file(path)}" for path in files]
+    parts = [attach_file(path, str(path)) for path in files]
     if sys.stdin is not None and not sys.stdin.isatty():
         if not select.select([sys.stdin], [], [], 2)[0]:
             terminal.note("Waiting for piped input. If there is none, add </dev/null.")
-        if piped := _read(sys.stdin.buffer, "stdin"):
+        if piped := read_attachment(sys.stdin.buffer, "stdin"):
             parts.append(piped)
     return parts
-
-
-def _read_file(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            return _read(file, str(path))
-    except OSError as error:
-        raise unreadable(str(path), error.strerror or "cannot be read", "Check the path.") from None
-
-
-def _read(file: BinaryIO, source: str) -> str:
-    data = file.read(LIMITS.prompt_bytes + 1)
-    if len(data) > LIMITS.prompt_bytes:
-        message = f"{source} is larger than a prompt may be, {LIMITS.prompt_bytes:,} bytes."
-        raise ParleyError.failure(
-            Code.TOO_LARGE, message, "Name the file, and let the agent read it.", limit="prompt_bytes"
-        )
-    return read_text(data, source)

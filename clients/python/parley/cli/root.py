@@ -10,9 +10,11 @@ from parley.cli.agents import agents
 from parley.cli.ask import ask, consult
 from parley.cli.connect import connect
 from parley.cli.daemon import daemon
+from parley.cli.doctor import doctor
 from parley.cli.jobs import jobs
 from parley.cli.panels import meet, review
 from parley.cli.registry import registry
+from parley.cli.setup import completion, install, uninstall
 from parley_protocol.errors import ParleyError
 from parley_protocol.release import VERSION
 
@@ -32,7 +34,21 @@ class _Parley(click.Group):
 
 @click.group(
     cls=_Parley,
-    commands=[ask, consult, review, meet, agents, jobs, daemon, connect, registry],
+    commands=[
+        ask,
+        consult,
+        review,
+        meet,
+        agents,
+        jobs,
+        daemon,
+        connect,
+        registry,
+        install,
+        uninstall,
+        doctor,
+        completion,
+    ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(VERSION)

@@ -1,0 +1,100 @@
+"""`parley doctor`."""
+
+import shutil
+import sys
+from typing import Any
+
+import click
+
+from parley import Client
+from parley.cli import terminal
+from parley.hosts import registration
+from parley_protocol.errors import ParleyError
+from parley_protocol.home import Home
+from parley_protocol.methods import AGENTS_CHECK, DAEMON_STATUS
+from parley_protocol.release import VERSION
+
+Report = dict[str, Any]
+
+
+@click.command()
+@click.option("--live", is_flag=True, help="Also ask each agent one small question, which spends a model call.")
+@terminal.json_option
+def doctor(live: bool) -> None:
+    """Check the daemon, the config, the hosts and the agents, and say how to cure what is wrong."""
+    home = Home()
+    report: Report = {
+        "daemon": None,
+        "config": {"path": str(home.config), "warnings": []},
+        "agents": [],
+        "problems": [],
+    }
+    with Client(name="parley") as client, terminal.status_line("checking"):
+        try:
+            _ask_daemon(client, live, report)
+        except ParleyError as error:
+            _note(
+                report, "config" if error.error_type == "configuration" else "daemon", error.message, error.suggestion
+            )
+    report["hosts"] = [_host(name, report) for name in registration.HOSTS]
+    if terminal.wants_json():
+        terminal.show_json(report)
+    else:
+        _show(report)
+    sys.exit(bool(report["problems"]))
+
+
+def _ask_daemon(client: Client, live: bool, report: Report) -> None:
+    status = report["daemon"] = client.call(DAEMON_STATUS.name)
+    if status["version"] != VERSION:
+        _note(
+            report, "daemon", f"It is version {status['version']}, and this is {VERSION}.", "Run `parley daemon stop`."
+        )
+    for warning in status.get("warnings", ()):
+        _note(report, "daemon", warning, "Run `parley daemon stop` to clear this notice.")
+    found = client.call(AGENTS_CHECK.name, {"live": live})
+    report["agents"], report["config"]["warnings"] = found["agents"], found["warnings"]
+    for warning in found["warnings"]:
+        _note(report, "config", warning, f"Edit {report['config']['path']}.")
+    for agent in found["agents"]:
+        if agent["problem"]:
+            _note(report, agent["name"], agent["problem"], agent["cure"])
+
+
+def _host(name: str, report: Report) -> Report:
+    host: Report = {"name": name, "command": None, "auto_consult": False}
+    try:
+        host["command"] = command = registration.registered_command(name)
+        host["auto_consult"] = name == "claude-code" and registration.has_hook()
+        if command and not shutil.which(command):
+            _note(report, name, f"It starts {command}, which is not there.", f"Run `parley install {name}`.")
+    except ParleyError as error:
+        _note(report, name, error.message, f"Correct that file, then run `parley install {name}`.")
+    return host
+
+
+def _note(report: Report, about: str, problem: str, cure: str) -> None:
+    report["problems"].append({"about": about, "problem": problem, "cure": cure or "See `parley daemon logs`."})
+
+
+def _show(report: Report) -> None:
+    daemon = report["daemon"]
+    hosts = [
+        host["name"] + " (with auto-consult)" * host["auto_consult"] for host in report["hosts"] if host["command"]
+    ]
+    terminal.write(f"Daemon  {'parleyd {version}, pid {pid}'.format_map(daemon) if daemon else 'not running'}\n")
+    terminal.write(f"Config  {report['config']['path']}\n")
+    terminal.write(f"Hosts   {', '.join(hosts) or 'none; add one with `parley install claude-code`'}\n\n")
+    rows = (
+        (
+            agent["name"],
+            agent["version"] or ("installed" if agent["installed"] else "not installed"),
+            {True: "works", False: "missing", None: agent["login"] or ""}[agent["authenticated"]],
+            {True: "accepted", False: "refused", None: ""}[agent["flags_accepted"]],
+            agent["path"] or agent["install_hint"],
+        )
+        for agent in report["agents"]
+    )
+    terminal.show_table(("Agent", "Version", "Log-in", "Flags", "Where"), rows)
+    problems = "".join("\n{about}: {problem}\n  {cure}\n".format_map(each) for each in report["problems"])
+    terminal.write(problems or "\nNo problems found.\n")

@@ -1,0 +1,117 @@
+"""Where each host keeps its MCP servers, and what Parley puts there."""
+
+import os
+import shlex
+import shutil
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from parley.hosts.settings_file import SettingsFile
+from parley_protocol.errors import Code, ParleyError
+from parley_protocol.home import Home
+
+HOSTS = ("claude-code", "claude-desktop", "codex", "gemini", "cursor")
+NAME = "parley"
+
+# Codex starts its servers with next to no environment. These are names, so no key is written anywhere.
+_FORWARDED = """
+    ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN ANTHROPIC_BASE_URL CLAUDE_CODE_OAUTH_TOKEN CLAUDE_CONFIG_DIR
+    GEMINI_API_KEY GEMINI_MODEL GOOGLE_API_KEY GOOGLE_APPLICATION_CREDENTIALS GOOGLE_CLOUD_LOCATION GOOGLE_CLOUD_PROJECT
+    GOOGLE_GEMINI_BASE_URL GOOGLE_GENAI_USE_VERTEXAI OPENAI_API_KEY OPENAI_BASE_URL OPENAI_MODEL DASHSCOPE_API_KEY
+    CODEX_API_KEY CODEX_HOME HTTPS_PROXY HTTP_PROXY NO_PROXY NODE_EXTRA_CA_CERTS SSL_CERT_FILE PARLEY_HOME PARLEY_DEPTH
+"""
+
+
+def install(host: str, *, auto_consult: bool) -> list[SettingsFile]:
+    """The edited files, not yet saved. Whatever else the user has put in Parley's own entry stays."""
+    file, entry = SettingsFile(_servers_file(host)), (_table(host), NAME)
+    file.get(*entry, kind=dict)
+    file.put((*entry, "command"), _program("parley-mcp"))
+    if os.environ.get("PARLEY_HOME"):
+        file.get(*entry, "env", kind=dict)
+        file.put((*entry, "env", "PARLEY_HOME"), str(Home().path))
+    if host == "codex":
+        providers = file.get("model_providers", kind=dict).values()
+        keys = [each["env_key"] for each in providers if isinstance(each, dict) and "env_key" in each]
+        listed = file.get(*entry, "env_vars", kind=list)
+        wanted = [name for name in dict.fromkeys((*_FORWARDED.split(), *keys)) if name not in listed]
+        file.put((*entry, "env_vars"), [*listed, *wanted])
+    return [file, _with_hook()] if auto_consult else [file]
+
+
+def uninstall(host: str) -> list[SettingsFile]:
+    file = SettingsFile(_servers_file(host))
+    if NAME in file.get(_table(host), kind=dict):
+        file.remove((_table(host), NAME))
+    if host != "claude-code":
+        return [file]
+    settings = _claude_settings()
+    for group, place in reversed(list(_our_hooks(settings))):
+        alone = len(settings.values["hooks"]["Stop"][group]["hooks"]) == 1
+        settings.remove(("hooks", "Stop", group) if alone else ("hooks", "Stop", group, "hooks", place))
+    return [file, settings]
+
+
+def registered_command(host: str) -> str | None:
+    return SettingsFile(_servers_file(host)).get(_table(host), NAME, "command", kind=str) or None
+
+
+def has_hook() -> bool:
+    return bool(list(_our_hooks(_claude_settings())))
+
+
+def _with_hook() -> SettingsFile:
+    settings = _claude_settings()
+    home = f"PARLEY_HOME={shlex.quote(str(Home().path))} " if os.environ.get("PARLEY_HOME") else ""
+    command = f"{home}{shlex.quote(_program('parley'))} hook stop"
+    for group, place in _our_hooks(settings):
+        settings.put(("hooks", "Stop", group, "hooks", place, "command"), command)
+        return settings
+    hook = {"hooks": [{"type": "command", "command": command, "timeout": 150}]}
+    settings.put(("hooks", "Stop", len(settings.get("hooks", "Stop", kind=list))), hook)
+    return settings
+
+
+def _our_hooks(settings: SettingsFile) -> Iterator[tuple[int, int]]:
+    for group, entry in enumerate(settings.get("hooks", "Stop", kind=list)):
+        hooks = entry.get("hooks") if isinstance(entry, dict) else None
+        for place, hook in enumerate(hooks if isinstance(hooks, list) else ()):
+            if isinstance(hook, dict) and str(hook.get("command")).replace("'", "").endswith("parley hook stop"):
+                yield group, place
+
+
+def _table(host: str) -> str:
+    return "mcp_servers" if host == "codex" else "mcpServers"
+
+
+def _servers_file(host: str) -> Path:
+    home = Path.home()
+    desktop = (
+        home / "Library/Application Support"
+        if sys.platform == "darwin"
+        else _folder("XDG_CONFIG_HOME", home / ".config")
+    )
+    return {
+        "claude-code": _folder("CLAUDE_CONFIG_DIR", home) / ".claude.json",
+        "claude-desktop": desktop / "Claude/claude_desktop_config.json",
+        "codex": _folder("CODEX_HOME", home / ".codex") / "config.toml",
+        "gemini": _folder("GEMINI_CLI_HOME", home) / ".gemini/settings.json",
+        "cursor": home / ".cursor/mcp.json",
+    }[host]
+
+
+def _claude_settings() -> SettingsFile:
+    return SettingsFile(_folder("CLAUDE_CONFIG_DIR", Path.home() / ".claude") / "settings.json")
+
+
+def _folder(variable: str, default: Path) -> Path:
+    return Path(os.environ.get(variable) or default)
+
+
+def _program(name: str) -> str:
+    """By its absolute path, since a desktop app's PATH has next to nothing."""
+    beside = os.pathsep.join(str(Path(each).absolute().parent) for each in (sys.executable, sys.argv[0]))
+    if found := shutil.which(name, path=beside):
+        return found
+    raise ParleyError.failure(Code.CLI_NOT_FOUND, f"{name} is not installed beside this command.", "Reinstall Parley.")

@@ -1,0 +1,121 @@
+"""A host's settings file: read as it was saved, and written back the same way, with a backup."""
+
+import codecs
+import itertools
+import os
+from pathlib import Path
+from typing import Any
+
+from parley.hosts import json_edits
+from parley_protocol.documents import read_json, read_text, read_toml, unreadable
+from parley_protocol.errors import ParleyError
+
+_MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+_UNTOUCHED = "It was left untouched. Correct it, and run this again."
+
+
+class SettingsFile:
+    """`put` and `remove` change only `text`, and check that it then means exactly what was intended."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._is_toml = path.suffix == ".toml"
+        try:
+            self._data = path.read_bytes() if path.exists() else b""
+            self.before = self.text = read_text(self._data, str(path))
+            self.values = self._parse(self.text)
+        except ParleyError as error:
+            raise ParleyError(error.code, error.message, {**error.data, "suggestion": _UNTOUCHED}) from None
+        except OSError as error:
+            raise unreadable(str(path), error.strerror or "cannot be read", _UNTOUCHED) from None
+
+    def get(self, *path: str, kind: type[Any]) -> Any:
+        value: Any = self.values
+        for depth, key in enumerate(path):
+            if key not in value:
+                return kind()
+            value = value[key]
+            if not isinstance(value, kind if depth == len(path) - 1 else dict):
+                raise unreadable(str(self.path), f"`{key}` is not of the type that this host expects", _UNTOUCHED)
+        return value
+
+    def put(self, path: json_edits.Path, value: Any) -> None:
+        if _assign(self.values, path, value):
+            self._take(
+                self._edit_toml(path, value)
+                if self._is_toml
+                else json_edits.put(self.text if self.text.strip() else "{}\n", path, value)
+            )
+
+    def remove(self, path: json_edits.Path) -> None:
+        _assign(self.values, path, None)
+        self._take(self._edit_toml(path, None) if self._is_toml else json_edits.remove(self.text, path))
+
+    def save(self) -> Path | None:
+        """Returns the backup's path, if there was a file to back up."""
+        real, backup = self.path.resolve(), None  # it may be a link into the user's dotfiles
+        mark = next((mark for mark in _MARKS if self._data.startswith(mark)), b"")
+        encoding = _MARKS.get(mark, "utf-8")
+        newline = "\r\n" if "\r\n" in self._data.decode(encoding, "replace") else "\n"
+        draft = real.with_name(f".{real.name}.parley-{os.getpid()}")
+        try:
+            real.parent.mkdir(parents=True, exist_ok=True)
+            if self._data:
+                names = (real.with_name(f"{real.name}.parley-backup-{number}") for number in itertools.count(1))
+                _write_new(backup := next(name for name in names if not name.exists()), self._data)
+            _write_new(draft, mark + self.text.replace("\n", newline).encode(encoding))
+            if real.exists():
+                draft.chmod(real.stat().st_mode)
+            draft.replace(real)
+        except OSError as error:
+            raise unreadable(str(self.path), error.strerror or "cannot be written", "It was left untouched.") from None
+        finally:
+            draft.unlink(missing_ok=True)
+        return backup
+
+    def _parse(self, text: str) -> dict[str, Any]:
+        values = (read_toml if self._is_toml else read_json)(text.encode(), str(self.path)) if text.strip() else {}
+        if not isinstance(values, dict):
+            raise unreadable(str(self.path), "expected an object")
+        return values
+
+    def _edit_toml(self, path: json_edits.Path, value: Any) -> str:
+        import tomlkit
+
+        document = tomlkit.parse(self.text)
+        _assign(document, path, value)
+        return tomlkit.dumps(document)
+
+    def _take(self, text: str) -> None:
+        # In TOML, a table whose last member has gone is gone too.
+        parsed, intended = (
+            {key: value for key, value in each.items() if value != {}} for each in (self._parse(text), self.values)
+        )
+        if parsed != intended:
+            raise unreadable(
+                str(self.path), "it is laid out in a way that Parley cannot edit safely", "Edit it by hand."
+            )
+        self.text = text
+
+
+def _assign(container: Any, path: json_edits.Path, value: Any) -> bool:
+    """None removes. Returns whether anything changed."""
+    for key, following in itertools.pairwise(path):
+        if isinstance(key, str) and key not in container:
+            container[key] = {} if isinstance(following, str) else []
+        container = container[key]
+    key = path[-1]
+    if value is None:
+        del container[key]
+    elif isinstance(key, int) and key == len(container):
+        container.append(value)
+    elif isinstance(key, int) or container.get(key) != value:
+        container[key] = value
+    else:
+        return False
+    return True
+
+
+def _write_new(path: Path, data: bytes) -> None:
+    with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+        file.write(data)

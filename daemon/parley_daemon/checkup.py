@@ -1,0 +1,85 @@
+"""What is wrong with an agent, found out without asking any model."""
+
+import asyncio
+import secrets
+from pathlib import Path
+
+from msgspec.structs import asdict
+
+from parley_daemon.agents import file_driver
+from parley_daemon.agents.base import Agent, OneShotAgent, Turn
+from parley_daemon.agents.faults import is_rejected_flag
+from parley_daemon.agents.reply import Reply
+from parley_daemon.agents.search import lacks_interpreter
+from parley_daemon.caller import Caller
+from parley_daemon.processes import capture
+from parley_daemon.roster import Roster
+from parley_daemon.settings import SettingsFile
+from parley_protocol.agents import AgentHealth, AgentInfo, HealthReport, ListParams
+from parley_protocol.errors import Code, ParleyError
+from parley_protocol.home import Home
+
+_SECONDS = 30
+
+
+class Checkup:
+    def __init__(self, home: Home, settings: SettingsFile, roster: Roster, runs: Path) -> None:
+        self._home = home
+        self._settings = settings
+        self._roster = roster
+        self._runs = runs
+
+    async def report(self, caller: Caller, *, live: bool) -> HealthReport:
+        found, catalog = await self._roster.list(caller, ListParams(check_auth=live)), self._settings.catalog()
+        agents = await asyncio.gather(
+            *(self._examine(caller, catalog.find(info.name), info, live) for info in found.agents)
+        )
+        return HealthReport(agents, found.warnings)
+
+    async def _examine(self, caller: Caller, agent: Agent, info: AgentInfo, live: bool) -> AgentHealth:
+        health = AgentHealth(**asdict(info))
+        turn = Turn(prompt="", cwd=self._home.empty.resolve(), env=agent.environment(caller.env, caller.depth + 1))
+        if info.path is None:
+            if agent.name in self._settings.read().config.agents:
+                health.problem, health.cure = f"{agent.command!r} was not found.", agent.install_hint
+            return health
+        if interpreter := lacks_interpreter(info.path, turn.env):
+            health.problem, health.cure = f"It needs {interpreter}, which was not found.", f"Install {interpreter}."
+            return health
+        if isinstance(agent, OneShotAgent) and agent.safe_options:
+            await self._try_flags(agent, turn, health)
+        if health.problem:
+            return health
+        if info.authenticated is False or (health.login == "missing" and not info.authenticated):
+            health.problem, health.cure = "It is not logged in.", agent.login_hint
+        elif live and info.authenticated is None and not agent.only_when_named:
+            health.problem, health.cure = "It did not answer.", f"`parley ask -a {agent.name} hello` shows why."
+        return health
+
+    async def _try_flags(self, agent: OneShotAgent, turn: Turn, health: AgentHealth) -> None:
+        """Given no prompt, each CLI reads its flags and then stops. gemini and qwen look for a log-in on the way."""
+        health.flags_accepted, health.login = True, "unknown"
+        try:
+            async with asyncio.timeout(_SECONDS):
+                try:
+                    await file_driver.run(
+                        agent, turn, self._folder(), Reply(lambda _text: None, lambda _activity: None)
+                    )
+                except ParleyError as error:
+                    if is_rejected_flag(error.message):
+                        health.flags_accepted, health.problem = False, error.message.splitlines()[0]
+                        health.cure = f"COMPATIBILITY.md has the version that was tested. {agent.install_hint}"
+                    elif error.code == Code.AUTHENTICATION:
+                        health.login = "missing"
+                if agent.login_check:
+                    argv = [agent.executable(turn.env), *agent.login_check]
+                    failed = (await capture(argv, folder=self._folder(), cwd=turn.cwd, env=turn.env, most=0)).exit_code
+                    health.login = "found" if not failed else "unknown" if agent.has_key(turn) else "missing"
+                elif health.login == "unknown" and agent.has_key(turn):
+                    health.login = "found"
+        except TimeoutError:
+            health.flags_accepted, health.problem = None, f"It did not start within {_SECONDS} s."
+            health.cure = f"Run `{agent.command} --version` by hand."
+
+    def _folder(self) -> Path:
+        return self._runs / f"check_{secrets.token_hex(8)}"

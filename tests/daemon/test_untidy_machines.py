@@ -1,0 +1,83 @@
+import contextlib
+import json
+
+import pytest
+
+from support.world import World, write
+
+
+def program(path, text):
+    write(path, text).chmod(0o755)
+
+
+def test_with_a_bare_path_clis_and_their_interpreters_are_found_where_installers_put_them(world):
+    home, folders = world.user_home, {}
+    places = [
+        ".nvm/versions/node/v22.1.0/bin",
+        ".local/share/fnm/node-versions/v22.1.0/installation/bin",
+        ".volta/bin",
+        ".bun/bin",
+        "own prefix/bin",
+        "brew",
+    ]
+    for number, place in enumerate(places):
+        folders[f"tool{number}"] = home / place
+        program(home / place / f"tool{number}", "#!/usr/bin/env node\n")
+    write(home / ".npmrc", "prefix = ~/own prefix\n")
+    program(home / ".nvm/versions/node/v9.0.0/bin/node", "#!/bin/sh\necho too old")
+    program(home / places[0] / "node", '#!/bin/sh\nprintf %s "$1"')
+    world.env["PARLEY_SEARCH_PATH"] = str(home / "brew")
+    world.configure("".join(f"[agents.{name}]\n" for name in folders))
+    host = world.bridge(cwd="/")
+    for name, folder in folders.items():
+        assert host.tool("use_agent", cli_name=name, message="hi")["response"] == str(folder / name)
+
+
+def test_a_projects_own_node_modules_is_passed_over(world):
+    program(world.project / "node_modules/.bin/cat", "#!/bin/sh\necho hijacked")
+    world.env["PATH"] = f"{world.project}/node_modules/.bin:{world.bin}"
+    assert world.ask("hi", "echo").text == "hi"
+
+
+def test_an_odd_home_works_in_the_c_locale(world):
+    (root := world.root / ("한 é" * 20)).mkdir()
+    with contextlib.closing(World(root)) as odd:
+        odd.env |= {"LANG": "C", "LC_ALL": "C"}
+        assert odd.parley("ask", "-a", "echo", "한글", stdin="é").stdout == "한글\n\né\n"
+        assert "한 é" in odd.parley("jobs").stdout
+        assert odd.bridge().tool("use_agent", cli_name="echo", message="한글")["response"] == "한글"
+
+
+def test_attachments_read_the_same_however_saved_and_stay_inside_cwd(world):
+    host = world.bridge()
+
+    def attach(name, **more):
+        return host.tool("use_agent", cli_name="echo", message="see", files=[name], **more)
+
+    for encoding in ("utf-8-sig", "utf-16", "utf-16-le"):
+        (world.project / "a.txt").write_bytes("ab 한\r\nc".encode(encoding))
+        assert attach("a.txt")["response"] == "see\n\nFile: a.txt\nab 한\nc"
+    (world.project / "link").symlink_to(write(world.root / "private", "x"))
+    for name, more in [("../private", {}), ("link", {}), ("private", {"cwd": ".."})]:
+        assert attach(name, fails=True, **more)["error_type"] == "forbidden"
+    (world.project / "a.txt").write_bytes(b"one\n\0")
+    assert attach("a.txt", fails=True)["error"] == "a.txt: line 2 has a NUL byte, so this is not text."
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [lambda text: text.replace("false", '"flase"'), lambda text: text.replace("bled", "beld"), lambda text: text + "]"],
+)
+def test_a_broken_edit_never_switches_consultations_back_on(world, spoil):
+    raw, project = world.raw().shake_hands(), world.project / "gemini-config.json"
+    for path, text in ((project, json.dumps({"enabled": False})), (world.home.config, "[gemini]\nenabled = false")):
+        for version in (text, spoil(text)):
+            write(path, version)
+            reply = raw.reply_to(raw.start("gemini.consult", {"query": "hi", "cwd": str(world.project)}))
+            assert reply["result"]["status"] == "disabled" if "result" in reply else reply["error"]["code"] == 1012
+        path.unlink()
+
+
+def test_a_log_in_prompt_finds_no_terminal_to_wait_at(world):
+    error = world.failure("!shell read answer </dev/tty || echo 'Please log in again' >&2\n!exit 1")
+    assert error.error_type == "authentication"
