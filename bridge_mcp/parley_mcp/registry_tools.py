@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from parley.async_client import registry_params
+from parley.options import registry_params
 from parley_mcp.pages import first_page
 from parley_mcp.tool import STRINGS, Context, Json, Tool
 from parley_protocol import codec, methods

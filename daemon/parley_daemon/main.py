@@ -1,6 +1,7 @@
 """`parleyd`: become the one daemon of this home, then serve."""
 
 import argparse
+import gc
 import os
 import sys
 
@@ -43,13 +44,17 @@ def _run(home: Home, on_demand: bool) -> None:
         return
 
     # Imported only now, so that starters who lose the race are gone in a few milliseconds.
+    gc.disable()  # importing makes no garbage, and looking for some is a tenth of the start
     import asyncio
 
     from parley_daemon import log
     from parley_daemon.service import serve
 
+    gc.freeze()
+    gc.enable()
     log.open_log(home, echo=not on_demand)
     asyncio.run(serve(home, on_demand=on_demand, on_listening=_close_stderr if on_demand else lambda: None))
+    os._exit(0)  # all is closed, and the next daemon waits for our lock: not for the interpreter to tidy up
 
 
 def _close_stderr() -> None:

@@ -39,11 +39,9 @@ def test_a_program_is_never_found_in_the_project(world):
     assert world.failure("hi", "gemini").error_type == world.failure("hi", "relative").error_type == "cli_not_found"
 
 
-@pytest.mark.parametrize(
-    "prompt", ["-rf", "/init", "$(touch x); `id` @a\r\n", "한글 🙂\0", "x" * (8 << 20)], ids=range(5)
-)
-def test_a_custom_command_gets_the_prompt_unchanged(world, prompt):
-    assert world.ask(prompt, "echo").text == prompt
+def test_a_custom_command_gets_the_prompt_unchanged(world):
+    for prompt in ["-rf", "/init", "$(touch x); `id` @a\r\n", "한글 🙂\0", "x" * (8 << 20)]:
+        assert world.ask(prompt, "echo").text == prompt
 
 
 def test_half_an_emoji_and_a_folder_that_is_not_utf8_are_taken(world):

@@ -6,10 +6,10 @@ import psutil
 
 
 def until(condition, timeout=30):
-    deadline = time.monotonic() + timeout
+    deadline, pause = time.monotonic() + timeout, 0.01
     while not (result := condition()):
         assert time.monotonic() < deadline, "the condition never came true"
-        time.sleep(0.01)
+        time.sleep(pause := min(pause * 1.3, 0.1))
     return result
 
 

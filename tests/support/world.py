@@ -130,7 +130,7 @@ class World:
     def close(self):
         with contextlib.suppress(BrokenPipeError):
             self._exits.close()
-        if self.is_up():
+        with contextlib.suppress(OSError, AssertionError):  # there may be none, or it may be just leaving
             self.signal()
         try:
             until(lambda: not self.processes(), timeout=10)

@@ -1,18 +1,26 @@
 """The client for asyncio programs."""
 
 import asyncio
-import os
 import warnings
 from collections.abc import Mapping, Sequence
-from pathlib import Path
-from typing import Any, Self, TypedDict, Unpack
+from typing import Any, Self, Unpack
 
 from msgspec.structs import replace
 
 from parley.link import Link, OnProgress
+from parley.options import (
+    Folder,
+    PanelOptions,
+    RegistryOptions,
+    RunOptions,
+    absolute,
+    folder_or_none,
+    registry_params,
+    run_params,
+)
 from parley.startup import is_older, join, make_hello
 from parley_protocol import methods
-from parley_protocol.agents import AgentList, Answer, ListParams, RunParams
+from parley_protocol.agents import AgentList, Answer, ListParams
 from parley_protocol.code import CodeParams, Execution
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.gemini import (
@@ -28,48 +36,6 @@ from parley_protocol.home import Home
 from parley_protocol.jobs import PAGE_CHARACTERS, GetParams, Job, JobList, JobListParams, JobPage, JobParams
 from parley_protocol.methods import Method, P, R
 from parley_protocol.panels import ConsensusType, Meeting, Panel, PanelAnswers, Review
-from parley_protocol.registry import Mode
-
-Folder = str | os.PathLike[str]
-
-
-class RunOptions(TypedDict, total=False):
-    """The parameters of `agents.run`. `cwd` defaults to the current folder; with None the agent gets an empty one."""
-
-    agent: str | None
-    cwd: Folder | None
-    model: str | None
-    system_prompt: str | None
-    timeout: float | None
-    access: Access
-    skip_git_repo_check: bool
-    conversation: str | None
-    resume: bool
-    args: list[str]
-
-
-class PanelOptions(TypedDict, total=False):
-    """`agents` defaults to the installed ones. With `detach` a call returns at once; `panel` has the result."""
-
-    agents: Sequence[str]
-    cwd: Folder | None
-    detach: bool
-    on_progress: OnProgress | None
-
-
-class RegistryOptions(TypedDict, total=False):
-    server_name: str
-    tools: Folder
-    scan_dir: Folder
-    types: Sequence[Folder]
-    internal_args: Folder
-    profile: str
-    editor_config: Folder
-    default_class: str
-    mode: Mode
-    python: str
-    timeout: float
-    cache: bool
 
 
 class AsyncClient:
@@ -91,7 +57,7 @@ class AsyncClient:
     ) -> None:
         self._home = Home(home)
         self._autostart = autostart
-        folders = None if roots is None else [_absolute(root) for root in roots]
+        folders = None if roots is None else [absolute(root) for root in roots]
         self._hello = replace(make_hello(name, env), max_access=max_access, roots=folders)
         self._connecting = asyncio.Lock()
         self._joined: tuple[Link, ServerHello] | None = None
@@ -120,11 +86,11 @@ class AsyncClient:
 
     async def ask(self, prompt: str, *, on_progress: OnProgress | None = None, **options: Unpack[RunOptions]) -> Answer:
         """Runs a job and waits for its answer. Cancelling the call cancels the job; losing the connection does not."""
-        return await self._request(methods.AGENTS_RUN, _run_params(prompt, options), on_progress)
+        return await self._request(methods.AGENTS_RUN, run_params(prompt, options), on_progress)
 
     async def start(self, prompt: str, **options: Unpack[RunOptions]) -> Job:
         """Starts a job, and returns at once."""
-        return await self._request(methods.JOBS_START, _run_params(prompt, options))
+        return await self._request(methods.JOBS_START, run_params(prompt, options))
 
     async def job(
         self,
@@ -143,7 +109,7 @@ class AsyncClient:
         )
 
     async def jobs(self, *, cwd: Folder | None = None, limit: int = 20, before: str | None = None) -> JobList:
-        return await self._request(methods.JOBS_LIST, JobListParams(_folder(cwd), limit, before))
+        return await self._request(methods.JOBS_LIST, JobListParams(folder_or_none(cwd), limit, before))
 
     async def watch(self, job_id: str, on_progress: OnProgress) -> Job:
         """Hands all that the agent says to `on_progress`, from the start, and returns when the job has ended."""
@@ -162,7 +128,7 @@ class AsyncClient:
         cwd: Folder | None = ".",
         on_progress: OnProgress | None = None,
     ) -> Consultation:
-        params = ConsultParams(query, context, comparison_mode, force_consult, _folder(cwd))
+        params = ConsultParams(query, context, comparison_mode, force_consult, folder_or_none(cwd))
         return await self._request(methods.GEMINI_CONSULT, params, on_progress)
 
     async def ask_panel(
@@ -213,7 +179,7 @@ class AsyncClient:
         self, code: str, *, language: str = "python", timeout: float = 60, cwd: Folder | None = "."
     ) -> Execution:
         """Runs code in this session's own Python process, which starts in `cwd`. It is not a sandbox."""
-        return await self._request(methods.EXECUTE_CODE, CodeParams(code, language, timeout, _folder(cwd)))
+        return await self._request(methods.EXECUTE_CODE, CodeParams(code, language, timeout, folder_or_none(cwd)))
 
     async def registry_context(self, **options: Unpack[RegistryOptions]) -> dict[str, Any]:
         """The context for a Jinja template. Each diagnostic is issued as a warning."""
@@ -223,17 +189,17 @@ class AsyncClient:
         return dict(collected["context"])
 
     async def gemini_status(self, *, cwd: Folder | None = ".") -> GeminiStatus:
-        return await self._request(methods.GEMINI_STATUS, StatusParams(_folder(cwd)))
+        return await self._request(methods.GEMINI_STATUS, StatusParams(folder_or_none(cwd)))
 
     async def set_auto_consult(self, enable: bool | None = None, *, cwd: Folder | None = ".") -> AutoConsult:
-        return await self._request(methods.GEMINI_SET_AUTO_CONSULT, AutoConsultParams(enable, _folder(cwd)))
+        return await self._request(methods.GEMINI_SET_AUTO_CONSULT, AutoConsultParams(enable, folder_or_none(cwd)))
 
     async def _convene(self, method: Method[P, R], own: Mapping[str, Any], options: PanelOptions) -> R:
         on_progress = options.pop("on_progress", None)
         shared: dict[str, Any] = {
             **options,
             "agents": list(options.get("agents", ())),
-            "cwd": _folder(options.get("cwd", ".")),
+            "cwd": folder_or_none(options.get("cwd", ".")),
         }
         return await self._request(method, method.params(**own, **shared), on_progress)
 
@@ -255,29 +221,3 @@ class AsyncClient:
             if self._joined is None or not self._joined[0].is_open:
                 self._joined = await join(self._home, self._hello, autostart=self._autostart)
             return self._joined
-
-
-def registry_params(options: Mapping[str, Any], base: Folder = ".") -> dict[str, Any]:
-    """Without what is unset, and with each path taken from `base`."""
-    params = {"editor_config": "editor_config.json"} if options.get("profile") else {}
-    given: dict[str, Any] = params | {key: value for key, value in options.items() if value is not None}
-    paths = {"tools", "scan_dir", "internal_args", "editor_config", "template", "output"} & given.keys()
-    for key in paths | ({"python"} if "/" in given.get("python", "") else set()):
-        given[key] = _absolute(Path(base, given[key]))
-    return given | {"types": [_absolute(Path(base, path)) for path in given.get("types", ())]}
-
-
-def _run_params(prompt: str, options: RunOptions) -> RunParams:
-    fields: dict[str, Any] = {**options, "cwd": _folder(options.get("cwd", "."))}
-    return RunParams(prompt=prompt, **fields)
-
-
-def _absolute(folder: Folder) -> str:
-    try:
-        return str(Path(folder).absolute())
-    except FileNotFoundError:
-        raise ParleyError.invalid_params("the current folder has been deleted; change to another.") from None
-
-
-def _folder(cwd: Folder | None) -> str | None:
-    return None if cwd is None else _absolute(cwd)

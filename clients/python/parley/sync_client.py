@@ -6,7 +6,8 @@ import threading
 from collections.abc import Callable, Coroutine, Mapping, Sequence
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
-from parley.async_client import AsyncClient, Folder
+from parley.async_client import AsyncClient
+from parley.options import Folder
 from parley_protocol.handshake import Access
 
 P = ParamSpec("P")

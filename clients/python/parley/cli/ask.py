@@ -7,11 +7,11 @@ from typing import Unpack
 import click
 
 from parley import Client
-from parley.async_client import RunOptions
 from parley.cli import terminal
 from parley.cli.inputs import agents_option, attachments, files_option
 from parley.cli.jobs import show_started, show_text
 from parley.cli.panels import ask_panel, detach_option
+from parley.options import RunOptions
 from parley_protocol.errors import Code, ParleyError
 
 

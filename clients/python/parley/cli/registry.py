@@ -9,9 +9,9 @@ import click
 import msgspec
 
 from parley import Client
-from parley.async_client import registry_params
 from parley.cli import terminal
 from parley.cli.inputs import F
+from parley.options import registry_params
 from parley_protocol import methods
 from parley_protocol.methods import Method, R
 from parley_protocol.registry import Diagnostic

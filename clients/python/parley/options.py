@@ -1,0 +1,79 @@
+"""The options of the client's methods, and how they become a request's parameters."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypedDict
+
+from parley.link import OnProgress
+from parley_protocol.agents import RunParams
+from parley_protocol.errors import ParleyError
+from parley_protocol.handshake import Access
+from parley_protocol.registry import Mode
+
+Folder = str | os.PathLike[str]
+
+
+class RunOptions(TypedDict, total=False):
+    """The parameters of `agents.run`. `cwd` defaults to the current folder; with None the agent gets an empty one."""
+
+    agent: str | None
+    cwd: Folder | None
+    model: str | None
+    system_prompt: str | None
+    timeout: float | None
+    access: Access
+    skip_git_repo_check: bool
+    conversation: str | None
+    resume: bool
+    args: list[str]
+
+
+class PanelOptions(TypedDict, total=False):
+    """`agents` defaults to the installed ones. With `detach` a call returns at once; `panel` has the result."""
+
+    agents: Sequence[str]
+    cwd: Folder | None
+    detach: bool
+    on_progress: OnProgress | None
+
+
+class RegistryOptions(TypedDict, total=False):
+    server_name: str
+    tools: Folder
+    scan_dir: Folder
+    types: Sequence[Folder]
+    internal_args: Folder
+    profile: str
+    editor_config: Folder
+    default_class: str
+    mode: Mode
+    python: str
+    timeout: float
+    cache: bool
+
+
+def registry_params(options: Mapping[str, Any], base: Folder = ".") -> dict[str, Any]:
+    """Without what is unset, and with each path taken from `base`."""
+    params = {"editor_config": "editor_config.json"} if options.get("profile") else {}
+    given: dict[str, Any] = params | {key: value for key, value in options.items() if value is not None}
+    paths = {"tools", "scan_dir", "internal_args", "editor_config", "template", "output"} & given.keys()
+    for key in paths | ({"python"} if "/" in given.get("python", "") else set()):
+        given[key] = absolute(Path(base, given[key]))
+    return given | {"types": [absolute(Path(base, path)) for path in given.get("types", ())]}
+
+
+def run_params(prompt: str, options: RunOptions) -> RunParams:
+    fields: dict[str, Any] = {**options, "cwd": folder_or_none(options.get("cwd", "."))}
+    return RunParams(prompt=prompt, **fields)
+
+
+def absolute(folder: Folder) -> str:
+    try:
+        return str(Path(folder).absolute())
+    except FileNotFoundError:
+        raise ParleyError.invalid_params("the current folder has been deleted; change to another.") from None
+
+
+def folder_or_none(cwd: Folder | None) -> str | None:
+    return None if cwd is None else absolute(cwd)
