@@ -1,5 +1,7 @@
 """One tool's arguments, public and internal, set against the signature that they feed."""
 
+import json
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -190,7 +192,19 @@ def _takes_dict(parameter: Metadata) -> bool:
 def _misfits(value: Any, schema: dict[str, Any]) -> list[str]:
     """A field that the model lacks counts too, since Pydantic would drop it in silence."""
     try:
-        problems = list(Draft202012Validator({"additionalProperties": not schema, **schema}).iter_errors(value))
+        validator = Draft202012Validator({"additionalProperties": not schema, **schema})
+        problems = [
+            problem
+            for problem in validator.iter_errors(value)
+            if not validator.evolve(schema=problem.schema).is_valid(_as_pydantic_reads(problem.instance))
+        ]
     except Exception as error:  # a user's `pattern` or bound can be anything
         return [f"it cannot be checked ({error})"]
     return ["".join(f"{step}: " for step in problem.path) + problem.message for problem in problems]
+
+
+def _as_pydantic_reads(value: Any) -> Any:
+    """A number or a boolean that was typed as a string is taken for what it spells."""
+    if isinstance(value, str) and re.fullmatch(r"true|false|-?(0|[1-9][0-9]*)(\.[0-9]+)?", value.lower()):
+        return json.loads(value.lower())
+    return value
