@@ -234,6 +234,12 @@ def test_check_names_each_kind_of_drift_with_its_place(world, project):
     assert world.parley("registry", "generate", *FLAGS, code=1).stdout == ""
 
 
+@pytest.mark.parametrize(("count", "fits"), [("3", True), ("0", False), ("three", False)])
+def test_an_internal_number_may_be_typed_as_a_string(project, count, fits):
+    project.define([tool("a", "find")], {"a": {"where": {"type": "object", "value": {"count": count}}}})
+    assert any("does not fit" in line for line in project.collect()["said"]) != fits
+
+
 def test_a_method_in_two_classes_is_never_guessed_but_a_handler_settles_it(project):
     write(project.folder / "mail/more.py", "class A:\n    def go(self): ...\nclass B:\n    def go(self): ...")
     project.define([tool("a", "go"), {**tool("b", "ping"), "handler": {"class": "B", "method": "go"}}])
