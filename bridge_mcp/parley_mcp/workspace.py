@@ -7,7 +7,8 @@ from pathlib import Path
 
 from parley import AsyncClient
 from parley.attachments import attach_file
-from parley_protocol.config import Config, read_config
+from parley_protocol.config import Config
+from parley_protocol.config_reading import read_config
 from parley_protocol.documents import unreadable
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.handshake import Access
@@ -24,12 +25,7 @@ class Workspace:
         self._clients: dict[tuple[Access, tuple[Path, ...]], AsyncClient] = {}
 
     def config(self) -> Config:
-        try:
-            return read_config(self._home.config.read_bytes(), str(self._home.config))[0]
-        except FileNotFoundError:
-            return Config()
-        except OSError as error:
-            raise unreadable(str(self._home.config), error.strerror or "cannot be read") from None
+        return read_config(self._home.config_bytes(), str(self._home.config)).config
 
     def folder(self, cwd: str | None) -> Path | None:
         """None, where the bridge has no project, is the daemon's empty folder."""

@@ -1,24 +1,17 @@
-"""config.toml. A bad value falls back to its default with a warning; a file that cannot be parsed is an error."""
+"""What config.toml may hold. `config_reading` reads it."""
 
-from collections.abc import Mapping
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-import msgspec
 from msgspec import Meta, Struct
 
 from parley_protocol.agents import ModelName, Seconds
-from parley_protocol.documents import read_toml
 from parley_protocol.envelope import Params
-from parley_protocol.errors import did_you_mean
 from parley_protocol.handshake import Access
 
 Count = Annotated[int, Meta(ge=1)]
 Command = Annotated[str, Meta(pattern=r"^[^\x00]+$")]
 Word = Annotated[str, Meta(pattern=r"^[^\x00]*$")]
 VariableName = Annotated[str, Meta(pattern=r"^[^\x00=]+$")]
-
-_EXTRA_TOOLS = ("add_agent", "execute_code", "registry")
-_WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
 class AgentConfig(Struct, frozen=True, omit_defaults=True):
@@ -35,6 +28,10 @@ class AgentConfig(Struct, frozen=True, omit_defaults=True):
     max_jobs: Count | None = None
     supports_skip_git_check: bool = False
     skip_git_check_position: Literal["before_extra_args", "after_extra_args"] = "before_extra_args"
+
+
+START_KEYS = ("command", "driver", "extra_args", "env_vars")
+"""Without one of these an agent would start another way: without its read-only flag, say, or at another endpoint."""
 
 
 class AddAgentParams(AgentConfig, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -88,51 +85,3 @@ class Config(Struct, frozen=True):
     store_prompts: bool = True
     agents: dict[str, AgentConfig] = {}
     gemini: GeminiConfig = GeminiConfig()
-
-
-def read_config(data: bytes, source: str) -> tuple[Config, list[str]]:
-    """The config, and a warning for each thing in it that was passed over."""
-    table = read_toml(data, source)
-    warnings: list[str] = []
-
-    def section(parent: dict[str, Any], key: str, label: str) -> dict[str, Any]:
-        value = parent.pop(key, {})
-        if isinstance(value, dict):
-            return value
-        warnings.append(f"{source}: `{label}` must be a table, written [{label}], and is ignored.")
-        return {}
-
-    gemini = GeminiConfig(
-        **read_values(GeminiConfig, section(table, "gemini", "gemini"), f"{source} [gemini]", warnings)
-    )
-    agent_tables, agents = section(table, "agents", "agents"), {}
-    for name in list(agent_tables):
-        values = section(agent_tables, name, f"agents.{name}")
-        agents[name.lower()] = AgentConfig(**read_values(AgentConfig, values, f"{source} [agents.{name}]", warnings))
-    config = Config(**read_values(Config, table, source, warnings), agents=agents, gemini=gemini)
-    for name in set(config.extra_tools).difference(_EXTRA_TOOLS):
-        warnings.append(f"{source}: `extra_tools` has no tool {name[:100]!r}.{did_you_mean(name, _EXTRA_TOOLS)}")
-    return config, warnings
-
-
-def read_values(kind: type[Struct], table: Mapping[str, Any], source: str, warnings: list[str]) -> dict[str, Any]:
-    """The entries of `table` that are good values for fields of `kind`. Each of the others adds a warning."""
-    types = {field.name: field.type for field in msgspec.structs.fields(kind)}
-    values = {}
-    for key, value in table.items():
-        if key not in types:
-            warnings.append(f"{source}: unknown key {key[:100]!r} is ignored.{did_you_mean(key, types)}")
-            continue
-        try:
-            values[key] = msgspec.convert(_as_meant(value, types[key]), types[key], strict=False)
-        except (msgspec.ValidationError, UnicodeError) as error:
-            warnings.append(f"{source}: the value of `{key}` is ignored: {str(error)[:200]}.")
-    return values
-
-
-def _as_meant(value: Any, kind: Any) -> Any:
-    if kind is bool and isinstance(value, str):
-        return _WORDS.get(value.strip().lower(), value)
-    if kind == dict[VariableName, Word] and isinstance(value, dict):  # PORT = 8080, DEBUG = true
-        return {name: str(v).lower() if isinstance(v, (int, float)) else v for name, v in value.items()}
-    return value

@@ -71,9 +71,15 @@ class ParleyError(Exception):
         return str(self.data.get("partial_text", ""))
 
 
-def did_you_mean(word: str, known: Iterable[str]) -> str:
-    """A sentence to append to an error about `word`, or nothing when no name is close."""
+def closest(word: str, known: Iterable[str]) -> str | None:
+    """The name that `word` was most likely meant to be: one spelt much like it, or else one that has it as a part."""
     from difflib import get_close_matches
 
-    close = get_close_matches(word[:100].lower(), list(known), n=1)
-    return f" Did you mean {close[0]!r}?" if close else ""
+    word, names = word[:100].lower(), list(known)
+    longer = sorted((name for name in names if word in name.split("_")), key=len)
+    return next(iter(get_close_matches(word, names, n=1) or longer), None)
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """A sentence to append to an error about `word`, or nothing when no name is close."""
+    return f" Did you mean {name!r}?" if (name := closest(word, known)) else ""

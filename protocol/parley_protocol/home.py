@@ -38,3 +38,12 @@ class Home:
         if len(bytes(real)) <= _SOCKET_PATH_BYTES:
             return real
         return Path(f"/tmp/parley-{os.getuid()}/{crc32(bytes(real)):08x}.sock")
+
+    def config_bytes(self) -> bytes:
+        try:
+            return self.config.read_bytes()
+        except FileNotFoundError:
+            return b""
+        except OSError as error:
+            message = f"{self.config}: {error.strerror}."
+            raise ParleyError.failure(Code.CONFIGURATION, message, "Make it a file that you can read.") from None

@@ -78,6 +78,22 @@ def test_a_broken_edit_never_switches_consultations_back_on(world, spoil):
         path.unlink()
 
 
+@pytest.mark.parametrize("slip", ['extra_args = "--mode plan"', 'args = ["--plan"]', 'env_var = {URL = "x"}'])
+def test_an_agent_is_not_started_without_a_setting_that_was_mistyped(world, slip):
+    world.configure(f"[agents.fake]\n{slip}\n")
+    error = world.failure(f"!count {world.root}/runs")
+    assert error.error_type == "configuration"
+    assert slip.split()[0] in error.message
+    assert not (world.root / "runs").exists()
+    assert world.ask("hi", "echo").text == "hi"
+
+
+@pytest.mark.parametrize("slip", ['store_prompts = "flase"', "store_promts = false", "[gemini]\nstore_prompts = false"])
+def test_a_mistyped_store_prompts_stores_none_even_in_a_new_daemon(world, slip):
+    world.configure(slip)
+    assert world.client().job(world.ask("hi", "echo").job_id, with_prompt=True).prompt is None
+
+
 def test_a_log_in_prompt_finds_no_terminal_to_wait_at(world):
     error = world.failure("!shell read answer </dev/tty || echo 'Please log in again' >&2\n!exit 1")
     assert error.error_type == "authentication"

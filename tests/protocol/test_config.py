@@ -1,6 +1,7 @@
 import pytest
 
-from parley_protocol.config import AgentConfig, GeminiConfig, read_config
+from parley_protocol.config import AgentConfig, GeminiConfig
+from parley_protocol.config_reading import read_config
 from parley_protocol.documents import read_json
 from parley_protocol.errors import ParleyError
 
@@ -10,16 +11,27 @@ TEXT = 'max_access = "write"\n[agents.Mine]\ncommand = "my tool"\ntimeout = "5"\
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 def test_a_config_reads_the_same_however_it_was_saved(encoding, newline):
-    config, warnings = read_config(TEXT.replace("\n", newline).encode(encoding), "config.toml")
+    config, warnings, _ = read_config(TEXT.replace("\n", newline).encode(encoding), "config.toml")
     assert (config.max_access, warnings) == ("write", [])
     assert config.agents == {"mine": AgentConfig(command="my tool", timeout=5, env_vars={"PORT": "80"})}
 
 
 def test_a_bad_value_falls_back_alone_and_a_misspelt_key_gets_a_hint():
-    config, warnings = read_config(b'[gemini]\ntimeout = -1\nenabled = "no"\nmodle = "x"', "config.toml")
+    config, warnings, _ = read_config(b'[gemini]\ntimeout = -1\nenabled = "no"\nmodle = "x"', "config.toml")
     assert config.gemini == GeminiConfig(enabled=False)
     assert "`timeout`" in warnings[0]
     assert "Did you mean 'model'?" in warnings[1]
+
+
+def test_one_word_stands_for_a_list_of_one_and_stray_spaces_do_not_count():
+    config, warnings, _ = read_config(b'extra_tools = "registry"\n[gemini]\nmodel = " flash "\ntimeout = " 5"', "")
+    assert (config.extra_tools, config.gemini, warnings) == (["registry"], GeminiConfig(model="flash", timeout=5), [])
+
+
+def test_a_key_that_landed_in_the_last_table_is_told_where_it_belongs():
+    _, warnings, spoilt = read_config(b"[agents.mine]\nmax_jobs = 1\nstore_prompts = false", "config.toml")
+    assert warnings == ["config.toml [agents.mine]: `store_prompts` is ignored here. Move it above the first [table]."]
+    assert list(spoilt) == ["store_prompts"]
 
 
 @pytest.mark.parametrize("data", [b"a = 1\nb = ", b"a = 1\nb = '\xff'", b"a = 1\n\0"])

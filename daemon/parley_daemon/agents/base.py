@@ -67,8 +67,10 @@ class Agent:
     safe_options: ClassVar[tuple[str, ...]] = ()
     """Where read-only is enforced, the only flags that a request may pass. Each takes a value."""
 
-    def __init__(self, name: str, config: AgentConfig, cache: Path) -> None:
+    def __init__(self, name: str, config: AgentConfig, cache: Path, slip: str | None = None) -> None:
         self.name = name
+        self.slip = slip
+        """What is wrong with a setting that says how to start it."""
         self.config = config
         self.cache = cache
         self.command = config.command or self.program or name
@@ -94,6 +96,11 @@ class Agent:
     def arguments(self, turn: Turn) -> list[str]:
         """The user's and the request's. Parley's own go after these, where they win."""
         return [*self.config.extra_args, *turn.args]
+
+    def check_config(self) -> None:
+        if self.slip:
+            cure = f"Until that is corrected {self.name} is not run, since it would start without that setting."
+            raise ParleyError.failure(Code.CONFIGURATION, self.slip, cure)
 
     def check_prompt(self, prompt: str) -> None:
         if len(prompt.encode(errors="replace")) > LIMITS.prompt_bytes:

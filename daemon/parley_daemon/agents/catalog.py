@@ -13,7 +13,7 @@ from parley_daemon.agents.custom import CustomAcp, CustomCommand
 from parley_daemon.agents.gemini import Gemini
 from parley_daemon.agents.local import Local
 from parley_daemon.agents.qwen import Qwen
-from parley_protocol.config import AgentConfig, Config
+from parley_protocol.config import START_KEYS, AgentConfig, Config
 from parley_protocol.errors import Code, ParleyError, did_you_mean
 
 BUILT_IN: dict[str, type[Agent]] = {
@@ -28,8 +28,9 @@ _ALIASES = {"agy": "antigravity"}
 
 
 class Catalog:
-    def __init__(self, config: Config, cache: Path) -> None:
+    def __init__(self, config: Config, cache: Path, spoilt: Mapping[str, str] = {}) -> None:
         self._config = config
+        self._spoilt = spoilt
         self._cache = cache
         self._names = list(dict.fromkeys((*BUILT_IN, *config.agents)))
 
@@ -46,14 +47,15 @@ class Catalog:
         config, kind = self._config.agents.get(key, AgentConfig()), BUILT_IN.get(key, CustomCommand)
         if config.driver == "acp" and not issubclass(kind, AcpAgent):
             kind = CustomAcp
-        return kind(key, config, self._cache)
+        slips = (self._spoilt.get(f"agents.{key}.{setting}") for setting in START_KEYS)
+        return kind(key, config, self._cache, slip=next(filter(None, slips), None))
 
     def for_consultations(self, cli_command: str) -> Agent:
         """`cli_command` is an agent's name, or else the name or path of a Gemini CLI or of `agy`."""
         if cli_command.lower() in (*self._names, *_ALIASES):
             return self.find(cli_command)
         agent = self.find(_ALIASES.get(Path(cli_command).name, "gemini"))
-        return type(agent)(agent.name, replace(agent.config, command=cli_command), self._cache)
+        return type(agent)(agent.name, replace(agent.config, command=cli_command), self._cache, slip=agent.slip)
 
     def installed(self, env: Mapping[str, str]) -> list[Agent]:
         return [agent for agent in self if agent.locate(agent.environment(env, 0))]
@@ -62,10 +64,8 @@ class Catalog:
         if self._config.default_agent:
             return self.find(self._config.default_agent)
         installed = self.installed(env)
-        for agent in (
-            *(a for a in installed if not a.only_when_named),
-            *(a for a in installed if isinstance(a, Local)),
-        ):
-            return agent
+        unasked = [agent for agent in installed if not agent.only_when_named]
+        if candidates := unasked or [agent for agent in installed if isinstance(agent, Local)]:
+            return candidates[0]
         cure = f"Gemini CLI is one. {Gemini.install_hint} To try Parley with no account: {Local.install_hint}"
         raise ParleyError.failure(Code.CLI_NOT_FOUND, "No AI CLI is installed.", cure)

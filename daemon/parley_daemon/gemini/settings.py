@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 from msgspec.structs import replace
 
 from parley_daemon.repository import folders_to_root
 from parley_daemon.settings import still_in_force
-from parley_protocol.config import GeminiConfig, read_values
+from parley_protocol.config import GeminiConfig
+from parley_protocol.config_reading import read_values
 from parley_protocol.documents import read_json, unreadable
 from parley_protocol.errors import ParleyError
 from parley_protocol.limits import MIB
@@ -53,7 +53,9 @@ def resolve(
         config = _with_projects_file(config, path, warnings, last_read)
     for variable, key in _VARIABLES.items():
         if value := env.get(variable, "").strip():
-            config = replace(config, **read_values(GeminiConfig, {key: value}, variable, warnings))
+            read = read_values(GeminiConfig, {key: value}, variable)
+            config = replace(config, **read.good)
+            warnings += read.warnings
     if toggle is False:
         config = replace(config, auto_consult=False)
     return config, warnings
@@ -68,8 +70,9 @@ def _with_projects_file(
 ) -> GeminiConfig:
     before = last_read.get(path, {})
     try:
-        values = read_values(GeminiConfig, _read_object(path), str(path), warnings)
-        values |= still_in_force(SimpleNamespace(**before), warnings)
+        read = read_values(GeminiConfig, _read_object(path), str(path))
+        values = read.good | still_in_force(before, read.spoilt)
+        warnings += read.warnings
     except ParleyError as error:
         warnings.append(f"{error.message} The file is ignored, except for what it last tightened.")
         values = {key: value for key, value in before.items() if key in _STRICTER}

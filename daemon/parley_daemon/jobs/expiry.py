@@ -9,9 +9,10 @@ from parley_daemon.settings import SettingsFile
 from parley_protocol.errors import ParleyError
 from parley_protocol.limits import MIB
 
-_AT_LEAST_EVERY = 3600
+_AT_LEAST_EVERY = 600
 _AT_MOST_EVERY = 1
-_OLDEST = "SELECT seq, ended FROM jobs WHERE ended IS NOT NULL ORDER BY ended LIMIT 2"
+_OLDEST = "SELECT seq, ended FROM jobs WHERE ended IS NOT NULL ORDER BY ended LIMIT 1"
+_TIME_TO_COLLECT = 600  # however large a result is, its client may not have fetched it yet
 
 
 class Expiry:
@@ -25,7 +26,7 @@ class Expiry:
 
     async def run(self) -> None:
         while True:
-            # With a config that cannot be read, the defaults could delete what the user meant to keep.
+            # Where the config cannot be read, the defaults could delete what the user meant to keep.
             with contextlib.suppress(ParleyError):
                 await self._sweep()
             await asyncio.sleep(_AT_MOST_EVERY)
@@ -36,12 +37,13 @@ class Expiry:
 
     async def _sweep(self) -> None:
         """In small steps, so that requests are served between them."""
-        config = self._settings.read().config
+        config, _, spoilt = self._settings.read()
+        if spoilt.keys() & {"keep_days", "max_store_mb"}:
+            return
         while oldest := self._database.run(_OLDEST):
-            seq, ended = oldest[0]
-            too_old = ended < time.time() - config.keep_days * 24 * 3600
-            # However large the newest result is, its client may not have fetched it yet.
-            too_much = len(oldest) > 1 and self._database.bytes_in_use() > config.max_store_mb * MIB
+            seq, age = oldest[0][0], time.time() - oldest[0][1]
+            too_old = age > config.keep_days * 24 * 3600
+            too_much = age > _TIME_TO_COLLECT and self._database.bytes_in_use() > config.max_store_mb * MIB
             if not too_old and not too_much:
                 break
             self._database.run("DELETE FROM jobs WHERE seq = ?", seq)

@@ -54,6 +54,7 @@ def check_request(caller: Caller, request: RunParams, home: Home) -> Path:
 
 def make_plan(caller: Caller, agent: Agent, request: RunParams, home: Home) -> Plan:
     cwd = check_request(caller, request, home)
+    agent.check_config()
     agent.check_prompt(with_instructions(request.prompt, request.system_prompt))
     turn = Turn(
         prompt=request.prompt,
