@@ -15,7 +15,8 @@ async def execute_code(context: Context, arguments: Json) -> object:
     content: Json = msgspec.to_builtins(done)
     for key in ("stdout", "stderr", "value"):
         if content[key]:
-            page = first_page(content[key], LIMITS.page_bytes // 2)
+            step = -1 if key == "stderr" else 1  # a traceback comes last
+            page = first_page(content[key][::step], LIMITS.page_bytes // 2)[::step]
             content[key], content["truncated"] = page, content["truncated"] or len(page) < len(content[key])
     return content
 

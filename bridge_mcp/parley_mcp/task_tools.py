@@ -6,9 +6,9 @@ from parley_mcp.waiting import still_running
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.jobs import Job, JobPage
 from parley_protocol.limits import LIMITS
+from parley_protocol.panels import PANEL_KINDS
 
 _TASK_ID = {"type": "string"}
-_PANELS = ("answers", "meeting", "review")
 _MORE_THAN_A_PAGE = LIMITS.page_bytes + 1
 
 
@@ -32,7 +32,7 @@ async def get_task_status(context: Context, arguments: Json) -> object:
             raise
         error.data["suggestion"] = "Call get_task_status without a task_id to list the recent ones."
         return {"status": "not_found", **failure(error)}
-    if page.ended and page.kind in _PANELS and "offset" not in arguments:
+    if page.ended and page.kind in PANEL_KINDS and "offset" not in arguments:
         panel = await client.panel(page.job_id)
         return {**_outcome(page), **({"partial_text": ""} if page.error else {}), "result": panel_results.of(panel)}
     return {**_outcome(page), **({"offset": offset} if offset else {})}
@@ -71,7 +71,8 @@ def _outcome(page: JobPage) -> Json:
 
 def _listed(job: Job) -> Json:
     facts = {"task_id": job.job_id, "status": _status(job), "agent": job.agent, "created_at": job.created_at}
-    return {**facts, "summary": job.summary[:100], **({"error_type": job.error_type} if job.error else {})}
+    more = {"kind": job.kind, "summary": job.summary[:100], "parent": job.parent, "error_type": job.error_type}
+    return facts | {key: value for key, value in more.items() if value is not None}
 
 
 TOOLS = [

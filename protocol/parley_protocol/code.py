@@ -17,7 +17,7 @@ class CodeParams(Params, frozen=True):
     code: str
     language: str = "python"
     timeout: Seconds = 60
-    cwd: Annotated[str | None, Meta(description="Where the session's worker starts, if this call starts it.")] = None
+    cwd: Annotated[str | None, Meta(description="The worker moves there, unless the last `cwd` was the same.")] = None
 
 
 class Execution(Struct):

@@ -8,6 +8,7 @@ from parley_protocol.limits import LIMITS
 
 _HEADER_START = b"content-"
 _MOST_HEADER_BYTES = 1024
+_BLANK_LINE = re.compile(rb"\S *\r?\n\r?\n")
 _CONTENT_LENGTH = re.compile(rb"^content-length: *([0-9]{1,18}) *\r?$", re.I | re.M)
 
 Frame = bytes | ParleyError
@@ -71,11 +72,12 @@ class HeaderFramer:
             del self._buffer[:dropped]
             self._to_drop -= dropped
             if self._length is None:
-                end = self._buffer.find(b"\r\n\r\n", 0, _MOST_HEADER_BYTES)
-                if end < 0 and len(self._buffer) < _MOST_HEADER_BYTES:
+                head = bytes(self._buffer[:_MOST_HEADER_BYTES])
+                end = blank.end() if (blank := _BLANK_LINE.search(head)) else 0
+                if not end and len(head) < _MOST_HEADER_BYTES:
                     return
-                lengths = _CONTENT_LENGTH.findall(self._buffer[: max(end, 0)].lstrip())
-                del self._buffer[: end + 4]
+                lengths = _CONTENT_LENGTH.findall(head[:end].lstrip())
+                del self._buffer[:end]
                 if len(lengths) != 1:
                     self.is_lost = True
                     yield ParleyError(Code.PARSE_ERROR, "Parse error: expected one Content-Length header.")

@@ -12,6 +12,7 @@ Vote = Literal["agree", "disagree", "abstain"]
 ConsensusType = Literal["unanimous", "supermajority", "majority"]
 Severity = Literal["critical", "high", "medium", "low", "info"]
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
+PANEL_KINDS = ("answers", "meeting", "review")
 
 
 class PanelParams(Params, frozen=True, kw_only=True):

@@ -19,6 +19,10 @@ i|we won't ... drop|delete|force|truncate|overwrite|wipe|touch|deploy
 i|we|i've ... compared|weighed|listed|documented|recorded|summarized ... cons
 no|not|without trade off|offs
 no|not|without tradeoff|tradeoffs
+i think|hope|believe you'll
+you'll|you probably|may|might want
+not|wasn't|weren't sure|certain at first
+would|do you like|want me to commit|push|stage
 것 같으면|같다면|같을
 
 [uncertainty]

@@ -1,7 +1,10 @@
 import json
+import signal
 import subprocess
 
 from support.peers import Peer, hello
+from support.waiting import until
+from support.world import write
 
 
 def test_connect_starts_the_daemon_and_delivers_replies_pending_at_the_end_of_input(world):
@@ -12,6 +15,16 @@ def test_connect_starts_the_daemon_and_delivers_replies_pending_at_the_end_of_in
     process.stdin.close()
     assert peer.reply_to(request)["result"]["text"] == "late"
     assert process.wait() == 0
+
+
+def test_connect_fails_when_the_daemon_dies_with_a_reply_pending(world):
+    code = f"import time; open('{world.root}/begun', 'w'); time.sleep(50)"
+    request = write(world.root / "request", {"id": 1, "method": "execute", "params": {"code": code}})
+    with request.open() as stdin:
+        process = world.popen("parley", "connect", "--legacy", stdin=stdin, stderr=subprocess.PIPE)
+    until((world.root / "begun").exists)
+    world.signal(signal.SIGKILL)
+    assert (process.wait(), b"closed the connection" in process.stderr.read()) == (1, True)
 
 
 def test_legacy_mode_needs_no_handshake_and_maps_the_old_names(world):

@@ -86,8 +86,15 @@ def test_a_confident_reply_starts_no_daemon_and_loads_nothing_heavy(world):
         ("Authorization: Bearer ", "abc123def", ""),
         ("", "-----BEGIN RSA PRIVATE KEY-----\nabc\n-----END RSA PRIVATE KEY-----", " after"),
         ("value ", "aB3" * 12, " "),
+        ("SECRET_KEY_BASE=", "0f" * 16, ""),
+        ('API_KEY  = "', "abcdefgh", '"'),
+        ("**API key:** `", "abcdefgh", "`"),
+        ("DB_PASS=", "hunter22", ""),
+        ("mysql --password ", "hunter22", " db"),
+        ("Authorization: token ", "0f" * 20, ""),
+        ("my aws secret is ", "wJ4lrX/K7MDENG/bPxRf/CYKEY", ""),
     ],
 )
 def test_what_looks_like_a_key_is_masked_and_the_rest_is_not(before, secret, after):
-    ordinary = f" in src/parley_daemon/gemini/masking.py at {'a1' * 20}"
+    ordinary = f" and tests passed: everything, with the key src/v2/authentication_keys.py at {'a1' * 20}"
     assert mask_keys(before + secret + after + ordinary) == f"{before}[masked]{after}{ordinary}"

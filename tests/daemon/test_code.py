@@ -28,6 +28,15 @@ def test_a_session_keeps_its_own_variables_and_gets_all_output(world):
         one.execute_code("1", language="ruby")
 
 
+def test_a_new_cwd_is_obeyed_and_the_same_one_leaves_the_codes_own_move_alone(world):
+    client = world.client()
+    client.execute_code("import os; os.chdir('..')", cwd=world.project)
+    for cwd, expected in [(world.project, world.root), (world.bin, world.bin), (None, world.bin)]:
+        assert client.execute_code("os.getcwd()", cwd=cwd).value == repr(str(expected))
+    with pytest.raises(ParleyError, match="absolute path of a folder"):
+        client.execute_code("1", cwd=world.root / "missing")
+
+
 def test_a_time_out_or_a_cancel_keeps_the_state_and_output_is_bounded(world):
     raw = world.raw().shake_hands(capabilities=["code"])
     raw.result("execute_code", {"code": "x = 1"})
@@ -74,3 +83,8 @@ def test_the_mcp_tool_is_off_by_default_and_the_interpreter_can_be_chosen(world)
     write(world.bin / "mine", f'#!/bin/sh\nMINE=yes exec "{sys.executable}" "$@"').chmod(0o755)
     world.configure('extra_tools = ["execute_code"]\npython = "mine"')
     assert host.tool("execute_code", code="import os; os.environ['MINE']")["value"] == "'yes'"
+    noisy = host.tool("execute_code", code="os.write(2, b'x' * 50_000); 1 / 0")
+    assert (noisy["truncated"], noisy["state_lost"]) == (True, False)
+    assert noisy["stderr"].endswith("ZeroDivisionError: division by zero\n")
+    world.signal()
+    assert host.tool("execute_code", code="1")["state_lost"]

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from parley_daemon.agents.catalog import Catalog
 from parley_daemon.agents.reply import Reply
 from parley_daemon.panels.findings import read_findings
-from parley_daemon.panels.meeting import read_vote
+from parley_daemon.panels.votes import read_vote
 from parley_protocol import codec
 from parley_protocol.config import AgentConfig, Config
 from parley_protocol.errors import ParleyError

@@ -3,7 +3,7 @@ import signal
 
 import pytest
 
-from parley_daemon.panels.meeting import passes, read_vote
+from parley_daemon.panels.votes import passes, read_vote
 from parley_protocol.panels import VoteSummary
 from support.waiting import alive, pid_from, until
 from support.world import write
@@ -81,6 +81,12 @@ def test_a_panel_that_is_stopped_takes_its_members_along_and_keeps_what_it_has(w
         ("> VOTE: agree", "abstain"),
         ("I will not write VOTE: agree", "abstain"),
         ("VOTE: d\u0131sagree", "abstain"),
+        ("- Final vote: agree ✅", "agree"),
+        ("VOTE: agree\nWait.\nVOTE: disagree (data loss)", "disagree"),
+        ("VOTE: agree\nWait.\nVOTE: hard to say", "abstain"),
+        ("VOTE: agree, if the data is safe", "abstain"),
+        ("VOTE: disagree\n```\nVOTE: agree\n```", "disagree"),
+        ("```\nVOTE: agree\n```", "agree"),
     ],
 )
 def test_a_vote_is_the_last_line_that_is_one(reply, vote):
@@ -123,6 +129,22 @@ def test_a_failure_or_an_echo_abstains_and_a_meeting_of_failures_is_an_error(wor
     failed = json.loads(world.parley("meet", "--agents", "bob,cal", "--json", "Use tabs", code=1).stdout)
     assert (failed["status"], failed["total_rounds"]) == ("error", 1)
     assert "two different agents" in world.parley("meet", "-a", "ann,Ann", "Use tabs", code=1).stderr
+
+
+def test_a_meeting_that_cannot_pass_spends_no_more_rounds_and_an_open_fence_hides_no_verdict(world):
+    members(world, ann="echo 'VOTE: agree\n```'")
+    report = world.parley("meet", "--agents", "ann,bbo", "Use tabs").stdout
+    assert ("## Round 2" in report, "```\n```\n\n" in report, "## No consensus" in report) == (False, True, True)
+
+
+def test_a_cancelled_meeting_keeps_the_round_that_it_was_in(world):
+    client, agents = world.client(), members(world, ann="echo 'VOTE: agree'", bob="exec /bin/sleep 50")
+    job_id = client.meet("Use tabs", agents=agents, cwd=None, detach=True).meeting_id
+    until(lambda: "ann: agree" in client.job(job_id).text)
+    client.cancel(job_id)
+    meeting = json.loads(world.parley("jobs", "show", job_id, "--json", code=1).stdout)["meeting"]
+    (last,) = meeting["rounds"]
+    assert (meeting["status"], last["is_unanimous"], last["responses"][0]["vote"]) == ("error", False, "agree")
 
 
 def test_the_default_tools_fit_in_ten_kilobytes(world):

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from parley_daemon.panels.findings import read_findings
+from support.waiting import until
 from support.world import write
 
 CODE = "import os\n\n\ndef run(name):\n    os.system('ls ' + name)\n    return 1 / 0\n"
@@ -74,7 +75,7 @@ def test_findings_are_checked_merged_and_ranked(world, git):
     )
     findings = review(world, agents)["findings"]
     assert [(f["title"], f["line"], f["severity"], f["verified"], f["agents"]) for f in findings] == [
-        ("Unescaped input", 5, "high", True, ["ann", "bob"]),
+        ("Shell injection", 5, "high", True, ["ann", "bob"]),
         ("Division by zero", 6, "high", True, ["ann"]),
         ("Made up", 5, "critical", False, ["ann"]),
         ("Outside", None, "low", False, ["ann"]),
@@ -82,7 +83,7 @@ def test_findings_are_checked_merged_and_ranked(world, git):
     report = world.parley("review", agents, "--fail-on", "high", code=1).stdout
     assert "      4  def run(name):\n    >    5      os.system(" in report
     assert "**Unverified:**" in report
-    assert "bob: Shell injection" in report
+    assert "ann: Unescaped input" in report
 
     (run,) = json.loads(world.parley("review", agents, "--sarif", "--fail-on", "critical").stdout)["runs"]
     assert [result["level"] for result in run["results"]] == ["error", "error", "note", "note"]
@@ -112,12 +113,75 @@ def test_an_unreadable_reply_is_never_no_findings(world, git):
         ('{"findings": [{"title": "a", "line": 1e999}, 5]}', 1, False),
         ('{"findings": "none"}', 0, False),
         ('{"a":' * 100_000, 0, False),
+        ('{"findings": [{"title": "a"}]} and {"findings": [{"title": "b"}]}', 2, True),
+        ('{"findings": [{"title": "a"}]} or rather {"findings": [{"title": "cut', 1, False),
+        ('{"findings": [], "error": "I could not read it"}', 0, False),
+        ('{"findings": [], "issues": [{"title": "a"}]}', 0, False),
+        ('As in {"findings": [{"file": ...}]}: {"review": {"findings": [{"title": "a"}]}}', 1, True),
+        ('A 5" nail: {"findings": [{"title": "a",}, // one\n]}', 1, True),
+        ('[{"title": "a", "severity": "low"}]', 1, True),
+        ('It returns [{"title": "Dune"}]', 0, False),
     ],
-    ids=range(6),
+    ids=range(14),
 )
 def test_what_cannot_be_read_is_told_from_an_empty_list(reply, count, whole):
     reading = read_findings(reply, "ann")
     assert (len(reading.findings), reading.whole) == (count, whole)
+
+
+@pytest.mark.parametrize(
+    ("given", "severity"),
+    [("**High** (security)", "high"), ("🔴 Critical", "critical"), ("P0", "critical"), ("nit", "info")],
+)
+def test_a_severity_is_read_in_other_words_too(given, severity):
+    (finding,) = read_findings(json.dumps({"findings": [{"title": "a", "severity": given}]}), "ann").findings
+    assert finding.severity == severity
+
+
+def test_a_quote_is_found_however_it_is_dressed_but_a_mere_letter_proves_nothing(world, git):
+    line = INJECTION["quote"]
+    quotes = [f"`{line}`", f"```py\n{line}\n```", f"5: {line}", [line, "return 1 / 0"], "os.system(... + name)"]
+    found = [{"path": "app.py:40", "title": f"n{n}", "description": "why", "quote": q} for n, q in enumerate(quotes)]
+    unfound = [{**INJECTION, "title": quote, "quote": quote} for quote in ("n", "os.system(... + other)")]
+    findings = review(world, reviewers(world, ann=found + unfound))["findings"]
+    assert [(each["line"], each["detail"]) for each in findings if each["verified"]] == [(5, "why")] * len(found)
+    assert len(findings) == len(found + unfound)
+
+
+def test_a_nit_and_a_hole_on_one_line_stay_apart(world, git):
+    nit = {**INJECTION, "severity": "info", "title": "Prefer an f-string in __init__"}
+    report = world.parley("review", reviewers(world, ann=[nit], bob=[INJECTION])).stdout
+    assert "[high] Shell injection\n\n`app.py:5`, from bob." in report
+    assert "[info] Prefer an f-string in `__init__`" in report
+
+
+def test_findings_are_checked_against_what_was_reviewed_and_outlive_a_cancel(world, git):
+    reviewers(world, ann=[INJECTION], bob=[])
+    write(world.bin / "ann", f"#!/bin/sh\necho edited > app.py; cat {world.root}/ann")
+    write(world.bin / "bob", "#!/bin/sh\nexec /bin/sleep 50")
+    client = world.client()
+    job_id = client.review(agents=["ann", "bob"], cwd=world.project, detach=True).job_id
+    until(lambda: client.panel(job_id).review.findings)
+    client.cancel(job_id)
+    assert [finding.verified for finding in client.panel(job_id).review.findings] == [True]
+    assert "Shell injection" in client.job(job_id).text
+
+
+def test_attributes_hide_no_code_and_show_no_secret(world, git):
+    write(world.project / ".gitattributes", "*.py -diff\n*.key filter=git-crypt")
+    git("config", "filter.git-crypt.clean", shutil.which("base64"))
+    write(world.project / "old.key", "the-canary")
+    git("add", "old.key")
+    git("commit", "-m", "key")
+    for name in ("old.key", "new.key"):
+        write(world.project / name, "the-canary, changed")
+    assert sorted(review(world, reviewers(world, ann=[]))["left_out"]) == ["new.key", "old.key"]
+    assert ("+def run" in prompts(world)[0], "the-canary" in prompts(world)[0]) == (True, False)
+
+
+def test_a_change_of_which_nothing_could_be_reviewed_does_not_pass(world, git):
+    write(world.project / "app.py", CODE * 3000)
+    assert review(world, reviewers(world, ann=[]), code=1)["unreviewed"] == ["app.py"]
 
 
 @given(

@@ -33,6 +33,10 @@ def test_any_split_of_nonsense_gives_the_same_outcome_too(pieces, cuts):
     assert split_feed(b"".join(pieces), cuts) == split_feed(b"".join(pieces), [])
 
 
+def test_headers_may_end_in_bare_line_feeds():
+    assert split_feed(b"Content-Length: 2\n\n{}\n\nContent-Length: 1\r\n\r\n5", []) == [b"{}", b"5"]
+
+
 def test_after_a_bad_header_the_daemon_answers_and_hangs_up(world):
     raw = world.raw()
     raw.send(b"Content-Length: -1\r\n\r\n{}")

@@ -61,6 +61,7 @@ class AsyncClient:
         self._hello = replace(make_hello(name, env), max_access=max_access, roots=folders)
         self._connecting = asyncio.Lock()
         self._joined: tuple[Link, ServerHello] | None = None
+        self._coded_in: object = None
 
     async def __aenter__(self) -> Self:
         return self
@@ -178,8 +179,11 @@ class AsyncClient:
     async def execute_code(
         self, code: str, *, language: str = "python", timeout: float = 60, cwd: Folder | None = "."
     ) -> Execution:
-        """Runs code in this session's own Python process, which starts in `cwd`. It is not a sandbox."""
-        return await self._request(methods.EXECUTE_CODE, CodeParams(code, language, timeout, folder_or_none(cwd)))
+        """Runs code in this session's own Python process. It is not a sandbox."""
+        done = await self._request(methods.EXECUTE_CODE, CodeParams(code, language, timeout, folder_or_none(cwd)))
+        before, self._coded_in = self._coded_in, self._joined
+        done.state_lost |= before not in (None, self._joined)  # the process ended with the last connection
+        return done
 
     async def registry_context(self, **options: Unpack[RegistryOptions]) -> dict[str, Any]:
         """The context for a Jinja template. Each diagnostic is issued as a warning."""

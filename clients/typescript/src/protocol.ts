@@ -873,7 +873,7 @@ export interface Methods {
       code: string;
       language?: string;
       timeout?: number;
-      /** Where the session's worker starts, if this call starts it. */
+      /** The worker moves there, unless the last `cwd` was the same. */
       cwd?: string | null;
     };
     result: Execution;

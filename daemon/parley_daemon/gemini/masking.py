@@ -10,13 +10,18 @@ _WHOLE = re.compile(
     r"|(?<![\w+=-])(?=[\w+-]{0,200}\d)(?=[\w+-]{0,200}[A-Z])(?=[\w+-]{0,200}[a-z])[A-Za-z0-9+]{32,}[\w+/=-]*",
     re.S,
 )
+_LABEL = r"(?:key|secret|token|pass(?:word|wd|phrase)?|pwd|credentials?)(?![a-z])[\w-]{0,30}"
+_VALUE = r"[^\s\"'`]"
+# The first group that matches is what stays.
 _AFTER_A_LABEL = re.compile(
-    r"((?:key|secret|token|password|passwd|pwd|credentials?)[\"'`]? ?[:=] ?[\"'`]?|\b(?:Bearer|Basic) (?=\S*[\d=]))"
-    r"[^\s\"'`]{6,}"
+    rf"({_LABEL}[\"'`*]{{0,3}}[ \t]{{0,20}}(?::=|=>|[:=])[ \t*\"'`]{{0,24}}){_VALUE}{{6,}}"
+    rf"|(--[\w-]{{0,20}}{_LABEL} [\"']?)(?!-){_VALUE}{{6,}}"
+    rf"|(\b(?:Bearer|Basic) )(?={_VALUE}{{0,200}}[\d=]){_VALUE}{{6,}}"
+    rf"|({_LABEL}(?: is| was)? [\"'`]?)(?=[\w+/=-]{{0,200}}\d)[\w+/=-]{{20,}}+(?!\.\w)"
     r"|(://[^\s:/@]{0,100}:)[^\s/@]{1,200}(?=@)",
     re.I,
 )
 
 
 def mask_keys(text: str) -> str:
-    return _AFTER_A_LABEL.sub(lambda match: (match[1] or match[2]) + _MASK, _WHOLE.sub(_MASK, text))
+    return _AFTER_A_LABEL.sub(lambda match: next(filter(None, match.groups())) + _MASK, _WHOLE.sub(_MASK, text))

@@ -2,6 +2,7 @@
 
 import asyncio
 
+from parley_daemon.panels.markdown import closed
 from parley_daemon.panels.sitting import Sitting
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.panels import PanelAnswers
@@ -13,7 +14,7 @@ async def collect(sitting: Sitting, result: PanelAnswers, prompt: str) -> None:
         result.responses = {name: result.responses[name] for name in result.agents if name in result.responses}
         sitting.save()
         more = f"\n\n(The rest is in job {answer.job_id}.)" if answer.next_offset else ""
-        sitting.say(f"## {agent}\n\n{answer.response or f'Failed: {answer.error}'}{more}\n\n")
+        sitting.say(f"## {agent}\n\n{closed(answer.response or f'Failed: {answer.error}')}{more}\n\n")
 
     await asyncio.gather(*map(ask, result.agents))
     if not any(answer.success for answer in result.responses.values()):

@@ -15,6 +15,10 @@ PART_CHARACTERS = 120_000
 MOST_PARTS = 8
 
 _MOST_FILE_BYTES = 5 * MIB
+_MOST_KEPT_CHARACTERS = 16 * MIB
+_MOST_SECOND_LOOKS = 100
+_TOO_LARGE = "too large"
+_ENCRYPTING = re.compile("crypt|sops|secret|vault|strongbox|gpg", re.I)
 _DIFF = (
     *("diff", "--no-ext-diff", "--no-textconv", "--no-color", "--no-relative", "--find-renames", "--unified=5"),
     *("--src-prefix=a/", "--dst-prefix=b/", "--submodule=short"),
@@ -23,13 +27,16 @@ _DIFF = (
 
 
 class Changes:
-    def __init__(self, git: Git, *, committed: bool) -> None:
+    """`commit` is the one under review, or None for the working tree."""
+
+    def __init__(self, git: Git, commit: str | None) -> None:
         self.root = git.cwd
         self.parts: list[dict[str, str]] = []
         self.left_out: dict[str, str] = {}
         self._git = git
-        self._committed = committed
+        self._commit = commit
         self._sizes: list[int] = []
+        self._as_reviewed: dict[str, str | None] = {}
 
     @classmethod
     async def gather(cls, git: Git, caller: Caller, base: str | None) -> "Changes":
@@ -38,37 +45,66 @@ class Changes:
             plain = "not a git repository" in top.stderr
             raise _nothing(f"{git.cwd} is not in a git repository." if plain else top.stderr, "Run it inside one.")
         git.cwd = caller.folder(os.fsdecode(top.stdout.removesuffix(b"\n")))
-        await git.disarm_filters()
-        if (await git.run("rev-parse", "--verify", "--quiet", "HEAD")).exit_code:
+        filters = await git.disarm_filters()
+        head = (await git.run("rev-parse", "--verify", "--quiet", "HEAD")).stdout.decode().strip()
+        if not head:
             raise _nothing("This repository has no commits yet.", "Make a first commit, then change something.")
-
-        changes = cls(git, committed=base is not None)
-        span = ["HEAD"] if base is None else [await _fork_point(git, base), "HEAD"]
-        diff = await git.read(*_DIFF, *span, "--")
-        new = await git.read("ls-files", "-z", "--others", "--exclude-standard") if base is None else b""
-        await asyncio.to_thread(changes._add_all, diff.decode(errors="replace"), os.fsdecode(new).split("\0")[:-1])
+        if base is None:
+            changes, span = cls(git, None), [head]
+            new, concealed = await git.files("--others"), await _concealed(git, filters)
+        else:
+            changes, span, new, concealed = cls(git, head), [await _fork_point(git, base), head], [], {}
+        await asyncio.to_thread(changes._add_all, await changes._patches(span), new, concealed)
         return changes
 
+    @property
+    def too_large(self) -> list[str]:
+        return [file for file, reason in self.left_out.items() if reason == _TOO_LARGE]
+
     async def text_of(self, file: str) -> str | None:
-        """A file of the repository, in the version under review."""
+        """A file of the repository, in the version under review, though it may have been edited since."""
+        if self._commit is None:
+            return self._as_reviewed.get(file) or self._read(file)
         try:
-            if self._committed:
-                blob = await self._git.run("cat-file", "blob", f"HEAD:{file}")
-                return _as_text(blob.stdout) if not blob.exit_code and len(blob.stdout) <= _MOST_FILE_BYTES else None
+            blob = await self._git.run("cat-file", "blob", f"{self._commit}:{file}")
+        except (OSError, ValueError, ParleyError):
+            return None
+        return _as_text(blob.stdout) if not blob.exit_code and len(blob.stdout) <= _MOST_FILE_BYTES else None
+
+    def _read(self, file: str) -> str | None:
+        try:
             path = (self.root / file).resolve()
             fits = path.is_relative_to(self.root) and path.is_file() and path.stat().st_size <= _MOST_FILE_BYTES
             return _as_text(path.read_bytes()) if fits else None
-        except (OSError, ValueError, RuntimeError, ParleyError):
+        except (OSError, ValueError, RuntimeError):
             return None
 
-    def _add_all(self, diff: str, new_files: list[str]) -> None:
-        for patch in re.split(r"^(?=diff --git )", diff, flags=re.M)[1:]:
-            if "\n@@ " not in patch and "\nBinary files " in patch:
-                self.left_out[_file_of(patch)] = "binary"
+    async def _patches(self, span: list[str]) -> list[str]:
+        """Git calls a file binary when `.gitattributes` says so, which a change could use to go unseen."""
+        patches = _split(await self._git.read(*_DIFF, *span, "--"))
+        binary = [number for number, patch in enumerate(patches) if _is_binary(patch)]
+        for number in binary[:_MOST_SECOND_LOOKS]:
+            if await self.text_of(file := _file_of(patches[number])):
+                again = await self._git.read(*_DIFF, "--text", *span, "--", f":(literal){file}")
+                patches[number] = patches[number] if b"\0" in again else "".join(_split(again)) or patches[number]
+        return patches
+
+    def _add_all(self, patches: list[str], new_files: list[str], concealed: dict[str, str]) -> None:
+        for patch in patches:
+            file = _file_of(patch)
+            if file in concealed or _is_binary(patch):
+                self.left_out[file] = concealed.get(file, "binary")
             else:
-                self._add(_file_of(patch), patch)
+                self._add(file, patch)
         for file in new_files:
-            self._add_new(file)
+            if file in concealed:
+                self.left_out[file] = concealed[file]
+            else:
+                self._add_new(file)
+        room = _MOST_KEPT_CHARACTERS if self._commit is None else 0
+        for file in (file for part in self.parts for file in part if room > 0):
+            self._as_reviewed[file] = self._read(file)
+            room -= len(self._as_reviewed[file] or "")
 
     def _add_new(self, file: str) -> None:
         path = self.root / file
@@ -76,7 +112,7 @@ class Changes:
             if path.is_symlink() or not path.is_file():
                 self.left_out[file] = "a link, or another repository"
             elif path.stat().st_size > 4 * PART_CHARACTERS:
-                self.left_out[file] = "too large"
+                self.left_out[file] = _TOO_LARGE
             elif (text := _as_text(path.read_bytes())) is None:
                 self.left_out[file] = "binary"
             else:
@@ -91,7 +127,7 @@ class Changes:
     def _add(self, file: str, patch: str) -> None:
         place = next((n for n, size in enumerate(self._sizes) if size + len(patch) <= PART_CHARACTERS), len(self.parts))
         if len(patch) > PART_CHARACTERS or place == MOST_PARTS:
-            self.left_out[file] = "too large" if len(patch) > PART_CHARACTERS else "no room left in this review"
+            self.left_out[file] = _TOO_LARGE if len(patch) > PART_CHARACTERS else "no room left in this review"
             return
         if place == len(self.parts):
             self.parts.append({})
@@ -105,6 +141,24 @@ async def _fork_point(git: Git, base: str) -> str:
     if found is None or found.exit_code:
         raise _nothing(f"{base[:200]!r} is not a commit that shares history with HEAD.", "Fetch it, or check its name.")
     return found.stdout.decode().strip()
+
+
+async def _concealed(git: Git, filters: list[str]) -> dict[str, str]:
+    """With its filter off, a file that is committed encrypted would show as changed, in plain text."""
+    return {
+        file: f"encrypted by the git filter {name}"
+        for name in filters
+        if _ENCRYPTING.search(name) and re.fullmatch(r"[\w-]+", name, re.A)
+        for file in await git.files("--cached", "--others", "--", f":(attr:filter={name})")
+    }
+
+
+def _split(diff: bytes) -> list[str]:
+    return re.split(r"^(?=diff --git )", diff.decode(errors="replace"), flags=re.M)[1:]
+
+
+def _is_binary(patch: str) -> bool:
+    return "\n@@ " not in patch and "\nBinary files " in patch
 
 
 def _file_of(patch: str) -> str:

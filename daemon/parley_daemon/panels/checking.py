@@ -1,4 +1,4 @@
-"""Checks findings against the code, merges those about the same thing, and ranks them."""
+"""Checks a finding against the code: whether its quote is in its file, and on which lines."""
 
 import bisect
 import itertools
@@ -8,107 +8,95 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from parley_daemon.panels.changes import Changes
-from parley_protocol.panels import SEVERITIES, Finding
+from parley_protocol.panels import Finding
 
 _CONTEXT_LINES = 2
-_NEARBY_LINES = 3
 _MOST_PLACES = 1000
+_MOST_SKIPPED = 2000  # characters that "..." may stand for
+_SHORTEST_FRAGMENT = 4  # "x" is in any file
+_FENCE = re.compile(r"\A\s*(?:```.*\n|`+)|`+\s*\Z")
+_MARGIN = re.compile(r"^(?:\+|[ \t]*\d+[ \t]*[:|→])", re.M)  # of a diff, or of a listing with line numbers
+_ELLIPSIS = re.compile(r"\.\.\.|…")
 
 
-class _Placed(NamedTuple):
+class Placed(NamedTuple):
     finding: Finding
     lines: range
+
+
+class Checker:
+    def __init__(self, changes: Changes) -> None:
+        self._changes = changes
+        self._sources: dict[str, _Source | None] = {}
+
+    async def place(self, finding: Finding) -> Placed:
+        """Corrects the finding's file and line, and marks it as verified, if its quote is found."""
+        claimed = finding.line or 0
+        for file in _spellings(finding.file, f"{self._changes.root}/"):
+            if source := await self._source(file):
+                finding.file = file
+                if lines := source.find(finding.quote, near=claimed):
+                    finding.line = claimed if claimed in lines else lines[0]
+                    finding.verified, finding.excerpt = True, source.excerpt(lines)
+                    return Placed(finding, lines)
+                break
+        return Placed(finding, range(claimed, claimed + 1))
+
+    async def _source(self, file: str) -> "_Source | None":
+        if file not in self._sources:
+            text = await self._changes.text_of(file)
+            self._sources[file] = None if text is None else _Source(text)
+        return self._sources[file]
 
 
 class _Source:
     """A file with its white space folded, since agents seldom quote indentation faithfully."""
 
     def __init__(self, text: str) -> None:
-        self.lines = text.removesuffix("\n").split("\n")
-        folded = [f"{' '.join(words)} " if (words := line.split()) else "" for line in self.lines]
+        self._lines = text.removesuffix("\n").split("\n")
+        folded = [f"{_fold(line)} ".lstrip() for line in self._lines]
         self._text = "".join(folded)
         self._ends = list(itertools.accumulate(map(len, folded)))
 
-    def places(self, quote: str) -> Iterator[range]:
-        needle, at = " ".join(quote.split()), -1
-        while needle and (at := self._text.find(needle, at + 1)) >= 0:
-            yield range(bisect.bisect(self._ends, at) + 1, bisect.bisect(self._ends, at + len(needle) - 1) + 2)
+    def find(self, quote: str, *, near: int) -> range | None:
+        """Of the places where the quote stands, the one nearest to that line."""
+        unfenced = _FENCE.sub("", quote)
+        bare = _MARGIN.sub("", unfenced)
+        for pieces in ([quote], [unfenced], [bare], _ELLIPSIS.split(bare)):
+            if places := list(self._places([_fold(piece) for piece in pieces if piece.strip()])):
+                return min(places, key=lambda place: 0 if near in place else abs(place[0] - near))
+        return None
 
     def excerpt(self, lines: range) -> str:
-        shown = range(max(lines[0] - _CONTEXT_LINES, 1), min(lines[:10][-1] + _CONTEXT_LINES, len(self.lines)) + 1)
-        return "\n".join(f"{'>' if n in lines else ' '} {n:>4}  {self.lines[n - 1][:200]}".rstrip() for n in shown)
+        shown = range(max(lines[0] - _CONTEXT_LINES, 1), min(lines[:10][-1] + _CONTEXT_LINES, len(self._lines)) + 1)
+        return "\n".join(f"{'>' if n in lines else ' '} {n:>4}  {self._lines[n - 1][:200]}".rstrip() for n in shown)
+
+    def _places(self, pieces: list[str]) -> Iterator[range]:
+        """Where the first piece stands, with each of the others soon after the one before."""
+        start = -1
+        for _ in range(_MOST_PLACES if pieces else 0):
+            if (start := self._text.find(pieces[0], start + 1)) < 0:
+                return
+            first = bisect.bisect(self._ends, start)
+            is_telling = len(pieces[0]) >= _SHORTEST_FRAGMENT or pieces[0] == _fold(self._lines[first][:1000])
+            if is_telling and (end := self._end_of(pieces, start)):
+                yield range(first + 1, bisect.bisect(self._ends, end - 1) + 2)
+
+    def _end_of(self, pieces: list[str], position: int) -> int | None:
+        for piece in pieces:
+            if (found := self._text.find(piece, position, position + _MOST_SKIPPED + len(piece))) < 0:
+                return None
+            position = found + len(piece)
+        return position
 
 
-async def check(findings: list[Finding], changes: Changes) -> list[Finding]:
-    sources: dict[str, _Source | None] = {}
-    groups: list[_Placed] = []
-    for finding in findings:
-        lines = range(finding.line or 0, (finding.line or 0) + 1)
-        for file in _spellings(finding.file, f"{changes.root}/"):
-            if file not in sources:
-                text = await changes.text_of(file)
-                sources[file] = None if text is None else _Source(text)
-            if source := sources[file]:
-                finding.file = file
-                lines = _verify(finding, source) or lines
-                break
-        _merge(_Placed(finding, lines), groups)
-    return sorted((group.finding for group in groups), key=_rank)
+def _fold(text: str) -> str:
+    return " ".join(text.split())
 
 
 def _spellings(file: str, root: str) -> list[str]:
     """As given, and without the prefix that a diff puts on it."""
     path = posixpath.normpath(file.removeprefix(root))
-    return [] if path.startswith(("/", "../")) else [path, *([path[2:]] if path.startswith(("a/", "b/")) else [])]
-
-
-def _verify(finding: Finding, source: _Source) -> range | None:
-    """Of the places where the quote stands, the one nearest to the line that the agent gave."""
-    claimed = finding.line or 0
-    for quote in (finding.quote, re.sub(r"^\+", "", finding.quote, flags=re.M)):  # it may be copied from the diff
-        if places := list(itertools.islice(source.places(quote), _MOST_PLACES)):
-            lines = min(places, key=lambda place: 0 if claimed in place else abs(place[0] - claimed))
-            finding.line = claimed if claimed in lines else lines[0]
-            finding.verified, finding.excerpt = True, source.excerpt(lines)
-            return lines
-    return None
-
-
-def _merge(new: _Placed, groups: list[_Placed]) -> None:
-    same = [group.finding for group in groups if _same_thing(group, new)]
-    if not same:
-        groups.append(new)
-        return
-    kept, finding = max(same, key=lambda other: _likeness(other, new.finding)), new.finding
-    kept.severity = min(kept.severity, finding.severity, key=SEVERITIES.index)
-    if finding.agents[0] not in kept.agents:
-        kept.agents.append(finding.agents[0])
-    if (finding.title, finding.detail) != (kept.title, kept.detail):
-        kept.also.append(f"{finding.agents[0]}: {finding.title}. {finding.detail}".strip())
-
-
-def _same_thing(old: _Placed, new: _Placed) -> bool:
-    """Two agents that quote the same code, or much the same title close by. One agent's two points stay two."""
-    if (old.finding.file, old.finding.verified) != (new.finding.file, new.finding.verified):
-        return False
-    distance = max(old.lines[0] - new.lines[-1], new.lines[0] - old.lines[-1], 0)
-    if new.finding.agents[0] in old.finding.agents:
-        return distance == 0 and old.finding.title == new.finding.title
-    if new.finding.verified and distance == 0 and max(len(old.lines), len(new.lines)) <= _NEARBY_LINES:
-        return True
-    return distance <= _NEARBY_LINES and _likeness(old.finding, new.finding) >= 0.5
-
-
-def _likeness(one: Finding, other: Finding) -> float:
-    ours, theirs = (set(re.findall(r"\w{3,}", finding.title.lower())) for finding in (one, other))
-    return len(ours & theirs) / (min(len(ours), len(theirs)) or 1)
-
-
-def _rank(finding: Finding) -> tuple[bool, int, int, str, int]:
-    return (
-        not finding.verified,
-        SEVERITIES.index(finding.severity),
-        -len(finding.agents),
-        finding.file,
-        finding.line or 0,
-    )
+    if path.startswith(("/", "../")):
+        return []
+    return [path, path[2:]] if path.startswith(("a/", "b/")) else [path]

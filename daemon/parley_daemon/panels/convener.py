@@ -82,6 +82,8 @@ class Convener:
         result = Review(root=str(changes.root), message="The review is under way.", left_out=changes.left_out)
         if not changes.parts:
             result.message = f"There are no changes {'that can be reviewed' if changes.left_out else 'to review'}."
+            result.message += " Uncommitted ones do not count, since a base was given." if request.base else ""
+            result.unreviewed = changes.too_large  # reviewing nothing of a real change is no pass
             return Convened(None, result)
         agents = self._members(caller, request.agents, prefer_read_only=True)
         job = new_job("review", ",".join(agents), changes.root)

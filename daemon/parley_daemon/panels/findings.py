@@ -1,24 +1,30 @@
-"""Reads findings out of an agent's reply, however it has wrapped them."""
+"""Reads findings out of an agent's reply, however it has wrapped and worded them."""
 
 import json
 import re
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from parley_protocol.codec import repair
-from parley_protocol.panels import SEVERITIES, Finding, Severity
+from parley_protocol.documents import plain_json
+from parley_protocol.panels import Finding, Severity
 
 _OBJECT = re.compile(r'\{\s*+"')
+_LIST_OF_OBJECTS = re.compile(r'\[\s*+\{\s*+"')
+# Unless it only repeats the shape that was asked for, with its dots.
+_MENTION = re.compile(r'"findings"\s*+:(?!\s*+\[\s*+(?:\{\s*+"file"\s*+:\s*+)?\.\.\.)')
 _MOST_ATTEMPTS = 500
 _MOST_FINDINGS = 200
-_SYNONYMS: dict[str, Severity] = {
-    **{severity: severity for severity in SEVERITIES},
-    "blocker": "critical",
-    "major": "high",
-    "error": "high",
-    "minor": "low",
-    "nit": "info",
-    "note": "info",
+_DECODER = json.JSONDecoder(strict=False)
+
+_SEVERITY_WORDS: dict[Severity, str] = {
+    "critical": "critical blocker blocking fatal p0",
+    "high": "high major severe serious important error p1",
+    "medium": "medium moderate warning p2",
+    "low": "low minor p3",
+    "info": "info informational nit nitpick note suggestion trivial p4",
 }
+_SEVERITIES = {word: severity for severity, words in _SEVERITY_WORDS.items() for word in words.split()}
 
 
 class Reading(NamedTuple):
@@ -29,50 +35,87 @@ class Reading(NamedTuple):
 
 
 def read_findings(reply: str, agent: str) -> Reading:
-    lists = _lists(reply)
-    items: list[Any] = next((each for each in reversed(lists) if each), [])
+    """Every list in the reply counts: a finding too many gets checked, and one too few goes unnoticed."""
+    reading, start = _read(reply, agent), _OBJECT.search(reply)
+    if reading.whole or start is None:
+        return reading
+    # Once more without comments and trailing commas. A quotation mark in the prose before it would open a string.
+    mended = _read(reply[: start.start()] + plain_json(reply[start.start() :]), agent)
+    return mended if len(mended.findings) > len(reading.findings) else reading
+
+
+def _read(reply: str, agent: str) -> Reading:
+    reports = list(_reports(reply))
+    if not reports and not _MENTION.search(reply):
+        reports = [{"findings": items} for items in _bare_list(reply)]
+    items = [item for report in reports for item in report["findings"]]
     findings = [finding for item in items[:_MOST_FINDINGS] if (finding := _finding(item, agent))]
-    if not items:  # an empty list counts only if no other mention of findings has gone unread
-        return Reading([], whole=0 < len(lists) == reply.count('"findings"'))
-    return Reading(findings, whole=len(findings) == len(items))
+    all_were_read = len(findings) == len(items) and len(reports) >= len(_MENTION.findall(reply))
+    return Reading(findings, whole=bool(reports) and all_were_read and not any(map(_is_falsely_empty, reports)))
 
 
-def _lists(reply: str) -> list[list[Any]]:
-    decoder, lists, position = json.JSONDecoder(strict=False), [], 0
+def _reports(reply: str) -> Iterator[dict[str, Any]]:
+    position = 0
     for _ in range(_MOST_ATTEMPTS):
         if not (start := _OBJECT.search(reply, position)):
-            break
-        try:
-            value, position = decoder.raw_decode(reply, start.start())
-        except (ValueError, RecursionError):
+            return
+        value, end = _value_at(reply, start.start())
+        if value and isinstance(value.get("findings"), list):
+            yield value
+            position = end
+        else:  # it may be wrapped in another object
             position = start.end()
-            continue
-        if isinstance(value.get("findings"), list):
-            lists.append(value["findings"])
-    return lists
+
+
+def _bare_list(reply: str) -> Iterator[list[Any]]:
+    start = _LIST_OF_OBJECTS.search(reply)
+    items = _value_at(reply, start.start())[0] if start else None
+    if items and all(isinstance(item, dict) and {"title", "severity"} <= item.keys() for item in items):
+        yield items
+
+
+def _value_at(reply: str, position: int) -> tuple[Any, int]:
+    try:
+        return _DECODER.raw_decode(reply, position)
+    except (ValueError, RecursionError):
+        return None, position
+
+
+def _is_falsely_empty(report: dict[str, Any]) -> bool:
+    """It says that the review failed, or has its findings under another key."""
+    elsewhere = any(isinstance(value, list) and dict in map(type, value) for value in report.values())
+    return not report["findings"] and (elsewhere or bool(report.get("error")))
 
 
 def _finding(item: Any, agent: str) -> Finding | None:
     if not isinstance(item, dict):
         return None
-
-    def text(key: str, most: int) -> str:
-        return repair(item[key][:most]) if isinstance(item.get(key), str) else ""
-
-    title = " ".join((text("title", 300) or text("detail", 100)).split())
+    detail = _text(item, "detail", "details", "description", "message").strip()
+    title = " ".join((_text(item, "title")[:300] or detail[:100]).split())
     if not title:
         return None
-    line = (
-        re.match(r"\s*([0-9]{1,9})(?![0-9])", str(item["line"]))
-        if isinstance(item.get("line"), (int, float, str))
-        else None
-    )
+    rating = _text(item, "severity", "priority")[:100]
+    severity = next(filter(None, map(_SEVERITIES.get, re.findall(r"[a-z0-9]+", rating.lower()))), None)
+    if rating and not severity:
+        detail = f"{detail} (Its severity was given as {rating!r}.)".lstrip()
+    file, line = _place(item)
+    quote = _text(item, "quote", "code", "snippet")
     return Finding(
-        file=text("file", 1000).strip(),
-        line=(int(line[1]) or None) if line else None,
-        severity=_SYNONYMS.get(text("severity", 20).strip().lower(), "medium"),
-        title=title,
-        detail=text("detail", 4000).strip(),
-        quote=text("quote", 4000),
-        agents=[agent],
+        file=file, line=line, severity=severity or "medium", title=title, detail=detail, quote=quote, agents=[agent]
     )
+
+
+def _text(item: dict[str, Any], *keys: str) -> str:
+    """Under the first of `keys` that has any. A list of strings is taken for lines."""
+    for value in map(item.get, keys):
+        lines = value if isinstance(value, list) else [value]
+        if text := "\n".join(line for line in lines if isinstance(line, str)):
+            return repair(text[:4000])
+    return ""
+
+
+def _place(item: dict[str, Any]) -> tuple[str, int | None]:
+    file, *after = re.split(r":(?=[0-9][0-9:-]*$)", _text(item, "file", "path", "filename")[:1000].strip(" `\n"))
+    given = item["line"] if isinstance(item.get("line"), (int, float, str)) else next(iter(after), "")
+    number = re.match(r"\s*L?([0-9]{1,9})(?![0-9])", str(given))
+    return file, (int(number[1]) or None) if number else None

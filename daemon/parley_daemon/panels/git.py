@@ -33,12 +33,17 @@ class Git:
         given = child_environment(env, _ENVIRONMENT, 1)
         self._env = {k: v for k, v in given.items() if not k.startswith("GIT_") or k in (*_USERS_OWN, *_ENVIRONMENT)}
 
-    async def disarm_filters(self) -> None:
-        """No flag turns off the clean filters that a diff runs on the working tree, so each is emptied by name."""
-        for key in (await self.run("config", "-z", "--name-only", "--get-regexp", r"^filter\.")).stdout.split(b"\0"):
-            if name := os.fsdecode(key).rpartition(".")[0]:
-                self._config |= {f"{name}.{step}": "" for step in ("clean", "smudge", "process")}
-                self._config[f"{name}.required"] = "false"
+    async def disarm_filters(self) -> list[str]:
+        """No flag turns off the clean filters that a diff runs, so each is emptied by name. Returns the names."""
+        keys = (await self.run("config", "-z", "--name-only", "--get-regexp", r"^filter\.")).stdout
+        filters = sorted({key.rpartition(".")[0] for key in _entries(keys)})
+        for name in filters:
+            self._config |= {f"{name}.{step}": "" for step in ("clean", "smudge", "process")}
+            self._config[f"{name}.required"] = "false"
+        return [name.removeprefix("filter.") for name in filters]
+
+    async def files(self, *arguments: str) -> list[str]:
+        return _entries(await self.read("ls-files", "-z", "--exclude-standard", *arguments))
 
     async def read(self, *arguments: str) -> bytes:
         output = await self.run(*arguments)
@@ -53,12 +58,8 @@ class Git:
         env = self._env | {"GIT_CONFIG_COUNT": str(len(self._config))}  # -c would split a filter's name at a "="
         for number, (key, value) in enumerate(self._config.items()):
             env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
-        argv = [
-            git,
-            "--no-pager",
-            "--config-env=core.fsmonitor=GIT_CONFIG_VALUE_0",
-            *arguments,
-        ]  # an older git refuses this
+        # A git too old to read its config from the environment refuses this flag, and so runs nothing.
+        argv = [git, "--no-pager", "--config-env=core.fsmonitor=GIT_CONFIG_VALUE_0", *arguments]
         folder = self._runs / f"git_{secrets.token_hex(8)}"
         try:
             async with asyncio.timeout(_SECONDS):
@@ -70,3 +71,7 @@ class Git:
             message = f"The changes come to more than {_MOST_BYTES // MIB} MiB."
             raise ParleyError.failure(Code.TOO_LARGE, message, "Commit or ignore the generated files.")
         return output
+
+
+def _entries(output: bytes) -> list[str]:
+    return os.fsdecode(output).split("\0")[:-1]

@@ -2,17 +2,14 @@
 
 import asyncio
 import random
-import re
-from collections import Counter
-from typing import cast
 
 from parley_daemon.jobs.live import now
+from parley_daemon.panels.markdown import closed
 from parley_daemon.panels.sitting import Sitting
+from parley_daemon.panels.votes import passes, read_vote, tally
 from parley_protocol.errors import Code, ParleyError
-from parley_protocol.panels import ConsensusType, Meeting, Round, Statement, Vote, VoteSummary
+from parley_protocol.panels import Meeting, Round, Statement
 
-_VOTE = re.compile(r"vote ?: ?(agree|disagree|abstain)[.!]?", re.I | re.A)
-_EMPHASIS = dict.fromkeys(map(ord, "*_`"))
 _SHOWN_CHARACTERS = 8000
 _STORED_CHARACTERS = 20_000
 
@@ -22,52 +19,54 @@ Give your own judgement and your reasons, briefly. Do not agree for the sake of 
 End with one line of the form "VOTE: x", where x is agree, disagree or abstain."""
 
 
-def read_vote(reply: str) -> Vote:
-    """The last line that is a vote and nothing else. The word "agree" in a sentence is none."""
-    for line in reversed(reply.splitlines()):
-        if vote := _VOTE.fullmatch(" ".join(line.translate(_EMPHASIS).lstrip("# ").split())):
-            return cast(Vote, vote[1].lower())
-    return "abstain"
-
-
-def passes(votes: VoteSummary, rule: ConsensusType) -> bool:
-    """Abstainers stay in the count, so they never help."""
-    total = votes.agree + votes.disagree + votes.abstain
-    needed = {"unanimous": total, "supermajority": total * 2 / 3, "majority": total // 2 + 1}
-    return votes.agree >= needed[rule]
-
-
 async def hold(sitting: Sitting, meeting: Meeting, topic: str, max_rounds: int) -> None:
-    async def hear(agent: str) -> Statement:
+    absent: set[str] = set()
+    for number in range(1, max_rounds + 1):
+        sitting.stage = f"round {number} of {max_rounds}"
+        sitting.say(f"## Round {number}\n\n")
+        await _hold_round(sitting, meeting, topic, absent)
+        statements, votes = meeting.rounds[-1].responses, meeting.rounds[-1].vote_summary
+        if all(statement.error for statement in statements):
+            message = f"No agent answered in round {number}. {statements[0].error}"
+            raise ParleyError.failure(Code.EXECUTION, message, "See each agent's own error.")
+        at_best = tally("abstain" if agent in absent else "agree" for agent in meeting.agents)
+        if passes(votes, meeting.consensus_type) or not passes(at_best, meeting.consensus_type):
+            break
+    passed = passes(votes, meeting.consensus_type)
+    meeting.status, meeting.final_consensus = ("consensus", meeting.topic) if passed else ("no_consensus", None)
+    dissent = ", ".join(f"{each.agent_name} ({each.vote})" for each in meeting.dissent) or "none"
+    count = f"{votes.agree} agree, {votes.disagree} disagree, {votes.abstain} abstain ({meeting.consensus_type})"
+    sitting.say(f"## {'Consensus' if passed else 'No consensus'}\n\n{count}. Dissent: {dissent}.\n")
+
+
+async def _hold_round(sitting: Sitting, meeting: Meeting, topic: str, absent: set[str]) -> None:
+    """A round that is cut short is kept too, with those who had spoken. An agent that is not there joins `absent`."""
+    heard: dict[str, Statement] = {}
+
+    async def hear(agent: str) -> None:
         answer = await sitting.ask(agent, _prompt(meeting, topic, agent))
         text = answer.response or ""
         # With the end of a reply missing, a vote found in it may not be the last.
         vote = "abstain" if answer.next_offset else read_vote(text)
-        sitting.say(f"### {agent}: {vote}\n\n{text or f'Failed: {answer.error}'}\n\n")
-        return Statement(agent, text[:_STORED_CHARACTERS], vote, now(), answer.job_id, answer.error)
+        heard[agent] = Statement(agent, _shortened(text, _STORED_CHARACTERS), vote, now(), answer.job_id, answer.error)
+        sitting.say(f"### {agent}: {vote}\n\n{closed(text or f'Failed: {answer.error}')}\n\n")
+        if answer.error_type == "cli_not_found":
+            absent.add(agent)
 
-    for number in range(1, max_rounds + 1):
-        sitting.stage = f"round {number} of {max_rounds}"
-        sitting.say(f"## Round {number}\n\n")
-        statements = await asyncio.gather(*map(hear, meeting.agents))
-        count = Counter(statement.vote for statement in statements)
-        votes = VoteSummary(count["agree"], count["disagree"], count["abstain"])
-        meeting.rounds.append(Round(number, statements, passes(votes, "unanimous"), votes))
-        meeting.total_rounds, meeting.dissent = number, [each for each in statements if each.vote != "agree"]
-        sitting.save()
-        if all(statement.error for statement in statements):
-            message = f"No agent answered in round {number}. {statements[0].error}"
-            raise ParleyError.failure(Code.EXECUTION, message, "See each agent's own error.")
-        if passes(votes, meeting.consensus_type):
-            meeting.final_consensus = meeting.topic
-            break
-    passed = meeting.final_consensus is not None
-    meeting.status = "consensus" if passed else "no_consensus"
-    dissent = ", ".join(f"{each.agent_name} ({each.vote})" for each in meeting.dissent) or "none"
-    tally = f"{votes.agree} agree, {votes.disagree} disagree, {votes.abstain} abstain"
-    sitting.say(
-        f"## {'Consensus' if passed else 'No consensus'}\n\n{tally} ({meeting.consensus_type}). Dissent: {dissent}.\n"
-    )
+    try:
+        await asyncio.gather(*map(hear, meeting.agents))
+    finally:
+        if statements := [heard[agent] for agent in meeting.agents if agent in heard]:
+            votes = tally(heard[agent].vote if agent in heard else "abstain" for agent in meeting.agents)
+            meeting.total_rounds += 1
+            meeting.rounds.append(Round(meeting.total_rounds, statements, passes(votes, "unanimous"), votes))
+            meeting.dissent = [each for each in statements if each.vote != "agree"]
+            sitting.save()
+
+
+def _shortened(text: str, most: int) -> str:
+    """From the middle, since the conclusion and the vote are at the end."""
+    return text if len(text) <= most else f"{text[: most // 2]}\n[...]\n{text[-most // 2 :]}"
 
 
 def _prompt(meeting: Meeting, topic: str, agent: str) -> str:
@@ -83,5 +82,5 @@ def _prompt(meeting: Meeting, topic: str, agent: str) -> str:
 
 
 def _quote(who: str, statement: Statement) -> str:
-    lines = statement.response[:_SHOWN_CHARACTERS].splitlines()
+    lines = _shortened(statement.response, _SHOWN_CHARACTERS).splitlines()
     return f"{who}, in the last round (counted as {statement.vote}):\n" + "\n".join(f"> {line}" for line in lines)

@@ -50,9 +50,10 @@ class Capture:
 class Kernel:
     def __init__(self) -> None:
         self.stdout, self.stderr = Capture(), Capture()
+        self._last_cwd: Path | None = None
 
     @contextlib.asynccontextmanager
-    async def running(self, python: str, cwd: Path, env: Mapping[str, str], folder: Path) -> AsyncIterator[None]:
+    async def running(self, python: str, env: Mapping[str, str], folder: Path) -> AsyncIterator[None]:
         argv = [*script_argv(python, worker.__file__), str(MOST_BYTES)]
         async with contextlib.AsyncExitStack() as parts:
             await parts.enter_async_context(private_folder(folder))
@@ -63,7 +64,7 @@ class Kernel:
             out, err = (parts.enter_context(capture.opened()) for capture in (self.stdout, self.stderr))
             env = {**env, "PYTHONIOENCODING": "utf-8:backslashreplace"}
             self._child = await parts.enter_async_context(
-                spawn(argv, folder=folder, cwd=cwd, env=env, stdin=theirs.fileno(), stdout=out, stderr=err)
+                spawn(argv, folder=folder, cwd=folder / "tmp", env=env, stdin=theirs.fileno(), stdout=out, stderr=err)
             )
             yield
 
@@ -71,9 +72,11 @@ class Kernel:
     def death(self) -> str | None:
         return None if self._child.returncode is None else f"The Python worker {describe_exit(self._child.returncode)}"
 
-    async def run(self, code: str, stop: asyncio.Future[None]) -> dict[str, Any] | None:
+    async def run(self, code: str, cwd: Path | None, stop: asyncio.Future[None]) -> dict[str, Any] | None:
         """`stop` interrupts the code. None when the worker died, or would not be interrupted."""
-        self._requests.write(json.dumps(code).encode() + b"\n")
+        move_to = str(cwd) if cwd and cwd != self._last_cwd else None  # else the code's own `os.chdir` stands
+        self._last_cwd = cwd or self._last_cwd
+        self._requests.write(json.dumps([code, move_to]).encode() + b"\n")
         reply, exited = asyncio.create_task(self._replies.readline()), asyncio.create_task(self._child.wait())
         try:
             endings: list[asyncio.Future[Any]] = [reply, exited, stop]

@@ -53,20 +53,21 @@ class Notebooks:
             raise ParleyError.invalid_params(
                 f"the language {request.language[:100]!r} is not supported; only python is."
             )
+        cwd = None if request.cwd is None else caller.folder(request.cwd)
         notebook = self._open.setdefault(caller.id, _Notebook())
         async with notebook.turn:
             notes = []
             if notebook.kernel and (death := notebook.kernel.death):
                 notes.append(f"{death} since the last call, so this ran in a new one.\n")
                 await notebook.end_kernel()
-            kernel = notebook.kernel or await self._start(notebook, caller, request.cwd)
+            kernel = notebook.kernel or await self._start(notebook, caller)
 
             loop, started = asyncio.get_running_loop(), time.monotonic()
             stop: asyncio.Future[None] = loop.create_future()
             timer = loop.call_later(request.timeout, stop.cancel)
             on_start(stop.cancel)
             try:
-                outcome = await kernel.run(repair(request.code), stop)
+                outcome = await kernel.run(repair(request.code), cwd, stop)
             finally:
                 timer.cancel()
             duration = time.monotonic() - started
@@ -101,14 +102,14 @@ class Notebooks:
     async def close(self) -> None:
         await asyncio.gather(*self._closing, *(notebook.end_kernel() for notebook in self._open.values()))
 
-    async def _start(self, notebook: _Notebook, caller: Caller, cwd: str | None) -> Kernel:
+    async def _start(self, notebook: _Notebook, caller: Caller) -> Kernel:
         env, wanted = child_environment(caller.env, {}, caller.depth + 1), self._settings.read().config.python
         python = sys.executable if wanted is None else shutil.which(os.path.expanduser(wanted), path=env.get("PATH"))  # noqa: PTH111
         if python is None or not python.startswith("/"):
             message = f"The interpreter {wanted!r} was not found."
             raise ParleyError.failure(Code.CLI_NOT_FOUND, message, "Correct `python` in config.toml.")
         folder = self._runs / f"code_{secrets.token_hex(8)}"
-        kernel, place = Kernel(), folder / "tmp" if cwd is None else caller.folder(cwd)
-        await notebook.parts.enter_async_context(kernel.running(python, place, env, folder))
+        kernel = Kernel()
+        await notebook.parts.enter_async_context(kernel.running(python, env, folder))
         notebook.kernel = kernel
         return kernel

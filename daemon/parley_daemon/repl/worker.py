@@ -28,11 +28,13 @@ def evaluate(code: str, name: str, namespace: dict[str, Any]) -> str | None:
     return None if value is None else repr(value)
 
 
-def run(code: str, name: str, namespace: dict[str, Any], most: int) -> dict[str, Any]:
+def run(code: str, cwd: str | None, name: str, namespace: dict[str, Any], most: int) -> dict[str, Any]:
     """SIGINT interrupts the code, and is ignored at any other time."""
     try:
         try:
             signal.signal(signal.SIGINT, signal.default_int_handler)
+            if cwd:
+                os.chdir(cwd)
             value = evaluate(code, name, namespace)
         finally:
             signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -52,7 +54,8 @@ def main(most: int) -> None:
     sys.argv, theirs = [""], types.ModuleType("__main__")
     ours, sys.modules["__main__"] = sys.modules["__main__"], theirs  # noqa: F841 - `ours` keeps this module alive
     for number, line in enumerate(requests, 1):
-        outcome = run(json.loads(line), f"<code {number}>", vars(theirs), most)
+        code, cwd = json.loads(line)
+        outcome = run(code, cwd, f"<code {number}>", vars(theirs), most)
         for stream in (sys.stdout, sys.stderr):
             with contextlib.suppress(Exception):
                 stream.flush()

@@ -48,13 +48,26 @@ def connect(legacy: bool) -> None:
         with contextlib.suppress(ConnectionError):
             while data := daemon.recv(_CHUNK):
                 _print(data)
-    if not input_ended.is_set():
+    if not input_ended.is_set() or _has_died(home):
         sys.exit("parley: the daemon closed the connection; `parley daemon logs` may show why.")
 
 
 async def _find_daemon(home: Home, hello: ClientHello) -> None:
     link, _ = await join(home, hello, autostart=True)
     await link.close()
+
+
+def _has_died(home: Home) -> bool:
+    """A daemon that stops has answered everything, and takes its socket along. One that is killed does neither."""
+    with socket.socket(socket.AF_UNIX) as probe:
+        probe.settimeout(1)
+        try:
+            probe.connect(str(home.socket))
+            probe.shutdown(socket.SHUT_WR)
+            probe.recv(1)  # a dying process may still have been listening
+        except OSError as error:
+            return isinstance(error, ConnectionError)
+    return False
 
 
 def _chunks() -> Iterator[bytes]:

@@ -5,12 +5,14 @@ from datetime import datetime
 from pathlib import Path
 
 import click
+from msgspec.structs import asdict
 
 from parley import Client
 from parley.cli import terminal
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.jobs import Job, JobPage
 from parley_protocol.notifications import Progress
+from parley_protocol.panels import PANEL_KINDS
 
 job_argument = click.argument("job_id", metavar="JOB")
 
@@ -50,7 +52,8 @@ def show(job_id: str, prompt: bool) -> None:
             while page.next_offset is not None:
                 more = client.job(job_id, offset=page.next_offset)
                 page.text, page.next_offset = page.text + more.text, more.next_offset
-            terminal.show_json(page)
+            result = {page.kind: getattr(client.panel(job_id), page.kind)} if page.kind in PANEL_KINDS else {}
+            terminal.show_json(asdict(page) | result)
         elif not prompt:
             show_text(client, page)
         elif page.prompt is None:

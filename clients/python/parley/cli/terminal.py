@@ -5,6 +5,7 @@ import json
 import re
 import sys
 import time
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
@@ -108,17 +109,26 @@ def show_facts(run: Answer | Job) -> None:
 @contextlib.contextmanager
 def status_line(subject: str) -> Iterator[Callable[[Progress], None]]:
     """A spinner with the time so far. Yields the function that tells it what the agent is doing."""
-    activity = ""
+    latest: deque[Progress] = deque(maxlen=1)
+    spinner = _spinner(subject, lambda: _activity(latest[0]) if latest else "")
+    try:
+        with spinner if sys.stderr.isatty() else contextlib.nullcontext():
+            yield latest.append
+    except KeyboardInterrupt:
+        if latest:
+            note(f"Cancelled. `parley jobs show {latest[0].job_id}` has what was said so far.")
+        raise
 
-    def update(progress: Progress) -> None:
-        nonlocal activity
-        activity = " ".join(harmless(progress.activity).split())
-        if " | " in activity and not activity.startswith("running "):  # a panel gets a line for each agent
-            activity = "".join(f"\n  {part}" for part in activity.split(" | "))
 
-    if not sys.stderr.isatty():
-        yield update
-        return
+def _activity(progress: Progress) -> str:
+    activity = " ".join(harmless(progress.activity).split())
+    if " | " in activity and not activity.startswith("running "):  # a panel gets a line for each agent
+        return "".join(f"\n  {part}" for part in activity.split(" | "))
+    return activity
+
+
+@contextlib.contextmanager
+def _spinner(subject: str, activity: Callable[[], str]) -> Iterator[None]:
     from rich.live import Live
     from rich.spinner import Spinner
     from rich.text import Text
@@ -127,11 +137,11 @@ def status_line(subject: str) -> Iterator[Callable[[Progress], None]]:
 
     def render() -> Spinner:
         line = Text(f"{harmless(subject)} {time.monotonic() - started:.0f}s ", no_wrap=True, overflow="ellipsis")
-        spinner.update(text=line.append(activity, style="dim"))
+        spinner.update(text=line.append(activity(), style="dim"))
         return spinner
 
     with Live(get_renderable=render, console=_console(stderr=True), transient=True, redirect_stdout=False):
-        yield update
+        yield
 
 
 def _console(*, stderr: bool = False) -> "Console":

@@ -20,7 +20,7 @@ def stop() -> None:
             if reason := second_opinion(event):
                 print(json.dumps({"decision": "block", "reason": reason}))
     except (Exception, KeyboardInterrupt) as error:
-        print(f"parley: no second opinion: {error!r}", file=sys.stderr)
+        print(f"parley: no second opinion: {str(error) or type(error).__name__}", file=sys.stderr)
 
 
 def _users_patterns() -> str:

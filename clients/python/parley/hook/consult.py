@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 
 from parley import AsyncClient
+from parley_protocol.errors import Code, ParleyError
 from parley_protocol.gemini import AutoConsultation
 from parley_protocol.limits import MIB
 from parley_protocol.methods import GEMINI_AUTO_CONSULT
@@ -29,6 +30,8 @@ Gemini said:
 
 def second_opinion(event: dict[str, Any]) -> str | None:
     result = asyncio.run(asyncio.wait_for(_consult(event), _SECONDS))
+    if result.consultation and result.consultation.error:
+        raise ParleyError(Code.EXECUTION, f"{result.consultation.error} {result.consultation.suggestion}")
     if not (result.consultation and result.consultation.response):
         return None
     text = result.consultation.response

@@ -1,0 +1,28 @@
+"""As much Markdown as it takes to read an agent's text, and to set it inside a panel's own."""
+
+import re
+from collections.abc import Iterator
+
+_FENCE = re.compile(r" {0,3}(`{3,}(?=[^`]*$)|~{3,})")
+_CODE_OR_DUNDER = re.compile(r"(`[^`]*`)|(?<![\w.])[\w.]*?__\w+")
+
+
+def fenced_lines(text: str) -> Iterator[tuple[str, str]]:
+    """Each line, with the fence of the code block that is open after it, if any."""
+    fence = ""
+    for line in text.splitlines():
+        if mark := _FENCE.match(line):
+            closes = fence and mark[1].startswith(fence) and line.strip() == mark[1]
+            fence = "" if closes else fence or mark[1]
+        yield line, fence
+
+
+def closed(text: str) -> str:
+    """A code block that was left open would swallow all that follows it."""
+    fences = [fence for _, fence in fenced_lines(text)]
+    return f"{text.rstrip()}\n{fences[-1]}" if any(fences[-1:]) else text
+
+
+def literal(title: str) -> str:
+    """`__init__` is a name, and not "init" in bold."""
+    return _CODE_OR_DUNDER.sub(lambda match: match[1] or f"`{match[0]}`", title)
