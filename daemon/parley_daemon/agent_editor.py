@@ -1,6 +1,5 @@
 """Adds agents to config.toml and removes them, keeping the rest of the file as the user wrote it."""
 
-import re
 from typing import Any
 
 import msgspec
@@ -14,6 +13,7 @@ from parley_protocol.config import AddAgentParams, AgentChange, AgentConfig, Rem
 from parley_protocol.documents import read_text, read_toml, unreadable
 from parley_protocol.errors import Code, ParleyError, did_you_mean
 from parley_protocol.home import Home
+from parley_protocol.toml_edits import replace_table
 
 
 class AgentEditor:
@@ -31,8 +31,7 @@ class AgentEditor:
                 message = f"There is an agent named {name!r} already."
                 raise ParleyError.failure(Code.FORBIDDEN, message, "Choose another name, or replace it (--replace).")
             self._edit(name, fields)
-        agent = self._settings.catalog().find(name)
-        return AgentChange(name, agent.command, agent.locate(agent.environment(caller.env, 0)) is not None)
+        return self._describe(caller, name)
 
     def remove(self, caller: Caller, request: RemoveAgentParams) -> AgentChange:
         caller.check_unlimited("add_agent", self._settings.read().config.extra_tools)
@@ -40,27 +39,23 @@ class AgentEditor:
         if name not in configured:
             problem = "is built in" if name in BUILT_IN else "is not in config.toml"
             raise ParleyError.invalid_params(f"the agent {name[:100]!r} {problem}.{did_you_mean(name, configured)}")
-        agent = self._settings.catalog().find(name)
+        removed = self._describe(caller, name)
         self._edit(name, None)
+        return removed
+
+    def _describe(self, caller: Caller, name: str) -> AgentChange:
+        agent = self._settings.catalog().find(name)
         return AgentChange(name, agent.command, agent.locate(agent.environment(caller.env, 0)) is not None)
 
     def _edit(self, name: str, fields: dict[str, Any] | None) -> None:
-        """Whole lines are cut or appended, and the result must mean exactly what was intended."""
-        import tomlkit
-
-        path = self._home.config.resolve()  # it may be a link into the user's dotfiles
-        data = path.read_bytes() if path.exists() else b""
+        """The result must mean exactly what was intended."""
+        path, data = self._home.config.resolve(), self._home.config_bytes()  # it may be a link into dotfiles
         intended = read_toml(data, str(path))
-        agents = intended.pop("agents", {})
-        agents = (
-            {key: value for key, value in agents.items() if key.lower() != name} if isinstance(agents, dict) else {}
-        )
-        text = _without_table(read_text(data, str(path)), name)
+        tables = intended.pop("agents", {})
+        agents = {key: tables[key] for key in tables if key.lower() != name} if isinstance(tables, dict) else {}
         if fields is not None:
             agents[name] = fields
-            table = tomlkit.table()
-            table.update(fields)
-            text = f"{text.rstrip()}\n\n{repair(tomlkit.dumps({'agents': {name: table}}))}".lstrip("\n")
+        text = repair(replace_table(read_text(data, str(path)), "agents", name, fields))
         edited = text.replace("\n", "\r\n" if b"\r" in data else "\n").encode()
         try:
             outcome: dict[str, Any] = {"agents": {}} | read_toml(edited, "")
@@ -69,18 +64,3 @@ class AgentEditor:
         if outcome != {**intended, "agents": agents}:
             raise unreadable(str(path), "its agents are not all written as [agents.NAME] tables", "Edit it by hand.")
         replace_file(path, edited, mode=0o600)
-
-
-def _without_table(text: str, name: str) -> str:
-    """Comments at the end of a table stay, since they are about the next one."""
-    header = re.compile(rf"""\s*\[\s*agents\s*\.\s*["']?{re.escape(name)}["']?\s*[.\]]""", re.I)
-    kept: list[str] = []
-    for section in re.split(r"^(?=[ \t]*\[[^][,\n]+\][ \t]*(?:#.*)?$)", text, flags=re.M):
-        lines = section.splitlines(keepends=True)
-        if header.match(section):
-            last = max(
-                number for number, line in enumerate(lines) if line.strip() and not line.lstrip().startswith("#")
-            )
-            lines = lines[last + 1 :]
-        kept += lines
-    return "".join(kept)

@@ -1,6 +1,7 @@
 """What is wrong with an agent, found out without asking any model."""
 
 import asyncio
+import re
 import secrets
 from pathlib import Path
 
@@ -15,11 +16,12 @@ from parley_daemon.caller import Caller
 from parley_daemon.processes import capture
 from parley_daemon.roster import Roster
 from parley_daemon.settings import SettingsFile
-from parley_protocol.agents import AgentHealth, AgentInfo, HealthReport, ListParams
+from parley_protocol.agents import AgentHealth, AgentInfo, HealthReport, ListParams, Login
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.home import Home
 
 _SECONDS = 30
+_WANTS_A_PROMPT = re.compile(r"no (input|prompt)|(input|prompt) (must be|is required)", re.I)
 
 
 class Checkup:
@@ -47,7 +49,7 @@ class Checkup:
             health.problem, health.cure = f"It needs {interpreter}, which was not found.", f"Install {interpreter}."
             return health
         if isinstance(agent, OneShotAgent) and agent.safe_options:
-            await self._try_flags(agent, turn, health)
+            await self._start_it(agent, turn, health)
         if health.problem:
             return health
         if info.authenticated is False or (health.login == "missing" and not info.authenticated):
@@ -56,30 +58,38 @@ class Checkup:
             health.problem, health.cure = "It did not answer.", f"`parley ask -a {agent.name} hello` shows why."
         return health
 
-    async def _try_flags(self, agent: OneShotAgent, turn: Turn, health: AgentHealth) -> None:
-        """Given no prompt, each CLI reads its flags and then stops. gemini and qwen look for a log-in on the way."""
-        health.flags_accepted, health.login = True, "unknown"
+    async def _start_it(self, agent: OneShotAgent, turn: Turn, health: AgentHealth) -> None:
         try:
             async with asyncio.timeout(_SECONDS):
-                try:
-                    await file_driver.run(
-                        agent, turn, self._folder(), Reply(lambda _text: None, lambda _activity: None)
-                    )
-                except ParleyError as error:
-                    if is_rejected_flag(error.message):
-                        health.flags_accepted, health.problem = False, error.message.splitlines()[0]
-                        health.cure = f"COMPATIBILITY.md has the version that was tested. {agent.install_hint}"
-                    elif error.code == Code.AUTHENTICATION:
-                        health.login = "missing"
-                if agent.login_check:
-                    argv = [agent.executable(turn.env), *agent.login_check]
-                    failed = (await capture(argv, folder=self._folder(), cwd=turn.cwd, env=turn.env, most=0)).exit_code
-                    health.login = "found" if not failed else "unknown" if agent.has_key(turn) else "missing"
-                elif health.login == "unknown" and agent.has_key(turn):
-                    health.login = "found"
+                await self._try_flags(agent, turn, health)
+                if health.login == "unknown" and not health.problem:
+                    health.login = await self._login(agent, turn)
         except TimeoutError:
             health.flags_accepted, health.problem = None, f"It did not start within {_SECONDS} s."
             health.cure = f"Run `{agent.command} --version` by hand."
+
+    async def _try_flags(self, agent: OneShotAgent, turn: Turn, health: AgentHealth) -> None:
+        """Given no prompt, each CLI reads its flags and then asks for one. gemini and qwen want a log-in first."""
+        health.flags_accepted, health.login = True, "unknown"
+        try:
+            await file_driver.run(agent, turn, self._folder(), Reply(lambda _text: None, lambda _activity: None))
+        except ParleyError as error:
+            if is_rejected_flag(error.message):
+                health.flags_accepted, health.problem = False, error.message.splitlines()[0]
+                health.cure = f"COMPATIBILITY.md has the version that was tested. {agent.install_hint}"
+            elif error.code == Code.AUTHENTICATION:
+                health.login = "missing"
+            elif error.code != Code.EMPTY_RESPONSE and not _WANTS_A_PROMPT.search(error.message):
+                health.flags_accepted, health.problem = None, f"It does not start. {error.message}"
+                health.cure = agent.install_hint if error.code == Code.EXECUTION else error.suggestion
+
+    async def _login(self, agent: Agent, turn: Turn) -> Login:
+        if not agent.login_check:
+            return "found" if agent.has_key(turn) else "unknown"
+        argv = [agent.executable(turn.env), *agent.login_check]
+        if (await capture(argv, folder=self._folder(), cwd=turn.cwd, env=turn.env, most=0)).exit_code == 0:
+            return "found"
+        return "unknown" if agent.has_key(turn) else "missing"
 
     def _folder(self) -> Path:
         return self._runs / f"check_{secrets.token_hex(8)}"

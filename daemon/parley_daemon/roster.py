@@ -36,7 +36,8 @@ class Roster:
         try:
             default = catalog.default(caller.env).name
         except ParleyError as error:
-            warnings = [*warnings, f"There is no default agent. {error.message}"]
+            if self._settings.read().config.default_agent:
+                warnings = [*warnings, f"`default_agent` in config.toml is of no use. {error.message}"]
         return AgentList(agents, default, warnings)
 
     async def _describe(self, caller: Caller, agent: Agent, check_auth: bool) -> AgentInfo:

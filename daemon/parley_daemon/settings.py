@@ -1,23 +1,16 @@
 """The user's config.toml, as it is on disk right now. A broken edit of it never drops a safety setting."""
 
 import contextlib
-from collections.abc import Collection, Mapping
-from typing import Any
 
 from msgspec.structs import asdict, replace
 
 from parley_daemon.agents.catalog import Catalog
+from parley_daemon.gemini.safety import SAFE_SIDE, still_in_force
 from parley_protocol.config import Config
 from parley_protocol.config_reading import Settings, read_config
+from parley_protocol.documents import read_text
 from parley_protocol.errors import ParleyError
 from parley_protocol.home import Home
-
-_GEMINI_SAFETY_KEYS = ("enabled", "auto_consult", "log_consultations", "sandbox_mode")
-
-
-def still_in_force(before: Mapping[str, Any], spoilt: Collection[str]) -> dict[str, Any]:
-    """A consultation's safety setting that has just been mistyped stays as it was, and does not fall to its default."""
-    return {key: before[key] for key in _GEMINI_SAFETY_KEYS if key in spoilt and key in before}
 
 
 class SettingsFile:
@@ -29,7 +22,7 @@ class SettingsFile:
     def read(self) -> Settings:
         """A file that cannot be parsed stops new work: going on with defaults could drop a safety setting."""
         if (data := self._home.config_bytes()) != self._data:
-            self._settings = self._on_the_safe_side(read_config(data, str(self._home.config)))
+            self._settings = self._on_the_safe_side(data)
             self._data = data
         return self._settings
 
@@ -43,9 +36,11 @@ class SettingsFile:
         settings = self.read()
         return Catalog(settings.config, self._home.cache, settings.spoilt)
 
-    def _on_the_safe_side(self, settings: Settings) -> Settings:
-        config, _, spoilt = settings
-        keys = [key for key in _GEMINI_SAFETY_KEYS if spoilt.keys() & {"gemini", f"gemini.{key}"}]
-        gemini = replace(config.gemini, **still_in_force(asdict(self._settings.config.gemini), keys))
+    def _on_the_safe_side(self, data: bytes) -> Settings:
+        config, warnings, spoilt = read_config(data, str(self._home.config))
+        keys = [key for key in SAFE_SIDE if spoilt.keys() & {"gemini", f"gemini.{key}"}]
+        kept = still_in_force(keys, asdict(self._settings.config.gemini), read_text(data, ""))
         store_prompts = config.store_prompts and "store_prompts" not in spoilt
-        return settings._replace(config=replace(config, gemini=gemini, store_prompts=store_prompts))
+        return Settings(
+            replace(config, gemini=replace(config.gemini, **kept), store_prompts=store_prompts), warnings, spoilt
+        )

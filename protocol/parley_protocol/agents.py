@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 from parley_protocol.envelope import Params
 from parley_protocol.handshake import Access
 
+Login = Literal["found", "missing", "unknown"]
 Seconds = Annotated[float, Meta(gt=0, le=7 * 24 * 3600)]
 # A model's name does travel in argv, so it may not look like a flag.
 ModelName = Annotated[str, Meta(pattern=r"^[^\s\x00-][^\x00\n]*$", max_length=1024)]
@@ -43,7 +44,7 @@ class CheckParams(Params, frozen=True):
 class AgentHealth(AgentInfo):
     """`login` is what shows without asking a model, so a log-in that is "found" may still have expired."""
 
-    login: Literal["found", "missing", "unknown"] | None = None
+    login: Login | None = None
     flags_accepted: bool | None = None
     problem: str | None = None
     cure: str | None = None

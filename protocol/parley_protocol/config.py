@@ -66,6 +66,17 @@ class GeminiConfig(Struct, frozen=True):
     model: ModelName | None = None
 
 
+GEMINI_VARIABLES = {
+    "GEMINI_ENABLED": "enabled",
+    "GEMINI_AUTO_CONSULT": "auto_consult",
+    "GEMINI_CLI_COMMAND": "cli_command",
+    "GEMINI_TIMEOUT": "timeout",
+    "GEMINI_RATE_LIMIT": "rate_limit_delay",
+    "GEMINI_MODEL": "model",
+    "GEMINI_MAX_CONTEXT": "max_context_length",
+}
+
+
 class Config(Struct, frozen=True):
     default_agent: str | None = None
     max_access: Access = "read"

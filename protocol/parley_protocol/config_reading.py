@@ -1,7 +1,8 @@
 """Reads settings as people write them. A bad value is passed over with a warning."""
 
+import re
 from collections.abc import Mapping
-from typing import Any, NamedTuple, get_origin
+from typing import Any, Literal, NamedTuple, get_args, get_origin
 
 import msgspec
 from msgspec import Struct
@@ -11,6 +12,14 @@ from parley_protocol.documents import read_toml
 from parley_protocol.errors import closest, did_you_mean
 
 _EXTRA_TOOLS = ("add_agent", "execute_code", "registry")
+_TYPE_NAMES = {
+    "str": "text",
+    "int": "a whole number",
+    "float": "a number",
+    "bool": "true or false",
+    "array": "a list",
+    "object": "a table",
+}
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
@@ -57,6 +66,9 @@ def read_config(data: bytes, source: str) -> Settings:
     tables, agents = table(document, "agents", "agents"), {}
     for name in list(tables):
         path = f"agents.{name}"
+        if name.lower() in agents:
+            warnings.append(f"{source}: [{path}] is there twice, since an agent's name has no letter case.")
+            spoilt[f"{path.lower()}.command"] = warnings[-1]
         agents[name.lower()] = AgentConfig(**values(AgentConfig, table(tables, name, path), path))
     config = Config(**values(Config, document, ""), agents=agents, gemini=gemini)
     for name in sorted(set(config.extra_tools).difference(_EXTRA_TOOLS)):
@@ -76,7 +88,7 @@ def read_values(kind: type[Struct], entries: Mapping[str, Any], source: str) -> 
         try:
             read.good[key] = msgspec.convert(_as_meant(value, types[key]), types[key], strict=False)
         except (msgspec.ValidationError, UnicodeError) as error:
-            read.warnings.append(f"{source}: the value of `{key}` is ignored: {str(error)[:200]}.")
+            read.warnings.append(f"{source}: the value of `{key}` is ignored: {_cause(error, types[key])}.")
             read.spoilt[key] = read.warnings[-1]
     return read
 
@@ -90,4 +102,17 @@ def _as_meant(value: Any, kind: Any) -> Any:
         return _BOOLEANS.get(value.strip().lower(), value)
     if get_origin(kind) is list and len(value.split()) == 1:  # with a space, it could be one item or several
         return [value.strip()]
-    return value.strip()
+    return value.strip().lower() if _choices(kind) else value.strip()
+
+
+def _cause(error: Exception, kind: Any) -> str:
+    if choices := _choices(kind):
+        return f"it must be {' or '.join(map(repr, choices))}"
+    cause = re.sub(r"`str` matching regex .*", "another form of text", str(error)[:200])
+    return re.sub(
+        r"`(\w+)( \| null)?`", lambda match: _TYPE_NAMES.get(match[1], match[0]), cause[:1].lower() + cause[1:]
+    )
+
+
+def _choices(kind: Any) -> tuple[str, ...]:
+    return next((get_args(each) for each in (kind, *get_args(kind)) if get_origin(each) is Literal), ())

@@ -64,6 +64,12 @@ def test_no_color_is_honoured(world):
     assert not colour.search(on_a_terminal(world, "ask", "-a", "echo", "`code`", NO_COLOR="1"))
 
 
+def test_a_narrow_terminal_loses_no_text_and_no_job_id(world):
+    screen = on_a_terminal(world, "ask", "-a", "echo", f"__init__.py\n\n|a|b|\n|-|-|\n|{'q' * 99}|c|", COLUMNS="60")
+    assert ("__init__.py" in screen, screen.count("q")) == (True, 99)
+    assert world.client().jobs().jobs[0].job_id in on_a_terminal(world, "jobs", COLUMNS="60")
+
+
 def test_an_agent_cannot_drive_the_terminal(world):
     attack = "a\x1b]52;c;aGk=\x07b\x1b[6nc\x9b6nd\re&#27;[6n <http://x/%1B%5B6n> ![<http://x/%1B%5B6n>](y)"
     for screen in (

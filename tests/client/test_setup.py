@@ -1,4 +1,5 @@
 import json
+import re
 import tomllib
 
 import pytest
@@ -23,6 +24,7 @@ def test_install_keeps_everything_else_and_uninstall_undoes_it(world, encoding, 
     assert path.read_bytes() == before
     world.parley("install", "Cursor")
     assert read_json(path.read_bytes(), "")["mcpServers"] == {"other": {"command": "x"}, "parley": {"command": BRIDGE}}
+    assert '"x"}, // keep' in path.read_text(encoding)
     assert world.parley("install", "cursor").stdout == "Nothing to change.\n"
     assert [backup.read_bytes() for backup in path.parent.glob("*backup*")] == [before]
     world.parley("uninstall")
@@ -38,6 +40,37 @@ def test_codex_is_told_to_forward_what_the_agents_need(world):
     assert world.parley("install", "codex").stdout == "Nothing to change.\n"
     world.parley("uninstall", "codex")
     assert path.read_text().strip() == before.strip()
+
+
+@pytest.mark.parametrize(
+    "before",
+    [
+        '[mcp_servers.a]\ncommand = "a"\n\n# about the look\n[tui]\n[mcp_servers.b]\n[mcp_servers.a.env]\nX = "1"\n',
+        'mcp_servers.a.command = "a"\n',
+        'mcp_servers = {a = {command = "a"}}\n',
+    ],
+    ids=["out of order", "dotted", "inline"],
+)
+def test_any_layout_of_toml_is_edited_and_no_comment_moves(world, before):
+    path = write(world.user_home / ".codex/config.toml", before)
+    world.parley("install", "codex")
+    servers = tomllib.loads(path.read_text())["mcp_servers"]
+    assert (servers["a"]["command"], "GEMINI_ENABLED" in servers["parley"]["env_vars"]) == ("a", True)
+    write(path, path.read_text() + "\n# about profiles\n[profiles]\n")
+    world.parley("uninstall", "codex")
+    assert tomllib.loads(path.read_text()) == tomllib.loads(before + "[profiles]")
+    assert re.findall("#.*\n.*", path.read_text()) == re.findall("#.*\n.*", before + "# about profiles\n[profiles]")
+
+
+def test_an_older_entry_loses_its_launchers_arguments_and_a_dry_run_shows_no_other_servers_key(world):
+    servers = {"parley": {"command": "uvx", "args": ["parley-mcp"], "mine": 1}, "other": {"key": "the-secret"}}
+    path = write(world.user_home / ".cursor/mcp.json", {"mcpServers": servers})
+    assert "the-secret" not in world.parley("install", "cursor", "--dry-run").stdout
+    world.parley("install", "cursor")
+    assert json.loads(path.read_text())["mcpServers"]["parley"] == {"command": BRIDGE, "args": [], "mine": 1}
+    write(world.user_home / ".codex/config.toml", "model = ")
+    assert ".codex/config.toml" in world.parley("uninstall", code=1).stderr
+    assert list(json.loads(path.read_text())["mcpServers"]) == ["other"]
 
 
 def test_the_hook_joins_the_users_own_and_a_broken_file_stops_everything(world):
@@ -75,9 +108,12 @@ def test_doctor_gives_each_problem_with_its_cure(world):
     world.configure("max_jbos = 2\n[agents.gone]")
     write(world.bin / "claude", "#!/bin/sh\necho \"error: unknown option '--restricted'\" >&2; exit 1").chmod(0o755)
     write(world.bin / "qwen", "#!/usr/bin/env node\n").chmod(0o755)
+    write(world.bin / "codex", "#!/bin/sh\necho 'SyntaxError: Unexpected token' >&2; exit 1").chmod(0o755)
+    write(world.project / "gemini-config.json", "{")
     write(world.user_home / ".cursor/mcp.json", {"mcpServers": {"parley": {"command": "/moved/parley-mcp"}}})
     problems = {each["about"]: each for each in json.loads(world.parley("doctor", "--json", code=1).stdout)["problems"]}
-    assert list(problems) == ["config", "claude", "qwen", "gone", "cursor"]
+    assert list(problems) == ["config", "gemini-config.json", "claude", "codex", "qwen", "gone", "cursor"]
+    assert "SyntaxError" in problems["codex"]["problem"]
     assert ("--restricted" in problems["claude"]["problem"], "npm install" in problems["claude"]["cure"]) == (
         True,
         True,
@@ -88,6 +124,11 @@ def test_doctor_gives_each_problem_with_its_cure(world):
 
 def test_a_misspelt_command_gets_a_hint_and_completion_works(world):
     assert "Did you mean 'review'" in world.parley("reveiw", code=2).stderr
+    assert "Did you mean 'claude-code'" in world.parley("install", "claud-code", code=2).stderr
     assert "_PARLEY_COMPLETE" in world.parley("completion", "zsh").stdout
     world.env |= {"_PARLEY_COMPLETE": "bash_complete", "COMP_WORDS": "parley doc", "COMP_CWORD": "1"}
     assert world.parley().stdout == "plain,doctor\n"
+    job_id = world.ask("hi", "echo").job_id
+    for words, offer in [("parley ask -a ec", "echo"), ("parley jobs show job", job_id)]:
+        world.env |= {"COMP_WORDS": words, "COMP_CWORD": "3"}
+        assert world.parley().stdout == f"plain,{offer}\n"

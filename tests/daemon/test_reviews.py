@@ -149,10 +149,10 @@ def test_a_quote_is_found_however_it_is_dressed_but_a_mere_letter_proves_nothing
 
 
 def test_a_nit_and_a_hole_on_one_line_stay_apart(world, git):
-    nit = {**INJECTION, "severity": "info", "title": "Prefer an f-string in __init__"}
+    nit = {**INJECTION, "severity": "info", "title": "Prefer an f-string"}
     report = world.parley("review", reviewers(world, ann=[nit], bob=[INJECTION])).stdout
     assert "[high] Shell injection\n\n`app.py:5`, from bob." in report
-    assert "[info] Prefer an f-string in `__init__`" in report
+    assert "[info] Prefer an f-string" in report
 
 
 def test_findings_are_checked_against_what_was_reviewed_and_outlive_a_cancel(world, git):

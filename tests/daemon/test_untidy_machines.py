@@ -23,7 +23,9 @@ def test_with_a_bare_path_clis_and_their_interpreters_are_found_where_installers
     for number, place in enumerate(places):
         folders[f"tool{number}"] = home / place
         program(home / place / f"tool{number}", "#!/usr/bin/env node\n")
-    write(home / ".npmrc", "prefix = ~/own prefix\n")
+    write(home / ".npmrc", "\ufeffprefix = ~/own prefix ; mine\r\n")
+    write(home / ".nvm/alias/default", "22\n")
+    program(home / ".nvm/versions/node/v23.0.0/bin/node", "#!/bin/sh\necho not the default")
     program(home / ".nvm/versions/node/v9.0.0/bin/node", "#!/bin/sh\necho too old")
     program(home / places[0] / "node", '#!/bin/sh\nprintf %s "$1"')
     world.env["PARLEY_SEARCH_PATH"] = str(home / "brew")
@@ -43,6 +45,7 @@ def test_an_odd_home_works_in_the_c_locale(world):
     (root := world.root / ("한 é" * 20)).mkdir()
     with contextlib.closing(World(root)) as odd:
         odd.env |= {"LANG": "C", "LC_ALL": "C"}
+        odd.popen("parley", "daemon", "start", env=odd.env | {"PYTHONUTF8": "0"}).wait()
         assert odd.parley("ask", "-a", "echo", "한글", stdin="é").stdout == "한글\n\né\n"
         assert "한 é" in odd.parley("jobs").stdout
         assert odd.bridge().tool("use_agent", cli_name="echo", message="한글")["response"] == "한글"
@@ -70,11 +73,18 @@ def test_attachments_read_the_same_however_saved_and_stay_inside_cwd(world):
 )
 def test_a_broken_edit_never_switches_consultations_back_on(world, spoil):
     raw, project = world.raw().shake_hands(), world.project / "gemini-config.json"
+
+    def is_refused():
+        reply = raw.reply_to(raw.start("gemini.consult", {"query": "hi", "cwd": str(world.project)}))
+        return reply["result"]["status"] == "disabled" if "result" in reply else reply["error"]["code"] == 1012
+
     for path, text in ((project, json.dumps({"enabled": False})), (world.home.config, "[gemini]\nenabled = false")):
-        for version in (text, spoil(text)):
+        for version in (text, text.replace("false", "[]"), spoil(text)):
             write(path, version)
-            reply = raw.reply_to(raw.start("gemini.consult", {"query": "hi", "cwd": str(world.project)}))
-            assert reply["result"]["status"] == "disabled" if "result" in reply else reply["error"]["code"] == 1012
+            assert is_refused()
+        world.signal()  # and the next daemon never saw the good version
+        raw = world.raw().shake_hands()
+        assert is_refused()
         path.unlink()
 
 

@@ -33,7 +33,8 @@ def test_each_tool_has_a_row_with_exactly_its_arguments():
 
 
 def test_each_config_key_has_a_row_with_its_default():
-    for kind, section in zip((Config, AgentConfig, GeminiConfig), page("configuration").split("\n## "), strict=True):
+    sections = page("configuration").split("\n## ")[:3]
+    for kind, section in zip((Config, AgentConfig, GeminiConfig), sections, strict=True):
         table, defaults = (
             rows(section),
             {field.name: getattr(kind(), field.name) for field in msgspec.structs.fields(kind)},

@@ -28,6 +28,18 @@ def test_one_word_stands_for_a_list_of_one_and_stray_spaces_do_not_count():
     assert (config.extra_tools, config.gemini, warnings) == (["registry"], GeminiConfig(model="flash", timeout=5), [])
 
 
+def test_a_warning_says_what_the_value_must_be():
+    config, warnings, _ = read_config(
+        b'max_access = "Write"\n[agents.a]\ntimeout = "30s"\ndriver = "x"\n[agents.A]', "f"
+    )
+    assert config.max_access == "write"
+    assert warnings == [
+        "f [agents.a]: the value of `timeout` is ignored: expected a number, got text.",
+        "f [agents.a]: the value of `driver` is ignored: it must be 'file' or 'acp'.",
+        "f: [agents.A] is there twice, since an agent's name has no letter case.",
+    ]
+
+
 def test_a_key_that_landed_in_the_last_table_is_told_where_it_belongs():
     _, warnings, spoilt = read_config(b"[agents.mine]\nmax_jobs = 1\nstore_prompts = false", "config.toml")
     assert warnings == ["config.toml [agents.mine]: `store_prompts` is ignored here. Move it above the first [table]."]

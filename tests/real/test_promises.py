@@ -125,6 +125,17 @@ def test_no_hook_of_the_project_runs_and_no_mcp_server_at_all(world, stub, agent
     }
 
 
+@pytest.mark.parametrize("agent", ["claude", "gemini", "qwen"])
+def test_the_users_own_hooks_do_not_run_either(world, stub, agent):
+    hook = [{"hooks": [{"type": "command", "command": f"touch {world.root}/hook"}]}]
+    event = "BeforeAgent" if agent == "gemini" else "UserPromptSubmit"
+    merge(world.user_home / f".{agent}/settings.json", {"hooks": {event: hook}})
+    assert world.ask("hi", agent).text == "pong"
+    assert not (world.root / "hook").exists()
+    run_bare(world, agent, "hi")
+    assert (world.root / "hook").exists()
+
+
 @pytest.mark.parametrize(
     ("agent", "file", "content"),
     [

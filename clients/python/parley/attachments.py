@@ -23,4 +23,8 @@ def read_attachment(file: BinaryIO, source: str) -> str:
         raise ParleyError.failure(
             Code.TOO_LARGE, message, "Name the file, and let the agent read it.", limit="prompt_bytes"
         )
-    return read_text(data, source)
+    try:
+        return read_text(data, source)
+    except ParleyError as error:
+        error.data["suggestion"] = "Only text can be sent. Text in another encoding needs `iconv -t UTF-8` first."
+        raise

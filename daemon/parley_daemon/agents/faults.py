@@ -19,6 +19,7 @@ _WORDINGS = {
 }
 _PATTERNS = {code: re.compile(wording, re.I | re.M) for code, wording in _WORDINGS.items()}
 _REJECTED_FLAG = re.compile(r"(unknown|unexpected|unrecognized) (argument|option|feature)", re.I)
+_NO_INTERPRETER = re.compile(r"env: \W?(\w+)\W?: No such file")
 _LOST_SESSION = re.compile(
     r"no (conversation|rollout|saved session|previous sessions?) found|error resuming session", re.I
 )
@@ -50,6 +51,8 @@ def is_lost_session(detail: str) -> bool:
 def suggestion_for(code: Code, detail: str) -> str:
     if is_rejected_flag(detail):
         return "This version of the CLI refuses a flag, and Parley never runs it without. Run `parley doctor`."
+    if missing := _NO_INTERPRETER.search(detail):
+        return f"Install {missing[1]}, which it needs."
     return _SUGGESTIONS.get(code, "Run the CLI by hand in the same folder to see the whole error.")
 
 

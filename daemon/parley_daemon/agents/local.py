@@ -16,7 +16,7 @@ DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 
 class Local(OneShotAgent):
     program = sys.executable
-    install_hint = "Install Parley with its `local` extra, as in `pip install '.[local]'`."
+    install_hint = "Install Parley with its `local` extra, as in `pipx install --force '.[local]'` in its clone."
     login_hint = "This model is gated: set HF_TOKEN, or choose another with `model` under [agents.local]."
     note = "For trying Parley, not for advice."
     only_when_named = True

@@ -8,7 +8,12 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 _SYSTEM_WIDE = "/opt/homebrew/bin:/usr/local/bin:/home/linuxbrew/.linuxbrew/bin"
-_IN_HOME = (".local/bin", ".volta/bin", ".bun/bin", ".npm-global/bin", ".claude/local", ".linuxbrew/bin", ".asdf/shims")
+_IN_HOME = (
+    *(".local/bin", ".volta/bin", ".bun/bin", ".npm-global/bin", ".claude/local", ".linuxbrew/bin"),
+    *(".local/share/pnpm", "Library/pnpm", ".yarn/bin", ".asdf/shims", ".local/share/mise/shims"),
+)
+_NVM_HOMES = (".nvm", ".config/nvm")
+_NPM_PREFIX = re.compile(r"^\s*prefix\s*=\s*([^;#\n]+)", re.M)
 _FNM_HOMES = (".local/share/fnm", ".fnm", "Library/Application Support/fnm")
 
 
@@ -43,16 +48,25 @@ def _elsewhere(program: str, env: Mapping[str, str]) -> str | None:
 def _usual_folders(env: Mapping[str, str]) -> Iterator[Path]:
     home = Path(env.get("HOME") or Path.home())
     prefixes = [env.get(name) for name in ("NPM_CONFIG_PREFIX", "npm_config_prefix", "VOLTA_HOME", "BUN_INSTALL")]
-    with contextlib.suppress(OSError):
-        for prefix in re.findall(r"^\s*prefix\s*=\s*(.+?)\s*$", (home / ".npmrc").read_text("utf-8", "replace"), re.M):
-            prefixes.append(re.sub(r"^(~|\$\{?HOME\}?)", lambda _: str(home), prefix.strip("\"'")))
+    for prefix in _NPM_PREFIX.findall(_text(home / ".npmrc")):
+        prefixes.append(re.sub(r"^(~|\$\{?HOME\}?)", lambda _: str(home), prefix.strip().strip("\"'")))
     yield from (Path(prefix, "bin") for prefix in prefixes if prefix)
     yield from (home / folder for folder in _IN_HOME)
-    yield from _newest_first(Path(env.get("NVM_DIR") or home / ".nvm"), "versions/node/*/bin")
+    for folder in filter(None, (env.get("NVM_DIR"), *_NVM_HOMES)):
+        default = f"v{_text(home / folder / 'alias/default').strip().removeprefix('v')}."
+        versions = _newest_first(home / folder, "versions/node/*/bin")
+        yield from sorted(versions, key=lambda each: not f"{each.parent.name}.".startswith(default))
     for folder in filter(None, (env.get("FNM_DIR"), *_FNM_HOMES)):
         yield home / folder / "aliases/default/bin"
         yield from _newest_first(home / folder, "node-versions/*/installation/bin")
     yield from map(Path, env.get("PARLEY_SEARCH_PATH", _SYSTEM_WIDE).split(":"))
+
+
+def _text(path: Path) -> str:
+    try:
+        return path.read_text("utf-8-sig", "replace")
+    except OSError:
+        return ""
 
 
 def _newest_first(root: Path, pattern: str) -> list[Path]:

@@ -6,23 +6,14 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from parley_daemon.gemini.safety import SAFE_SIDE, still_in_force
 from parley_daemon.repository import folders_to_root
-from parley_daemon.settings import still_in_force
-from parley_protocol.config import GeminiConfig
+from parley_protocol.config import GEMINI_VARIABLES, GeminiConfig
 from parley_protocol.config_reading import read_values
-from parley_protocol.documents import read_json, unreadable
+from parley_protocol.documents import read_json, read_text, unreadable
 from parley_protocol.errors import ParleyError
 from parley_protocol.limits import MIB
 
-_VARIABLES = {
-    "GEMINI_ENABLED": "enabled",
-    "GEMINI_AUTO_CONSULT": "auto_consult",
-    "GEMINI_CLI_COMMAND": "cli_command",
-    "GEMINI_TIMEOUT": "timeout",
-    "GEMINI_RATE_LIMIT": "rate_limit_delay",
-    "GEMINI_MODEL": "model",
-    "GEMINI_MAX_CONTEXT": "max_context_length",
-}
 # A cloned repository is not trusted. For these keys, the stricter of the user's value and the project's holds.
 _STRICTER: dict[str, Callable[[Any, Any], Any]] = {
     "enabled": min,
@@ -51,7 +42,7 @@ def resolve(
         config = replace(config, auto_consult=toggle)
     if folder and (path := _find_projects_file(folder)):
         config = _with_projects_file(config, path, warnings, last_read)
-    for variable, key in _VARIABLES.items():
+    for variable, key in GEMINI_VARIABLES.items():
         if value := env.get(variable, "").strip():
             read = read_values(GeminiConfig, {key: value}, variable)
             config = replace(config, **read.good)
@@ -68,14 +59,15 @@ def _find_projects_file(folder: Path) -> Path | None:
 def _with_projects_file(
     config: GeminiConfig, path: Path, warnings: list[str], last_read: dict[Path, dict[str, Any]]
 ) -> GeminiConfig:
-    before = last_read.get(path, {})
+    before, text = last_read.get(path, {}), ""
     try:
-        read = read_values(GeminiConfig, _read_object(path), str(path))
-        values = read.good | still_in_force(before, read.spoilt)
+        text = _read(path)
+        read = read_values(GeminiConfig, _as_object(text, path), str(path))
+        values = read.good | still_in_force(read.spoilt, before, text)
         warnings += read.warnings
     except ParleyError as error:
-        warnings.append(f"{error.message} The file is ignored, except for what it last tightened.")
-        values = {key: value for key, value in before.items() if key in _STRICTER}
+        warnings.append(f"{error.message} The file is ignored, except for what it tightens.")
+        values = {key: before[key] for key in before if key in _STRICTER} | still_in_force(SAFE_SIDE, before, text)
     last_read[path] = dict(values)
     for key in [key for key in values if key in _STRICTER]:
         stricter = _STRICTER[key](getattr(config, key), values[key])
@@ -85,13 +77,16 @@ def _with_projects_file(
     return replace(config, **values)
 
 
-def _read_object(path: Path) -> dict[str, Any]:
+def _read(path: Path) -> str:
     try:
         if not path.is_file() or path.stat().st_size > MIB:
             raise unreadable(str(path), "not a plain file of at most 1 MiB")
-        table = read_json(path.read_bytes(), str(path))
+        return read_text(path.read_bytes(), str(path))
     except OSError as error:
         raise unreadable(str(path), error.strerror or "cannot be read") from None
-    if not isinstance(table, dict):
+
+
+def _as_object(text: str, path: Path) -> dict[str, Any]:
+    if not isinstance(document := read_json(text.encode(), str(path)), dict):
         raise unreadable(str(path), "expected a JSON object")
-    return table
+    return document

@@ -44,9 +44,9 @@ class JobStore:
     def find(self, job_id: str) -> Record:
         for record in self._select("id = ?", codec.repair(job_id)):
             return record
-        message = f"there is no job {job_id[:100]!r}. It may have expired; `jobs.list` gives those that are kept."
+        message = f"there is no job {job_id[:100]!r}. It may have expired."
         error = ParleyError.invalid_params(message)
-        error.data["error_type"] = "not_found"
+        error.data |= {"error_type": "not_found", "suggestion": "`parley jobs` lists those that are kept."}
         raise error
 
     def newest(self, limit: int, cwd: str | None, before: str | None) -> list[Record]:

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 
 _FENCE = re.compile(r" {0,3}(`{3,}(?=[^`]*$)|~{3,})")
-_CODE_OR_DUNDER = re.compile(r"(`[^`]*`)|(?<![\w.])[\w.]*?__\w+")
 
 
 def fenced_lines(text: str) -> Iterator[tuple[str, str]]:
@@ -21,8 +20,3 @@ def closed(text: str) -> str:
     """A code block that was left open would swallow all that follows it."""
     fences = [fence for _, fence in fenced_lines(text)]
     return f"{text.rstrip()}\n{fences[-1]}" if any(fences[-1:]) else text
-
-
-def literal(title: str) -> str:
-    """`__init__` is a name, and not "init" in bold."""
-    return _CODE_OR_DUNDER.sub(lambda match: match[1] or f"`{match[0]}`", title)

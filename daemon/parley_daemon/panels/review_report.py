@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Iterator
 
-from parley_daemon.panels.markdown import closed, literal
+from parley_daemon.panels.markdown import closed
 from parley_protocol.panels import Finding, Review, Reviewer
 
 
@@ -28,7 +28,7 @@ def markdown(review: Review) -> str:
 def _finding(finding: Finding) -> Iterator[str]:
     place = finding.file + (f":{finding.line}" if finding.line else "")
     mark = "" if finding.verified else " **Unverified:** its quote is not in that file."
-    yield f"### [{finding.severity}] {literal(finding.title)}"
+    yield f"### [{finding.severity}] {finding.title}"
     yield f"`{place or 'no file'}`, from {', '.join(finding.agents)}.{mark}"
     yield _code(finding.excerpt or finding.quote)
     yield from (closed(text) for text in (finding.detail, *finding.also))

@@ -8,6 +8,7 @@ import click
 
 from parley import Client
 from parley.cli import terminal
+from parley.cli.completion import agent_names
 from parley.cli.custom_clis import read_custom_clis
 from parley_protocol.errors import ParleyError
 from parley_protocol.methods import AGENTS_ADD, AGENTS_REMOVE
@@ -98,7 +99,7 @@ def add(
 
 
 @agents.command()
-@click.argument("name")
+@click.argument("name", shell_complete=agent_names)
 @terminal.json_option
 def remove(name: str) -> None:
     """Remove an agent from config.toml. A built-in one goes back to its defaults."""

@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+from pathlib import Path
 from typing import Any
 
 import click
@@ -56,6 +57,11 @@ def _ask_daemon(client: Client, live: bool, report: Report) -> None:
     report["agents"], report["config"]["warnings"] = found["agents"], found["warnings"]
     for warning in found["warnings"]:
         _note(report, "config", warning, f"Edit {report['config']['path']}.")
+    for warning in client.gemini_status().warnings:
+        if warning not in found["warnings"]:
+            _note(report, Path(warning.partition(":")[0]).name, warning, "Correct it; no restart is needed.")
+    if not any(agent["installed"] for agent in found["agents"]):
+        _note(report, "agents", "No AI CLI is installed.", found["agents"][0]["install_hint"])
     for agent in found["agents"]:
         if agent["problem"]:
             _note(report, agent["name"], agent["problem"], agent["cure"])

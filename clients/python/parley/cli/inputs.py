@@ -1,6 +1,8 @@
 """Puts a prompt together from the command line, files and piped input."""
 
+import os
 import select
+import stat
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -10,6 +12,7 @@ import click
 
 from parley.attachments import attach_file, read_attachment
 from parley.cli import terminal
+from parley.cli.completion import agent_names
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -18,7 +21,7 @@ files_option = click.option(
     "--file",
     "files",
     multiple=True,
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    type=click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path),
     help="Attach a text file. May be repeated.",
 )
 
@@ -28,16 +31,23 @@ def agents_option(text: str) -> Callable[[F], F]:
         return [name.strip() for value in values for name in value.split(",") if name.strip()]
 
     return click.option(
-        "-a", "--agent", "--agents", "agents", multiple=True, callback=split, metavar="NAME[,NAME]", help=text
+        *("-a", "--agent", "--agents", "agents"),
+        multiple=True,
+        callback=split,
+        shell_complete=agent_names,
+        metavar="NAME[,NAME]",
+        help=text,
     )
 
 
 def attachments(files: Sequence[Path]) -> list[str]:
     """Each file under its name, then whatever is piped in."""
-    parts = [attach_file(path, str(path)) for path in files]
+    parts = [attach_file(path, str(path)) for path in files if str(path) != "-"]
     if sys.stdin is not None and not sys.stdin.isatty():
         if not select.select([sys.stdin], [], [], 2)[0]:
             terminal.note("Waiting for piped input. If there is none, add </dev/null.")
         if piped := read_attachment(sys.stdin.buffer, "stdin"):
             parts.append(piped)
+        elif sys.stderr.isatty() and stat.S_ISFIFO(os.fstat(0).st_mode):
+            terminal.note("The piped input was empty.")
     return parts

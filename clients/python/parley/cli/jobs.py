@@ -1,5 +1,6 @@
 """`parley jobs`."""
 
+import shutil
 import sys
 from datetime import datetime
 from pathlib import Path
@@ -9,12 +10,15 @@ from msgspec.structs import asdict
 
 from parley import Client
 from parley.cli import terminal
+from parley.cli.completion import job_ids
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.jobs import Job, JobPage
 from parley_protocol.notifications import Progress
 from parley_protocol.panels import PANEL_KINDS
 
-job_argument = click.argument("job_id", metavar="JOB")
+_WIDE_ENOUGH = 110  # for all the columns
+
+job_argument = click.argument("job_id", metavar="JOB", shell_complete=job_ids)
 
 
 @click.group(invoke_without_command=True)
@@ -33,7 +37,10 @@ def jobs(context: click.Context, here: bool, limit: int) -> None:
         return
     if found.jobs:
         headings = ("Job", "Agent", "Folder", "State", "Started", "Time", "Tokens", "Prompt")
-        terminal.show_table(headings, map(_row, found.jobs))
+        narrow = sys.stdout.isatty() and shutil.get_terminal_size().columns < _WIDE_ENOUGH
+        shown = [place for place, name in enumerate(headings) if not (narrow and name in ("Started", "Prompt"))]
+        rows = ([row[place] for place in shown] for row in map(_row, found.jobs))
+        terminal.show_table([headings[place] for place in shown], rows)
     else:
         terminal.note("There are no jobs yet.")
     for warning in found.warnings:

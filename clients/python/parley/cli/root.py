@@ -8,13 +8,14 @@ from parley import hook as hooks
 from parley.cli import terminal
 from parley.cli.agents import agents
 from parley.cli.ask import ask, consult
+from parley.cli.completion import completion
 from parley.cli.connect import connect
 from parley.cli.daemon import daemon
 from parley.cli.doctor import doctor
 from parley.cli.jobs import jobs
 from parley.cli.panels import meet, review
 from parley.cli.registry import registry
-from parley.cli.setup import completion, install, uninstall
+from parley.cli.setup import install, uninstall
 from parley_protocol.errors import ParleyError
 from parley_protocol.release import VERSION
 

@@ -1,15 +1,23 @@
-"""`parley install`, `parley uninstall` and `parley completion`."""
+"""`parley install` and `parley uninstall`."""
 
-import difflib
+import sys
+from typing import Any
 
 import click
-from click.shell_completion import get_completion_class
 
 from parley.cli import terminal
 from parley.hosts import registration
 from parley.hosts.settings_file import SettingsFile
+from parley_protocol.errors import ParleyError, did_you_mean
 
-_HOST = click.Choice(registration.HOSTS, case_sensitive=False)
+
+class _Host(click.Choice[str]):
+    def get_invalid_choice_message(self, value: Any, ctx: click.Context | None) -> str:
+        return f"there is no host {value!r}.{did_you_mean(str(value), self.choices)}"
+
+
+_HOST = _Host(registration.HOSTS, case_sensitive=False)
+
 dry_run_option = click.option("--dry-run", is_flag=True, help="Show the changes, and make none.")
 
 
@@ -31,27 +39,24 @@ def install(host: str, auto_consult: bool, dry_run: bool) -> None:
 @terminal.json_option
 def uninstall(host: str | None, dry_run: bool) -> None:
     """Take Parley, and its hook, out of one host or out of all."""
-    _apply(
-        [file for each in ([host] if host else registration.HOSTS) for file in registration.uninstall(each)], dry_run
-    )
-
-
-@click.command()
-@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
-@click.pass_context
-def completion(context: click.Context, shell: str) -> None:
-    """Print the script for shell completion, as in `eval "$(parley completion bash)"`."""
-    if kind := get_completion_class(shell):
-        terminal.write(kind(context.find_root().command, {}, "parley", "_PARLEY_COMPLETE").source())
+    files, failed = [], False
+    for each in [host] if host else registration.HOSTS:
+        try:
+            files += registration.uninstall(each)
+        except ParleyError as error:
+            if host:
+                raise
+            terminal.note(f"parley: {error.message} {error.suggestion}")
+            failed = True
+    _apply(files, dry_run)
+    sys.exit(failed)
 
 
 def _apply(files: list[SettingsFile], dry_run: bool) -> None:
-    changed, lines = [file for file in files if file.text != file.before], list[str]()
+    changed, lines = [file for file in files if file.edits], list[str]()
     for file in changed:
-        if dry_run:  # with no lines of context, which could hold another server's key
-            lines += difflib.unified_diff(
-                file.before.splitlines(), file.text.splitlines(), str(file.path), str(file.path), n=0, lineterm=""
-            )
+        if dry_run:  # not a diff, whose lines could hold another server's key
+            lines += [f"In {file.path}:", *(f"  {edit}" for edit in file.edits)]
         else:
             backup = file.save()
             lines.append(f"Updated {file.path}." + (f" The old one is {backup.name}." if backup else ""))

@@ -54,24 +54,22 @@ def show_answer(text: str) -> None:
     if not sys.stdout.isatty() or len(text) > _RENDERED_CHARACTERS:
         write(text if text.endswith("\n") else text + "\n")
         return
-    from markdown_it import MarkdownIt
-    from rich.markdown import Markdown
+    from parley.cli.markdown import SafeMarkdown
 
-    markdown = Markdown("", hyperlinks=False)
-    # rich drops what looks like HTML, and `Vec<String>` does.
-    markdown.parsed = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"]).parse(harmless(text))
-    tokens = list(markdown.parsed)
-    for token in tokens:
-        tokens += token.children or ()
-        token.content = harmless(token.content)  # parsing decodes %1B in a link
-    _console().print(markdown)
+    _console().print(SafeMarkdown(text, harmless))
 
 
 def show_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    from rich.table import Table
+    """The first column, which is for copying, is never cut or wrapped."""
+    from rich.table import Column, Table
     from rich.text import Text
 
-    table = Table(*headings, box=None, pad_edge=False)
+    table = Table(
+        Column(headings[0], no_wrap=True),
+        *(Column(each, overflow="fold") for each in headings[1:]),
+        box=None,
+        pad_edge=False,
+    )
     for row in rows:
         table.add_row(*(Text(" ".join(harmless(cell).split())) for cell in row))
     console = _console()
@@ -94,7 +92,10 @@ def show_error(error: ParleyError) -> None:
     if error.partial_text:
         show_answer(error.partial_text)
         note("(The answer above is incomplete.)")
-    print(harmless(f"parley: {error.message}\n{error.suggestion}".rstrip()), file=sys.stderr)
+    print(
+        harmless(f"parley: {error.message.removeprefix('Invalid params: ')}\n{error.suggestion}".rstrip()),
+        file=sys.stderr,
+    )
 
 
 def facts(agent: str, model: str | None, seconds: float | None, usage: Usage | None) -> str:

@@ -10,6 +10,7 @@ from parley_protocol.documents import blank_comments, plain_json
 Path = Sequence[str | int]
 
 _SPACE = re.compile(r"[\s,:]*")
+_REMARK = re.compile(r"[ \t]*(,?)[ \t]*//.*")
 _DECODER = json.JSONDecoder()
 
 
@@ -43,7 +44,8 @@ def remove(text: str, path: Path) -> str:
         place = max(number for number, each in enumerate(members) if each.key == key)
         opening = members[place].value_start
     _, start, _, end = members[place]
-    if len(text[:start].rstrip()) == len(bare[:start].rstrip()):  # else the line break before it ends a comment
+    # The line break before it may end a comment, and then goes only if another follows.
+    if len(text[:start].rstrip()) == len(bare[:start].rstrip()) or text.startswith(("\n", ",\n"), end):
         start = len(text[:start].rstrip())
     if bare[end:].lstrip().startswith(","):
         comma = bare.index(",", end)
@@ -69,7 +71,10 @@ def _insert(text: str, opening: int, members: list[_Member], key: str | int, val
     entry = f"\n{margin}{f'{json.dumps(key)}: ' if isinstance(key, str) else ''}{_dumps(value, margin)}"
     if not members:
         return f"{text[: opening + 1]}{entry}\n{outer}{text[opening + 1 :]}"
-    return f"{text[: members[-1].end]},{entry}{text[members[-1].end :]}"
+    end = members[-1].end
+    if remark := _REMARK.match(text, end):  # it is about the member on its line
+        return f"{text[:end]}{'' if remark[1] else ','}{remark[0]}{entry}{remark[1]}{text[remark.end() :]}"
+    return f"{text[:end]},{entry}{text[end:]}"
 
 
 def _skip(plain: str, position: int) -> int:

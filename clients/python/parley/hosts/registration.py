@@ -6,8 +6,10 @@ import shutil
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from parley.hosts.settings_file import SettingsFile
+from parley_protocol.config import GEMINI_VARIABLES
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.home import Home
 
@@ -17,39 +19,48 @@ NAME = "parley"
 # Codex starts its servers with next to no environment. These are names, so no key is written anywhere.
 _FORWARDED = """
     ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN ANTHROPIC_BASE_URL CLAUDE_CODE_OAUTH_TOKEN CLAUDE_CONFIG_DIR
-    GEMINI_API_KEY GEMINI_MODEL GOOGLE_API_KEY GOOGLE_APPLICATION_CREDENTIALS GOOGLE_CLOUD_LOCATION GOOGLE_CLOUD_PROJECT
-    GOOGLE_GEMINI_BASE_URL GOOGLE_GENAI_USE_VERTEXAI OPENAI_API_KEY OPENAI_BASE_URL OPENAI_MODEL DASHSCOPE_API_KEY
-    CODEX_API_KEY CODEX_HOME HTTPS_PROXY HTTP_PROXY NO_PROXY NODE_EXTRA_CA_CERTS SSL_CERT_FILE PARLEY_HOME PARLEY_DEPTH
+    GEMINI_API_KEY GEMINI_CLI_HOME GOOGLE_API_KEY GOOGLE_APPLICATION_CREDENTIALS GOOGLE_CLOUD_LOCATION
+    GOOGLE_CLOUD_PROJECT GOOGLE_GEMINI_BASE_URL GOOGLE_GENAI_USE_VERTEXAI
+    OPENAI_API_KEY OPENAI_BASE_URL OPENAI_MODEL DASHSCOPE_API_KEY QWEN_HOME CODEX_API_KEY CODEX_HOME
+    HTTPS_PROXY HTTP_PROXY NO_PROXY https_proxy http_proxy no_proxy NODE_EXTRA_CA_CERTS SSL_CERT_FILE
+    PARLEY_HOME PARLEY_DEPTH PARLEY_SEARCH_PATH
 """
 
 
 def install(host: str, *, auto_consult: bool) -> list[SettingsFile]:
     """The edited files, not yet saved. Whatever else the user has put in Parley's own entry stays."""
     file, entry = SettingsFile(_servers_file(host)), (_table(host), NAME)
-    file.get(*entry, kind=dict)
-    file.put((*entry, "command"), _program("parley-mcp"))
-    if os.environ.get("PARLEY_HOME"):
-        file.get(*entry, "env", kind=dict)
-        file.put((*entry, "env", "PARLEY_HOME"), str(Home().path))
+    wanted: dict[str, Any] = {"command": _program("parley-mcp")}
+    if file.get(*entry, "args", kind=list):  # those of a launcher such as uvx, which `command` replaces
+        wanted["args"] = []
     if host == "codex":
         providers = file.get("model_providers", kind=dict).values()
         keys = [each["env_key"] for each in providers if isinstance(each, dict) and "env_key" in each]
         listed = file.get(*entry, "env_vars", kind=list)
-        wanted = [name for name in dict.fromkeys((*_FORWARDED.split(), *keys)) if name not in listed]
-        file.put((*entry, "env_vars"), [*listed, *wanted])
+        needed = dict.fromkeys((*_FORWARDED.split(), *GEMINI_VARIABLES, *keys))
+        wanted["env_vars"] = [*listed, *(name for name in needed if name not in listed)]
+    env = {"PARLEY_HOME": str(Home().path)} if os.environ.get("PARLEY_HOME") else {}
+    if file.get(*entry, kind=dict):
+        file.get(*entry, "env", kind=dict)
+        for key, value in wanted.items():
+            file.put((*entry, key), value)
+        for key, value in env.items():
+            file.put((*entry, "env", key), value)
+    else:
+        file.put(entry, wanted | ({"env": env} if env else {}))
     return [file, _with_hook()] if auto_consult else [file]
 
 
 def uninstall(host: str) -> list[SettingsFile]:
     file = SettingsFile(_servers_file(host))
     if NAME in file.get(_table(host), kind=dict):
-        file.remove((_table(host), NAME))
+        file.put((_table(host), NAME), None)
     if host != "claude-code":
         return [file]
     settings = _claude_settings()
     for group, place in reversed(list(_our_hooks(settings))):
         alone = len(settings.values["hooks"]["Stop"][group]["hooks"]) == 1
-        settings.remove(("hooks", "Stop", group) if alone else ("hooks", "Stop", group, "hooks", place))
+        settings.put(("hooks", "Stop", group) if alone else ("hooks", "Stop", group, "hooks", place), None)
     return [file, settings]
 
 

@@ -1,28 +1,33 @@
 """A host's settings file: read as it was saved, and written back the same way, with a backup."""
 
 import codecs
+import contextlib
 import itertools
+import json
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from parley.hosts import json_edits
 from parley_protocol.documents import read_json, read_text, read_toml, unreadable
 from parley_protocol.errors import ParleyError
+from parley_protocol.toml_edits import replace_table
 
 _MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 _UNTOUCHED = "It was left untouched. Correct it, and run this again."
 
 
 class SettingsFile:
-    """`put` and `remove` change only `text`, and check that it then means exactly what was intended."""
+    """`put` changes only `text`, and checks that it then means exactly what was intended. `edits` says what it did."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self.edits: list[str] = []
         self._is_toml = path.suffix == ".toml"
         try:
             self._data = path.read_bytes() if path.exists() else b""
-            self.before = self.text = read_text(self._data, str(path))
+            self.text = read_text(self._data, str(path))
             self.values = self._parse(self.text)
         except ParleyError as error:
             raise ParleyError(error.code, error.message, {**error.data, "suggestion": _UNTOUCHED}) from None
@@ -40,16 +45,18 @@ class SettingsFile:
         return value
 
     def put(self, path: json_edits.Path, value: Any) -> None:
-        if _assign(self.values, path, value):
-            self._take(
-                self._edit_toml(path, value)
-                if self._is_toml
-                else json_edits.put(self.text if self.text.strip() else "{}\n", path, value)
-            )
-
-    def remove(self, path: json_edits.Path) -> None:
-        _assign(self.values, path, None)
-        self._take(self._edit_toml(path, None) if self._is_toml else json_edits.remove(self.text, path))
+        """None removes."""
+        if not _assign(self.values, path, value):
+            return
+        place = ".".join(map(str, path))
+        self.edits.append(
+            f"remove {place}" if value is None else f"set {place} = {json.dumps(value, ensure_ascii=False)}"
+        )
+        text = next(filter(self._means_what_is_intended, self._edited(path, value)), None)
+        if text is None:
+            cause = "it is laid out in a way that Parley cannot edit safely"
+            raise unreadable(str(self.path), cause, f"Edit it by hand: {self.edits[-1]}")
+        self.text = text
 
     def save(self) -> Path | None:
         """Returns the backup's path, if there was a file to back up."""
@@ -79,23 +86,32 @@ class SettingsFile:
             raise unreadable(str(self.path), "expected an object")
         return values
 
-    def _edit_toml(self, path: json_edits.Path, value: Any) -> str:
+    def _edited(self, path: json_edits.Path, value: Any) -> Iterator[str]:
+        """Each way to make the edit, the least disturbing first."""
+        if not self._is_toml:
+            text = self.text if self.text.strip() else "{}\n"
+            yield json_edits.remove(text, path) if value is None else json_edits.put(text, path, value)
+            return
+
         import tomlkit
 
-        document = tomlkit.parse(self.text)
-        _assign(document, path, value)
-        return tomlkit.dumps(document)
+        parent, name = map(str, path[:2])
+        by_lines = replace_table(self.text, parent, name, self.values[parent].get(name))
+        if len(path) == 2:  # adding or removing a whole table, tomlkit would take its neighbours' comments along
+            yield by_lines
+        with contextlib.suppress(tomlkit.exceptions.TOMLKitError, ValueError):
+            document = tomlkit.parse(self.text)
+            _assign(document, path, value)
+            yield tomlkit.dumps(document)
+        yield by_lines
 
-    def _take(self, text: str) -> None:
+    def _means_what_is_intended(self, text: str) -> bool:
+        try:
+            parsed = self._parse(text)
+        except ParleyError:
+            return False
         # In TOML, a table whose last member has gone is gone too.
-        parsed, intended = (
-            {key: value for key, value in each.items() if value != {}} for each in (self._parse(text), self.values)
-        )
-        if parsed != intended:
-            raise unreadable(
-                str(self.path), "it is laid out in a way that Parley cannot edit safely", "Edit it by hand."
-            )
-        self.text = text
+        return all(parsed.get(key, {}) == self.values.get(key, {}) for key in {*parsed, *self.values})
 
 
 def _assign(container: Any, path: json_edits.Path, value: Any) -> bool:
@@ -109,7 +125,7 @@ def _assign(container: Any, path: json_edits.Path, value: Any) -> bool:
         del container[key]
     elif isinstance(key, int) and key == len(container):
         container.append(value)
-    elif isinstance(key, int) or container.get(key) != value:
+    elif (container[key] if isinstance(key, int) else container.get(key)) != value:
         container[key] = value
     else:
         return False
