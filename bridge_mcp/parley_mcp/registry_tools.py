@@ -16,6 +16,7 @@ _INPUTS = {
     "internal_args": _PATH,
     "profile": {"type": "string", "description": "Of editor_config.json, in place of the paths."},
     "editor_config": _PATH,
+    "default_class": {"type": "string"},
 }
 _MOST_DIAGNOSTICS = 40
 

@@ -3,6 +3,7 @@
 import codecs
 import json
 import re
+from collections.abc import Callable
 from typing import Any
 
 from parley_protocol.errors import Code, ParleyError
@@ -44,11 +45,11 @@ def read_toml(data: bytes, source: str) -> dict[str, Any]:
         raise unreadable(source, str(error)) from None
 
 
-def read_json(data: bytes, source: str) -> Any:
+def read_json(data: bytes, source: str, *, make_object: Callable[[list[tuple[str, Any]]], Any] | None = None) -> Any:
     """Comments and trailing commas are allowed."""
     text = plain_json(read_text(data, source))
     try:
-        return json.loads(text)
+        return json.loads(text, object_pairs_hook=make_object)
     except (ValueError, RecursionError) as error:
         raise unreadable(source, str(error)) from None
 

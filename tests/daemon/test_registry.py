@@ -1,14 +1,12 @@
-import asyncio
 import json
 import runpy
 import shutil
-import sys
 
 import pytest
 from jsonschema import validate
-from mcp import Client, StdioServerParameters
 
 from parley import ParleyError
+from support.generated_server import serve
 from support.world import ROOT, write
 
 SERVICE = """
@@ -94,18 +92,6 @@ class Project:
 @pytest.fixture
 def project(world):
     return Project(world)
-
-
-def serve(world, path, *calls):
-    async def session():
-        async with Client(
-            StdioServerParameters(command=sys.executable, args=[str(path)], env=world.env, cwd="/")
-        ) as client:
-            tools = (await client.list_tools()).tools
-            results = [await client.call_tool(name, arguments) for name, arguments in calls]
-            return tools, [("error" if each.is_error else each.content[0].text) for each in results]
-
-    return asyncio.run(session())
 
 
 def test_the_example_becomes_a_server_whose_hidden_argument_cannot_be_overridden(world):

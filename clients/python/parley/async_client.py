@@ -186,9 +186,12 @@ class AsyncClient:
         return done
 
     async def registry_context(self, **options: Unpack[RegistryOptions]) -> dict[str, Any]:
-        """The context for a Jinja template. Each diagnostic is issued as a warning."""
+        """The context for a Jinja template. Each diagnostic is issued as a warning, unless no tool could be read."""
         collected = await self.call(methods.REGISTRY_CONTEXT.name, registry_params(options))
         for each in collected["diagnostics"]:
+            if each["severity"] == "error" and not collected["context"]["tools"]:
+                message = f"{each['file']}:{each['line']}: {each['message']}"
+                raise ParleyError.failure(Code.CONFIGURATION, message, "No tool could be read. Correct that first.")
             warnings.warn_explicit(f"{each['severity']}: {each['message']}", UserWarning, each["file"], each["line"])
         return dict(collected["context"])
 

@@ -1,13 +1,17 @@
 """Puts what the other collectors found together into the context that templates read."""
 
-from typing import Any, Literal
+import itertools
+from typing import Any
 
-from parley_daemon.registry.arguments import Arguments, Models
+from parley_daemon.registry.arguments import Arguments
 from parley_daemon.registry.binding import Binder, Unbound, named_method
-from parley_daemon.registry.collector import BaseCollector, Metadata
+from parley_daemon.registry.collector import BaseCollector, Metadata, Severity
 from parley_daemon.registry.inputs import CollectorContext
+from parley_daemon.registry.models import Models
 from parley_daemon.registry.names import identifiers, snake_case
 from parley_protocol.registry import Handler, HandlerInstance, JinjaContext, Model, RegistryTool, Service
+
+CANNOT_CONSTRUCT = "which the built-in template cannot give"
 
 _PRIVATE = ("baseModel", "targetParam")
 _SCHEMAS_BY_NAME = ("properties", "patternProperties", "$defs", "definitions")
@@ -21,17 +25,23 @@ class ToolAnalyzerCollector(BaseCollector):
 
     def collect(self, ctx: CollectorContext) -> Metadata:
         found = self.run.found
-        self._binder, self._models = Binder(ctx, found["services"]), Models(found["models"])
+        self._binder, self._models = Binder(ctx, self.run), Models(found["models"])
         self._instances: dict[str, HandlerInstance] = {}
         names = identifiers(list(found["tools"]))
         tools = [self._tool(ctx.server_name, name, names[name], entry) for name, entry in found["tools"].items()]
         instances = sorted(self._instances.values(), key=lambda each: each.name)
-        used = {each.model for tool in tools for each in (*tool.object_params.values(), *tool.internal_args.values())}  # type: ignore[attr-defined]
-        used |= {each.item_model for tool in tools for each in tool.params.values()}
+        used = {each.model for tool in tools for each in tool.object_params.values()}
+        used |= {each.model or "" for tool in tools for each in tool.internal_args.values()}
+        used |= {each.item_model or "" for tool in tools for each in tool.params.values()}
+        services: dict[str, Service] = {}
+        for each in self._instances.values():
+            services[f"{each.module}.{each.cls}" if each.cls in services else each.cls] = Service(
+                each.module, each.name
+            )
         context = JinjaContext(
             server_name=ctx.server_name,
             tools=tools,
-            services={each.cls: Service(each.module, each.name) for each in instances},
+            services=dict(sorted(services.items())),
             param_types=sorted({model["name"] for key, model in found["models"].items() if key in used}),
             modules=sorted({tool.handler.module for tool in tools if tool.handler.module}),
             internal_args={tool.name: tool.internal_args for tool in tools if tool.internal_args},
@@ -58,17 +68,17 @@ class ToolAnalyzerCollector(BaseCollector):
         return not bad
 
     def _tool(self, server: str, name: str, python_name: str, entry: Metadata) -> RegistryTool:
-        def report(place: Metadata, message: str, severity: Literal["error", "warning"] = "error") -> None:
+        def report(place: Metadata, message: str, severity: Severity = "error") -> None:
             self.report(place, f"tool {name!r}: {message}", severity)
 
         definition, function = entry["definition"], None
         try:
-            function = self._binder.bind(name, definition)
+            function = self._binder.bind(name, definition, lambda message: report(entry, message, "warning"))
         except Unbound as error:
             report(entry, str(error))
         if function and function.get("constructor_needs"):
             needs = ", ".join(function["constructor_needs"])
-            report(entry, f"{function['class']}() needs {needs}, which the built-in template cannot give", "warning")
+            report(entry, f"{function['class']}() needs {needs}, {CANNOT_CONSTRUCT}", "warning")
         hidden, schema = self.run.found["internal_args"].get(name, {}), definition.get("inputSchema", {})
         arguments = Arguments(entry, function, self._models, report)
         arguments.take(schema, hidden)
@@ -97,13 +107,18 @@ class ToolAnalyzerCollector(BaseCollector):
         source = function or {**given, "method": named_method(definition)}
         cls, module, instance = source.get("class"), source.get("module"), None
         if cls:
-            instance = given.get("instance") or snake_case(cls)
-            if self._instances.get(instance, HandlerInstance(instance, cls, module or "")).module != (module or ""):
-                instance = f"{snake_case(str(module).replace('.', '_'))}_{instance}"  # two classes of one name
-            if module:
-                self._instances[instance] = HandlerInstance(instance, cls, module)
+            instance = self._instance(given.get("instance") or snake_case(cls), cls, module)
         getter = instance and (given.get("getter") or f"get_{instance}_instance")
         return Handler(cls=cls, instance=instance, module=module, method=source["method"], getter=getter)
+
+    def _instance(self, wanted: str, cls: str, module: str | None) -> str:
+        """Two classes may have one name, or names that differ only in case."""
+        longer = f"{snake_case(str(module).replace('.', '_'))}_{wanted}"
+        for name in itertools.chain((wanted, longer), (f"{longer}_{number}" for number in itertools.count(2))):
+            ours = HandlerInstance(name, cls, module or "")
+            if module is None or self._instances.setdefault(name, ours) == ours:
+                break
+        return name
 
 
 def _published(schema: dict[str, Any], hidden: Metadata) -> dict[str, Any]:

@@ -37,10 +37,11 @@ def alternatives(index: Index, module: Module, node: ast.AST | None, depth: int 
         case ast.BinOp(op=ast.BitOr(), left=left, right=right):
             members = [left, right]
         case ast.Subscript(value=generic, slice=inside):
-            name = last_name(index.resolve(found.module, generic))
+            base = index.resolve(found.module, generic)
+            name, own = last_name(base), None if isinstance(base, str) or not base.body else base
             arguments = inside.elts if isinstance(inside, ast.Tuple) else [inside]
             if name not in ("Optional", "Union", "Annotated"):
-                yield Alternative(name, found.module, arguments, None)
+                yield Alternative(name, found.module, arguments, own)
                 return
             members = [*arguments[: 1 if name == "Annotated" else None], *[ast.Constant(None)] * (name == "Optional")]
     for member in members:

@@ -1,131 +1,124 @@
 """One tool's arguments, public and internal, set against the signature that they feed."""
 
-import json
-import re
-from collections.abc import Callable
-from typing import Any
+from typing import Any, Protocol
 
-from jsonschema import Draft202012Validator
-
-from parley_daemon.registry.collector import Metadata
-from parley_daemon.registry.internal_args import value_of
+from parley_daemon.registry.collector import Metadata, Severity
+from parley_daemon.registry.drift import Comparison, misfits
+from parley_daemon.registry.internal_args import model_name_of, value_of
+from parley_daemon.registry.json_schema import Schema
+from parley_daemon.registry.models import Models
 from parley_daemon.registry.names import identifiers
 from parley_protocol.errors import did_you_mean
 from parley_protocol.registry import CallParam, InternalArg, ObjectParam, Param
 
-_NO_CLASS = (
-    "",
-    "object",
-    "dict",
-    "Dict",
-    "string",
-    "integer",
-    "number",
-    "boolean",
-    "array",
-    "str",
-    "int",
-    "float",
-    "bool",
-    "list",
-)
 _ANYTHING = {"Any", "object", "BaseModel", "dict"}
 _UNKNOWN: Metadata = {"type": ["Any"], "models": [], "has_default": False}
 
 
-class Models:
-    def __init__(self, models: Metadata) -> None:
-        self.by_key = models
-        self._by_name: dict[str, list[str]] = {}
-        for key, model in models.items():
-            self._by_name.setdefault(model["name"], []).append(key)
-
-    def named(self, name: str, expected: list[str]) -> list[str]:
-        """Of several with one name: the signature's, or else the one in a types file."""
-        keys = self._by_name.get(name, [])
-        return [k for k in keys if k in expected] or [k for k in keys if self.by_key[k].get("named")] or keys
+class Report(Protocol):
+    def __call__(self, place: Metadata, message: str, severity: Severity = "error") -> None: ...
 
 
 class Arguments:
-    def __init__(self, tool: Metadata, function: Metadata | None, models: Models, report: Callable[..., None]) -> None:
+    def __init__(self, tool: Metadata, function: Metadata | None, models: Models, report: Report) -> None:
         self.params: dict[str, Param] = {}
         self.object_params: dict[str, ObjectParam] = {}
         self.call_params: dict[str, CallParam] = {}
         self.internal_args: dict[str, InternalArg] = {}
         self._tool, self._function, self._models, self._report = tool, function, models, report
+        self._declared = _declared_parameters(tool["definition"])
 
-    def take(self, schema: dict[str, Any], hidden: Metadata) -> None:
+    def take(self, schema: Schema, hidden: Metadata) -> None:
         properties = {name: each for name, each in schema.get("properties", {}).items() if name not in hidden}
-        local = identifiers([*properties, *hidden])
+        local, required = identifiers([*properties, *hidden]), schema.get("required", ())
         for name, each in properties.items():
-            self._public(name, local[name], each, name in schema.get("required", ()))
+            self._public(name, local[name], each, name in required)
         for name, entry in hidden.items():
             self._internal(name, local[name], entry)
-        for name, parameter in self._function["parameters"].items() if self._function else ():
-            if not parameter["has_default"] and name not in self.call_params:
-                self._report(self._tool, f"nothing supplies the required parameter {name!r} of {self._callee}")
+        for name in (str(each) for each in required if str(each) not in local):
+            self._report(self._tool, f"{name!r} is required, but is no property.{did_you_mean(name, properties)}")
+        if self._function:
+            self._compare_with(self._function)
 
     @property
     def _callee(self) -> str:
         function = self._function or {}
         return ".".join(filter(None, (function.get("class"), function.get("method")))) + "()"
 
-    def _public(self, name: str, local: str, schema: dict[str, Any], required: bool) -> None:
+    def _compare_with(self, function: Metadata) -> None:
+        for name, parameter in function["parameters"].items():
+            if not parameter["has_default"] and name not in self.call_params:
+                self._report(self._tool, f"nothing supplies the required parameter {name!r} of {self._callee}")
+        stale = sorted(self._declared.keys() - {*function["parameters"], "self"})
+        if stale and not function["takes_any_keyword"]:
+            self._report(self._tool, f"`mcp_service` lists {', '.join(stale)}, which {self._callee} lacks", "warning")
+
+    def _public(self, name: str, local: str, schema: Schema, required: bool) -> None:
         target = schema.get("targetParam") or name
         parameter = self._parameter(target, self._tool)
-        # A default that only running the code would give is left to the function, and is none here.
-        source = next((each for each in (schema, parameter, self._declared(target)) if "default" in each), {})
+        self._claim(target, self._tool)
+        default = self._default(target, schema, parameter)
+        is_supplied = required or "default" in schema
+        is_needed = parameter is not _UNKNOWN and not parameter["has_default"]
+        if is_needed and not is_supplied and not {"None", "Any"} & {*parameter["type"]}:
+            message = f"nothing supplies the required parameter {target!r} when {name!r} is left out"
+            self._report(self._tool, f"{message}; list it under `required`")
         fields: dict[str, Any] = {
             "is_required": required,
-            "has_default": bool(source),
-            "default": source.get("default"),
-            "default_json": repr(source.get("default")),
+            "has_default": bool(default),
+            "default": default.get("default"),
+            "default_json": repr(default.get("default")),
             "python_name": local,
             "target": target,
-            "schema_has_default": source is schema,
-            "always_passed": required
-            or source is schema
-            or (parameter is not _UNKNOWN and not parameter["has_default"]),
+            "schema_has_default": "default" in schema,
+            "always_passed": is_supplied or is_needed,
         }
-        if target in self.call_params:
-            self._report(self._tool, f"duplicate name: two arguments feed the parameter {target!r}")
-        if (
-            fields["always_passed"]
-            and not (required or source is schema)
-            and not {"None", "Any"} & {*parameter["type"]}
-        ):
-            self._report(self._tool, f"nothing supplies the required parameter {target!r} when {name!r} is left out")
-        may_be_object = "object" in (schema.get("type") or "object")
-        if (may_be_object or schema.get("baseModel")) and (
-            key := self._model(schema.get("baseModel"), parameter, name, self._tool)
-        ):
+        key = self._public_model(name, schema, parameter)
+        if key is None:
+            self.params[name] = Param(**fields, item_model=parameter.get("item_model"))
+        else:
             class_name, is_dict = self._models.by_key[key]["name"], _takes_dict(parameter)
             self.object_params[name] = ObjectParam(
                 **fields, class_name=class_name, model=key, is_optional=not required, is_dict=is_dict
             )
-            self.call_params[target] = CallParam(f"{local}_params")
-            return
-        if not may_be_object and parameter["models"] and not {*parameter["type"]} - {"None"}:
-            self._report(self._tool, f"{name!r} is no object, but the signature of {self._callee} has a model there")
-        self.params[name] = Param(**fields, item_model=parameter.get("item_model"))
-        self.call_params[target] = CallParam(local)
+        self.call_params[target] = CallParam(f"{local}_params" if key else local)
+
+    def _default(self, target: str, schema: Schema, parameter: Metadata) -> Metadata:
+        """`{"default": value}` or nothing. One that only running the code would give is left to the function."""
+        declared = self._declared.get(target, {}) if parameter is _UNKNOWN else {}
+        if "default" not in schema and declared.get("has_default", declared.get("is_optional")):
+            return {"default": declared.get("default")}
+        return next(({"default": each["default"]} for each in (schema, parameter) if "default" in each), {})
+
+    def _public_model(self, name: str, schema: Schema, parameter: Metadata) -> str | None:
+        named, kinds = schema.get("baseModel"), schema.get("type") or "object"
+        may_be_object = named or (isinstance(kinds, (str, list)) and "object" in kinds)
+        key = self._model(named, parameter, name, self._tool) if may_be_object else None
+        if schema.get("type") == "object" and not key and (foreign := parameter.get("foreign")):
+            cure = "so it is not checked. Name its file with --types"
+            self._report(
+                self._tool, f"the type of {name!r}, {foreign[0]}, is in no file that was read, {cure}", "warning"
+            )
+        accepts = self._models.accepts(key) if key and schema.get("type") == "object" else parameter.get("accepts", {})
+        published = {word: value for word, value in schema.items() if word != "baseModel"}  # which `_model` has checked
+        for message, severity in Comparison(accepts, self._models.is_a).problems(published, name):
+            self._report(self._tool, message, severity)
+        return key
 
     def _internal(self, name: str, local: str, entry: Metadata) -> None:
         given = entry["definition"]
-        target, kind, value = given.get("targetParam") or name, given.get("type") or "", value_of(given)
+        target, value = given.get("targetParam") or name, value_of(given)
         parameter = self._parameter(target, entry)
-        key = self._model(None if kind in _NO_CLASS else kind, parameter, name, entry)
-        if key:
-            value = {} if value is None else value
-            for problem in _misfits(value, self._models.by_key[key]["schema"]):
-                self._report(entry, f"the value of {name!r} does not fit {self._models.by_key[key]['name']}: {problem}")
-        is_passed = target not in self.call_params and value is not None
-        if target in self.call_params:
-            self._report(entry, f"{name!r} is not passed, since a public argument feeds {target!r}", "warning")
-        elif is_passed:
+        key = None if isinstance(value, list) else self._model(model_name_of(given), parameter, name, entry)
+        kind = self._models.by_key[key]["name"] if key else given.get("type") or "object"
+        value = {} if key and value is None else value
+        if value is not None:
+            for problem in misfits(value, self._models.accepts(key) if key else parameter.get("accepts", {})):
+                self._report(entry, f"the value of {name!r} does not fit {kind if key else self._callee}: {problem}")
+        if is_passed := self._claim(target, entry) and value is not None:
             self.call_params[target] = CallParam(f"{local}_params")
         self.internal_args[name] = InternalArg(
-            type=self._models.by_key[key]["name"] if key else kind or "object",
+            type=kind,
             description=given.get("description") or "",
             original_schema=given.get("original_schema") or {},
             was_required=bool(given.get("was_required")),
@@ -135,6 +128,11 @@ class Arguments:
             is_dict=bool(key) and _takes_dict(parameter),
             is_passed=is_passed,
         )
+
+    def _claim(self, target: str, place: Metadata) -> bool:
+        if target in self.call_params:
+            self._report(place, f"duplicate name: two arguments feed the parameter {target!r}")
+        return target not in self.call_params
 
     def _parameter(self, target: str, place: Metadata) -> Metadata:
         if self._function is None:
@@ -147,64 +145,31 @@ class Arguments:
             self._report(place, f"{self._callee} takes no keyword {target!r}.{hint}")
         return _UNKNOWN
 
-    def _declared(self, target: str) -> dict[str, Any]:
-        """What the tool's own `mcp_service.parameters` say, which may be out of date."""
-        service = self._tool["definition"].get("mcp_service")
-        declared = service.get("parameters") if isinstance(service, dict) else None
-        for each in declared if isinstance(declared, list) else ():
-            if (
-                isinstance(each, dict)
-                and each.get("name") == target
-                and each.get("has_default", each.get("is_optional"))
-            ):
-                return (
-                    {"default": each.get("default")}
-                    if self._function is None or target not in self._function["parameters"]
-                    else {}
-                )
-        return {}
-
     def _model(self, named: str | None, parameter: Metadata, argument: str, place: Metadata) -> str | None:
+        """The one that is named, or else the signature's. A union of several is left to the server."""
         expected = [key for key in parameter["models"] if key in self._models.by_key]
         keys = self._models.named(named, expected) if named else expected
-        if named and len(keys) != 1:
-            self._report(
-                place, f"{argument!r} names the model {named!r}, of which there {'are several' if keys else 'is none'}"
-            )
-        elif len(keys) > 1:
-            self._report(place, f"{argument!r} could be any of {', '.join(keys)}; choose one with `baseModel`")
-        elif (
-            named
-            and not {*expected} & {*self._models.by_key[keys[0]]["lineage"]}
-            and (expected or not _ANYTHING & {*parameter["type"]})
-        ):
+        if len(keys) != 1:
+            if named:
+                there = "are several" if keys else "is none"
+                self._report(place, f"{argument!r} names the model {named!r}, of which there {there}")
+            return None
+        takes_any = not expected and _ANYTHING.intersection(parameter["type"])
+        if not takes_any and set(expected).isdisjoint(self._models.by_key[keys[0]]["lineage"]):
             wanted = " | ".join((*(key.partition(":")[2] for key in expected), *parameter["type"]))
             self._report(
                 place, f"the model of {argument!r} is {named}, but the signature of {self._callee} has {wanted}"
             )
-        return keys[0] if len(keys) == 1 else None
+        return keys[0]
 
 
 def _takes_dict(parameter: Metadata) -> bool:
     return not parameter["models"] and "dict" in parameter["type"]
 
 
-def _misfits(value: Any, schema: dict[str, Any]) -> list[str]:
-    """A field that the model lacks counts too, since Pydantic would drop it in silence."""
-    try:
-        validator = Draft202012Validator({"additionalProperties": not schema, **schema})
-        problems = [
-            problem
-            for problem in validator.iter_errors(value)
-            if not validator.evolve(schema=problem.schema).is_valid(_as_pydantic_reads(problem.instance))
-        ]
-    except Exception as error:  # a user's `pattern` or bound can be anything
-        return [f"it cannot be checked ({error})"]
-    return ["".join(f"{step}: " for step in problem.path) + problem.message for problem in problems]
-
-
-def _as_pydantic_reads(value: Any) -> Any:
-    """A number or a boolean that was typed as a string is taken for what it spells."""
-    if isinstance(value, str) and re.fullmatch(r"true|false|-?(0|[1-9][0-9]*)(\.[0-9]+)?", value.lower()):
-        return json.loads(value.lower())
-    return value
+def _declared_parameters(definition: dict[str, Any]) -> dict[str, Metadata]:
+    """What the tool's own `mcp_service.parameters` say, which may be out of date."""
+    service = definition.get("mcp_service")
+    declared = service.get("parameters") if isinstance(service, dict) else None
+    listed = declared if isinstance(declared, list) else ()
+    return {str(each.get("name")).lstrip("*"): each for each in listed if isinstance(each, dict)}

@@ -9,11 +9,13 @@ from parley_daemon.registry.inputs import CollectorContext
 from parley_daemon.registry.sources import Source, Unreadable
 from parley_protocol.registry import Diagnostic
 
+Severity = Literal["error", "warning"]
+
 Metadata = dict[str, Any]
 """Plain data, so that what is read and what is imported can be merged. Each entry has its `file` and `line`."""
 
 # Where the source and the live object differ in these, it is only in how they put it.
-_DESCRIPTIVE = ("file", "line", "type", "schema", "models", "decorator", "lineage")
+_DESCRIPTIVE = ("file", "line", "type", "schema", "models", "lineage")
 
 
 @dataclass
@@ -22,6 +24,7 @@ class Run:
 
     sources: dict[str, Source]
     index: Index
+    prefers_imported: bool
     found: dict[str, Metadata] = field(default_factory=dict)
     diagnostics: list[Diagnostic] = field(default_factory=list)
 
@@ -53,19 +56,25 @@ class BaseCollector(ABC):
 
     def merge(self, existing: Metadata, new: Metadata, place: Metadata | None = None, path: str = "") -> Metadata:
         """Deep. `new` only fills what `existing` lacks, and where they disagree that is reported."""
-        merged, place = dict(existing), existing if "file" in existing and "line" in existing and not place else place
+        merged = dict(existing)
+        if place is None and {"file", "line"} <= existing.keys():
+            place = existing
         for key, value in new.items():
-            if key not in existing or (key in _DESCRIPTIVE and not existing[key]):
+            is_ours = "definition/" not in path and not path.endswith("parameters/")  # and not a name of the user's
+            is_descriptive = is_ours and key in _DESCRIPTIVE
+            if key not in existing or (is_descriptive and not existing[key]):
                 merged[key] = value
-            elif key in _DESCRIPTIVE and not path.endswith("properties/"):
-                continue
-            elif isinstance(existing[key], dict) and isinstance(value, dict):
+            elif is_ours and key == "decorator":
+                merged[key] = {**(value or {}), **(existing[key] or {})} or None
+            elif isinstance(existing[key], dict) and isinstance(value, dict) and not is_descriptive:
                 merged[key] = self.merge(existing[key], value, place, f"{path}{key}/")
-            elif existing[key] != value and place:
-                self.report(
-                    place, f"{path}{key} is {existing[key]!r} in the source, but {value!r} when imported", "warning"
-                )
+            elif existing[key] != value and place and not is_descriptive:
+                self.report(place, self._disagreement(f"{path}{key}", existing[key], value), "warning")
         return merged
 
-    def report(self, place: Metadata, message: str, severity: Literal["error", "warning"] = "error") -> None:
+    def _disagreement(self, where: str, first: Any, second: Any) -> str:
+        read, imported = (second, first) if self.run.prefers_imported else (first, second)
+        return f"{where} is {read!r} in the source, but {imported!r} when imported"
+
+    def report(self, place: Metadata, message: str, severity: Severity = "error") -> None:
         self.run.diagnostics.append(Diagnostic(place["file"], place["line"], severity, message[:1000], self.name))

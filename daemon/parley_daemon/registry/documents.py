@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -11,8 +12,15 @@ from parley_protocol.errors import ParleyError
 
 
 def json_of(source: Source) -> Any:
+    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        for key, count in Counter(key for key, _ in pairs).items():
+            if count > 1:
+                *_, line = lines_of(source, [key, key])
+                raise Unreadable(source.path, line, f"duplicate name: the key {key!r} is there twice")
+        return dict(pairs)
+
     try:
-        return read_json(source.text().encode(), "")
+        return read_json(source.text().encode(), "", make_object=without_repeats)
     except ParleyError as error:
         line = re.search(r"line (\d+)", error.message)
         raise Unreadable(source.path, int(line[1]) if line else 1, error.message.strip(": .")) from None

@@ -10,6 +10,7 @@ import msgspec
 
 from parley_daemon.files import replace_file
 from parley_daemon.registry.children import ChildFailed, ask_child
+from parley_daemon.registry.imports import plan_imports
 from parley_daemon.registry.index import Index
 from parley_daemon.registry.names import identifiers
 from parley_protocol.codec import repair
@@ -32,7 +33,8 @@ class Generator:
         if not template.is_file():
             raise unreadable(str(template), "there is no such template", "Check the path.")
         variables = msgspec.to_builtins(context) | _for_imports(context, index, output) | {"generated_marker": MARKER}
-        request = {"template": read_text(template.read_bytes(), str(template)), "variables": variables}
+        text = read_text(template.read_bytes(), str(template))
+        request = {"template": text, "folder": str(template.parent), "variables": variables}
         try:
             result = await ask_child(
                 sys.executable, "render.py", request, runs=self._runs, cwd=Path("/"), env=os.environ, timeout=timeout
@@ -73,8 +75,10 @@ class Generator:
 
 def _for_imports(context: JinjaContext, index: Index, output: Path | None) -> dict[str, Any]:
     """Folders are relative to the output, so that the generated file is the same on every machine."""
-    names, folders = index.imports
-    modules = sorted({*context.modules, *(m.module for m in context.models.values() if m.name in context.param_types)})
+    names, folders = plan_imports(index)
+    modules = sorted(
+        {*context.modules, *(m.module for m in context.models.values() if m.name in context.param_types)} & names.keys()
+    )
     aliases = identifiers(modules)
     return {
         "imports": {module: {"name": names[module], "alias": f"{aliases[module]}_module"} for module in modules},

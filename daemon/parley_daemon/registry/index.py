@@ -12,11 +12,14 @@ from parley_daemon.registry.sources import Source, Unreadable
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef
 
 _MOST_HOPS = 30
+_MOST_STARS = 4
 
 
 class Module:
+    """`name` is relative to the scanned folder. `stem` is its path as an import sees it, with no `__init__.py`."""
+
     def __init__(self, name: str, path: str, tree: ast.Module) -> None:
-        self.name, self.path = name, path
+        self.name, self.path, self.stem = name, path, _stem(path)
         self.statements = list(_top_level(tree.body))
 
     @cached_property
@@ -27,24 +30,25 @@ class Module:
             match node:
                 case ast.ClassDef() | ast.FunctionDef() | ast.AsyncFunctionDef():
                     names[node.name] = node
-                case (
-                    ast.Assign(targets=[ast.Name(id=name)], value=value)
-                    | ast.AnnAssign(target=ast.Name(id=name), value=value)
-                ) if value:
-                    names[name] = value
                 case ast.Import():
                     for alias in node.names:
                         top = alias.name.partition(".")[0]
                         names[alias.asname or top] = alias.name if alias.asname else top
                 case ast.ImportFrom():
                     for alias in node.names:
-                        names[alias.asname or alias.name] = f"{self.origin(node)}.{alias.name}".lstrip(".")
+                        names[alias.asname or alias.name] = f"{self.origin(node)}.{alias.name}"
+                case _:
+                    names |= assigned(node)
         return names
 
     def origin(self, node: ast.ImportFrom) -> str:
-        package = self.name.split(".") if self.path.endswith("/__init__.py") else self.name.split(".")[:-1]
-        base = package[: max(len(package) - node.level + 1, 0)] if node.level else []
-        return ".".join(filter(None, (*base, node.module)))
+        """A relative import starts from a folder, and is written as in "/the/folder:.module"."""
+        if not node.level:
+            return node.module or ""
+        return f"{self.folder(node.level)}:{'.' if node.module else ''}{node.module or ''}"
+
+    def folder(self, levels: int) -> str:
+        return self.path.rsplit("/", levels)[0]
 
 
 class Definition(NamedTuple):
@@ -53,38 +57,54 @@ class Definition(NamedTuple):
 
     @property
     def key(self) -> str:
-        return f"{self.module.name}:{getattr(self.node, 'name', '')}"
+        return f"{self.module.name}:{last_name(self)}"
+
+    @property
+    def body(self) -> list[ast.stmt]:
+        return self.node.body if isinstance(self.node, ast.ClassDef) else []
 
 
 class Index:
     def __init__(self, ctx: CollectorContext, sources: dict[str, Source]) -> None:
+        self.root = str(ctx.scan_dir or ctx.tools_path.parent)
         self.modules: dict[str, Module] = {}
         self.unreadable: list[Unreadable] = []
-        self._root = PurePosixPath(ctx.scan_dir or ctx.tools_path.parent)
-        self.outside = [path for path in ctx.types_files if not path.is_relative_to(self._root)]
-        prefix = f"{self._root}/"
         for path, source in sources.items():
-            if path.endswith(".py") and (path != str(ctx.tools_path) or source.exists):
-                relative = path[len(prefix) : -3] if path.startswith(prefix) else PurePosixPath(path).stem
-                name = relative.removesuffix("__init__").strip("/").replace("/", ".")
-                try:
-                    self.modules.setdefault(name, Module(name, path, source.tree))
-                except Unreadable as error:
-                    self.unreadable.append(error)
+            try:
+                if path.endswith(".py"):
+                    module = Module(self._name_for(path), path, source.tree)
+                    self.modules[module.name] = module
+            except Unreadable as error:
+                self.unreadable.append(error)
+        self._by_stem = {module.stem: module for module in self.modules.values()}
+        above = (folder for path in (PurePosixPath(self.root), *ctx.types_files) for folder in path.parents)
+        self._search_path = list(dict.fromkeys((self.root, f"{self.root}/src", *map(str, above))))
+        self._found: dict[str, Module | None] = {}
+
+    def find(self, dotted: str) -> Module | None:
+        """The module that an import names: from the scanned folder or its `src`, or from a folder above an input."""
+        if dotted not in self._found:
+            folder, is_relative, rest = dotted.rpartition(":")
+            tail = rest.replace(".", "/")
+            stems = [folder + tail] if is_relative else (f"{each}/{tail}" for each in self._search_path)
+            self._found[dotted] = next(filter(None, map(self._by_stem.get, stems)), None)
+        return self._found[dotted]
 
     def resolve(self, module: Module, node: ast.AST, hops: int = 0) -> Definition | str:
         """A class, a function or an expression of the project's; or else the dotted name of something foreign."""
         if hops > _MOST_HOPS:
             return ""
         if isinstance(node, ast.Name):
-            target = module.names.get(node.id) or self._starred(module, node.id) or node.id
-            if not isinstance(target, str):
-                return self.resolve(module, target, hops + 1)
-            return self._imported(target, hops + 1)
+            target = self._bound(module, node.id) or node.id
+            return (
+                self._imported(target, hops + 1) if isinstance(target, str) else self.resolve(module, target, hops + 1)
+            )
         if isinstance(node, ast.Attribute):
             owner = self.resolve(module, node.value, hops + 1)
             return (
-                self._imported(f"{owner}.{node.attr}", hops + 1) if isinstance(owner, str) else Definition(module, node)
+                self._imported(f"{owner}.{node.attr}", hops + 1)
+                if isinstance(owner, str)
+                else self._member(owner, node)
             )
         return Definition(module, node)
 
@@ -104,58 +124,56 @@ class Index:
         for module in self.modules.values():
             yield from (Definition(module, node) for node in module.statements if isinstance(node, ast.ClassDef))
 
-    @cached_property
-    def imports(self) -> tuple[dict[str, str], list[str]]:
-        """The name to import each module by, as the project itself spells it, and the folders to look in."""
-        package, spelt, inside_package = self._root.name, set[str](), False
-        for module in self.modules.values():
-            for node in module.statements:
-                if isinstance(node, ast.ImportFrom):
-                    inside_package |= node.level > module.name.count(".") + (
-                        module.path.endswith("/__init__.py") and bool(module.name)
-                    )
-                    spelt.update(
-                        () if node.level else (node.module or "", *(f"{node.module}.{a.name}" for a in node.names))
-                    )
-                elif isinstance(node, ast.Import):
-                    spelt.update(alias.name for alias in node.names)
-        inside_package |= package not in self.modules and any(name.partition(".")[0] == package for name in spelt)
-        names = {name: f"{package}.{name}".strip(".") if inside_package else name for name in self.modules}
-        folders = [str(self._root), *[str(self._root.parent)] * inside_package]
-        for path in self.outside:
-            name = max(
-                (n for n in spelt if str(path).endswith(f"/{n.replace('.', '/')}.py")), key=len, default=path.stem
-            )
-            names[path.stem] = name
-            folders.append(str(path.parents[name.count(".")]))
-        return names, list(dict.fromkeys(folders))
+    def called(self, name: str, modules: Iterable[Module]) -> set[Definition]:
+        """Whatever goes by `name` in any of `modules`, under an alias or as its own."""
+        found = (self.resolve(module, ast.Name(name)) for module in modules if self._bound(module, name))
+        return {each for each in found if not isinstance(each, str)}
+
+    def _name_for(self, path: str) -> str:
+        stem = _stem(path)
+        name = stem.removeprefix(f"{self.root}/") if stem.startswith(f"{self.root}/") else stem.rpartition("/")[2]
+        name = name.replace("/", ".")
+        return f"{PurePosixPath(stem).parent.name}.{name}" if name in self.modules else name
+
+    def _bound(self, module: Module, name: str, seen: frozenset[Module] = frozenset()) -> ast.AST | str | None:
+        if name in module.names or "*" not in module.names or module in seen or len(seen) > _MOST_STARS:
+            return module.names.get(name)
+        for node in reversed(module.statements):
+            if isinstance(node, ast.ImportFrom) and node.names[0].name == "*":
+                other = self.find(module.origin(node))
+                if other and self._bound(other, name, seen | {module}):
+                    return f"{module.origin(node)}.{name}"
+        return None
 
     def _imported(self, dotted: str, hops: int) -> Definition | str:
         owner, _, name = dotted.rpartition(".")
-        module = self._module(owner) if owner else None
-        if module and module.names.get(name) != dotted and (name in module.names or self._starred(module, name)):
-            return self.resolve(module, ast.Name(name), hops)
-        return dotted
+        module = self.find(owner) if owner else None
+        if module is None or self._bound(module, name) is None:
+            return dotted
+        found = self.resolve(module, ast.Name(name), hops)
+        return found or dotted  # a package's `from . import submodule` leads back to itself
 
-    def _module(self, dotted: str) -> Module | None:
-        """As named from the scanned folder, from above it, or as a types file elsewhere."""
-        for name in (dotted, f"{dotted}.".removeprefix(f"{self._root.name}.").rstrip(".")):
-            if name in self.modules:
-                return self.modules[name]
-        ending = f"/{dotted.replace('.', '/')}.py"
-        return next((self.modules.get(path.stem) for path in self.outside if str(path).endswith(ending)), None)
-
-    def _starred(self, module: Module, name: str) -> str | None:
-        for node in module.statements if "*" in module.names else ():
-            if isinstance(node, ast.ImportFrom) and node.names[0].name == "*":
-                other = self._module(module.origin(node))
-                if other and name in other.names:
-                    return f"{module.origin(node)}.{name}"
-        return None
+    def _member(self, owner: Definition, node: ast.Attribute) -> Definition:
+        """A constant of a class, such as a member of an enum."""
+        values = (assigned(statement).get(node.attr) for statement in reversed(owner.body))
+        return Definition(owner.module, next(filter(None, values), node))
 
 
 def last_name(resolved: Definition | str) -> str:
     return resolved.rpartition(".")[2] if isinstance(resolved, str) else getattr(resolved.node, "name", "")
+
+
+def assigned(statement: ast.stmt) -> dict[str, ast.expr]:
+    match statement:
+        case ast.Assign(targets=[ast.Name(id=name)], value=value):
+            return {name: value}
+        case ast.AnnAssign(target=ast.Name(id=name), value=ast.expr() as value):
+            return {name: value}
+    return {}
+
+
+def _stem(path: str) -> str:
+    return path.removesuffix(".py").removesuffix("/__init__")
 
 
 def _top_level(body: Iterable[ast.stmt]) -> Iterator[ast.stmt]:
@@ -164,8 +182,7 @@ def _top_level(body: Iterable[ast.stmt]) -> Iterator[ast.stmt]:
         if isinstance(node, ast.If):
             yield from _top_level((*node.orelse, *node.body))
         elif isinstance(node, ast.Try):
-            yield from _top_level(
-                (*(each for handler in node.handlers for each in handler.body), *node.body, *node.orelse)
-            )
+            fallbacks = (each for handler in node.handlers for each in handler.body)
+            yield from _top_level((*fallbacks, *node.body, *node.orelse))
         else:
             yield node

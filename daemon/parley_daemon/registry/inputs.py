@@ -24,6 +24,10 @@ class CollectorContext:
     cache_enabled: bool = True
     collect_mode: Mode = "ast"
     default_class: str | None = None
+    needs_internal_args: bool = False
+    """Only the file at the default place may be absent."""
+    passed_over: tuple[Path, ...] = ()
+    """Files that a profile names, and that are not there."""
 
 
 def locate(caller: Caller, path: str | Path) -> Path:
@@ -53,6 +57,8 @@ def resolve(caller: Caller, request: RegistryParams) -> CollectorContext:
         cache_enabled=request.cache,
         collect_mode=request.mode,
         default_class=request.default_class or profile.get("default_class"),
+        needs_internal_args=request.internal_args is not None,
+        passed_over=() if request.tools else profile["passed_over"],
     )
 
 
@@ -62,9 +68,10 @@ def _profile(caller: Caller, request: RegistryParams) -> dict[str, Any]:
         raise unreadable(str(path), "there is no such file", "Name it with --editor-config.")
     document = read_json(path.read_bytes(), str(path))
     profiles = {k: v for k, v in document.items() if isinstance(v, dict)} if isinstance(document, dict) else {}
-    name = request.profile or request.server_name or ""
+    name = request.profile or request.server_name or (next(iter(profiles)) if len(profiles) == 1 else "")
     if name not in profiles:
         cause = f"there is no profile {name!r}.{did_you_mean(name, profiles)}".removesuffix(".")
+        cause = cause if name else "no profile was chosen"
         raise unreadable(str(path), cause, f"It has: {', '.join(profiles) or 'none'}.")
     profile = profiles[name]
 
@@ -76,10 +83,12 @@ def _profile(caller: Caller, request: RegistryParams) -> dict[str, Any]:
     definitions = [
         beside(profile[key]) for key in ("template_definitions_path", "tool_definitions_path") if profile.get(key)
     ]
+    tools = next(filter(os.path.exists, definitions), next(iter(definitions), None))
     types = profile.get("types_files") or []
     return {
         "server_name": str(profile.get("server_name") or name),
-        "tools": next(filter(os.path.exists, definitions), next(iter(definitions), None)),
+        "tools": tools,
+        "passed_over": tuple(definitions[: definitions.index(tools)] if tools else ()),
         "scan_dir": profile.get("source_dir") and beside(profile["source_dir"]),
         "types": list(map(beside, types if isinstance(types, list) else [types])),
         "default_class": profile.get("default_class") and str(profile["default_class"]),

@@ -1,12 +1,16 @@
 """Collects tool_internal_args.json: arguments that reach the call but are hidden from the model."""
 
+import re
 from typing import Any
 
 from parley_daemon.registry.collector import BaseCollector, Metadata
 from parley_daemon.registry.documents import json_of, lines_of
 from parley_daemon.registry.inputs import CollectorContext
 from parley_daemon.registry.sources import Unreadable
+from parley_protocol.errors import did_you_mean
 
+_MAPPINGS = ("object", "dict", "any")
+_OTHER_TYPES = ("string", "str", "integer", "int", "number", "float", "boolean", "bool", "array", "list")
 _SHAPES = {"type": str, "description": str, "targetParam": str, "original_schema": dict}
 
 
@@ -17,7 +21,7 @@ class InternalArgsCollector(BaseCollector):
 
     def collect(self, ctx: CollectorContext) -> Metadata:
         source = self.run.sources.get(str(ctx.internal_args_path))
-        if source is None or not source.exists:
+        if source is None or not (source.exists or ctx.needs_internal_args):
             return {}
         document = json_of(source)
         if not isinstance(document, dict) or not all(isinstance(each, dict) for each in document.values()):
@@ -28,8 +32,16 @@ class InternalArgsCollector(BaseCollector):
             place = {"file": source.path, "line": next(lines)}
             found[tool] = {name: {**place, "line": next(lines), "definition": each} for name, each in arguments.items()}
             if arguments and tool not in self.run.found["tools"]:
-                self.report(place, f"there is no tool {tool!r}, so these arguments are hidden from none", "warning")
+                self._report_stray(place, tool, arguments, self.run.found["tools"].keys() - document.keys())
         return found
+
+    def _report_stray(self, place: Metadata, tool: str, arguments: Metadata, others: set[str]) -> None:
+        """After a rename, what was hidden is the caller's to choose."""
+        schemas = {name: self.run.found["tools"][name]["definition"].get("inputSchema", {}) for name in sorted(others)}
+        exposed = [name for name, schema in schemas.items() if arguments.keys() & schema.get("properties", {}).keys()]
+        hint = did_you_mean(tool, exposed)
+        message = f"there is no tool {tool!r}, so these arguments are hidden from none.{hint}"
+        self.report(place, message, "error" if hint else "warning")
 
     def validate(self, metadata: Metadata) -> bool:
         """A bad entry stays, with no value, so that its argument is still hidden."""
@@ -45,9 +57,18 @@ class InternalArgsCollector(BaseCollector):
         return not bad
 
 
+def model_name_of(definition: dict[str, Any]) -> str | None:
+    """`type` may as well be a JSON type, or a Python one such as `List[str]`."""
+    name = re.sub(r"^Optional\[(.*)\]$|\s*\|\s*None$", r"\1", (definition.get("type") or "").strip())
+    return name if name.isidentifier() and name.lower() not in (*_MAPPINGS, *_OTHER_TYPES) else None
+
+
 def value_of(definition: dict[str, Any]) -> Any:
-    """The stored value, over the defaults in its schema."""
-    return _over_defaults(definition.get("value"), definition.get("original_schema") or {})
+    """The stored value, over the defaults in its schema. Editors write `{}` for none, whatever the type."""
+    schema, value = definition.get("original_schema") or {}, definition.get("value")
+    kinds = {str(each).lower() for each in (definition.get("type"), schema.get("type"))}
+    is_unset = value == {} and ("default" in schema or not kinds.isdisjoint(_OTHER_TYPES))
+    return _over_defaults(None if is_unset else value, schema)
 
 
 def _over_defaults(value: Any, schema: Any) -> Any:

@@ -3,6 +3,7 @@
 import ast
 import json
 import math
+import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -10,6 +11,11 @@ from parley_daemon.registry.index import Index, Module
 from parley_daemon.registry.sources import Unreadable
 
 _JSON_WORDS = {"true": True, "false": False, "null": None}
+_ARITHMETIC: dict[type, Callable[[Any, Any], Any]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+}
 _MOST_STEPS = 2_000_000  # constants that refer to each other could double at every step
 
 
@@ -32,20 +38,20 @@ class Evaluator:
             case ast.Constant(value=float() as value) if math.isfinite(value):
                 return value
             case ast.List(elts=items) | ast.Tuple(elts=items):
-                return [self.value(module, item) for item in items]
+                return [value for item in items for value in self._items(module, item)]
             case ast.Dict(keys=keys, values=values):
                 pairs = [
-                    (key and self.value(module, key), self.value(module, v))
-                    for key, v in zip(keys, values, strict=True)
+                    (k and self.value(module, k), self.value(module, v)) for k, v in zip(keys, values, strict=True)
                 ]
                 if all(isinstance(key, str) or (key is None and isinstance(v, dict)) for key, v in pairs):
                     return {k: item for key, v in pairs for k, item in (v if key is None else {key: v}).items()}
             case ast.UnaryOp(op=ast.USub(), operand=ast.Constant(value=int() | float()) as number):
                 return -self.value(module, number)
-            case ast.BinOp(op=ast.Add(), left=left, right=right):
+            case ast.BinOp(op=sign, left=left, right=right) if type(sign) in _ARITHMETIC:
                 one, other = self.value(module, left), self.value(module, right)
-                if type(one) is type(other) and isinstance(one, (str, list)):
-                    return one + other
+                are_numbers = all(isinstance(each, (int, float)) and abs(each) < 1e15 for each in (one, other))
+                if are_numbers or (isinstance(sign, ast.Add) and type(one) is type(other) in (str, list)):
+                    return _ARITHMETIC[type(sign)](one, other)
             case ast.Name() | ast.Attribute():
                 found = self._index.resolve(module, node)
                 if not isinstance(found, str) and not isinstance(found.node, ast.Attribute):
@@ -53,15 +59,21 @@ class Evaluator:
                 if isinstance(found, str) and found in _JSON_WORDS:
                     self._on_json_word(getattr(node, "lineno", 1))
                     return _JSON_WORDS[found]
-            case ast.Call(func=function, args=[text], keywords=[]) if (
-                self._index.resolve(module, function) == "json.loads"
-            ):
+            case ast.Call(func=called, args=[text], keywords=[]) if self._index.resolve(module, called) == "json.loads":
                 return _loads(str(self.value(module, text)), module, text.lineno)
-        what = (
-            f"the call of {ast.unparse(node.func)}()" if isinstance(node, ast.Call) else f"this {type(node).__name__}"
-        )
-        message = f"{what} cannot be followed without running the code; use the `runtime` or the `hybrid` mode"
-        raise NotLiteral(module.path, getattr(node, "lineno", 1), message)
+        raise _not_literal(module, node)
+
+    def _items(self, module: Module, node: ast.expr) -> list[Any]:
+        """What one element of a list adds to it."""
+        if not isinstance(node, ast.Starred):
+            return [self.value(module, node)]
+        if isinstance(spread := self.value(module, node.value), list):
+            return spread
+        raise _not_literal(module, node)
+
+    def keywords(self, module: Module, call: ast.Call) -> dict[str, Any]:
+        """Those that can be known."""
+        return {k: v for each in call.keywords for k, v in self.known(module, each.value, each.arg or "").items()}
 
     def known(self, module: Module, node: ast.AST | None, key: str) -> dict[str, Any]:
         """`{key: the value}`, or nothing where it cannot be known."""
@@ -69,6 +81,12 @@ class Evaluator:
             return {key: self.value(module, node)} if node else {}
         except (Unreadable, RecursionError):
             return {}
+
+
+def _not_literal(module: Module, node: ast.AST) -> NotLiteral:
+    what = f"the call of {ast.unparse(node.func)}()" if isinstance(node, ast.Call) else f"`{ast.unparse(node)[:60]}`"
+    message = f"{what} cannot be followed without running the code; use the `runtime` or the `hybrid` mode"
+    return NotLiteral(module.path, getattr(node, "lineno", 1), message)
 
 
 def _loads(text: str, module: Module, first_line: int) -> Any:

@@ -17,6 +17,7 @@ import typing
 from pathlib import Path
 from typing import Any
 
+JSON_WORDS = {"true": True, "false": False, "null": None}
 DEFINED = re.compile(r"\b(?:def|class) +(\w+)")
 
 
@@ -39,7 +40,7 @@ class Probe:
         tools_path, wanted = self.request["tools"], set(self.request["wanted"])
         if tools_path.endswith(".py"):
             with self.importing(tools_path):
-                self.result["tools"] = json.loads(json.dumps(runpy.run_path(tools_path)["MCP_TOOLS"], allow_nan=False))
+                self.result["tools"] = json.loads(json.dumps(self.run_file(tools_path)["MCP_TOOLS"], allow_nan=False))
                 wanted |= words_in(self.result["tools"])
         for import_name, path in self.request["modules"].values():
             # Only what may matter is imported: a project also has scripts that act when they are.
@@ -48,6 +49,11 @@ class Probe:
             if matters and path != tools_path:
                 with self.importing(path):
                     self.describe(importlib.import_module(import_name), wanted)
+
+    def run_file(self, path: str) -> dict[str, Any]:
+        """As a part of its package, if it has one, so that its relative imports work."""
+        name = next((name for name, each in self.request["modules"].values() if each == path), "")
+        return runpy.run_module(name, JSON_WORDS) if "." in name else runpy.run_path(path, JSON_WORDS)
 
     def describe(self, module: Any, wanted: set[str]) -> None:
         for name, thing in list(vars(module).items()):
@@ -88,9 +94,7 @@ class Probe:
         }
 
     def parameter(self, parameter: inspect.Parameter, hint: Any) -> dict[str, Any]:
-        is_union = getattr(typing.get_origin(hint), "__name__", str(typing.get_origin(hint))).endswith(
-            ("Union", "UnionType")
-        )
+        is_union = str(typing.get_origin(hint)).rstrip("'>").endswith(("Union", "UnionType"))
         options = typing.get_args(hint) if is_union else (hint,)
         kinds = [
             getattr(typing.get_origin(each) or each, "__name__", "Any") for each in options if not self.model(each)
@@ -111,12 +115,16 @@ class Probe:
         """Notes a model of the project's, and returns its key."""
         if not (inspect.isclass(cls) and hasattr(cls, "model_json_schema") and self.place(cls)["module"] is not None):
             return None
+        cls = getattr(cls, "__pydantic_generic_metadata__", {}).get("origin") or cls  # Page, not Page[int]
         key = f"{self.place(cls)['module']}:{cls.__name__}"
         if key not in self.result["models"]:
             lineage = [f"{self.place(base)['module']}:{base.__name__}" for base in cls.__mro__]
             self.result["models"][key] = {**self.place(cls), "name": cls.__name__, "lineage": lineage}
             with contextlib.suppress(Exception):
-                self.result["models"][key]["schema"] = json.loads(json.dumps(cls.model_json_schema()))
+                schema = self.result["models"][key]["schema"] = json.loads(json.dumps(cls.model_json_schema()))
+                takes_names = cls.model_config.get("populate_by_name") or cls.model_config.get("validate_by_name")
+                if "properties" in schema and not (takes_names or cls.__pydantic_decorators__.model_validators):
+                    self.result["models"][key]["accepts_when_imported"] = {"additionalProperties": False, **schema}
         return key
 
     def place(self, thing: Any) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from parley_daemon.registry.analyzer import ToolAnalyzerCollector
 from parley_daemon.registry.binding import wanted_names
 from parley_daemon.registry.collector import BaseCollector, Metadata, Run
+from parley_daemon.registry.imports import plan_imports
 from parley_daemon.registry.index import Index
 from parley_daemon.registry.inputs import CollectorContext
 from parley_daemon.registry.internal_args import InternalArgsCollector
@@ -43,7 +44,7 @@ class Project:
         # What an import gives may depend on anything at all, so only `ast` results are kept.
         if ctx.collect_mode != "ast" or self._cached is None or self._cached.fingerprint != fingerprint:
             with _no_cycle_collection() if parsed > _MANY_FILES else contextlib.nullcontext():
-                run = Run(sources, Index(ctx, sources))
+                run = Run(sources, Index(ctx, sources), prefers_imported=ctx.collect_mode == "runtime")
             _run_collectors(ctx, run, importer)
             collected = Collected(run.found["analyzer"]["context"], sorted(set(run.diagnostics)), 0, 0)
             self._cached = _Cached(fingerprint, collected, run.index)
@@ -66,8 +67,7 @@ def _no_cycle_collection() -> Iterator[None]:
 
 def _run_collectors(ctx: CollectorContext, run: Run, importer: Importer) -> None:
     tools = ToolDefinitionsCollector(run)
-    only_imported = ctx.collect_mode == "runtime"
-    read = {} if only_imported and ctx.tools_path.suffix == ".py" else tools.collect_with_fallback(ctx)
+    read = {} if run.prefers_imported and ctx.tools_path.suffix == ".py" else tools.collect_with_fallback(ctx)
     tools.validate(read)
     imported = {} if ctx.collect_mode == "ast" else _import(ctx, tools, read, importer)
     run.found["tools"] = tools.merge(read, imported.get("tools", {}))
@@ -76,8 +76,9 @@ def _run_collectors(ctx: CollectorContext, run: Run, importer: Importer) -> None
     collector: BaseCollector
     for kind in (InternalArgsCollector, ServiceScannerCollector, PydanticModelsCollector, ToolAnalyzerCollector):
         collector = kind(run)
-        read = {} if only_imported and collector.name in imported else collector.collect_with_fallback(ctx)
-        run.found[collector.name] = collector.merge(read, imported.get(collector.name, {}))
+        # An import does not show everything either, such as a decorator that leaves no trace.
+        read, live = collector.collect_with_fallback(ctx), imported.get(collector.name, {})
+        run.found[collector.name] = collector.merge(live, read) if run.prefers_imported else collector.merge(read, live)
         collector.validate(run.found[collector.name])
 
 
@@ -85,13 +86,13 @@ def _import(
     ctx: CollectorContext, tools: ToolDefinitionsCollector, read: Metadata, importer: Importer
 ) -> dict[str, Metadata]:
     index, source = tools.run.index, tools.run.sources[str(ctx.tools_path)]
-    names, folders = index.imports
+    names, folders = plan_imports(index)
     result = importer(
         {
             "tools": source.path,
             "types": list(map(str, ctx.types_files)),
             "wanted": sorted(wanted_names(read)),
-            "modules": {name: (names[name], module.path) for name, module in index.modules.items() if name},
+            "modules": {name: (spelt, index.modules[name].path) for name, spelt in names.items()},
             "path": [*folders, str(ctx.tools_path.parent)],
         }
     )

@@ -7,7 +7,7 @@ import traceback
 from pathlib import Path
 from typing import Any
 
-from jinja2 import StrictUndefined, TemplateSyntaxError
+from jinja2 import FunctionLoader, StrictUndefined, TemplateSyntaxError
 from jinja2.sandbox import SandboxedEnvironment
 
 
@@ -19,8 +19,14 @@ def as_python(value: Any, margin: int = 0) -> str:
     return f"\n{' ' * margin}".join(lines)
 
 
-def render(template: str, variables: dict[str, Any]) -> dict[str, Any]:
-    environment = SandboxedEnvironment(undefined=StrictUndefined, keep_trailing_newline=True)
+def render(template: str, folder: str, variables: dict[str, Any]) -> dict[str, Any]:
+    def included(name: str) -> str | None:
+        path = Path(folder, name).resolve()
+        return path.read_text("utf-8-sig") if path.is_relative_to(folder) and path.is_file() else None
+
+    environment = SandboxedEnvironment(
+        loader=FunctionLoader(included), undefined=StrictUndefined, keep_trailing_newline=True
+    )
     environment.filters["py"] = as_python
     try:
         return {"text": environment.from_string(template).render(variables)}

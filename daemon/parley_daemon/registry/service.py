@@ -8,6 +8,7 @@ from typing import Any
 from parley_daemon.agents.environment import child_environment
 from parley_daemon.caller import Caller
 from parley_daemon.registry import generator
+from parley_daemon.registry.analyzer import CANNOT_CONSTRUCT
 from parley_daemon.registry.children import ChildFailed, ask_child, projects_python
 from parley_daemon.registry.index import Index
 from parley_daemon.registry.inputs import CollectorContext, locate, resolve
@@ -39,7 +40,8 @@ class Registry:
         if output and not request.check:
             caller.check_access("write")
         collected, index = await self._collect(caller, request)
-        if not _is_sound(collected):
+        cannot_construct = any(each.message.endswith(CANNOT_CONSTRUCT) for each in collected.diagnostics)
+        if not _is_sound(collected) or (cannot_construct and not request.template):
             return Rendered("refused", "", collected.diagnostics)
         rendered = await self._generator.render(collected.context, index, template, output, request.timeout)
         rendered.diagnostics = [*collected.diagnostics, *rendered.diagnostics]
@@ -60,11 +62,8 @@ class Registry:
                     python, "probe.py", question, runs=self._runs, cwd=cwd, env=env, timeout=request.timeout
                 )
             except ChildFailed as failure:
-                return {
-                    "failures": [
-                        {"file": str(ctx.tools_path), "line": 1, "message": f"importing the project {failure}"}
-                    ]
-                }
+                message = f"importing the project {failure}"
+                return {"failures": [{"file": str(ctx.tools_path), "line": 1, "message": message}]}
 
         def importer(question: dict[str, Any]) -> Any:
             return asyncio.run_coroutine_threadsafe(import_project(question), loop).result()

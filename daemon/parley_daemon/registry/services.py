@@ -1,7 +1,8 @@
 """Collects what tools may call: whatever has `@mcp_service`, and whatever a tool names."""
 
 import ast
-from collections.abc import Iterator
+import builtins
+import typing
 from typing import Any
 
 from parley_daemon.registry.annotations import MAPPINGS, SEQUENCES, alternatives, is_model
@@ -9,6 +10,7 @@ from parley_daemon.registry.binding import wanted_names
 from parley_daemon.registry.collector import BaseCollector, Metadata
 from parley_daemon.registry.index import Definition, FunctionNode, Module, last_name
 from parley_daemon.registry.inputs import CollectorContext
+from parley_daemon.registry.json_schema import SchemaWriter
 from parley_daemon.registry.literals import Evaluator
 
 
@@ -20,25 +22,27 @@ class ServiceScannerCollector(BaseCollector):
     def collect(self, ctx: CollectorContext) -> Metadata:
         index, wanted = self.run.index, wanted_names(self.run.found["tools"])
         self._evaluator, named = Evaluator(index), set(map(str, ctx.types_files))
+        self._schemas = SchemaWriter(index, accepted=True)
         for error in index.unreadable:
             if error.path != str(ctx.tools_path):
                 self.report(
                     {"file": error.path, "line": error.line}, str(error), "error" if error.path in named else "warning"
                 )
 
-        def matters(module: Module, node: ast.AST) -> bool:
-            return isinstance(node, FunctionNode) and (node.name in wanted or self._decorator(module, node) is not None)
+        def matters(module: Module, node: FunctionNode) -> bool:
+            is_named = node.name in wanted or self._decorator(module, node) is not None
+            return is_named and self._decorators(module, node).isdisjoint(("property", "cached_property", "setter"))
 
         found = {}
         for module in index.modules.values():
             for node in module.statements:
                 if isinstance(node, FunctionNode) and matters(module, node):
                     found[f"{module.name}:{node.name}"] = self._describe(module, node, None)
-        own = {each: [n for n in each.node.body if matters(each.module, n)] for each in index.classes()}  # type: ignore[attr-defined]
-        for each in own:
-            lineage = [base for base in index.lineage(each) if not isinstance(base, str)] if each.node.bases else [each]  # type: ignore[attr-defined]
-            for name in dict.fromkeys(node.name for base in lineage for node in own.get(base, ())):
-                found[f"{each.key}.{name}"] = self._method(each, lineage, name)
+        own = {cls: [node.name for node in _functions(cls) if matters(cls.module, node)] for cls in index.classes()}
+        for cls in own:
+            lineage = [base for base in index.lineage(cls) if not isinstance(base, str)]
+            for name in dict.fromkeys(name for base in lineage for name in own.get(base, ())):
+                found[f"{cls.key}.{name}"] = self._method(lineage, name)
         return found
 
     def validate(self, metadata: Metadata) -> bool:
@@ -49,25 +53,39 @@ class ServiceScannerCollector(BaseCollector):
             self.report(metadata.pop(key), "this file's path is no module name, so it cannot be imported", "warning")
         return not bad
 
-    def _method(self, cls: Definition, lineage: list[Definition], name: str) -> Metadata:
-        (owner, node), *_ = versions = list(_versions(lineage, name))
-        described = self._describe(owner.module, node, cls) | {"inherited": owner != cls}
-        described["decorator"] = next(filter(None, (self._decorator(c.module, n) for c, n in versions)), None)
-        for base, constructor in _versions(lineage, "__init__"):
-            needs = self._describe(base.module, constructor, cls)["parameters"]
-            return described | {"constructor_needs": [key for key, each in needs.items() if not each["has_default"]]}
-        return described
+    def _method(self, lineage: list[Definition], name: str) -> Metadata:
+        versions = [(cls, node) for cls in lineage for node in reversed(_functions(cls)) if node.name == name]
+        owner, node = versions[0]
+        nearest = {each.name: (cls.module, each) for cls in reversed(lineage) for each in _functions(cls)}
+        return self._describe(owner.module, node, lineage[0]) | {
+            "inherited": owner != lineage[0],
+            "decorator": next(filter(None, (self._decorator(cls.module, each) for cls, each in versions)), None),
+            "lineage": [cls.key for cls in lineage],
+            "is_abstract": any("abstractmethod" in self._decorators(*each) for each in nearest.values()),
+            "constructor_needs": self._constructor_needs(lineage),
+        }
+
+    def _constructor_needs(self, lineage: list[Definition]) -> list[str]:
+        for place, cls in enumerate(lineage):
+            for node in _functions(cls):
+                if node.name == "__init__":
+                    return [arg.arg for arg, default in _parameters(node)[1:] if default is None]
+            if "dataclass" in self._decorators(cls.module, cls.node):
+                fields = [
+                    node for each in reversed(lineage[place:]) for node in each.body if isinstance(node, ast.AnnAssign)
+                ]
+                defaults = {
+                    ast.unparse(n.target): n.value for n in fields if "ClassVar" not in ast.unparse(n.annotation)
+                }
+                return [name for name, default in defaults.items() if default is None]
+        return []
 
     def _describe(self, module: Module, node: FunctionNode, cls: Definition | None) -> Metadata:
         spec = node.args
-        positional = [*spec.posonlyargs, *spec.args]
-        defaults = [*[None] * (len(positional) - len(spec.defaults)), *spec.defaults, *spec.kw_defaults]
-        is_static = any(
-            last_name(self.run.index.resolve(module, each)) == "staticmethod" for each in node.decorator_list
+        has_self = bool(cls and (spec.posonlyargs or spec.args)) and "staticmethod" not in self._decorators(
+            module, node
         )
-        pairs = list(zip([*positional, *spec.kwonlyargs], defaults, strict=True))[
-            bool(cls and positional and not is_static) :
-        ]
+        pairs = _parameters(node)[has_self:]
         return {
             "module": (cls.module if cls else module).name,
             "class": cls and last_name(cls),
@@ -91,30 +109,49 @@ class ServiceScannerCollector(BaseCollector):
 
     def _annotation(self, module: Module, node: ast.expr | None) -> Metadata:
         """`type` is the kinds of value allowed besides models, and `models` the keys of those."""
-        index, kinds, models, items = self.run.index, [], [], []
+        index, kinds, models, items, foreign = self.run.index, [], [], [], []
         for each in alternatives(index, module, node):
             if each.definition and is_model(index, each.definition):
                 models.append(each.definition.key)
                 continue
             kinds.append("dict" if each.name in MAPPINGS else each.name)
             if each.name in SEQUENCES and each.arguments:
-                inside = alternatives(index, each.module, each.arguments[0])
-                items += [
-                    item.definition.key for item in inside if item.definition and is_model(index, item.definition)
-                ]
-        return {"type": kinds, "models": models, **({"item_model": items[0]} if len(items) == 1 else {})}
+                inside = (item.definition for item in alternatives(index, each.module, each.arguments[0]))
+                items += [item.key for item in inside if item and is_model(index, item)]
+            elif not each.definition and not hasattr(typing, each.name) and not hasattr(builtins, each.name):
+                foreign.append(each.name)
+        described = {
+            "type": kinds,
+            "models": models,
+            "foreign": foreign,
+            "accepts": self._schemas.of_annotation(module, node),
+        }
+        return described | ({"item_model": items[0]} if len(items) == 1 else {})
 
     def _decorator(self, module: Module, node: FunctionNode) -> dict[str, Any] | None:
         for each in node.decorator_list:
-            function, keywords = (each.func, each.keywords) if isinstance(each, ast.Call) else (each, [])
-            if last_name(self.run.index.resolve(module, function)) == "mcp_service":
-                known = [self._evaluator.known(module, keyword.value, keyword.arg or "") for keyword in keywords]
-                return {"decorated": True} | {key: value for pair in known for key, value in pair.items()}
+            if self._name_of(module, each) == "mcp_service":
+                return {"decorated": True} | (
+                    self._evaluator.keywords(module, each) if isinstance(each, ast.Call) else {}
+                )
         return None
 
+    def _decorators(self, module: Module, node: ast.AST) -> set[str]:
+        return {self._name_of(module, each) for each in getattr(node, "decorator_list", ())}
 
-def _versions(lineage: list[Definition], name: str) -> Iterator[tuple[Definition, FunctionNode]]:
-    for cls in lineage:
-        for node in reversed(getattr(cls.node, "body", ())):
-            if isinstance(node, FunctionNode) and node.name == name:
-                yield cls, node
+    def _name_of(self, module: Module, decorator: ast.expr) -> str:
+        return last_name(
+            self.run.index.resolve(module, decorator.func if isinstance(decorator, ast.Call) else decorator)
+        )
+
+
+def _functions(cls: Definition) -> list[FunctionNode]:
+    return [node for node in cls.body if isinstance(node, FunctionNode)]
+
+
+def _parameters(node: FunctionNode) -> list[tuple[ast.arg, ast.expr | None]]:
+    """Each with its default, if it has one."""
+    spec = node.args
+    positional = [*spec.posonlyargs, *spec.args]
+    defaults = [*[None] * (len(positional) - len(spec.defaults)), *spec.defaults, *spec.kw_defaults]
+    return list(zip([*positional, *spec.kwonlyargs], defaults, strict=True))

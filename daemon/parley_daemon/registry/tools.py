@@ -9,7 +9,9 @@ from parley_daemon.registry.documents import json_of, lines_of
 from parley_daemon.registry.index import Module
 from parley_daemon.registry.inputs import CollectorContext
 from parley_daemon.registry.literals import Evaluator, NotLiteral
+from parley_daemon.registry.mutations import mutations
 from parley_daemon.registry.sources import Source, Unreadable
+from parley_protocol.errors import closest
 
 _NAME = "MCP_TOOLS"
 
@@ -21,6 +23,8 @@ class ToolDefinitionsCollector(BaseCollector):
 
     def collect(self, ctx: CollectorContext) -> Metadata:
         source = self.run.sources[str(ctx.tools_path)]
+        for path in ctx.passed_over:
+            self.report({"file": str(path), "line": 1}, f"there is no such file, so {source.path} is read", "warning")
         if source.path.endswith(".py"):
             return self.by_name(source, self._from_python(source, quiet=ctx.collect_mode == "hybrid"))
         document = json_of(source)
@@ -60,19 +64,21 @@ class ToolDefinitionsCollector(BaseCollector):
             if quiet:
                 return
             raise Unreadable(source.path, 1, f"it assigns no {_NAME}; if that is imported, use the `runtime` mode")
-        for node in source.tree.body:
-            if getattr(node, "value", None) is not value and not quiet and _changes_the_list(node):
-                self.report(
-                    {"file": source.path, "line": node.lineno}, f"{_NAME} is changed here; use the `runtime` mode"
-                )
+        changes = list(mutations(module, _NAME))
+        for name, line in () if quiet else changes:
+            self.report({"file": source.path, "line": line}, f"{name} is changed here; use the `runtime` mode")
+        if (_NAME, value.lineno) in changes:  # it is made of an earlier self
+            return
         for item in value.elts if isinstance(value, ast.List) else [value]:
             try:
-                found = evaluator.value(module, item)
+                found = evaluator.value(module, item.value if isinstance(item, ast.Starred) else item)
             except NotLiteral as error:
                 if not quiet:
                     self.report({"file": error.path, "line": error.line}, str(error))
                 continue
-            yield from located(source, found) if item is value else [(found, item.lineno)]
+            yield from (
+                located(source, found) if item is value or isinstance(item, ast.Starred) else [(found, item.lineno)]
+            )
 
 
 def located(source: Source, definitions: Any) -> Iterator[tuple[Any, int]]:
@@ -83,19 +89,10 @@ def located(source: Source, definitions: Any) -> Iterator[tuple[Any, int]]:
     return zip(definitions, lines_of(source, names, after="name"), strict=True)
 
 
-def _changes_the_list(statement: ast.stmt) -> bool:
-    for node in ast.walk(statement):
-        match node:
-            case ast.Attribute(value=ast.Name(id="MCP_TOOLS"), attr="append" | "extend" | "insert" | "remove" | "pop"):
-                return True
-            case ast.AugAssign(target=target) | ast.Assign(targets=[ast.Subscript() as target]):
-                if ast.unparse(target).partition("[")[0] == _NAME:
-                    return True
-    return False
-
-
 def _fault(tool: dict[str, Any]) -> str | None:
     schema, service, handler = tool.get("inputSchema", {}), tool.get("mcp_service"), tool.get("handler") or {}
+    if "inputSchema" not in tool and (misspelt := next((key for key in tool if closest(key, ["inputschema"])), None)):
+        return f"it has `{misspelt}`, where `inputSchema` belongs"
     properties = schema.get("properties", {}) if isinstance(schema, dict) else None
     if not isinstance(properties, dict) or not all(isinstance(each, dict) for each in properties.values()):
         return "`inputSchema`, its `properties` and each of those must be objects"

@@ -66,7 +66,9 @@ def check(**options: Any) -> None:
     else:
         terminal.write("".join(f"{_line(each)}\n" for each in checked.diagnostics))
         if checked.ok:
-            terminal.note(f"All {checked.tools} tools match the code.")
+            terminal.note(
+                "The one tool matches the code." if checked.tools == 1 else f"All {checked.tools} tools match the code."
+            )
     sys.exit(not checked.ok)
 
 
@@ -89,7 +91,7 @@ def generate(**options: Any) -> None:
         news = {
             "written": "was written",
             "unchanged": "is up to date",
-            "stale": "is stale",
+            "stale": "is stale, or is not there",
             "refused": "was not generated",
         }
         terminal.note(f"{options['output'] or 'The server'} {news[rendered.state]}.")
