@@ -17,7 +17,9 @@ _LISTED_FILES = 30
 def of(panel: Panel) -> Json | None:
     if panel.answers:
         return of_answers(panel.answers)
-    return of_meeting(panel.meeting) if panel.meeting else of_review(panel.review) if panel.review else None
+    if panel.meeting:
+        return of_meeting(panel.meeting)
+    return of_review(panel.review) if panel.review else None
 
 
 def of_answers(result: PanelAnswers) -> Json:

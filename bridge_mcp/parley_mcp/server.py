@@ -9,7 +9,7 @@ from msgspec import UNSET
 
 from parley_mcp.catalog import INSTRUCTIONS, TOOLS
 from parley_mcp.hosts import ProgressReporter, patience_of
-from parley_mcp.tool import Context
+from parley_mcp.tool import Context, Json
 from parley_mcp.workspace import Workspace
 from parley_protocol import codec
 from parley_protocol.config import Config
@@ -27,14 +27,12 @@ _IDENTITY = {"name": "parley", "version": VERSION}
 _OFFER = {"capabilities": {"tools": {}}, "instructions": INSTRUCTIONS}
 _CACHE = {"ttlMs": 60_000, "cacheScope": "private"}
 
-Json = dict[str, Any]
-
 
 class Server:
     def __init__(self, workspace: Workspace, send: Callable[[object], None]) -> None:
         self._workspace = workspace
         self._send = send
-        self._running: dict[RequestId, asyncio.Task[Any]] = {}
+        self._running: dict[RequestId, asyncio.Task[Any] | None] = {}
         self._host_name = ""
         self.pending: set[asyncio.Task[None]] = set()
 
@@ -70,7 +68,7 @@ class Server:
             if request.method == "notifications/cancelled":
                 self._cancel(salvage_id({"id": params.get("requestId")}))
             return None
-        self._running[request.id] = asyncio.current_task()  # type: ignore[assignment]
+        self._running[request.id] = asyncio.current_task()
         try:
             return Response("2.0", request.id, await self._result(request, params))
         except asyncio.CancelledError:

@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-import secrets
 from pathlib import Path
 
 from msgspec.structs import asdict
@@ -13,6 +12,7 @@ from parley_daemon.agents.faults import is_rejected_flag
 from parley_daemon.agents.reply import Reply
 from parley_daemon.agents.search import lacks_interpreter
 from parley_daemon.caller import Caller
+from parley_daemon.files import unused_folder
 from parley_daemon.processes import capture
 from parley_daemon.roster import Roster
 from parley_daemon.settings import SettingsFile
@@ -72,7 +72,8 @@ class Checkup:
         """Given no prompt, each CLI reads its flags and then asks for one. gemini and qwen want a log-in first."""
         health.flags_accepted, health.login = True, "unknown"
         try:
-            await file_driver.run(agent, turn, self._folder(), Reply(lambda _text: None, lambda _activity: None))
+            unheard = Reply(lambda _text: None, lambda _activity: None)
+            await file_driver.run(agent, turn, unused_folder(self._runs, "check"), unheard)
         except ParleyError as error:
             if is_rejected_flag(error.message):
                 health.flags_accepted, health.problem = False, error.message.splitlines()[0]
@@ -87,9 +88,6 @@ class Checkup:
         if not agent.login_check:
             return "found" if agent.has_key(turn) else "unknown"
         argv = [agent.executable(turn.env), *agent.login_check]
-        if (await capture(argv, folder=self._folder(), cwd=turn.cwd, env=turn.env, most=0)).exit_code == 0:
+        if (await capture(argv, runs=self._runs, cwd=turn.cwd, env=turn.env, most=0)).exit_code == 0:
             return "found"
         return "unknown" if agent.has_key(turn) else "missing"
-
-    def _folder(self) -> Path:
-        return self._runs / f"check_{secrets.token_hex(8)}"

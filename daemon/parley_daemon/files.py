@@ -1,8 +1,50 @@
-"""Writing a file that belongs to the user."""
+"""Files and folders: a child's own, which nobody else may read, and the user's, which are never left half written."""
 
+import contextlib
 import os
 import secrets
+import shutil
+from collections.abc import AsyncIterator, Mapping
 from pathlib import Path
+from typing import IO
+
+from parley_protocol.codec import repair
+
+
+def unused_folder(runs: Path, purpose: str) -> Path:
+    return runs / f"{purpose}_{secrets.token_hex(8)}"
+
+
+@contextlib.asynccontextmanager
+async def private_folder(path: Path) -> AsyncIterator[Path]:
+    """A folder with a `tmp` inside, removed however the block ends."""
+    try:
+        path.mkdir(mode=0o700)
+        (path / "tmp").mkdir(mode=0o700)
+        yield path
+    finally:
+        remove_folder(path)
+
+
+def private_file(path: Path) -> IO[bytes]:
+    return os.fdopen(os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600), "r+b")
+
+
+def remove_folder(path: Path) -> None:
+    shutil.rmtree(path, ignore_errors=True)
+    if path.exists():  # a child made part of it read-only
+        for parent, folders, _ in os.walk(path):
+            for folder in (Path(parent, name) for name in folders):
+                if not folder.is_symlink():
+                    with contextlib.suppress(OSError):
+                        folder.chmod(0o700)
+        shutil.rmtree(path, ignore_errors=True)
+
+
+def write_private_files(files: Mapping[Path, str]) -> None:
+    for path, text in files.items():
+        with private_file(path) as file:
+            file.write(repair(text).encode())
 
 
 def replace_file(path: Path, data: bytes, *, mode: int) -> None:

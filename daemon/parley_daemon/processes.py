@@ -9,7 +9,6 @@ with one that does.
 import asyncio
 import contextlib
 import os
-import shutil
 import signal
 import time
 from collections.abc import AsyncIterator, Coroutine, Iterable, Mapping, Sequence
@@ -19,6 +18,7 @@ from typing import IO, Any, NamedTuple
 
 import psutil
 
+from parley_daemon.files import private_file, private_folder, unused_folder
 from parley_protocol.home import OWNER_VARIABLE
 from parley_protocol.limits import LIMITS
 
@@ -28,52 +28,23 @@ _PID_REUSE_SECONDS = 10.0  # no system runs through all its pids this fast
 Stream = IO[bytes] | int
 
 
-@contextlib.asynccontextmanager
-async def private_folder(path: Path) -> AsyncIterator[Path]:
-    """A folder with a `tmp` inside, removed however the block ends."""
-    try:
-        path.mkdir(mode=0o700)
-        (path / "tmp").mkdir(mode=0o700)
-        yield path
-    finally:
-        remove_folder(path)
-
-
-def private_file(path: Path) -> IO[bytes]:
-    return os.fdopen(os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600), "r+b")
-
-
 def script_argv(python: str, script: Path | str) -> list[str]:
     """Runs one of our files in any interpreter from 3.8, with neither its folder nor the current one on the path."""
     start = "import sys; sys.path[:] = filter(None, sys.path); exec(open(sys.argv.pop(1), 'rb').read())"
     return [python, "-u", "-c", start, str(script)]
 
 
-def remove_folder(path: Path) -> None:
-    shutil.rmtree(path, ignore_errors=True)
-    if path.exists():  # a child made part of it read-only
-        for parent, folders, _ in os.walk(path):
-            for folder in (Path(parent, name) for name in folders):
-                if not folder.is_symlink():
-                    with contextlib.suppress(OSError):
-                        folder.chmod(0o700)
-        shutil.rmtree(path, ignore_errors=True)
+def describe_exit(code: int) -> str:
+    return f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
 
 
 @contextlib.asynccontextmanager
 async def spawn(
-    argv: Sequence[str],
-    *,
-    folder: Path,
-    cwd: Path,
-    env: Mapping[str, str],
-    stdin: Stream,
-    stdout: Stream,
-    stderr: Stream,
+    argv: Sequence[str], *, folder: Path, cwd: Path, env: Mapping[str, str], stdio: Sequence[Stream]
 ) -> AsyncIterator[asyncio.subprocess.Process]:
     """Run `argv` for the length of the block. Afterwards nothing that it started is alive."""
     tree = ProcessTree(folder, bystanders=psutil.pids())
-    child = None
+    child, (stdin, stdout, stderr) = None, stdio
     try:
         child = await asyncio.create_subprocess_exec(
             *argv,
@@ -100,11 +71,14 @@ class Output(NamedTuple):
     stderr: str
 
 
-async def capture(argv: Sequence[str], *, folder: Path, cwd: Path, env: Mapping[str, str], most: int) -> Output:
-    """Runs a command to its end. `folder` exists only meanwhile."""
-    async with private_folder(folder):
+async def capture(
+    argv: Sequence[str], *, runs: Path, cwd: Path | None = None, env: Mapping[str, str], most: int
+) -> Output:
+    """Runs a command to its end, by default in an empty folder."""
+    async with private_folder(unused_folder(runs, "command")) as folder:
+        cwd = cwd or folder / "tmp"
         with private_file(folder / "stdout") as out, private_file(folder / "stderr") as err:
-            async with spawn(argv, folder=folder, cwd=cwd, env=env, stdin=DEVNULL, stdout=out, stderr=err) as child:
+            async with spawn(argv, folder=folder, cwd=cwd, env=env, stdio=(DEVNULL, out, err)) as child:
                 exit_code = await child.wait()
             size = out.seek(0, os.SEEK_END)
             complaint = os.pread(err.fileno(), 1000, 0).decode(errors="replace").strip()

@@ -13,6 +13,7 @@ from parley_daemon.agents.drivers import Drivers
 from parley_daemon.agents.versions import Versions
 from parley_daemon.checkup import Checkup
 from parley_daemon.database import Database
+from parley_daemon.files import remove_folder
 from parley_daemon.gemini.automatic import Automatic
 from parley_daemon.gemini.consultant import Consultant
 from parley_daemon.gemini.journal import Journal
@@ -25,7 +26,6 @@ from parley_daemon.jobs.store import JobStore
 from parley_daemon.lifetime import Lifetime
 from parley_daemon.log import log
 from parley_daemon.panels.convener import Convener
-from parley_daemon.processes import remove_folder
 from parley_daemon.repl.notebooks import Notebooks
 from parley_daemon.roster import Roster
 from parley_daemon.server.listener import Listener

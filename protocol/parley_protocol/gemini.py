@@ -82,9 +82,7 @@ class ReplyParams(Params, frozen=True):
     reply: str
     question: str = ""
     cwd: str | None = None
-    turn: Annotated[str | None, Meta(description="Any id of the host's turn, which gets one consultation at most.")] = (
-        None
-    )
+    turn: Annotated[str | None, Meta(description="An id of the host's turn. Each gets one consultation.")] = None
 
 
 class AutoConsultation(Struct):

@@ -97,9 +97,7 @@ class Meeting(Struct, kw_only=True):
 
 
 class ReviewParams(PanelParams, frozen=True):
-    base: Annotated[str | None, Meta(description="Review the commits since this ref, not the uncommitted changes.")] = (
-        None
-    )
+    base: Annotated[str | None, Meta(description="Review the commits since this ref instead.")] = None
     focus: str = ""
     timeout: Seconds | None = None
 

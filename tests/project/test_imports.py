@@ -28,6 +28,8 @@ def imports(folder):
         ("clients/python", {"parley_daemon", "parley_mcp", "jsonrpcserver"}),
         ("bridge_mcp", {"parley_daemon", "jsonrpcserver", "mcp"}),
         ("daemon", {"parley", "parley_mcp"}),
+        ("daemon/parley_daemon/registry", {"parley_daemon.agents", "parley_daemon.jobs"}),
+        ("daemon/parley_daemon/repl", {"parley_daemon.agents", "parley_daemon.jobs"}),
         ("daemon/parley_daemon/server", {"parley_daemon.agents", "parley_daemon.jobs", "parley_daemon.gemini"}),
         (
             "daemon/parley_daemon/agents",

@@ -12,6 +12,7 @@ from parley_protocol.config import AgentConfig, Config, GeminiConfig
 from parley_protocol.errors import Code
 from parley_protocol.limits import Limits
 from parley_protocol.methods import METHODS
+from parley_protocol.release import VERSION
 from support.world import ROOT
 
 
@@ -65,3 +66,7 @@ def test_every_link_leads_somewhere():
     for path in (ROOT / "README.md", ROOT / "COMPATIBILITY.md", *(ROOT / "docs").glob("*.md")):
         targets = re.findall(r"\]\((?!https:)([^)#]+)", path.read_text("utf-8"))
         assert [target for target in targets if not (path.parent / target).exists()] == [], path
+
+
+def test_the_typescript_package_has_the_releases_version():
+    assert json.loads((ROOT / "clients/typescript/package.json").read_text())["version"] == VERSION

@@ -683,7 +683,7 @@ export interface Methods {
       reply: string;
       question?: string;
       cwd?: string | null;
-      /** Any id of the host's turn, which gets one consultation at most. */
+      /** An id of the host's turn. Each gets one consultation. */
       turn?: string | null;
     };
     result: AutoConsultation;
@@ -783,7 +783,7 @@ export interface Methods {
   /** Review changes. */
   "panels.review": {
     params: {
-      /** Review the commits since this ref, not the uncommitted changes. */
+      /** Review the commits since this ref instead. */
       base?: string | null;
       focus?: string;
       timeout?: number | null;

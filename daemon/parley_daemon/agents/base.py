@@ -1,9 +1,9 @@
 """What a description of a CLI consists of: how to start it, and how to read what it prints."""
 
-import os
-import shutil
+import contextlib
+import errno
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import ClassVar
 
@@ -11,12 +11,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from parley_daemon.agents import arguments
-from parley_daemon.agents.environment import child_environment
 from parley_daemon.agents.faults import classify, suggestion_for
 from parley_daemon.agents.prompts import with_instructions, without_commands
 from parley_daemon.agents.readers import Reader
 from parley_daemon.agents.reply import Reply
 from parley_daemon.agents.search import path_with
+from parley_daemon.environment import child_environment, find_program
 from parley_protocol.config import AgentConfig
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.handshake import Access
@@ -125,16 +125,27 @@ class Agent:
         return False
 
     def locate(self, env: Mapping[str, str]) -> str | None:
-        command = os.path.expanduser(self.command)  # noqa: PTH111 - Path would drop a leading "./"
-        if "/" in command and not command.startswith("/"):
-            return None  # it would name a file of whichever project is being worked on
-        return shutil.which(command, path=env.get("PATH", os.defpath))
+        return find_program(self.command, env)
 
     def executable(self, env: Mapping[str, str]) -> str:
         if path := self.locate(env):
             return path
         message = f"The agent {self.name!r} is not installed: {self.command!r} was not found."
         raise ParleyError.failure(Code.CLI_NOT_FOUND, message, self.install_hint)
+
+    @contextlib.contextmanager
+    def starting(self) -> Iterator[None]:
+        """Explains why a program that exists could not be started."""
+        try:
+            yield
+        except OSError as error:
+            if error.errno not in (errno.ENOENT, errno.EACCES, errno.ENOEXEC, errno.E2BIG, errno.ENOTDIR):
+                raise
+            message = f"{self.name}: could not start {error.filename or self.command}: {error.strerror}."
+            cure = (
+                "Check that the folder still exists, and that the program's `#!` line names an installed interpreter."
+            )
+            raise ParleyError.failure(Code.EXECUTION, message, cure) from None
 
     def fault(self, detail: str, code: Code | None = None) -> ParleyError:
         """The error for something that this CLI reported."""

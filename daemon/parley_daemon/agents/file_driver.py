@@ -7,16 +7,16 @@ import asyncio
 import contextlib
 import errno
 import os
-from collections.abc import AsyncIterator, Callable
+from collections.abc import Callable
 from pathlib import Path
 from typing import IO
 
-from parley_daemon.agents.base import Agent, OneShotAgent, Turn
+from parley_daemon.agents.base import OneShotAgent, Turn
 from parley_daemon.agents.readers import Reader
 from parley_daemon.agents.reply import Reply, check_output_size
-from parley_daemon.processes import private_file, private_folder, spawn
-from parley_protocol.codec import repair
-from parley_protocol.errors import Code, ParleyError
+from parley_daemon.files import private_file, private_folder, write_private_files
+from parley_daemon.processes import spawn
+from parley_protocol.errors import ParleyError
 
 _CHUNK = 128 * 1024
 _QUICKEST_POLL, _SLOWEST_POLL = 0.01, 0.1
@@ -30,26 +30,17 @@ async def run(agent: OneShotAgent, turn: Turn, folder: Path, reply: Reply) -> No
     reader, reply.model = agent.reader(reply), agent.expected_model(turn)
     reader.complaints.on_line = lambda line: agent.read_log_line(line, reply)
     async with private_folder(folder):
-        write_files({**launch.files, folder / "stdin": launch.stdin})
+        write_private_files({**launch.files, folder / "stdin": launch.stdin})
         with (
             (folder / "stdin").open("rb") as stdin,
             private_file(folder / "stdout") as stdout,
             private_file(folder / "stderr") as stderr,
+            agent.starting(),
         ):
+            argv, env = [executable, *launch.args], {**turn.env, **launch.env}
             tails = (_Tail(stdout, reader.feed), _Tail(stderr, reader.complaints.feed))
             try:
-                async with (
-                    starting(agent),
-                    spawn(
-                        [executable, *launch.args],
-                        folder=folder,
-                        cwd=turn.cwd,
-                        env={**turn.env, **launch.env},
-                        stdin=stdin,
-                        stdout=stdout,
-                        stderr=stderr,
-                    ) as child,
-                ):
+                async with spawn(argv, folder=folder, cwd=turn.cwd, env=env, stdio=(stdin, stdout, stderr)) as child:
                     exit_code = await _follow(child, tails)
             except asyncio.CancelledError:
                 await _keep_last_words(tails[0], reader)
@@ -66,25 +57,6 @@ def read_again(agent: OneShotAgent, folder: Path, reply: Reply) -> None:
         while data := stdout.read(_CHUNK):
             reader.feed(data)
     reader.feed(b"", final=True)
-
-
-def write_files(files: dict[Path, str]) -> None:
-    for path, text in files.items():
-        with private_file(path) as file:
-            file.write(repair(text).encode())
-
-
-@contextlib.asynccontextmanager
-async def starting(agent: Agent) -> AsyncIterator[None]:
-    """Explains why a program that exists could not be started."""
-    try:
-        yield
-    except OSError as error:
-        if error.errno not in (errno.ENOENT, errno.EACCES, errno.ENOEXEC, errno.E2BIG, errno.ENOTDIR):
-            raise
-        message = f"{agent.name}: could not start {error.filename or agent.command}: {error.strerror}."
-        cure = "Check that the folder still exists, and that the program's `#!` line names an installed interpreter."
-        raise ParleyError.failure(Code.EXECUTION, message, cure) from None
 
 
 class _Tail:

@@ -10,7 +10,7 @@ from parley_daemon.agents import gemini_env
 from parley_daemon.agents.base import AcpAgent, Launch, OneShotAgent, Turn
 from parley_daemon.agents.gemini_context import project_notes
 from parley_daemon.agents.prompts import without_attachments, without_commands
-from parley_daemon.agents.readers import EventReader, Reader, own_id
+from parley_daemon.agents.readers import EventReader, Problem, Reader, own_id
 from parley_daemon.agents.reply import Reply
 from parley_protocol.agents import Usage
 from parley_protocol.errors import Code, ParleyError
@@ -124,10 +124,6 @@ def _check_sandboxable(turn: Turn) -> None:
         raise ParleyError.failure(Code.FORBIDDEN, message, "Turn `sandbox_mode` off; gemini stays read-only.")
 
 
-class _Problem(Struct):
-    message: str = ""
-
-
 class _Stats(Struct):
     input_tokens: int = 0
     output_tokens: int = 0
@@ -145,7 +141,7 @@ class _Event(Struct):
     severity: str = ""
     message: str = ""
     status: str = ""
-    error: _Problem | None = None
+    error: Problem | None = None
     stats: _Stats | None = None
 
 

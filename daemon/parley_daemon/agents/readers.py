@@ -10,6 +10,7 @@ from typing import Any, Generic, Protocol, TypeVar
 import msgspec
 
 from parley_daemon.agents.reply import Reply
+from parley_daemon.processes import describe_exit
 from parley_protocol import codec
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.framing import Frame, LineFramer
@@ -25,6 +26,12 @@ _NOISE = re.compile(r"\s+at |Warning: (Basic terminal|256-color|True color)|Ripg
 def own_id(reported: str | None) -> str | None:
     """A conversation's id, if it is safe to hand back: the CLIs take other words as "the latest", or start anew."""
     return reported if reported and _UUID.fullmatch(reported) else None
+
+
+class Problem(msgspec.Struct):
+    """An error inside an event."""
+
+    message: str = ""
 
 
 class Fault(Protocol):
@@ -133,7 +140,3 @@ def read_event(line: bytes, kind: type[E], complaints: Complaints) -> E | None:
     except (msgspec.ValidationError, UnicodeError):
         pass
     return None
-
-
-def describe_exit(code: int) -> str:
-    return f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"

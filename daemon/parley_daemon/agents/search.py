@@ -7,6 +7,8 @@ import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from parley_daemon.environment import find_program
+
 _SYSTEM_WIDE = "/opt/homebrew/bin:/usr/local/bin:/home/linuxbrew/.linuxbrew/bin"
 _IN_HOME = (
     *(".local/bin", ".volta/bin", ".bun/bin", ".npm-global/bin", ".claude/local", ".linuxbrew/bin"),
@@ -20,7 +22,7 @@ _FNM_HOMES = (".local/share/fnm", ".fnm", "Library/Application Support/fnm")
 def path_with(command: str, env: Mapping[str, str]) -> str:
     """PATH, with the folders of `command` and of its interpreter added if they are not on it."""
     path = env.get("PATH", os.defpath)
-    found = shutil.which(os.path.expanduser(command), path=path)  # noqa: PTH111
+    found = find_program(command, env)
     if found is None and "/" not in command and (found := _elsewhere(command, env)):
         path = f"{Path(found).parent}:{path}"  # first, so that it gets the `node` that it was installed with
     if found and (interpreter := _interpreter(found)) and not shutil.which(interpreter, path=path):

@@ -4,7 +4,7 @@ from http import HTTPStatus
 
 from msgspec import Struct
 
-from parley_daemon.agents.readers import EventReader, Fault, own_id
+from parley_daemon.agents.readers import EventReader, Fault, Problem, own_id
 from parley_daemon.agents.reply import Reply
 from parley_protocol.agents import Usage
 from parley_protocol.errors import Code
@@ -23,10 +23,6 @@ class _Piece(Struct):
     content_block: _Block | None = None
 
 
-class _Problem(Struct):
-    message: str = ""
-
-
 class Tokens(Struct):
     input_tokens: int = 0
     output_tokens: int = 0
@@ -40,7 +36,7 @@ class Event(Struct):
     model: str | None = None
     session_id: str | None = None
     event: _Piece | None = None
-    error: _Problem | str | None = None
+    error: Problem | str | None = None
     error_status: int | None = None
     retry_delay_ms: float = 0
     is_error: bool = False
@@ -96,7 +92,7 @@ class StreamJsonReader(EventReader[Event]):
             self.reply.usage = self.usage(event.usage, event.total_cost_usd)
         # `subtype` stays "success" on an API error, and an interrupted run has only the subtype to show for it.
         if event.is_error or event.subtype.startswith("error") or _is_api_error(event.result):
-            problem = event.error.message if isinstance(event.error, _Problem) else event.error
+            problem = event.error.message if isinstance(event.error, Problem) else event.error
             self.failure = problem or event.result or "; ".join(event.errors) or event.subtype
             if event.api_error_status and event.api_error_status != HTTPStatus.BAD_REQUEST:
                 self.failure += f" (status {event.api_error_status})"

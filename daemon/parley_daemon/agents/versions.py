@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-import secrets
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -40,10 +39,9 @@ class Versions:
         await asyncio.gather(*self._probes.values(), return_exceptions=True)
 
     async def _probe(self, executable: str, env: Mapping[str, str]) -> str | None:
-        folder = self._runs / f"probe_{secrets.token_hex(8)}"
         try:
             async with asyncio.timeout(_TIMEOUT):
-                output = await capture([executable, "--version"], folder=folder, cwd=folder, env=env, most=4096)
+                output = await capture([executable, "--version"], runs=self._runs, env=env, most=4096)
         except (OSError, TimeoutError):
             return None
         found = _VERSION.search(output.stdout.decode(errors="replace") + output.stderr)

@@ -80,11 +80,8 @@ class Consultant:
 
     def status(self, caller: Caller, request: StatusParams) -> GeminiStatus:
         config, warnings = self.settings_for(caller, request.cwd)
-        entries, successes, errors = (
-            self._journal.entries(),
-            self._journal.count("success"),
-            self._journal.count("error"),
-        )
+        entries = self._journal.entries()
+        successes, errors = self._journal.count("success"), self._journal.count("error")
         return GeminiStatus(
             **asdict(config),
             total_consultations=successes + errors,

@@ -5,8 +5,8 @@ import math
 import time
 from collections.abc import Mapping
 
+from parley_daemon.agents.accounts import account_of
 from parley_daemon.agents.base import Agent
-from parley_daemon.agents.environment import account_of
 from parley_daemon.jobs.plan import Plan
 from parley_daemon.settings import SettingsFile
 from parley_protocol.errors import Code, ParleyError

@@ -7,10 +7,11 @@ from parley_daemon.agents import file_driver
 from parley_daemon.agents.base import OneShotAgent
 from parley_daemon.agents.catalog import Catalog
 from parley_daemon.agents.reply import Reply
+from parley_daemon.files import remove_folder
 from parley_daemon.jobs.board import interruption
 from parley_daemon.jobs.live import LiveJob
 from parley_daemon.jobs.store import JobStore
-from parley_daemon.processes import ProcessTree, remove_folder
+from parley_daemon.processes import ProcessTree
 from parley_protocol.config import AgentConfig, Config
 from parley_protocol.errors import ParleyError
 from parley_protocol.home import Home

@@ -2,12 +2,10 @@
 
 import asyncio
 import os
-import secrets
-import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
-from parley_daemon.agents.environment import child_environment
+from parley_daemon.environment import child_environment, find_program
 from parley_daemon.processes import Output, capture
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.limits import MIB
@@ -53,17 +51,16 @@ class Git:
         return output.stdout
 
     async def run(self, *arguments: str) -> Output:
-        if (git := shutil.which("git", path=self._env.get("PATH", os.defpath))) is None:
+        if (git := find_program("git", self._env)) is None:
             raise ParleyError.failure(Code.CLI_NOT_FOUND, "A review needs git.", "Install git 2.31 or newer.")
         env = self._env | {"GIT_CONFIG_COUNT": str(len(self._config))}  # -c would split a filter's name at a "="
         for number, (key, value) in enumerate(self._config.items()):
             env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
         # A git too old to read its config from the environment refuses this flag, and so runs nothing.
         argv = [git, "--no-pager", "--config-env=core.fsmonitor=GIT_CONFIG_VALUE_0", *arguments]
-        folder = self._runs / f"git_{secrets.token_hex(8)}"
         try:
             async with asyncio.timeout(_SECONDS):
-                output = await capture(argv, folder=folder, cwd=self.cwd, env=env, most=_MOST_BYTES)
+                output = await capture(argv, runs=self._runs, cwd=self.cwd, env=env, most=_MOST_BYTES)
         except TimeoutError:
             message = f"git {arguments[0]} took more than {_SECONDS} s."
             raise ParleyError.failure(Code.TIMEOUT, message, "Review fewer changes at a time.") from None

@@ -1,8 +1,6 @@
 """What the registry leaves to a child process, as it may never end: importing a project, and rendering a template."""
 
 import asyncio
-import os
-import secrets
 import shutil
 import sys
 from collections.abc import Mapping
@@ -10,8 +8,9 @@ from pathlib import Path
 from subprocess import DEVNULL
 from typing import Any
 
-from parley_daemon.agents.readers import describe_exit
-from parley_daemon.processes import private_file, private_folder, script_argv, spawn
+from parley_daemon.environment import find_program
+from parley_daemon.files import private_file, private_folder, unused_folder
+from parley_daemon.processes import describe_exit, script_argv, spawn
 from parley_daemon.repository import folders_to_root
 from parley_protocol import codec
 from parley_protocol.errors import Code, ParleyError
@@ -25,7 +24,7 @@ class ChildFailed(Exception):
 def projects_python(chosen: str | None, folder: Path, env: Mapping[str, str]) -> str:
     """The one asked for, or the active virtual environment's, or the project's own, or else the daemon's."""
     if chosen:
-        if found := shutil.which(os.path.expanduser(chosen), path=env.get("PATH")):  # noqa: PTH111
+        if found := find_program(chosen, env):
             return found
         raise ParleyError.failure(
             Code.CLI_NOT_FOUND, f"The interpreter {chosen!r} was not found.", "Give its full path."
@@ -40,13 +39,13 @@ def projects_python(chosen: str | None, folder: Path, env: Mapping[str, str]) ->
 async def ask_child(
     python: str, script: str, request: object, *, runs: Path, cwd: Path, env: Mapping[str, str], timeout: float
 ) -> Any:
-    async with private_folder(runs / f"registry_{secrets.token_hex(8)}") as folder:
+    async with private_folder(unused_folder(runs, "registry")) as folder:
         with private_file(folder / "request") as file:
             file.write(codec.encode(request, exact=True))
         argv = [*script_argv(python, Path(__file__).with_name(script)), str(folder / "request"), str(folder / "result")]
         try:
             async with (
-                spawn(argv, folder=folder, cwd=cwd, env=env, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL) as child,
+                spawn(argv, folder=folder, cwd=cwd, env=env, stdio=[DEVNULL] * 3) as child,
                 asyncio.timeout(timeout),
             ):
                 code = await child.wait()

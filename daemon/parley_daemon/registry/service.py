@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from parley_daemon.agents.environment import child_environment
 from parley_daemon.caller import Caller
+from parley_daemon.environment import child_environment
 from parley_daemon.registry import generator
 from parley_daemon.registry.analyzer import CANNOT_CONSTRUCT
 from parley_daemon.registry.children import ChildFailed, ask_child, projects_python

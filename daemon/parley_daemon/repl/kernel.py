@@ -10,8 +10,8 @@ from collections.abc import AsyncIterator, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from parley_daemon.agents.readers import describe_exit
-from parley_daemon.processes import private_folder, script_argv, spawn
+from parley_daemon.files import private_folder
+from parley_daemon.processes import describe_exit, script_argv, spawn
 from parley_daemon.repl import worker
 from parley_protocol.limits import LIMITS, MIB
 
@@ -64,7 +64,7 @@ class Kernel:
             out, err = (parts.enter_context(capture.opened()) for capture in (self.stdout, self.stderr))
             env = {**env, "PYTHONIOENCODING": "utf-8:backslashreplace"}
             self._child = await parts.enter_async_context(
-                spawn(argv, folder=folder, cwd=folder / "tmp", env=env, stdin=theirs.fileno(), stdout=out, stderr=err)
+                spawn(argv, folder=folder, cwd=folder / "tmp", env=env, stdio=(theirs.fileno(), out, err))
             )
             yield
 

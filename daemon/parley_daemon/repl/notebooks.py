@@ -2,16 +2,14 @@
 
 import asyncio
 import contextlib
-import os
-import secrets
-import shutil
 import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
 
-from parley_daemon.agents.environment import child_environment
 from parley_daemon.caller import Caller
+from parley_daemon.environment import child_environment, find_program
+from parley_daemon.files import unused_folder
 from parley_daemon.processes import uninterrupted
 from parley_daemon.repl.kernel import MOST_BYTES, Kernel
 from parley_daemon.settings import SettingsFile
@@ -104,12 +102,11 @@ class Notebooks:
 
     async def _start(self, notebook: _Notebook, caller: Caller) -> Kernel:
         env, wanted = child_environment(caller.env, {}, caller.depth + 1), self._settings.read().config.python
-        python = sys.executable if wanted is None else shutil.which(os.path.expanduser(wanted), path=env.get("PATH"))  # noqa: PTH111
-        if python is None or not python.startswith("/"):
+        python = sys.executable if wanted is None else find_program(wanted, env)
+        if python is None:
             message = f"The interpreter {wanted!r} was not found."
             raise ParleyError.failure(Code.CLI_NOT_FOUND, message, "Correct `python` in config.toml.")
-        folder = self._runs / f"code_{secrets.token_hex(8)}"
         kernel = Kernel()
-        await notebook.parts.enter_async_context(kernel.running(python, env, folder))
+        await notebook.parts.enter_async_context(kernel.running(python, env, unused_folder(self._runs, "code")))
         notebook.kernel = kernel
         return kernel

@@ -10,6 +10,7 @@ from parley import Client
 from parley.cli import terminal
 from parley.cli.completion import agent_names
 from parley.cli.custom_clis import read_custom_clis
+from parley.cli.inputs import timeout_option
 from parley_protocol.errors import ParleyError
 from parley_protocol.methods import AGENTS_ADD, AGENTS_REMOVE
 
@@ -48,7 +49,7 @@ def agents(context: click.Context) -> None:
     "--driver", type=click.Choice(["file", "acp"]), help="Default: file, for a command that answers on stdout."
 )
 @click.option("--env", "variables", multiple=True, metavar="NAME=VALUE", help="May be repeated.")
-@click.option("--timeout", type=float, metavar="SECONDS")
+@timeout_option("For each of its jobs. Default: 1800.")
 @click.option("--replace", is_flag=True, help="Replace an agent of that name.")
 @click.option(
     "--from",

@@ -8,7 +8,7 @@ import click
 
 from parley import Client
 from parley.cli import terminal
-from parley.cli.inputs import agents_option, attachments, files_option
+from parley.cli.inputs import agents_option, attachments, files_option, timeout_option
 from parley.cli.jobs import show_started, show_text
 from parley.cli.panels import ask_panel, detach_option
 from parley.options import RunOptions
@@ -23,7 +23,7 @@ from parley_protocol.errors import Code, ParleyError
 @click.option("--model", help="The agent's model, if not its own default.")
 @click.option("--system-prompt", help="Instructions in place of the agent's own.")
 @click.option("--write", is_flag=True, help="Allow edits inside this folder.")
-@click.option("--timeout", type=click.FloatRange(min=0, min_open=True), metavar="SECONDS", help="Default: 1800.")
+@timeout_option("Default: 1800.")
 @click.option("--conversation", metavar="NAME", help="Continue the conversation of this name, or begin it.")
 @detach_option
 @terminal.json_option

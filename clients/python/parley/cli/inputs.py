@@ -1,5 +1,6 @@
-"""Puts a prompt together from the command line, files and piped input."""
+"""The options that several commands share, and the files and piped input that go along with a prompt."""
 
+import math
 import os
 import select
 import stat
@@ -24,6 +25,15 @@ files_option = click.option(
     type=click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path),
     help="Attach a text file. May be repeated.",
 )
+
+
+def timeout_option(text: str, default: float | None = None) -> Callable[[F], F]:
+    def check(_context: click.Context, _option: click.Parameter, seconds: float | None) -> float | None:
+        if seconds is not None and not 0 < seconds < math.inf:
+            raise click.BadParameter("it must be a number of seconds above 0.")
+        return seconds
+
+    return click.option("--timeout", type=float, default=default, callback=check, metavar="SECONDS", help=text)
 
 
 def agents_option(text: str) -> Callable[[F], F]:

@@ -7,7 +7,7 @@ import click
 
 from parley import Client
 from parley.cli import terminal
-from parley.cli.inputs import agents_option
+from parley.cli.inputs import agents_option, timeout_option
 from parley.cli.jobs import show_started, show_text
 from parley.cli.sarif import to_sarif
 from parley_protocol.panels import SEVERITIES, ConsensusType, Severity
@@ -53,7 +53,7 @@ def ask_panel(
 @click.option(
     "--consensus", type=click.Choice(["unanimous", "supermajority", "majority"]), default="unanimous", show_default=True
 )
-@click.option("--timeout", type=float, default=300, show_default=True, metavar="SECONDS", help="For each round.")
+@timeout_option("For each round. Default: 300.", default=300)
 @detach_option
 @terminal.json_option
 def meet(
@@ -86,7 +86,7 @@ def meet(
 @agents_option("Who reviews. Default: the installed agents.")
 @click.option("--base", metavar="REF", help="Review this branch's commits since REF, not the uncommitted changes.")
 @click.option("--focus", default="", help="What to look at above all.")
-@click.option("--timeout", type=float, metavar="SECONDS")
+@timeout_option("For each reviewer. Default: 1800.")
 @click.option(
     "--fail-on",
     type=click.Choice(SEVERITIES, case_sensitive=False),

@@ -10,7 +10,7 @@ import msgspec
 
 from parley import Client
 from parley.cli import terminal
-from parley.cli.inputs import F
+from parley.cli.inputs import F, timeout_option
 from parley.options import registry_params
 from parley_protocol import methods
 from parley_protocol.methods import Method, R
@@ -28,7 +28,7 @@ _OPTIONS: list[Callable[[Any], Any]] = [
     click.option("--default-class", help="The class to look in when a tool names none."),
     click.option("--mode", type=click.Choice(["ast", "runtime", "hybrid"]), help="Default: ast, which runs no code."),
     click.option("--python", help="The interpreter that imports the project."),
-    click.option("--timeout", type=float, metavar="SECONDS", help="For importing or rendering. Default: 30."),
+    timeout_option("For importing or rendering. Default: 30."),
     terminal.json_option,
 ]
 

@@ -5,6 +5,7 @@ import contextlib
 import itertools
 import os
 from collections.abc import AsyncIterator, Callable
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -49,10 +50,10 @@ class Connection:
             self._input, _ = await loop.connect_write_pipe(asyncio.Protocol, os.fdopen(ours, "wb", 0))
             ends.callback(self._input.abort)
             stdio = [childs]
-            for protocol in (_Pipe(self._on_output), _Pipe(self.complaints.feed)):
+            for deliver in (self._on_output, self.complaints.feed):
                 ours, childs = os.pipe()
                 ends.callback(os.close, childs)
-                output, _ = await loop.connect_read_pipe(lambda p=protocol: p, os.fdopen(ours, "rb", 0))  # type: ignore[misc]
+                output, _ = await loop.connect_read_pipe(partial(_Pipe, deliver), os.fdopen(ours, "rb", 0))
                 ends.callback(output.close)
                 stdio.append(childs)
             yield stdio
@@ -90,8 +91,7 @@ class Connection:
 
     def _on_message(self, message: Incoming) -> None:
         if message.method is None:
-            if (reply := self._waiting.pop(message.id, None)) and not reply.done():
-                reply.set_exception(self._explain(message.error)) if message.error else reply.set_result(message.result)
+            self._on_reply(message)
         elif message.id is None:
             notice = _read(message.params, Notice) if message.method == "session/update" else None
             if notice and (listener := self.listeners.get(notice.session_id)):
@@ -104,6 +104,15 @@ class Connection:
             self._send({"id": message.id, "result": {"outcome": outcome}})
         else:  # Parley offers no files and no terminal
             self._send({"id": message.id, "error": {"code": int(Code.METHOD_NOT_FOUND), "message": "Method not found"}})
+
+    def _on_reply(self, message: Incoming) -> None:
+        reply = self._waiting.pop(message.id, None)
+        if reply is None or reply.done():
+            return
+        if message.error:
+            reply.set_exception(self._explain(message.error))
+        else:
+            reply.set_result(message.result)
 
     def _on_log_line(self, line: str) -> None:
         """stderr does not say which session a line is about. But they share an account and an endpoint, so a fault

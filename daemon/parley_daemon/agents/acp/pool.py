@@ -8,16 +8,16 @@ Invariants:
 import asyncio
 import contextlib
 import hashlib
-import secrets
 import time
 from collections.abc import AsyncIterator, Callable
 from pathlib import Path
 from typing import NamedTuple
 
+from parley_daemon.agents.accounts import without_window
 from parley_daemon.agents.acp.worker import Start, Worker
 from parley_daemon.agents.base import AcpAgent, Turn
-from parley_daemon.agents.environment import without_window
 from parley_daemon.agents.versions import fingerprint
+from parley_daemon.files import unused_folder
 from parley_daemon.log import log
 from parley_daemon.processes import uninterrupted
 from parley_protocol.config import Config
@@ -45,7 +45,7 @@ class Pool:
 
     def order(self, agent: AcpAgent, turn: Turn) -> Order:
         """Reads the disk, so it is run in a thread."""
-        executable, folder = agent.executable(turn.env), self._runs / f"warm_{secrets.token_hex(8)}"
+        executable, folder = agent.executable(turn.env), unused_folder(self._runs, "warm")
         cwd = None if agent.serves_any_folder else turn.cwd
         start = Start(executable, agent.acp_launch(turn, folder), without_window(turn.env), cwd)
         fixed = agent.name, executable, start.launch, sorted(start.env.items()), cwd, turn.access

@@ -12,10 +12,9 @@ import psutil
 from parley_daemon.agents.acp.connection import Connection
 from parley_daemon.agents.acp.messages import Capabilities, Greeting
 from parley_daemon.agents.base import AcpAgent, Launch
-from parley_daemon.agents.file_driver import starting, write_files
-from parley_daemon.agents.readers import describe_exit
+from parley_daemon.files import private_folder, write_private_files
 from parley_daemon.log import explain
-from parley_daemon.processes import ProcessTree, private_folder, spawn
+from parley_daemon.processes import ProcessTree, describe_exit, spawn
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.limits import MIB
 from parley_protocol.release import VERSION
@@ -92,34 +91,29 @@ class Worker:
     async def _live(self, start: Start) -> None:
         error = ParleyError.failure(Code.INTERRUPTED, f"{self.agent.name}: its process was ended.", "Ask again.")
         try:
-            async with private_folder(self.folder), self.connection.pipes() as (stdin, stdout, stderr):
-                write_files(start.launch.files)
-                async with (
-                    starting(self.agent),
-                    spawn(
-                        [start.executable, *start.launch.args],
-                        folder=self.folder,
-                        cwd=start.cwd or self.folder / "tmp",
-                        env=start.env | start.launch.env,
-                        stdin=stdin,
-                        stdout=stdout,
-                        stderr=stderr,
-                    ) as child,
-                ):
-                    self.pid = child.pid
-                    greeting = asyncio.create_task(self._greet())
-                    try:
-                        exit_code = await child.wait()
-                    finally:
-                        greeting.cancel()
-                    await asyncio.sleep(0.02)  # its last words are still in the pipes
-                    self.connection.complaints.feed(b"\n")
-                    self.connection.fail(self.agent.fault(f"{describe_exit(exit_code)}. {self.connection.complaints}"))
+            async with private_folder(self.folder), self.connection.pipes() as stdio:
+                write_private_files(start.launch.files)
+                argv, env = [start.executable, *start.launch.args], start.env | start.launch.env
+                cwd = start.cwd or self.folder / "tmp"
+                with self.agent.starting():
+                    async with spawn(argv, folder=self.folder, cwd=cwd, env=env, stdio=stdio) as child:
+                        await self._attend(child)
         except Exception as exception:
             error = explain(exception)
         finally:
             self.connection.fail(error)
             self._settled.set()
+
+    async def _attend(self, child: asyncio.subprocess.Process) -> None:
+        self.pid = child.pid
+        greeting = asyncio.create_task(self._greet())
+        try:
+            exit_code = await child.wait()
+        finally:
+            greeting.cancel()
+        await asyncio.sleep(0.02)  # its last words are still in the pipes
+        self.connection.complaints.feed(b"\n")
+        self.connection.fail(self.agent.fault(f"{describe_exit(exit_code)}. {self.connection.complaints}"))
 
     async def _greet(self) -> None:
         try:

@@ -1,8 +1,8 @@
-"""The environment that an agent's process starts with."""
+"""The environment that a child of the daemon starts with, and where its program is looked for."""
 
-import hashlib
 import os
 import re
+import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -15,14 +15,6 @@ _HOSTS_OWN = re.compile(
     r"|CLAUDE_CODE_(\w*SESSION\w*|MESSAGING_\w+|CHILD_\w+|PERSONS_\w+|ENTRYPOINT|EXECPATH|SSE_PORT)"
     r"|CODEX_(THREAD_ID|SESSION_ID|SANDBOX\w*|CI)"
     r"|GEMINI_CLI(_IDE_\w+)?|QWEN_CODE(_IDE_\w+|_SESSION_ID|_PROJECT_DIR|_CLI)?"
-)
-_WINDOWS_OWN = re.compile(
-    r"_|PWD|OLDPWD|SHLVL|TMPDIR|COLUMNS|LINES|COLORTERM|COLORFGBG|TERM(_\w+)?|LC_TERMINAL\w*|WINDOW(ID)?|STY|GPG_TTY"
-    r"|SSH_(TTY|CLIENT|CONNECTION)|XDG_SESSION_ID|SECURITYSESSIONID|WSL_INTEROP|(STARSHIP|ATUIN|POSH|SHELL)_SESSION\w*"
-    r"|(TMUX|ZELLIJ|ITERM|KITTY|WEZTERM|ALACRITTY|GHOSTTY|KONSOLE|GNOME_TERMINAL|TERMINATOR|TILIX|VSCODE|WT|DIRENV)(_\w+)?"
-)
-_ACCOUNT = re.compile(
-    r"API_?KEY|ACCESS_KEY|TOKEN|CREDENTIAL|ACCOUNT|PROFILE|PROJECT|BASE_URL|ENDPOINT|HOME$|CONFIG_DIR$"
 )
 # An empty or relative entry would find a `node`, or a Python module, in the project's folder.
 _SEARCH_PATHS = ("PATH", "PYTHONPATH", "NODE_PATH")
@@ -44,12 +36,8 @@ def child_environment(
     return env
 
 
-def without_window(env: Mapping[str, str]) -> dict[str, str]:
-    """Less what only identifies a window or a terminal, so that two windows can share a process."""
-    return {name: value for name, value in env.items() if not _WINDOWS_OWN.fullmatch(name)}
-
-
-def account_of(env: Mapping[str, str]) -> bytes:
-    """The same for two environments that lead to the same log-in."""
-    telling = sorted(item for item in without_window(env).items() if _ACCOUNT.search(item[0]))
-    return hashlib.sha256(ascii(telling).encode()).digest()
+def find_program(command: str, env: Mapping[str, str]) -> str | None:
+    """A name on PATH, or an absolute path. A relative one would name a file of whichever project is worked on."""
+    command = os.path.expanduser(command)  # noqa: PTH111 - Path would drop a leading "./"
+    is_relative = "/" in command and not command.startswith("/")
+    return None if is_relative else shutil.which(command, path=env.get("PATH", os.defpath))

@@ -1,0 +1,25 @@
+"""When two environments are the same for an agent's purposes."""
+
+import hashlib
+import re
+from collections.abc import Mapping
+
+_WINDOWS_OWN = re.compile(
+    r"_|PWD|OLDPWD|SHLVL|TMPDIR|COLUMNS|LINES|COLORTERM|COLORFGBG|TERM(_\w+)?|LC_TERMINAL\w*|WINDOW(ID)?|STY|GPG_TTY"
+    r"|SSH_(TTY|CLIENT|CONNECTION)|XDG_SESSION_ID|SECURITYSESSIONID|WSL_INTEROP|(STARSHIP|ATUIN|POSH|SHELL)_SESSION\w*"
+    r"|(TMUX|ZELLIJ|ITERM|KITTY|WEZTERM|ALACRITTY|GHOSTTY|KONSOLE|GNOME_TERMINAL|TERMINATOR|TILIX|VSCODE|WT|DIRENV)(_\w+)?"
+)
+_ACCOUNT = re.compile(
+    r"API_?KEY|ACCESS_KEY|TOKEN|CREDENTIAL|ACCOUNT|PROFILE|PROJECT|BASE_URL|ENDPOINT|HOME$|CONFIG_DIR$"
+)
+
+
+def without_window(env: Mapping[str, str]) -> dict[str, str]:
+    """Less what only identifies a window or a terminal, so that two windows can share a process."""
+    return {name: value for name, value in env.items() if not _WINDOWS_OWN.fullmatch(name)}
+
+
+def account_of(env: Mapping[str, str]) -> bytes:
+    """The same for two environments that lead to the same log-in."""
+    telling = sorted(item for item in without_window(env).items() if _ACCOUNT.search(item[0]))
+    return hashlib.sha256(ascii(telling).encode()).digest()
