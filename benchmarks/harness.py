@@ -7,6 +7,7 @@ import statistics
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -46,14 +47,20 @@ def go_offline():
 
 
 def medians(rounds, *contenders):
-    """Each contender's median time in seconds. They take turns, so a busy moment costs them alike."""
-    times = [[] for _ in contenders]
-    for _ in range(rounds):
-        for samples, contender in zip(times, contenders, strict=True):
-            started = time.perf_counter()
-            contender()
-            samples.append(time.perf_counter() - started)
-    return [statistics.median(samples) for samples in times]
+    """Each contender's median time in seconds."""
+
+    def timed(contender):
+        started = time.perf_counter()
+        contender()
+        return time.perf_counter() - started
+
+    return timed_medians(rounds, *(partial(timed, each) for each in contenders))
+
+
+def timed_medians(rounds, *contenders):
+    """For contenders that time themselves. They take turns, so a busy moment costs them alike."""
+    times = [[contender() for contender in contenders] for _ in range(rounds)]
+    return [statistics.median(samples) for samples in zip(*times, strict=True)]
 
 
 def resident(pid, *, tree=True):

@@ -32,7 +32,7 @@ def encode(message: object, *, exact: bool = False) -> bytes:
         return repair(json.dumps(msgspec.to_builtins(message), ensure_ascii=exact)).encode()
 
 
-def decode(data: bytes) -> Any:
+def decode(data: bytes | bytearray) -> Any:
     try:
         value = _parse(data)
     except RecursionError:
@@ -44,7 +44,7 @@ def decode(data: bytes) -> Any:
     return value
 
 
-def _parse(data: bytes) -> Any:
+def _parse(data: bytes | bytearray) -> Any:
     try:
         return _decode(data)
     except msgspec.DecodeError as error:

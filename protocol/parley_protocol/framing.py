@@ -11,7 +11,9 @@ _MOST_HEADER_BYTES = 1024
 _BLANK_LINE = re.compile(rb"\S *\r?\n\r?\n")
 _CONTENT_LENGTH = re.compile(rb"^content-length: *([0-9]{1,18}) *\r?$", re.I | re.M)
 
-Frame = bytes | ParleyError
+Message = bytes | bytearray
+
+Frame = Message | ParleyError
 """A message, or the error that stands in for one which could not be taken."""
 
 
@@ -27,12 +29,13 @@ class LineFramer:
         self._start = bytearray()
         self._dropping = False
 
-    def feed(self, data: bytes) -> Iterator[Frame]:
+    def feed(self, data: Message) -> Iterator[Frame]:
         *ends, rest = data.split(b"\n")
+        line: Message
         for line in ends:
-            if self._start:
-                line = b"".join((self._start, line))
-                self._start = bytearray()
+            if self._start:  # the buffer itself is handed over, since copying a large one takes as long as parsing it
+                self._start += line
+                line, self._start = self._start, bytearray()
             if self._dropping:
                 self._dropping = False
             elif len(line) > self._limit:
@@ -50,8 +53,8 @@ class LineFramer:
         return self.feed(b"\n")
 
     @staticmethod
-    def frame(message: bytes) -> bytes:
-        return message + b"\n"
+    def frame(message: Message) -> bytes:
+        return bytes(message) + b"\n"
 
 
 class HeaderFramer:

@@ -13,7 +13,7 @@ from parley_protocol.framing import AnyFramer, HeaderFramer, LineFramer
 def split_feed(stream, cuts):
     framer, edges = AnyFramer(limit=20), [0, *sorted(cuts), len(stream) + 300]
     frames = [frame for start, end in pairwise(edges) for frame in framer.feed(stream[start:end])]
-    return [frame if isinstance(frame, bytes) else None for frame in (*frames, *framer.close())]
+    return [None if isinstance(frame, ParleyError) else frame for frame in (*frames, *framer.close())]
 
 
 cuts = st.lists(st.integers(0, 300))

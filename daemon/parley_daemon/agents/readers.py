@@ -13,7 +13,7 @@ from parley_daemon.agents.reply import Reply
 from parley_daemon.processes import describe_exit
 from parley_protocol import codec
 from parley_protocol.errors import Code, ParleyError
-from parley_protocol.framing import Frame, LineFramer
+from parley_protocol.framing import Frame, LineFramer, Message
 from parley_protocol.limits import MIB
 
 E = TypeVar("E")
@@ -47,9 +47,9 @@ class Complaints:
         self._last: deque[str] = deque(maxlen=5)
         self.on_line = on_line
 
-    def feed(self, data: bytes) -> None:
+    def feed(self, data: Message) -> None:
         for frame in self._framer.feed(data):
-            if isinstance(frame, bytes):
+            if not isinstance(frame, ParleyError):
                 line = _COLOUR.sub("", frame[:1000].decode(errors="replace")).rstrip()
                 if not _NOISE.match(line):
                     (self._first if len(self._first) < 3 else self._last).append(line[:400])
@@ -130,7 +130,7 @@ class EventReader(Reader, Generic[E]):
                 self.on_event(event)
 
 
-def read_event(line: bytes, kind: type[E], complaints: Complaints) -> E | None:
+def read_event(line: Message, kind: type[E], complaints: Complaints) -> E | None:
     """None for JSON of another shape, and for a line that is not JSON, which goes to `complaints`."""
     try:
         # One bad byte must not cost the whole answer.

@@ -1,7 +1,7 @@
 """What a request names: its own paths, and those of a profile in editor_config.json."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,7 @@ class CollectorContext:
     scan_dir: Path | None = None
     types_files: tuple[Path, ...] = ()
     skip_parts: tuple[str, ...] = DEFAULT_SKIP_PARTS
-    cache_enabled: bool = True
+    cache_enabled: bool = field(default=True, compare=False)  # a result is the same either way
     collect_mode: Mode = "ast"
     default_class: str | None = None
     needs_internal_args: bool = False

@@ -127,7 +127,7 @@ def _translated(chunks: Iterator[bytes]) -> Iterator[bytes]:
                 )
                 yield LineFramer.frame(codec.encode(modern, exact=True))
             except ParleyError:
-                yield LineFramer.frame(frame if isinstance(frame, bytes) else b'"too large"')
+                yield LineFramer.frame(b'"too large"' if isinstance(frame, ParleyError) else frame)
 
 
 def _modern(request: Any, cwd: str) -> Any:
