@@ -82,20 +82,21 @@ def read_values(kind: type[Struct], entries: Mapping[str, Any], source: str) -> 
     for key, value in entries.items():
         if key not in types:
             read.warnings.append(f"{source}: unknown key {key[:100]!r} is ignored.{did_you_mean(key, types)}")
-            if (meant := closest(key, types)) and meant not in entries:
+            meant = closest(key, types)
+            if meant and meant not in entries and (meant != "agents" or isinstance(value, dict)):
                 read.spoilt[meant] = read.warnings[-1]
             continue
         try:
             read.good[key] = msgspec.convert(_as_meant(value, types[key]), types[key], strict=False)
-        except (msgspec.ValidationError, UnicodeError) as error:
+        except (msgspec.ValidationError, ValueError) as error:
             read.warnings.append(f"{source}: the value of `{key}` is ignored: {_cause(error, types[key])}.")
             read.spoilt[key] = read.warnings[-1]
     return read
 
 
 def _as_meant(value: Any, kind: Any) -> Any:
-    if isinstance(value, dict) and get_origin(kind) is dict:  # PORT = 8080, DEBUG = true
-        return {name: str(each).lower() if isinstance(each, (int, float)) else each for name, each in value.items()}
+    if isinstance(value, dict) and get_origin(kind) is dict:  # PORT = 8080, DEBUG = true; but 1.10 would lose its 0
+        return {name: str(each).lower() if isinstance(each, int) else each for name, each in value.items()}
     if not isinstance(value, str):
         return value
     if kind is bool:

@@ -96,5 +96,5 @@ def test_a_confident_reply_starts_no_daemon_and_loads_nothing_heavy(world):
     ],
 )
 def test_what_looks_like_a_key_is_masked_and_the_rest_is_not(before, secret, after):
-    ordinary = f" and tests passed: everything, with the key src/v2/authentication_keys.py at {'a1' * 20}"
+    ordinary = f" and tests pass: 120/120, monkey_patch: applied, key src/v2/authentication_keys.py at {'a1' * 20}"
     assert mask_keys(before + secret + after + ordinary) == f"{before}[masked]{after}{ordinary}"

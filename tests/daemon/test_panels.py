@@ -87,6 +87,8 @@ def test_a_panel_that_is_stopped_takes_its_members_along_and_keeps_what_it_has(w
         ("VOTE: agree, if the data is safe", "abstain"),
         ("VOTE: disagree\n```\nVOTE: agree\n```", "disagree"),
         ("```\nVOTE: agree\n```", "agree"),
+        ("VOTE: disagree\n- Vote: agree", "disagree"),
+        ("VOTE: agree\n```\nVOTE: disagree\n```", "disagree"),
     ],
 )
 def test_a_vote_is_the_last_line_that_is_one(reply, vote):

@@ -46,8 +46,17 @@ def call_generated(world, params, *calls):
             "pkg",
             [],
         ),
+        (
+            {
+                "pkg/m.py": MODEL,
+                "pkg/svc.py": "try: from .m import F\nexcept ImportError: from m import F\n" + USES_MODEL,
+                "pkg/demo.py": "import m, svc",
+            },
+            "pkg",
+            [],
+        ),
     ],
-    ids=["src", "below the package's top", "in __init__, through two stars"],
+    ids=["src", "below the package's top", "in __init__, through two stars", "with a fallback and a stray script"],
 )
 def test_the_server_imports_a_project_as_the_project_imports_itself(world, files, scan, types):
     paths = {"scan_dir": str(world.project / scan), "types": [str(world.project / each) for each in types]}
@@ -87,6 +96,8 @@ class Cart(Store):
 
 SERVICES = """
 from pydantic.alias_generators import to_camel
+Sender = Annotated[Optional[str], Field(alias="from")]
+Json = Union[str, None, List["Json"]]
 class Inner(BaseModel): only_mine: bool = False
 class F(BaseModel):
     sender: str = ""
@@ -95,6 +106,9 @@ class G(BaseModel): other: int = 0
 class Camel(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel)
     only_mine: bool = False
+    is_2fa: bool = False
+    sender: Sender = None
+    tree: Json = None
 class Either(Camel, populate_by_name=True): ...
 class Mail:
     @mcp_service()
@@ -133,7 +147,8 @@ DRIFT = [
     (tool("t", "find", who={"targetParam": "n"}), hide(n=1), "error: tool 't': duplicate name"),
     (tool("t2", "find", n={}), hide(n=1), "error: there is no tool 't'"),
     (tool("t", "find"), '{"t": {}, "t": {}}', "error: duplicate name: the key 't'"),
-    (tool("t", "find"), hide(c={"onlyMine": True}, e={"only_mine": True}, many=[{"sender": "a"}]), None),
+    (tool("t", "find"), hide(c={"onlyMine": True, "is2Fa": True, "from": "a", "tree": [["a"]]}), None),
+    (tool("t", "find"), hide(e={"only_mine": True}, many=[{"sender": "a"}], n={}), None),
 ]
 
 
@@ -158,6 +173,8 @@ def test_a_constant_that_is_changed_later_is_not_read_as_first_written(world):
     ):
         (line,) = said(client, params | {"tools": str(write(world.project / "tools.py", text))})
         assert line.endswith("is changed here; use the `runtime` mode"), text
+    only_read = "MCP_TOOLS = []\nBY = {}\nfor each in MCP_TOOLS: BY.setdefault(each['name'], []).append(each)"
+    assert said(client, params | {"tools": str(write(world.project / "tools.py", only_read))}) == []
 
 
 @pytest.mark.parametrize("mode", ["ast", "runtime", "hybrid"])

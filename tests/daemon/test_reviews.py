@@ -121,8 +121,9 @@ def test_an_unreadable_reply_is_never_no_findings(world, git):
         ('A 5" nail: {"findings": [{"title": "a",}, // one\n]}', 1, True),
         ('[{"title": "a", "severity": "low"}]', 1, True),
         ('It returns [{"title": "Dune"}]', 0, False),
+        ('{"findings": [], "files": [{"file": "a.py"}],}', 0, True),
     ],
-    ids=range(14),
+    ids=range(15),
 )
 def test_what_cannot_be_read_is_told_from_an_empty_list(reply, count, whole):
     reading = read_findings(reply, "ann")
@@ -131,7 +132,13 @@ def test_what_cannot_be_read_is_told_from_an_empty_list(reply, count, whole):
 
 @pytest.mark.parametrize(
     ("given", "severity"),
-    [("**High** (security)", "high"), ("🔴 Critical", "critical"), ("P0", "critical"), ("nit", "info")],
+    [
+        ("**High** (security)", "high"),
+        ("🔴 Critical", "critical"),
+        ("P0", "critical"),
+        ("nit", "info"),
+        ("non-blocking, minor", "low"),
+    ],
 )
 def test_a_severity_is_read_in_other_words_too(given, severity):
     (finding,) = read_findings(json.dumps({"findings": [{"title": "a", "severity": given}]}), "ann").findings

@@ -104,6 +104,11 @@ def test_a_mistyped_store_prompts_stores_none_even_in_a_new_daemon(world, slip):
     assert world.client().job(world.ask("hi", "echo").job_id, with_prompt=True).prompt is None
 
 
+def test_no_agent_runs_while_the_table_of_agents_is_misspelt(world):
+    world.configure('[agent.echo]\nenv_vars = {URL = "x"}')
+    assert "Did you mean 'agents'?" in world.failure("hi", "echo").message
+
+
 def test_a_log_in_prompt_finds_no_terminal_to_wait_at(world):
     error = world.failure("!shell read answer </dev/tty || echo 'Please log in again' >&2\n!exit 1")
     assert error.error_type == "authentication"

@@ -47,7 +47,7 @@ class Catalog:
         config, kind = self._config.agents.get(key, AgentConfig()), BUILT_IN.get(key, CustomCommand)
         if config.driver == "acp" and not issubclass(kind, AcpAgent):
             kind = CustomAcp
-        slips = (self._spoilt.get(f"agents.{key}.{setting}") for setting in START_KEYS)
+        slips = map(self._spoilt.get, ("agents", f"agents.{key}", *(f"agents.{key}.{each}" for each in START_KEYS)))
         return kind(key, config, self._cache, slip=next(filter(None, slips), None))
 
     def for_consultations(self, cli_command: str) -> Agent:

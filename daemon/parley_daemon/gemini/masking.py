@@ -10,7 +10,8 @@ _WHOLE = re.compile(
     r"|(?<![\w+=-])(?=[\w+-]{0,200}\d)(?=[\w+-]{0,200}[A-Z])(?=[\w+-]{0,200}[a-z])[A-Za-z0-9+]{32,}[\w+/=-]*",
     re.S,
 )
-_LABEL = r"(?:key|secret|token|pass(?:word|wd|phrase)?|pwd|credentials?)(?![a-z])[\w-]{0,30}"
+_WORD = r"(?:keys?|secrets?|token|pass(?:word|wd|phrase)|(?<=_)pass|pwd|credentials?)"
+_LABEL = rf"(?:(?<![a-z]){_WORD}[_-][\w-]{{1,30}}|{_WORD})"  # SECRET_KEY_BASE, but not monkey_patch
 _VALUE = r"[^\s\"'`]"
 # The first group that matches is what stays.
 _AFTER_A_LABEL = re.compile(

@@ -13,6 +13,7 @@ _OBJECT = re.compile(r'\{\s*+"')
 _LIST_OF_OBJECTS = re.compile(r'\[\s*+\{\s*+"')
 # Unless it only repeats the shape that was asked for, with its dots.
 _MENTION = re.compile(r'"findings"\s*+:(?!\s*+\[\s*+(?:\{\s*+"file"\s*+:\s*+)?\.\.\.)')
+_NEGATED = re.compile(r"\b(?:non|not)\W+(?:an? )?\w+")  # "non-blocking"
 _MOST_ATTEMPTS = 500
 _MOST_FINDINGS = 200
 _DECODER = json.JSONDecoder(strict=False)
@@ -41,13 +42,15 @@ def read_findings(reply: str, agent: str) -> Reading:
         return reading
     # Once more without comments and trailing commas. A quotation mark in the prose before it would open a string.
     mended = _read(reply[: start.start()] + plain_json(reply[start.start() :]), agent)
-    return mended if len(mended.findings) > len(reading.findings) else reading
+    return mended if mended.whole or len(mended.findings) > len(reading.findings) else reading
 
 
 def _read(reply: str, agent: str) -> Reading:
     reports = list(_reports(reply))
     if not reports and not _MENTION.search(reply):
-        reports = [{"findings": items} for items in _bare_list(reply)]
+        start = _LIST_OF_OBJECTS.search(reply)
+        bare = _value_at(reply, start.start())[0] if start else None
+        reports = [{"findings": bare}] if bare and all({"title", "severity"} <= _keys(item) for item in bare) else []
     items = [item for report in reports for item in report["findings"]]
     findings = [finding for item in items[:_MOST_FINDINGS] if (finding := _finding(item, agent))]
     all_were_read = len(findings) == len(items) and len(reports) >= len(_MENTION.findall(reply))
@@ -67,11 +70,8 @@ def _reports(reply: str) -> Iterator[dict[str, Any]]:
             position = start.end()
 
 
-def _bare_list(reply: str) -> Iterator[list[Any]]:
-    start = _LIST_OF_OBJECTS.search(reply)
-    items = _value_at(reply, start.start())[0] if start else None
-    if items and all(isinstance(item, dict) and {"title", "severity"} <= item.keys() for item in items):
-        yield items
+def _keys(item: Any) -> set[str]:
+    return set(item) if isinstance(item, dict) else set()
 
 
 def _value_at(reply: str, position: int) -> tuple[Any, int]:
@@ -83,7 +83,8 @@ def _value_at(reply: str, position: int) -> tuple[Any, int]:
 
 def _is_falsely_empty(report: dict[str, Any]) -> bool:
     """It says that the review failed, or has its findings under another key."""
-    elsewhere = any(isinstance(value, list) and dict in map(type, value) for value in report.values())
+    others = (item for value in report.values() if isinstance(value, list) for item in value)
+    elsewhere = any(_keys(item) & {"title", "severity", "line"} for item in others)
     return not report["findings"] and (elsewhere or bool(report.get("error")))
 
 
@@ -95,7 +96,8 @@ def _finding(item: Any, agent: str) -> Finding | None:
     if not title:
         return None
     rating = _text(item, "severity", "priority")[:100]
-    severity = next(filter(None, map(_SEVERITIES.get, re.findall(r"[a-z0-9]+", rating.lower()))), None)
+    words = re.findall(r"[a-z0-9]+", _NEGATED.sub("", rating.lower()))
+    severity = next(filter(None, map(_SEVERITIES.get, words)), None)
     if rating and not severity:
         detail = f"{detail} (Its severity was given as {rating!r}.)".lstrip()
     file, line = _place(item)

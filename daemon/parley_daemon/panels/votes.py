@@ -16,14 +16,20 @@ _EMPHASIS = dict.fromkeys(map(ord, "*_`"))
 def read_vote(reply: str) -> Vote:
     """The last line that begins as a vote does. The word "agree" in a sentence or a quotation is none.
 
-    One inside a code block may be an example, so it counts only where there is no other.
+    One in a code block or a list may be an example, so it never turns a plain vote into agreement.
     """
-    ballots: dict[bool, str] = {}
+    last: Vote = "abstain"
+    last_plain: Vote | None = None
     for line, fence in fenced_lines(reply):
-        if ballot := _VOTE_LINE.fullmatch(" ".join(line.translate(_EMPHASIS).lstrip("#- ").split())):
-            ballots[bool(fence)] = ballot[1]
-    choice = _CHOICE.fullmatch(ballots.get(False, ballots.get(True, "")))
-    if choice is None:
+        words = " ".join(line.translate(_EMPHASIS).split())
+        if ballot := _VOTE_LINE.fullmatch(words.lstrip("#- ")):
+            last = _choice(ballot[1])
+            last_plain = last_plain if fence or line.lstrip().startswith(("- ", "* ")) else last
+    return last_plain if last == "agree" and last_plain else last
+
+
+def _choice(words: str) -> Vote:
+    if (choice := _CHOICE.fullmatch(words)) is None:
         return "abstain"
     vote, rest = cast(Vote, choice[1].lower()), choice[2]
     # "agree, if ..." is no agreement, and "disagree or agree" no choice.

@@ -9,9 +9,10 @@ from parley_daemon.registry.collector import BaseCollector, Metadata, Severity
 from parley_daemon.registry.inputs import CollectorContext
 from parley_daemon.registry.models import Models
 from parley_daemon.registry.names import identifiers, snake_case
-from parley_protocol.registry import Handler, HandlerInstance, JinjaContext, Model, RegistryTool, Service
+from parley_protocol.registry import Diagnostic, Handler, HandlerInstance, JinjaContext, Model, RegistryTool, Service
 
-CANNOT_CONSTRUCT = "which the built-in template cannot give"
+BUILT_IN_TEMPLATE = "built-in template"
+"""The `collector` of a warning that only that template cannot live with."""
 
 _PRIVATE = ("baseModel", "targetParam")
 _SCHEMAS_BY_NAME = ("properties", "patternProperties", "$defs", "definitions")
@@ -78,7 +79,8 @@ class ToolAnalyzerCollector(BaseCollector):
             report(entry, str(error))
         if function and function.get("constructor_needs"):
             needs = ", ".join(function["constructor_needs"])
-            report(entry, f"{function['class']}() needs {needs}, {CANNOT_CONSTRUCT}", "warning")
+            message = f"tool {name!r}: {function['class']}() needs {needs}, which the built-in template cannot give"
+            self.run.diagnostics.append(Diagnostic(entry["file"], entry["line"], "warning", message, BUILT_IN_TEMPLATE))
         hidden, schema = self.run.found["internal_args"].get(name, {}), definition.get("inputSchema", {})
         arguments = Arguments(entry, function, self._models, report)
         arguments.take(schema, hidden)

@@ -1,4 +1,4 @@
-"""What an annotation says: which types it allows, and their JSON Schema."""
+"""What an annotation says: which types it allows."""
 
 import ast
 import contextlib

@@ -109,12 +109,16 @@ class Arguments:
         given = entry["definition"]
         target, value = given.get("targetParam") or name, value_of(given)
         parameter = self._parameter(target, entry)
-        key = None if isinstance(value, list) else self._model(model_name_of(given), parameter, name, entry)
+        named = None if model_name_of(given) in parameter["type"] else model_name_of(given)  # an enum is no model
+        key = None if isinstance(value, list) else self._model(named, parameter, name, entry)
         kind = self._models.by_key[key]["name"] if key else given.get("type") or "object"
         value = {} if key and value is None else value
-        if value is not None:
-            for problem in misfits(value, self._models.accepts(key) if key else parameter.get("accepts", {})):
-                self._report(entry, f"the value of {name!r} does not fit {kind if key else self._callee}: {problem}")
+        accepts = self._models.accepts(key) if key else parameter.get("accepts", {})
+        problems = [] if value is None else misfits(value, accepts)
+        if problems and value == {} and parameter["has_default"]:  # editors write that for no value
+            value, problems = None, []
+        for problem in problems:
+            self._report(entry, f"the value of {name!r} does not fit {kind if key else self._callee}: {problem}")
         if is_passed := self._claim(target, entry) and value is not None:
             self.call_params[target] = CallParam(f"{local}_params")
         self.internal_args[name] = InternalArg(

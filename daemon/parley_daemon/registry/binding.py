@@ -7,7 +7,6 @@ from collections.abc import Callable
 from typing import Any
 
 from parley_daemon.registry.collector import Metadata, Run
-from parley_daemon.registry.index import last_name
 from parley_daemon.registry.inputs import CollectorContext
 from parley_daemon.registry.sources import Unreadable
 from parley_protocol.errors import did_you_mean
@@ -68,7 +67,7 @@ class Binder:
             owner = handler.get("class") or self._default_class
             namesakes = [each for each in self._by_name.get(name, []) if owner and each["class"] == owner]
             found = self._by_tool.get(name) or self._by_tool.get(name.strip()) or namesakes
-        if candidates := [each for each in found if self._is_at(each, handler)]:
+        if candidates := self._at(handler, found):
             return candidates
         if not method:
             raise Unbound(
@@ -78,14 +77,16 @@ class Binder:
         hint = "" if found else did_you_mean(method, self._by_name)
         raise Unbound(f"missing method: there is no method or function {method!r}{where}.{hint}")
 
-    def _is_at(self, function: Metadata, handler: dict[str, str]) -> bool:
-        """Where the handler says, be that by an alias or through a module that only imports it."""
-        if all(not handler.get(key) or handler[key] == function[key] for key in ("class", "module")):
-            return True
-        index, own_name = self._run.index, function["class"] or function["method"]
-        modules = filter(None, [index.find(handler["module"])]) if handler.get("module") else index.modules.values()
-        found = index.called(handler.get("class") or own_name, modules)
-        return any((each.module.name, last_name(each)) == (function["module"], own_name) for each in found)
+    def _at(self, handler: dict[str, str], functions: list[Metadata]) -> list[Metadata]:
+        """Those where the handler says, be that by an alias or through a module that only imports them."""
+        place = {key: handler[key] for key in ("class", "module") if handler.get(key)}
+        if direct := [each for each in functions if all(each[key] == name for key, name in place.items())]:
+            return direct
+        index = self._run.index
+        modules = list(filter(None, [index.find(place["module"])]) if "module" in place else index.modules.values())
+        names = {place.get("class") or each["class"] or each["method"] for each in functions}
+        meant = {found.key for name in names for found in index.called(name, modules)}
+        return [each for each in functions if _owner(each) in meant]
 
     def _choose(self, name: str, candidates: list[Metadata]) -> Metadata:
         preferences: list[Callable[[Metadata], object]] = [

@@ -10,9 +10,20 @@ from parley_daemon.registry.literals import Evaluator
 from parley_daemon.registry.names import snake_case
 
 _KNOWN_BASES = ("BaseModel", "BaseSettings", "Generic", "ABC", "object")
+
+
+def _to_pascal(name: str) -> str:
+    return re.sub(r"(?<=[^\W_])_(?=[^\W_])", "", name.title())
+
+
+def _to_camel(name: str) -> str:
+    is_camel = name.isalnum() and name[0].islower() and not re.search(r"\d[a-z]", name)
+    return name if is_camel else name[0].lower() + _to_pascal(name)[1:]
+
+
 _ALIAS_GENERATORS: dict[str, Callable[[str], str]] = {
-    "to_camel": lambda name: re.sub(r"(?<=[a-z0-9])_([a-z0-9])", lambda match: match[1].upper(), name),
-    "to_pascal": lambda name: re.sub(r"(?:^|(?<=[a-z0-9])_)([a-z0-9])", lambda match: match[1].upper(), name),
+    "to_camel": _to_camel,
+    "to_pascal": _to_pascal,
     "to_snake": snake_case,
 }
 
@@ -51,6 +62,7 @@ class ModelSource:
                 self.config[key] = _ALIAS_GENERATORS.get(last_name(found)) if isinstance(found, str) else None
                 self.is_plain &= self.config[key] is not None
             else:
+                self.is_plain &= bool(key)  # `**others`
                 self.config |= self._evaluator.known(module, node, key)
 
     def _settings(self, cls: Definition) -> Iterator[tuple[Module, str, ast.expr]]:
@@ -79,28 +91,39 @@ class ModelSource:
                 self.is_plain &= bool(call.args)  # else it is given the whole input
 
     def _field(self, name: str, module: Module, node: ast.AnnAssign) -> Field:
-        default, given, options = node.value, set[str | None](), dict[str, Any]()
-        for call in (*ast.walk(node.annotation), node.value):
-            if isinstance(call, ast.Call) and last_name(self._index.resolve(module, call.func)) == "Field":
-                given.update(keyword.arg for keyword in call.keywords)
-                options |= self._evaluator.keywords(module, call)
+        extras = list(self._extras(module, node.annotation))
+        default, given, options = _unless_ellipsis(node.value), set[str | None](), dict[str, Any]()
+        for owner, call in (*extras, (module, node.value)):
+            if isinstance(call, ast.Call) and last_name(self._index.resolve(owner, call.func)) == "Field":
+                given.update(keyword.arg for keyword in call.keywords if _unless_ellipsis(keyword.value))
+                options |= self._evaluator.keywords(owner, call)
                 if call is node.value:
-                    default = next(iter((*call.args, *(k.value for k in call.keywords if k.arg == "default"))), None)
-        if isinstance(default, ast.Constant) and default.value is ...:
-            default = None
+                    default = _unless_ellipsis(next(iter(call.args), None))
         options |= self._evaluator.known(module, default, "default")
         self.is_plain &= (given & {"alias", "validation_alias"}) <= options.keys()
         generator = self.config.get("alias_generator") or str
         alias = str(options.get("validation_alias") or options.get("alias") or generator(name))
         by_name = alias != name and (self.config.get("populate_by_name") or self.config.get("validate_by_name"))
+        written = " ".join(map(ast.unparse, (node.annotation, *(extra for _, extra in extras))))
         return Field(
             module,
             node.annotation,
             accepted_names=[alias, name] if by_name else [alias],
             options=options,
-            is_required=default is None and "default_factory" not in given,
-            is_converted=bool({name, "*"} & self._converted) or "Validator(" in ast.unparse(node.annotation),
+            is_required=default is None and given.isdisjoint(("default", "default_factory")),
+            is_converted=bool({name, "*"} & self._converted) or "Validator(" in written,
         )
+
+    def _extras(self, module: Module, annotation: ast.expr) -> Iterator[tuple[Module, ast.expr]]:
+        """What follows the type in `Annotated[...]`, be that written out or behind an alias."""
+        match self._index.resolve(module, annotation):
+            case Definition(owner, ast.Subscript(value=generic, slice=ast.Tuple(elts=[_, *extras]))):
+                if last_name(self._index.resolve(owner, generic)) == "Annotated":
+                    yield from ((owner, each) for each in extras)
+
+
+def _unless_ellipsis(node: ast.expr | None) -> ast.expr | None:
+    return None if isinstance(node, ast.Constant) and node.value is ... else node
 
 
 def _declarations(cls: Definition) -> Iterator[tuple[str, ast.AnnAssign]]:

@@ -177,12 +177,17 @@ def _stem(path: str) -> str:
 
 
 def _top_level(body: Iterable[ast.stmt]) -> Iterator[ast.stmt]:
-    """Inside `if` and `try` too. An `except` comes first, so that the import which it stands in for wins."""
+    """Inside `if` and `try` too. An `except` only stands in: it comes first, and its imports do not count."""
     for node in body:
         if isinstance(node, ast.If):
             yield from _top_level((*node.orelse, *node.body))
         elif isinstance(node, ast.Try):
-            fallbacks = (each for handler in node.handlers for each in handler.body)
+            fallbacks = (
+                each
+                for handler in node.handlers
+                for each in handler.body
+                if not isinstance(each, (ast.Import, ast.ImportFrom))
+            )
             yield from _top_level((*fallbacks, *node.body, *node.orelse))
         else:
             yield node

@@ -27,18 +27,40 @@ class SchemaWriter:
         self._index = index
         self._accepted = accepted
         self._evaluator = Evaluator(index)
-        self._nested: dict[str, Schema] = {}
         self._keys: dict[Definition, str] = {}
+        self._taken: set[str] = set()
+        self._written: dict[str, tuple[Schema, list[Definition]]] = {}
+        self._referred: list[Definition] = []
+        self._open: set[ast.expr | None] = set()
 
     def of_model(self, model: Definition) -> Schema:
-        return self._with_definitions(self._model(model))
+        return self._with_definitions(*self._write(model))
 
     def of_annotation(self, module: Module, node: ast.expr | None) -> Schema:
-        return self._with_definitions(self._type(module, node))
+        self._referred = []
+        return self._with_definitions(self._type(module, node), self._referred)
 
-    def _with_definitions(self, schema: Schema) -> Schema:
-        nested, self._nested, self._keys = self._nested, {}, {}
-        return {"$defs": nested, **schema} if nested and schema else schema
+    def _with_definitions(self, schema: Schema, referred: list[Definition]) -> Schema:
+        nested, waiting = dict[str, Schema](), list(referred)
+        for cls in waiting:
+            if self._key(cls) not in nested:
+                nested[self._key(cls)], more = self._write(cls)
+                waiting += more
+        return {"$defs": nested, **schema} if nested else schema
+
+    def _write(self, cls: Definition) -> tuple[Schema, list[Definition]]:
+        """A class's own schema, which is written once, and the classes that it refers to."""
+        if (key := self._key(cls)) not in self._written:
+            self._referred = []
+            self._written[key] = self._class(cls), self._referred
+        return self._written[key]
+
+    def _key(self, cls: Definition) -> str:
+        if cls not in self._keys:
+            name = last_name(cls)
+            self._keys[cls] = cls.key.replace(":", "__") if name in self._taken else name
+            self._taken.add(name)
+        return self._keys[cls]
 
     def _model(self, model: Definition) -> Schema:
         source = ModelSource(self._index, model)
@@ -66,13 +88,18 @@ class SchemaWriter:
         return schema | {key: options[key] for key in ("default", "description") if key in options}
 
     def _type(self, module: Module, node: ast.expr | None) -> Schema:
+        if node in self._open:  # an alias that contains itself
+            return {}
+        self._open.add(node)
         options = [self._alternative(each) for each in alternatives(self._index, module, node)]
+        self._open.remove(node)
         return options[0] if len(options) == 1 else {"anyOf": options}
 
     def _alternative(self, each: Alternative) -> Schema:
         """A type that is not understood allows anything."""
         if each.definition:
-            return {"$ref": f"#/$defs/{self._define(each.definition)}"}
+            self._referred.append(each.definition)
+            return {"$ref": f"#/$defs/{self._key(each.definition)}"}
         if each.name in _TYPES:
             return {"type": _TYPES[each.name]}
         if each.name in _FORMATS:
@@ -86,14 +113,6 @@ class SchemaWriter:
             value = each.arguments[1] if len(each.arguments) == 2 else None
             return {"type": "object", "additionalProperties": self._type(each.module, value) or True}
         return {}
-
-    def _define(self, cls: Definition) -> str:
-        if cls not in self._keys:
-            name = last_name(cls)
-            key = self._keys[cls] = cls.key.replace(":", "__") if name in self._nested else name
-            self._nested[key] = {}  # first, in case it refers to itself
-            self._nested[key] = self._class(cls)
-        return self._keys[cls]
 
     def _class(self, cls: Definition) -> Schema:
         if is_model(self._index, cls):

@@ -18,6 +18,7 @@ class PydanticModelsCollector(BaseCollector):
 
     def collect(self, ctx: CollectorContext) -> Metadata:
         index, found, files = self.run.index, self.run.found, set(map(str, ctx.types_files))
+        self._published, self._accepted = SchemaWriter(index, accepted=False), SchemaWriter(index, accepted=True)
         parameters = [each for function in found["services"].values() for each in function["parameters"].values()]
         keys = {key for each in parameters for key in (*each["models"], each.get("item_model"))}
         names = {name for tool in found["tools"].values() for name in _named_models(tool["definition"])}
@@ -49,8 +50,8 @@ class PydanticModelsCollector(BaseCollector):
         return {
             "name": last_name(model),
             "module": model.module.name,
-            "schema": SchemaWriter(index, accepted=False).of_model(model),
-            "accepts": SchemaWriter(index, accepted=True).of_model(model),
+            "schema": self._published.of_model(model),
+            "accepts": self._accepted.of_model(model),
             "lineage": [base.key for base in index.lineage(model) if not isinstance(base, str)],
             "file": model.module.path,
             "line": getattr(model.node, "lineno", 1),
@@ -77,7 +78,8 @@ class Models:
         return any(base.partition(":")[2] == ancestor for lineage in lineages for base in lineage)
 
     def accepts(self, key: str) -> dict[str, Any]:
-        return dict(self.by_key[key].get("accepts") or self.by_key[key].get("accepts_when_imported") or {})
+        """Of a model that only an import has shown, there is just what it publishes."""
+        return dict(self.by_key[key].get("accepts", self.by_key[key]["schema"]))
 
 
 def _named_models(value: Any) -> Iterator[str]:

@@ -32,12 +32,19 @@ def _changed_by(statement: ast.stmt) -> set[str]:
     for node in ast.walk(statement):
         match node:
             case ast.Attribute(value=target, attr=method) if method in _MUTATORS:
-                changed |= _names_in(target)
+                changed.add(_root_of(target))
             case ast.AugAssign(target=target) | ast.Subscript(value=target, ctx=ast.Store() | ast.Del()):
-                changed |= _names_in(target)
+                changed.add(_root_of(target))
     if isinstance(statement, ast.For) and changed & _names_in(statement.target):  # through the loop's own variable
         changed |= _names_in(statement.iter)
     return changed
+
+
+def _root_of(node: ast.expr) -> str:
+    """The `a` of `a[b].c(d)`."""
+    while isinstance(node, (ast.Attribute, ast.Subscript, ast.Call)):
+        node = node.func if isinstance(node, ast.Call) else node.value
+    return node.id if isinstance(node, ast.Name) else ""
 
 
 def _names_in(node: ast.AST) -> set[str]:

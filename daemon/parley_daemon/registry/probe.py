@@ -121,10 +121,7 @@ class Probe:
             lineage = [f"{self.place(base)['module']}:{base.__name__}" for base in cls.__mro__]
             self.result["models"][key] = {**self.place(cls), "name": cls.__name__, "lineage": lineage}
             with contextlib.suppress(Exception):
-                schema = self.result["models"][key]["schema"] = json.loads(json.dumps(cls.model_json_schema()))
-                takes_names = cls.model_config.get("populate_by_name") or cls.model_config.get("validate_by_name")
-                if "properties" in schema and not (takes_names or cls.__pydantic_decorators__.model_validators):
-                    self.result["models"][key]["accepts_when_imported"] = {"additionalProperties": False, **schema}
+                self.result["models"][key]["schema"] = json.loads(json.dumps(cls.model_json_schema()))
         return key
 
     def place(self, thing: Any) -> dict[str, Any]:

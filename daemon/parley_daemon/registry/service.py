@@ -8,7 +8,7 @@ from typing import Any
 from parley_daemon.caller import Caller
 from parley_daemon.environment import child_environment
 from parley_daemon.registry import generator
-from parley_daemon.registry.analyzer import CANNOT_CONSTRUCT
+from parley_daemon.registry.analyzer import BUILT_IN_TEMPLATE
 from parley_daemon.registry.children import ChildFailed, ask_child, projects_python
 from parley_daemon.registry.index import Index
 from parley_daemon.registry.inputs import CollectorContext, locate, resolve
@@ -40,7 +40,7 @@ class Registry:
         if output and not request.check:
             caller.check_access("write")
         collected, index = await self._collect(caller, request)
-        cannot_construct = any(each.message.endswith(CANNOT_CONSTRUCT) for each in collected.diagnostics)
+        cannot_construct = any(each.collector == BUILT_IN_TEMPLATE for each in collected.diagnostics)
         if not _is_sound(collected) or (cannot_construct and not request.template):
             return Rendered("refused", "", collected.diagnostics)
         rendered = await self._generator.render(collected.context, index, template, output, request.timeout)

@@ -54,13 +54,13 @@ def install(host: str, *, auto_consult: bool) -> list[SettingsFile]:
 def uninstall(host: str) -> list[SettingsFile]:
     file = SettingsFile(_servers_file(host))
     if NAME in file.get(_table(host), kind=dict):
-        file.put((_table(host), NAME), None)
+        file.remove((_table(host), NAME))
     if host != "claude-code":
         return [file]
     settings = _claude_settings()
     for group, place in reversed(list(_our_hooks(settings))):
         alone = len(settings.values["hooks"]["Stop"][group]["hooks"]) == 1
-        settings.put(("hooks", "Stop", group) if alone else ("hooks", "Stop", group, "hooks", place), None)
+        settings.remove(("hooks", "Stop", group) if alone else ("hooks", "Stop", group, "hooks", place))
     return [file, settings]
 
 

@@ -19,7 +19,7 @@ _UNTOUCHED = "It was left untouched. Correct it, and run this again."
 
 
 class SettingsFile:
-    """`put` changes only `text`, and checks that it then means exactly what was intended. `edits` says what it did."""
+    """`put` and `remove` change only `text`, and check that it then means what was intended. `edits` lists them."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -45,17 +45,19 @@ class SettingsFile:
         return value
 
     def put(self, path: json_edits.Path, value: Any) -> None:
-        """None removes."""
-        if not _assign(self.values, path, value):
-            return
-        place = ".".join(map(str, path))
-        self.edits.append(
-            f"remove {place}" if value is None else f"set {place} = {json.dumps(value, ensure_ascii=False)}"
-        )
+        if _assign(self.values, path, value):
+            self._edit(path, value, f"set {_dotted(path)} = {json.dumps(value, ensure_ascii=False)}")
+
+    def remove(self, path: json_edits.Path) -> None:
+        _assign(self.values, path, None)
+        self._edit(path, None, f"remove {_dotted(path)}")
+
+    def _edit(self, path: json_edits.Path, value: Any, in_words: str) -> None:
+        self.edits.append(in_words)
         text = next(filter(self._means_what_is_intended, self._edited(path, value)), None)
         if text is None:
             cause = "it is laid out in a way that Parley cannot edit safely"
-            raise unreadable(str(self.path), cause, f"Edit it by hand: {self.edits[-1]}")
+            raise unreadable(str(self.path), cause, f"Edit it by hand: {in_words}")
         self.text = text
 
     def save(self) -> Path | None:
@@ -97,13 +99,15 @@ class SettingsFile:
 
         parent, name = map(str, path[:2])
         by_lines = replace_table(self.text, parent, name, self.values[parent].get(name))
-        if len(path) == 2:  # adding or removing a whole table, tomlkit would take its neighbours' comments along
+        is_whole_table = len(path) == 2  # of which tomlkit would take the neighbours' comments along
+        if is_whole_table:
             yield by_lines
         with contextlib.suppress(tomlkit.exceptions.TOMLKitError, ValueError):
             document = tomlkit.parse(self.text)
             _assign(document, path, value)
             yield tomlkit.dumps(document)
-        yield by_lines
+        if not is_whole_table:
+            yield by_lines
 
     def _means_what_is_intended(self, text: str) -> bool:
         try:
@@ -112,6 +116,10 @@ class SettingsFile:
             return False
         # In TOML, a table whose last member has gone is gone too.
         return all(parsed.get(key, {}) == self.values.get(key, {}) for key in {*parsed, *self.values})
+
+
+def _dotted(path: json_edits.Path) -> str:
+    return ".".join(map(str, path))
 
 
 def _assign(container: Any, path: json_edits.Path, value: Any) -> bool:
