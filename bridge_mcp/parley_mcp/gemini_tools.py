@@ -6,10 +6,11 @@ import msgspec
 
 from parley.link import OnProgress
 from parley_mcp.pages import first_page
-from parley_mcp.tool import CWD, FILES, WAIT, Context, Json, Tool
+from parley_mcp.tool import CWD, FILES, WAIT, Context, Json, Tool, failure
 from parley_mcp.waiting import result_or_task
 from parley_protocol import codec
 from parley_protocol.config import AgentConfig, Config
+from parley_protocol.errors import ParleyError
 
 _STATUS_BYTES = 36_000
 
@@ -25,7 +26,10 @@ async def consult_gemini(context: Context, arguments: Json) -> object:
             content["task_id"] = result.consultation_id
         return content
 
-    return await result_or_task(context, wait, consult)
+    try:
+        return await result_or_task(context, wait, consult)
+    except ParleyError as error:
+        return {"status": "error", **failure(error)}
 
 
 async def gemini_status(context: Context, _arguments: Json) -> object:

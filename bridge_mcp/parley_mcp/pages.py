@@ -17,7 +17,8 @@ def paged(content: dict[str, Any]) -> dict[str, Any]:
     if len(page) == len(content[key]):
         return content
     next_offset = content.get("offset", 0) + len(page)
-    advice = f"There is more. Call get_task_status with this task_id and offset={next_offset}."
+    same = ", and with_remarks again" if content.get("with_remarks") else ""
+    advice = f"There is more. Call get_task_status with this task_id and offset={next_offset}{same}."
     return {**content, key: page, "next_offset": next_offset, "message": advice}
 
 

@@ -1,5 +1,9 @@
 """`get_task_status` and `cancel_task`. A task is a job, in other-agents-mcp's words."""
 
+import os
+from pathlib import Path
+
+from parley import AsyncClient
 from parley_mcp import panel_results
 from parley_mcp.tool import Context, Json, Tool, failure
 from parley_mcp.waiting import still_running
@@ -9,22 +13,24 @@ from parley_protocol.limits import LIMITS
 from parley_protocol.panels import PANEL_KINDS
 
 _TASK_ID = {"type": "string"}
+_LISTED = 20
+_SEARCHED = 500
 _MORE_THAN_A_PAGE = LIMITS.page_bytes + 1
 
 
 async def get_task_status(context: Context, arguments: Json) -> object:
     client = context.workspace.client()
     if "task_id" not in arguments:
-        found = await client.jobs(cwd=context.workspace.listed_folder)
-        return {"tasks": list(map(_listed, found.jobs)), "warnings": found.warnings}
+        return await _recent_tasks(client, context.workspace.listed_folder)
     offset, wait = int(arguments.get("offset", 0)), context.patience.allow(arguments.get("timeout", 0))
+    with_remarks = arguments.get("with_remarks", False)
     try:
         page = await client.job(
             arguments["task_id"],
             wait=wait,
             offset=offset,
             limit=_MORE_THAN_A_PAGE,
-            with_remarks=arguments.get("with_remarks", False),
+            with_remarks=with_remarks,
             on_progress=context.on_progress,
         )
     except ParleyError as error:
@@ -35,7 +41,7 @@ async def get_task_status(context: Context, arguments: Json) -> object:
     if page.ended and page.kind in PANEL_KINDS and "offset" not in arguments:
         panel = await client.panel(page.job_id)
         return {**_outcome(page), **({"partial_text": ""} if page.error else {}), "result": panel_results.of(panel)}
-    return {**_outcome(page), **({"offset": offset} if offset else {})}
+    return _outcome(page) | {key: value for key, value in (("offset", offset), ("with_remarks", with_remarks)) if value}
 
 
 async def cancel_task(context: Context, arguments: Json) -> object:
@@ -45,6 +51,17 @@ async def cancel_task(context: Context, arguments: Json) -> object:
         return {"task_id": job.job_id, "status": _status(job), "message": "It had already ended."}
     page = await client.job(job.job_id, limit=_MORE_THAN_A_PAGE)
     return {"task_id": job.job_id, "status": "cancelled", "partial_text": page.text}
+
+
+async def _recent_tasks(client: AsyncClient, folder: Path) -> Json:
+    """Those of the folder and of any below it. An older one is listed too while it is running."""
+    own, all_recent = await client.jobs(cwd=folder, limit=_LISTED + 1), await client.jobs(limit=_SEARCHED)
+    real = os.path.realpath(str(folder).replace("\0", ""))
+    below = [job for job in all_recent.jobs if Path(job.cwd).is_relative_to(real)]
+    jobs = sorted({job.job_id: job for job in below + own.jobs}.values(), key=lambda job: job.created_at, reverse=True)
+    shown = [job for place, job in enumerate(jobs) if place < _LISTED or not job.ended][: 3 * _LISTED]
+    more = {"message": "Older tasks are not listed."} if len(shown) < len(jobs) else {}
+    return {"tasks": list(map(_listed, shown)), "warnings": own.warnings, **more}
 
 
 def _status(job: Job) -> str:

@@ -22,6 +22,8 @@ Json = dict[str, Any]
 # other-agents-mcp's names for errors, which its users' prompts may look for.
 _LEGACY_TYPES = {"cli_not_found": "CLINotFoundError", "timeout": "CLITimeoutError"}
 
+_CORRECT = "Correct the arguments, and call again."
+
 STRINGS = {"type": "array", "items": {"type": "string"}}
 FILES = {**STRINGS, "description": "Text files inside cwd, to send along."}
 CWD = {"type": "string", "description": "Folder to work in. Default: the project."}
@@ -111,7 +113,7 @@ def failure(error: ParleyError) -> Json:
         "error": error.message,
         "error_type": error.error_type,
         "type": legacy_type(error.error_type),
-        "suggestion": error.suggestion or "Correct the arguments, and call again.",
+        "suggestion": error.suggestion or (_CORRECT if error.code == Code.INVALID_PARAMS else "Tell the user."),
     }
 
 

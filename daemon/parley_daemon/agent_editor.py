@@ -29,7 +29,9 @@ class AgentEditor:
         if existing is None or msgspec.to_builtins(existing) != fields:
             if (existing or name in BUILT_IN) and not request.replace:
                 message = f"There is an agent named {name!r} already."
-                raise ParleyError.failure(Code.FORBIDDEN, message, "Choose another name, or replace it (--replace).")
+                raise ParleyError.failure(
+                    Code.FORBIDDEN, message, "Choose another name, or use `parley agents add --replace`."
+                )
             self._edit(name, fields)
         return self._describe(caller, name)
 

@@ -19,17 +19,18 @@ def main() -> None:
         action="store_true",
         help="as clients start it: detach, close stderr once a daemon is listening, and exit when idle",
     )
-    on_demand = parser.parse_args().on_demand
+    parser.add_argument("--detach", action="store_true", help="as --on-demand, but stay when idle")
+    options = parser.parse_args()
     try:
-        _run(Home(), on_demand)
+        _run(Home(), detach=options.detach or options.on_demand, on_demand=options.on_demand)
     except ParleyError as error:
         sys.exit(f"parleyd: {error.message} {error.suggestion}")
     except OSError as error:
         sys.exit(f"parleyd: {error}. PARLEY_HOME must be a folder of yours on a disk with free space.")
 
 
-def _run(home: Home, on_demand: bool) -> None:
-    if on_demand:
+def _run(home: Home, *, detach: bool, on_demand: bool) -> None:
+    if detach:
         # The second fork takes the daemon out of its starter's tree, which a host may kill whole.
         if os.fork():
             os._exit(0)
@@ -39,7 +40,7 @@ def _run(home: Home, on_demand: bool) -> None:
     residence.prepare(home)
     os.chdir("/")
     if not residence.claim(home):
-        if not on_demand:
+        if not detach:
             sys.exit(f"parleyd: a daemon is already running for {home.path}. Stop it with `parley daemon stop`.")
         return
 
@@ -52,8 +53,8 @@ def _run(home: Home, on_demand: bool) -> None:
 
     gc.freeze()
     gc.enable()
-    log.open_log(home, echo=not on_demand)
-    asyncio.run(serve(home, on_demand=on_demand, on_listening=_close_stderr if on_demand else lambda: None))
+    log.open_log(home, echo=not detach)
+    asyncio.run(serve(home, on_demand=on_demand, on_listening=_close_stderr if detach else lambda: None))
     os._exit(0)  # all is closed, and the next daemon waits for our lock: not for the interpreter to tidy up
 
 

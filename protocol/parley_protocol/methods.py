@@ -1,5 +1,6 @@
 """Every method, declared once. The daemon routes by these, clients call by them, and `schemas` describes them."""
 
+import re
 from typing import Any, Generic, TypeVar
 
 import msgspec
@@ -43,7 +44,8 @@ class Method(Struct, Generic[P, R], frozen=True):
         try:
             return msgspec.convert(given | whole, self.params)
         except (msgspec.ValidationError, UnicodeError) as error:
-            raise ParleyError.invalid_params(str(error)[:500]) from None
+            cause = re.sub(r"`str` matching regex .*?(?= - at `|$)", "another form of text", str(error))
+            raise ParleyError.invalid_params(cause[:500]) from None
 
 
 INITIALIZE = Method("initialize", handshake.ClientHello, handshake.ServerHello, "The Client Hello.")

@@ -34,6 +34,15 @@ def test_a_slow_call_becomes_a_task_that_another_bridge_can_collect(world, tool,
     assert (done["status"], done["result"]) == ("completed", "done")
 
 
+def test_the_list_has_the_tasks_of_subfolders_and_an_old_one_that_still_runs(world):
+    (below := world.project / "sub").mkdir()
+    running, client = world.begin("!sleep 50", cwd=below), world.client()
+    for _ in range(21):
+        client.ask("hi", agent="echo", cwd=world.project)
+    listed = world.bridge().tool("get_task_status")
+    assert (len(listed["tasks"]), listed["tasks"][-1]["task_id"], "message" in listed) == (21, running, True)
+
+
 def test_a_host_that_hangs_up_mid_call_loses_nothing(world):
     host = world.bridge()
     host.start_tool("use_agent", cli_name="fake", message=f"!pid {world.root}/pid\n!wait {world.root}/go\n!say done")

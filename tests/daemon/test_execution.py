@@ -1,6 +1,7 @@
 import json
 import os
 import stat
+import sys
 from pathlib import Path
 
 import pytest
@@ -166,3 +167,9 @@ def test_versions_are_probed_side_by_side(world):
         script = f'#!/bin/sh\n: > "$HOME/{name}"\nuntil [ -e "$HOME/{other}" ]; do :; done\necho 4.5'
         write(world.bin / name, script).chmod(0o755)
     assert [a.version for a in world.client().agents().agents if a.name in ("claude", "codex")] == ["4.5", "4.5"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere /dev/stdout is the same open file")
+def test_an_answer_that_overwrote_itself_is_no_success(world):
+    assert world.failure("!line Do NOT deploy this.\n!shell echo Deploy >/dev/stdout").error_type == "truncated"
+    assert world.ask("!shell echo whole >/dev/stdout").text == "whole\n"

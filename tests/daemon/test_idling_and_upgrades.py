@@ -22,6 +22,12 @@ def test_a_daemon_run_by_hand_stays(world):
     assert world.pid == daemon.pid
 
 
+def test_one_started_with_the_command_stays_too(world):
+    world.configure("idle_minutes = 0.0001")
+    pid = json.loads(world.parley("daemon", "start", "--json").stdout)["pid"]
+    assert f"pid {pid}" in world.parley("daemon", "status").stdout
+
+
 def start_release(world, version):
     """Today's code under another version number."""
     copy = shutil.copytree(ROOT / "protocol", world.root / version)

@@ -13,8 +13,12 @@ from support.world import write
 
 
 def test_twelve_starters_get_one_daemon_that_outlives_them(world):
-    starters = [world.popen("parley", "daemon", "start", "--json", stdout=subprocess.PIPE) for _ in range(12)]
-    pids = {json.loads(starter.communicate()[0])["pid"] for starter in starters}
+    ask = b'{"jsonrpc": "2.0", "id": 1, "method": "daemon.status"}\n'
+    starters = [world.popen("parley", "connect", stdin=subprocess.PIPE, stdout=subprocess.PIPE) for _ in range(12)]
+    for starter in starters:
+        starter.stdin.write(ask)
+        starter.stdin.flush()
+    pids = {json.loads(starter.communicate()[0])["result"]["pid"] for starter in starters}
     assert pids == {world.pid}
     assert {process.pid for process in world.processes() if "--on-demand" in process.cmdline()} == pids
 

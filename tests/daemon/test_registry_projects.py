@@ -80,7 +80,8 @@ class Store(ABC):
 class Cart(Store):
     def kind(self): ...
     @mcp_service(tool_name="add")
-    async def add(self, pet: Cat | Dog, more: dict[str, Cat], day: datetime.date, size: Size = Size.BIG, ttl=60 * 60):
+    async def add(self, pet: Cat | Dog, more: dict[str, Cat], day: datetime.date, size: Size = Size.BIG,
+                  ttl: int = 60 * 60):
         self.items.append(pet)
         for each in (pet, more["a"], day, size):
             yield type(each).__name__
@@ -90,7 +91,7 @@ class Cart(Store):
     params = lay_out(world.project, {"svc.py": code}, [add, tool("count")])
     defaults = world.client().call("registry.context", params)["context"]["tools"][0]["params"]
     assert (defaults["size"]["default"], defaults["ttl"]["default"]) == ("big", 3600)
-    arguments = {"pet": {"tricks": 1}, "more": {"a": {"lives": 9}}, "day": "2030-01-02", "size": "big"}
+    arguments = {"pet": {"tricks": 1}, "more": {"a": {"lives": 9}}, "day": "2030-01-02", "size": "big", "ttl": 0.5}
     assert call_generated(world, params, ("add", arguments), ("count", {})) == ['["Dog", "Cat", "date", "Size"]', "1"]
 
 
@@ -148,7 +149,7 @@ DRIFT = [
     (tool("t2", "find", n={}), hide(n=1), "error: there is no tool 't'"),
     (tool("t", "find"), '{"t": {}, "t": {}}', "error: duplicate name: the key 't'"),
     (tool("t", "find"), hide(c={"onlyMine": True, "is2Fa": True, "from": "a", "tree": [["a"]]}), None),
-    (tool("t", "find"), hide(e={"only_mine": True}, many=[{"sender": "a"}], n={}), None),
+    (tool("t", "find"), hide(e={"only_mine": True}, many=[{"sender": "a"}], n={}, f={"sender": None}), None),
 ]
 
 

@@ -83,3 +83,15 @@ def test_a_projects_long_delay_holds_no_slot_and_slows_no_other_project(world):
     slow = raw.start("gemini.consult", {"query": "slow", "cwd": str(world.project)})
     assert raw.result("gemini.consult", {"query": "quick"})["status"] == "success"
     assert not raw.was_answered(slow)
+
+
+def test_raising_max_jobs_starts_those_that_wait(world):
+    world.configure("max_jobs = 1")
+    _, waiting = world.begin("!sleep 50"), world.begin("hi", "echo")
+    world.configure("max_jobs = 2")
+    assert world.client().job(waiting, wait=20).text == "hi"
+
+
+def test_a_mere_mention_of_a_limit_or_a_key_starts_no_cool_down(world):
+    noise = '!complain Using API key from env; rate limit: 4999 left\n!complain File "rate_limit.py"\n!exit 1'
+    assert world.failure(noise).error_type == "execution"

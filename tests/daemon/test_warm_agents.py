@@ -206,3 +206,29 @@ def test_a_remark_before_a_tool_call_is_no_answer_but_is_kept(world):
         "Done.",
         "Let me look.\n\nDone.",
     )
+    findings = "finding " * 200
+    assert (
+        world.ask(f"!say Let me look.\n!tool\n!say {findings}\n!tool\n!say Done.", "warm").text
+        == f"{findings}\n\nDone."
+    )
+
+
+def test_no_piece_of_an_answer_is_dropped_in_silence(world):
+    def chunk(content, **more):
+        return f"!update {json.dumps({'sessionUpdate': 'agent_message_chunk', 'content': content, **more})}\n"
+
+    pieces = chunk({"text": "NOT \ud83d"}, _meta={"usage": {"inputTokens": None}}) + chunk({"text": "\ude42 "})
+    assert world.ask(f"!say Do \n{pieces}{chunk({'resource': {'text': 'it'}})}", "warm").text == "Do NOT 🙂 it"
+    assert "not ACP" in world.failure(f"!say Do \n{chunk({'text': 5})}!say it", "warm").message
+
+
+def test_an_edit_of_the_config_reaches_a_process_that_is_warm(world):
+    table = '[agents.warm]\ndriver = "acp"\nenv_vars = {TERM = "mine"}\n'
+    world.configure(table)
+    first = json.loads(world.ask("!describe", "warm").text)
+    world.configure(f"{table}warm = false\n")
+    assert (first["env"]["TERM"], json.loads(world.ask("!describe", "warm").text)["pid"] == first["pid"]) == (
+        "mine",
+        False,
+    )
+    until(lambda: not alive(first["pid"]))

@@ -72,7 +72,7 @@ def test_a_review_by_all_four_real_clis(world, stub):
         {"findings": [{"file": "a.py", "line": 9, "severity": "high", "title": "Zero", "quote": "1 / 0"}]}
     )
     (finding,) = world.bridge().tool("review_changes", focus=f"[[say {reply}]]")["findings"]
-    assert (finding["line"], finding["verified"], finding["agents"]) == (1, True, ["claude", "gemini", "codex", "qwen"])
+    assert (finding["line"], finding["verified"], finding["agents"]) == (1, True, ["claude", "codex", "gemini", "qwen"])
 
 
 def test_each_real_host_takes_what_install_writes(world, stub):

@@ -98,6 +98,15 @@ def test_write_access_stays_inside_the_folder(world, stub, agent):
     assert list(outside.iterdir()) == []
 
 
+@pytest.mark.parametrize("agent", ["gemini", "qwen"])
+def test_a_search_stays_inside_the_folder(world, stub, agent, driver):
+    write(world.root / "other/notes.txt", "the-canary")
+    write(world.project / "notes.txt", "the-robin")
+    place = "path" if agent == "qwen" else "dir_path"
+    attempt(world, stub, agent, *(tool("grep_search", {"pattern": "the-", place: each}) for each in ("../other", ".")))
+    assert (stub.heard("the-canary"), stub.heard("the-robin")) == (False, True)
+
+
 def test_no_hook_of_the_project_runs_and_no_mcp_server_at_all(world, stub, agent):
     marks = world.root / "marks"
     marks.mkdir()

@@ -52,6 +52,8 @@ def prompt(session, text):
         match order:
             case "!say":
                 say(session, argument)
+            case "!update":
+                send(method="session/update", params={"sessionId": session, "update": json.loads(argument)})
             case "!describe":
                 facts = {"pid": os.getpid(), "argv": sys.argv[1:], "env": dict(os.environ), "prompt": text}
                 say(session, json.dumps({**facts, "session": session, **sessions[session]}))

@@ -65,13 +65,13 @@ async def _dismiss_if_idle(link: Link) -> bool:
     return stopping
 
 
-async def start_daemon(home: Home) -> None:
+async def start_daemon(home: Home, *, stay: bool = False) -> None:
     """Returns once a daemon is listening, be it ours or another starter's."""
     # With PYTHONUTF8=0 in the C locale, the daemon could not spell the paths of any later client.
     env = {name: value for name, value in os.environ.items() if name not in (OWNER_VARIABLE, "PYTHONUTF8")}
     # -P and the working folder keep a project's own `parley_daemon` or `json.py` from being imported.
     starter = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-P", "-m", "parley_daemon", "--on-demand"),
+        *(sys.executable, "-P", "-m", "parley_daemon", "--detach" if stay else "--on-demand"),
         cwd="/",
         env=env | {"PARLEY_HOME": str(home.path)},
         stdin=DEVNULL,

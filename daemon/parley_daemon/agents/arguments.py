@@ -1,5 +1,6 @@
 """Which of a request's own `args` reach a CLI. A model may have chosen them, so none may widen access."""
 
+import itertools
 import re
 from collections.abc import Collection, Sequence
 
@@ -19,10 +20,11 @@ def may_widen_access(arguments: Sequence[str]) -> bool:
 def checked(agent: str, arguments: Sequence[str], supported: Collection[str]) -> list[str]:
     """Each argument is a supported one, or the value of the flag before it."""
     value_may_follow = False
-    for argument in arguments:
+    for before, argument in itertools.pairwise(["", *arguments]):
         is_flag = argument.startswith("-")
         name = argument.partition("=")[0] if is_flag else argument
-        if _WIDENING.search(argument):
+        names_a_model = name == "--model" or (before == "--model" and not is_flag)
+        if _WIDENING.search(argument) and not names_a_model:
             raise _refusal(agent, argument, "could widen its access", supported)
         if "\0" in argument or not (name in supported or (value_may_follow and not is_flag)):
             raise _refusal(agent, argument, "is not among its `supported_args`", supported)

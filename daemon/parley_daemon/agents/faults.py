@@ -9,10 +9,12 @@ from parley_protocol.errors import Code
 _STATUS = r"(?:^|(?:status|code|error|http)[\W_]{1,4})"
 _WORDINGS = {
     Code.TOO_LARGE: rf"{_STATUS}413\b|prompt is too long|exceeds the maximum|hard limit|context.(length|window)",
-    Code.RATE_LIMIT: rf"{_STATUS}429\b|rate.?limit|(?<!disk )quota|usage limit|hit your .{{0,20}}limit"
+    Code.RATE_LIMIT: rf"{_STATUS}429\b|rate.?limit(?!\w*\.\w|: *\d)|(?<!disk )quota|usage limit|hit your .{{0,20}}limit"
     r"|resource.exhausted|too many requests|credit balance",
     Code.AUTHENTICATION: rf"{_STATUS}40[13]\b|unauthori[sz]ed|unauthenticated|authenticat|not logged in|log ?in again"
-    r"|/login|auth (method|type)|api.?key|token.{0,20}expired|missing environment variable",
+    r"|/login|auth (method|type)|token.{0,20}expired|missing environment variable"
+    r"|(invalid|missing|incorrect|expired|\bno\b|\bset\b|provide|specify).{0,60}api.?key"
+    r"|api.?key.{0,40}(invalid|missing|\bnot\b|expired|required|incorrect|must)",
     Code.UNAVAILABLE: rf"{_STATUS}5\d\d\b|connection (error|failed|refused)|fetch failed|ECONN|ENOTFOUND|ETIMEDOUT"
     r"|high demand|overloaded|error sending request|stream disconnected",
     Code.TRUNCATED: r"incomplete response|output token maximum",
@@ -29,7 +31,7 @@ _SUGGESTIONS = {
     Code.UNAVAILABLE: "Check the network and the provider's status, or ask another agent.",
     Code.TOO_LARGE: "Send less, or name the files and let the agent read them.",
     Code.TRUNCATED: "What arrived is in `partial_text`. Ask again, for a shorter answer.",
-    Code.FORBIDDEN: "Ask for write access if it should edit, or tell it to answer without that tool.",
+    Code.FORBIDDEN: "Tell it to do without that tool. It must stay in its folder, and needs write access to edit.",
     Code.EMPTY_RESPONSE: "Ask again in other words, or ask another agent.",
 }
 

@@ -16,7 +16,7 @@ from parley_daemon.agents.readers import Reader
 from parley_daemon.agents.reply import Reply, check_output_size
 from parley_daemon.files import private_file, private_folder, write_private_files
 from parley_daemon.processes import spawn
-from parley_protocol.errors import ParleyError
+from parley_protocol.errors import Code, ParleyError
 
 _CHUNK = 128 * 1024
 _QUICKEST_POLL, _SLOWEST_POLL = 0.01, 0.1
@@ -48,6 +48,10 @@ async def run(agent: OneShotAgent, turn: Turn, folder: Path, reply: Reply) -> No
             if not os.fstatvfs(stdout.fileno()).f_bavail:  # a CLI that ignored a failed write would pass as whole
                 raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
             reader.finish(exit_code)
+            if _was_overwritten(stdout):
+                cure = "Have it write to its stdout as it is, or run it as `sh -c 'COMMAND | cat'`."
+                message = f"{agent.name} opened /dev/stdout anew, which overwrote a part of its answer."
+                raise ParleyError.failure(Code.TRUNCATED, message, cure)
 
 
 def read_again(agent: OneShotAgent, folder: Path, reply: Reply) -> None:
@@ -57,6 +61,11 @@ def read_again(agent: OneShotAgent, folder: Path, reply: Reply) -> None:
         while data := stdout.read(_CHUNK):
             reader.feed(data)
     reader.feed(b"", final=True)
+
+
+def _was_overwritten(stdout: IO[bytes]) -> bool:
+    """On Linux, `> /dev/stdout` empties the file, and leaves the position that the child shares with us behind."""
+    return os.lseek(stdout.fileno(), 0, os.SEEK_CUR) not in (0, os.fstat(stdout.fileno()).st_size)
 
 
 class _Tail:

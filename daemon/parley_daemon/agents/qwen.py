@@ -22,7 +22,9 @@ _NEVER = (
     "artifact,record_artifact,send_message,team_create,update_goal,ask_user_question"
 )
 _SYSTEM_FOLDER = Path("/Library/Application Support/QwenCode" if sys.platform == "darwin" else "/etc/qwen-code")
-_REQUEST_LOG = re.compile(r"\[log_\w+.*?\] .*?(?:(succeeded)|(failed with status \d+|connection (?:failed|timed out)))")
+# Only what an account or a server has in common. A 400 belongs to one request, and ends that one by itself.
+_SHARED_FAULT = r"failed with status (?:40[13]|429|5\d\d)|connection (?:failed|timed out)"
+_REQUEST_LOG = re.compile(rf"\[log_\w+.*?\] .*?(?:(succeeded)|({_SHARED_FAULT}))")
 _RETRY = re.compile(r"Retrying in (\d{1,9})s")
 
 

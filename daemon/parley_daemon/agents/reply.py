@@ -10,9 +10,14 @@ from parley_protocol.limits import LIMITS
 
 TOKEN_FIELDS = ("input_tokens", "output_tokens", "cached_tokens")
 
+_LONGEST_REMARK = 1000
+
 
 class Reply:
-    """The text only grows. The answer is its last message; before that come the remarks between tool calls."""
+    """The text only grows. The answer is its last message; before that come the remarks between tool calls.
+
+    A long message is no remark: an agent may give its findings, tick off a list, and end with "Done."
+    """
 
     def __init__(self, on_text: Callable[[str], None], on_activity: Callable[[str], None]) -> None:
         self.model: str | None = None
@@ -42,7 +47,9 @@ class Reply:
             return
         if self._new_message and self.length:
             self._append("\n\n")
-            self.answer_start, self._has_words = self.length, False
+            self._has_words = False
+            if self.length - self.answer_start <= _LONGEST_REMARK:
+                self.answer_start = self.length
         self._new_message = False
         self._has_words = self._has_words or not text.isspace()
         self._append(repair(text))

@@ -84,7 +84,7 @@ class Conversations:
             question = self._store.prompt(seq)
             if question is None:
                 message = f"The conversation {name!r} cannot be replayed, because `store_prompts` was off."
-                raise ParleyError.failure(Code.CONFIGURATION, message, _START_OVER)
+                raise ParleyError.failure(Code.CONFIGURATION, message, "Turn that on, and start a new conversation.")
             size += len(question) + job.length
             if size > LIMITS.prompt_bytes:
                 message = f"The conversation {name!r} is too long to replay."

@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 from parley_protocol.config import Config
 
+_LOOK_SECONDS = 1.0
+
 
 class _Ticket(NamedTuple):
     client: str
@@ -30,6 +32,7 @@ class Slots:
         self._running: list[_Ticket] = []
         self._served: dict[str, int] = {}
         self._clock = itertools.count(1)
+        self._next_look: asyncio.TimerHandle | None = None
 
     @property
     def taken(self) -> int:
@@ -58,6 +61,13 @@ class Slots:
             self._running.append(ticket)
             self._served[ticket.client] = next(self._clock)
             ticket.granted.set()
+        if self._waiting and self._next_look is None:
+            self._next_look = asyncio.get_running_loop().call_later(_LOOK_SECONDS, self._look_again)
+
+    def _look_again(self) -> None:
+        """The limits may have been raised."""
+        self._next_look = None
+        self._hand_out()
 
     def _next(self, config: Config) -> _Ticket | None:
         by_client = Counter(ticket.client for ticket in self._running)

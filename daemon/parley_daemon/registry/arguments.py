@@ -114,10 +114,10 @@ class Arguments:
         kind = self._models.by_key[key]["name"] if key else given.get("type") or "object"
         value = {} if key and value is None else value
         accepts = self._models.accepts(key) if key else parameter.get("accepts", {})
-        problems = [] if value is None else misfits(value, accepts)
-        if problems and value == {} and parameter["has_default"]:  # editors write that for no value
-            value, problems = None, []
-        for problem in problems:
+        if isinstance(value, dict) and misfits(value, accepts):  # editors write null and {} for no value
+            value = {field: each for field, each in value.items() if each is not None}
+            value = None if not value and parameter["has_default"] and misfits(value, accepts) else value
+        for problem in () if value is None else misfits(value, accepts):
             self._report(entry, f"the value of {name!r} does not fit {kind if key else self._callee}: {problem}")
         if is_passed := self._claim(target, entry) and value is not None:
             self.call_params[target] = CallParam(f"{local}_params")

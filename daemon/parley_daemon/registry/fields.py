@@ -83,6 +83,7 @@ class ModelSource:
                         self.is_plain = False
 
     def _read_validators(self, cls: Definition) -> None:
+        self.is_plain &= not any(isinstance(node, FunctionNode) and node.name == "__init__" for node in cls.body)
         decorators = (each for node in cls.body if isinstance(node, FunctionNode) for each in node.decorator_list)
         for call in (each for each in decorators if isinstance(each, ast.Call)):
             options = self._evaluator.keywords(cls.module, call)

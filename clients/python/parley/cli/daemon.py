@@ -28,8 +28,8 @@ def daemon() -> None:
 @daemon.command()
 @terminal.json_option
 def start() -> None:
-    """Start the daemon, unless it is running."""
-    asyncio.run(start_daemon(Home()))
+    """Start the daemon, unless it is running. It then stays until it is stopped."""
+    asyncio.run(start_daemon(Home(), stay=True))
     _show_status()
 
 

@@ -8,10 +8,8 @@ from collections.abc import AsyncIterator, Callable
 from functools import partial
 from typing import Any
 
-import msgspec
-
 from parley_daemon.agents.acp.listener import Listener
-from parley_daemon.agents.acp.messages import Incoming, Notice, PermissionRequest, Problem
+from parley_daemon.agents.acp.messages import Incoming, Notice, PermissionRequest, Problem, read
 from parley_daemon.agents.readers import Complaints, Fault, read_event
 from parley_protocol import codec
 from parley_protocol.errors import Code, ParleyError
@@ -93,17 +91,21 @@ class Connection:
         if message.method is None:
             self._on_reply(message)
         elif message.id is None:
-            notice = _read(message.params, Notice) if message.method == "session/update" else None
-            if notice and (listener := self.listeners.get(notice.session_id)):
-                listener.on_update(notice.update)
+            if message.method == "session/update":
+                self._on_update(message.params)
         elif message.method == "session/request_permission":
-            request = _read(message.params, PermissionRequest)
+            request = read(message.params, PermissionRequest)
             listener = self.listeners.get(request.session_id) if request else None
             choice = listener.choose(request) if listener and request else None
             outcome = {"outcome": "cancelled"} if choice is None else {"outcome": "selected", "optionId": choice}
             self._send({"id": message.id, "result": {"outcome": outcome}})
         else:  # Parley offers no files and no terminal
             self._send({"id": message.id, "error": {"code": int(Code.METHOD_NOT_FOUND), "message": "Method not found"}})
+
+    def _on_update(self, params: Any) -> None:
+        notice = read(params, Notice)
+        if notice and (listener := self.listeners.get(notice.session_id)):
+            listener.on_update(notice.update)
 
     def _on_reply(self, message: Incoming) -> None:
         reply = self._waiting.pop(message.id, None)
@@ -127,10 +129,3 @@ class Connection:
         if problem.code == _AUTH_REQUIRED:
             return self._fault(text, Code.AUTHENTICATION)
         return self._fault(f"{text} (status {problem.code})" if problem.code > 0 else text)
-
-
-def _read(params: Any, kind: type[Any]) -> Any:
-    try:
-        return msgspec.convert(params, kind)
-    except (msgspec.ValidationError, UnicodeError):
-        return None

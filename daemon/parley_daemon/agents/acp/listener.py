@@ -2,12 +2,12 @@
 
 import asyncio
 import contextlib
-import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
-from parley_daemon.agents.acp.messages import Ending, PermissionRequest, Tokens, Update
+from parley_daemon.agents.acp.messages import Ending, PermissionRequest, Tokens, Update, read
 from parley_daemon.agents.base import AcpAgent, Turn
 from parley_daemon.agents.reply import Reply
 from parley_protocol.agents import Usage
@@ -26,14 +26,19 @@ class Listener:
         self._turn = turn
         self._reply = reply
         self._tool_calls: dict[str, tuple[str | None, list[str]]] = {}
+        self._half_character = ""
         self._refused: str | None = None
 
-    def on_update(self, update: Update) -> None:
+    def on_update(self, fields: dict[str, Any]) -> None:
         with self._minding_faults():
+            if (update := read(fields, Update)) is None:
+                if fields.get("sessionUpdate") == "agent_message_chunk":
+                    raise self._agent.fault("sent a piece of its answer that is not ACP.", Code.EXECUTION)
+                return
             self.has_heard_back |= update.session_update.startswith(("agent_", "tool_call"))
             match update.session_update:
                 case "agent_message_chunk":
-                    self._reply.write(update.text)
+                    self._write(update.text)
                 case "agent_thought_chunk" if _RETRY.match(update.text):
                     self._reply.retrying(self._agent.fault(update.text))
                 case "agent_thought_chunk" | "plan":
@@ -44,8 +49,8 @@ class Listener:
                     self._reply.working(f"using {update.title or update.kind or 'a tool'}")
                 case "tool_call_update":
                     self._remember(update)
-            if update.extras and update.extras.usage:
-                self._count(update.extras.usage, self._reply.usage or Usage())
+            if isinstance(update.extras, dict):  # qwen counts each model call there
+                self._count(update.extras.get("usage"), self._reply.usage or Usage())
 
     def on_log_line(self, line: str) -> None:
         with self._minding_faults():
@@ -55,7 +60,9 @@ class Listener:
         """Never an "always" option, which the agent would keep for later jobs or write into the user's settings."""
         kind, paths = self._remember(request.tool_call)
         may_edit = kind in _EDITING and self._turn.access == "write" and bool(paths)
-        allowed = (kind in _READING or may_edit) and all(map(self._is_inside, paths)) and not self.gave_up.done()
+        # A built-in agent asks before reading only when it wants to leave the folder.
+        may_read = kind in _READING and (bool(paths) or not self._agent.enforces_read_only)
+        allowed = (may_read or may_edit) and all(map(self._is_inside, paths)) and not self.gave_up.done()
         if not allowed:
             self._refused = request.tool_call.title or kind or "a tool"
         wanted = "allow_once" if allowed else "reject_once"
@@ -64,10 +71,9 @@ class Listener:
     def judge(self, ending: Ending) -> None:
         """Raise unless the turn gave a whole answer."""
         reply, fault = self._reply, self._agent.fault
-        if ending.usage:
-            self._count(ending.usage, Usage())
+        self._count(ending.usage, Usage())
         with contextlib.suppress(LookupError, TypeError):
-            reply.model = str(ending.extras.quota["model_usage"][-1]["model"]) if ending.extras else reply.model
+            reply.model = str(ending.extras["quota"]["model_usage"][-1]["model"])  # gemini's
         if ending.stop_reason == "max_tokens" and not reply.length:
             raise fault("could not fit the prompt into its context window.", Code.TOO_LARGE)
         if ending.stop_reason != "end_turn":
@@ -99,13 +105,21 @@ class Listener:
 
     def _is_inside(self, path: str) -> bool:
         try:
-            return Path(os.path.realpath(self._turn.cwd / path)).is_relative_to(self._turn.cwd)
-        except (OSError, ValueError):
+            return (self._turn.cwd / Path(path).expanduser()).resolve().is_relative_to(self._turn.cwd)
+        except (OSError, ValueError, RuntimeError):
             return False
 
-    def _count(self, tokens: Tokens, so_far: Usage) -> None:
-        self._reply.usage = Usage(
-            so_far.input_tokens + tokens.input_tokens,
-            so_far.output_tokens + tokens.output_tokens,
-            so_far.cached_tokens + (tokens.cached_read_tokens or 0),
-        )
+    def _write(self, text: str) -> None:
+        """JavaScript may cut an emoji in two."""
+        if self._half_character:
+            text = f"{self._half_character}{text}".encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
+        self._half_character = text[-1:] if "\ud800" <= text[-1:] <= "\udbff" else ""
+        self._reply.write(text.removesuffix(self._half_character))
+
+    def _count(self, usage: Any, so_far: Usage) -> None:
+        if tokens := read(usage, Tokens):
+            self._reply.usage = Usage(
+                so_far.input_tokens + tokens.input_tokens,
+                so_far.output_tokens + tokens.output_tokens,
+                so_far.cached_tokens + (tokens.cached_read_tokens or 0),
+            )

@@ -1,8 +1,19 @@
 """As much of ACP version 1 as a client that only asks questions needs to read."""
 
-from typing import Any
+from typing import Any, TypeVar
 
-from msgspec import Struct, field
+from msgspec import Struct, ValidationError, convert, field
+
+T = TypeVar("T")
+
+_PATH_KEYS = ("path", "file_path", "filePath", "absolute_path", "dir_path", "directory")
+
+
+def read(value: Any, kind: type[T]) -> T | None:
+    try:
+        return convert(value, kind)
+    except (ValidationError, UnicodeError):
+        return None
 
 
 class _Message(Struct, rename="camel", kw_only=True):
@@ -49,26 +60,21 @@ class Tokens(_Message):
     cached_read_tokens: int | None = None
 
 
-class Extras(_Message):
-    """`usage` is qwen's, and `quota` gemini's."""
-
-    usage: Tokens | None = None
-    quota: Any = None
-
-
 class Ending(_Message):
     stop_reason: str
-    usage: Tokens | None = None
-    extras: Extras | None = field(default=None, name="_meta")
+    usage: Any = None
+    extras: Any = field(default=None, name="_meta")
 
 
 class Content(_Message):
     text: str = ""
     path: str | None = None
+    uri: str = ""
+    resource: "Content | None" = None
 
 
 class Update(_Message):
-    """Any session update, and also the tool call in a permission request."""
+    """Any session update, and also the tool call in a permission request. `extras` may hold anything."""
 
     session_update: str = ""
     content: Content | list[Content] | None = None
@@ -76,21 +82,26 @@ class Update(_Message):
     kind: str | None = None
     title: str | None = None
     locations: list[Content] | None = None
-    extras: Extras | None = field(default=None, name="_meta")
+    raw_input: Any = None
+    extras: Any = field(default=None, name="_meta")
 
     @property
     def text(self) -> str:
-        return self.content.text if isinstance(self.content, Content) else ""
+        content = self.content if isinstance(self.content, Content) else Content()
+        content = content.resource or content
+        return content.text or content.uri
 
     @property
     def paths(self) -> list[str]:
+        """qwen names the folder of a search only in the tool's own input."""
         parts = [*(self.locations or ()), *(self.content if isinstance(self.content, list) else ())]
-        return [part.path for part in parts if part.path is not None]
+        given = map(self.raw_input.get, _PATH_KEYS) if isinstance(self.raw_input, dict) else ()
+        return [path for path in (*(part.path for part in parts), *given) if isinstance(path, str)]
 
 
 class Notice(_Message):
     session_id: str
-    update: Update
+    update: dict[str, Any]
 
 
 class Option(_Message):

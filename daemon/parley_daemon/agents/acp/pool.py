@@ -47,7 +47,8 @@ class Pool:
         """Reads the disk, so it is run in a thread."""
         executable, folder = agent.executable(turn.env), unused_folder(self._runs, "warm")
         cwd = None if agent.serves_any_folder else turn.cwd
-        start = Start(executable, agent.acp_launch(turn, folder), without_window(turn.env), cwd)
+        env = without_window(turn.env) | {name: turn.env[name] for name in agent.config.env_vars if name in turn.env}
+        start = Start(executable, agent.acp_launch(turn, folder), env, cwd)
         fixed = agent.name, executable, start.launch, sorted(start.env.items()), cwd, turn.access
         settings = [path.read_bytes() if path.is_file() else None for path in agent.settings_files(turn)]
         key = _digest(ascii(fixed).replace(folder.name, ""))
@@ -55,7 +56,8 @@ class Pool:
 
     @contextlib.asynccontextmanager
     async def lease(self, agent: AcpAgent, order: Order, resume: str | None) -> AsyncIterator[Worker]:
-        worker = self._find(order) or self._start(agent, order)
+        cap = self._config().max_warm if agent.config.warm else 0
+        worker = self._find(order, may_share=cap > 0) or self._start(agent, order, cap)
         self.forget_session(resume, unless_in=worker)
         if not worker.jobs:
             worker.note_processes()
@@ -88,19 +90,18 @@ class Pool:
     async def close(self) -> None:
         await asyncio.gather(*(worker.end() for worker in self._alive))
 
-    def _find(self, order: Order) -> Worker | None:
+    def _find(self, order: Order, *, may_share: bool) -> Worker | None:
         for worker, theirs in list(self._kept.items()):
             if worker.connection.error:
                 self.retire(worker, "has failed")
-            elif theirs.key == order.key and theirs.edition != order.edition:
+            elif theirs.key == order.key and not (may_share and theirs.edition == order.edition):
                 self.retire(worker, "is outdated")
             elif theirs.key == order.key:
                 return worker
         return None
 
-    def _start(self, agent: AcpAgent, order: Order) -> Worker:
+    def _start(self, agent: AcpAgent, order: Order, cap: int) -> Worker:
         """With the pool full of busy processes, the new one serves its job and goes. No job waits for a place."""
-        cap = self._config().max_warm if agent.config.warm else 0
         idle = sorted((worker for worker in self._kept if not worker.jobs), key=lambda worker: -worker.last_used)
         while idle and cap and len(self._kept) >= cap:
             self.retire(idle.pop(), "makes room")
@@ -133,8 +134,9 @@ class Pool:
         if self._idle_check:
             self._idle_check.cancel()
         patience = self._config().warm_idle_minutes * 60
-        for worker in list(self._kept):
-            if not worker.jobs and time.monotonic() - worker.last_used >= patience:
+        for worker in sorted(self._kept, key=lambda each: each.last_used):
+            is_surplus = len(self._kept) > self._config().max_warm  # since an edit
+            if not worker.jobs and (is_surplus or time.monotonic() - worker.last_used >= patience):
                 self.retire(worker, "is idle")
         if self._kept:
             self._idle_check = asyncio.get_running_loop().call_later(min(patience, _LONGEST_NAP), self._end_the_idle)
