@@ -7,7 +7,7 @@ from typing import Any
 
 from parley_daemon.registry.annotations import MAPPINGS, SEQUENCES, alternatives, is_model
 from parley_daemon.registry.binding import wanted_names
-from parley_daemon.registry.collector import BaseCollector, Metadata
+from parley_daemon.registry.collector import BaseCollector, Metadata, Severity
 from parley_daemon.registry.index import Definition, FunctionNode, Module, last_name
 from parley_daemon.registry.inputs import CollectorContext
 from parley_daemon.registry.json_schema import SchemaWriter
@@ -25,9 +25,8 @@ class ServiceScannerCollector(BaseCollector):
         self._schemas = SchemaWriter(index, accepted=True)
         for error in index.unreadable:
             if error.path != str(ctx.tools_path):
-                self.report(
-                    {"file": error.path, "line": error.line}, str(error), "error" if error.path in named else "warning"
-                )
+                severity: Severity = "error" if error.path in named else "warning"
+                self.report({"file": error.path, "line": error.line}, str(error), severity)
 
         def matters(module: Module, node: FunctionNode) -> bool:
             is_named = node.name in wanted or self._decorator(module, node) is not None
@@ -71,21 +70,13 @@ class ServiceScannerCollector(BaseCollector):
                 if node.name == "__init__":
                     return [arg.arg for arg, default in _parameters(node)[1:] if default is None]
             if "dataclass" in self._decorators(cls.module, cls.node):
-                fields = [
-                    node for each in reversed(lineage[place:]) for node in each.body if isinstance(node, ast.AnnAssign)
-                ]
-                defaults = {
-                    ast.unparse(n.target): n.value for n in fields if "ClassVar" not in ast.unparse(n.annotation)
-                }
-                return [name for name, default in defaults.items() if default is None]
+                return _required_fields(lineage[place:])
         return []
 
     def _describe(self, module: Module, node: FunctionNode, cls: Definition | None) -> Metadata:
         spec = node.args
-        has_self = bool(cls and (spec.posonlyargs or spec.args)) and "staticmethod" not in self._decorators(
-            module, node
-        )
-        pairs = _parameters(node)[has_self:]
+        is_method = cls is not None and "staticmethod" not in self._decorators(module, node)
+        pairs = _parameters(node)[1:] if is_method and (spec.posonlyargs or spec.args) else _parameters(node)
         return {
             "module": (cls.module if cls else module).name,
             "class": cls and last_name(cls),
@@ -147,6 +138,15 @@ class ServiceScannerCollector(BaseCollector):
 
 def _functions(cls: Definition) -> list[FunctionNode]:
     return [node for node in cls.body if isinstance(node, FunctionNode)]
+
+
+def _required_fields(lineage: list[Definition]) -> list[str]:
+    """Of a dataclass."""
+    fields = [node for cls in reversed(lineage) for node in cls.body if isinstance(node, ast.AnnAssign)]
+    defaults = {
+        ast.unparse(each.target): each.value for each in fields if "ClassVar" not in ast.unparse(each.annotation)
+    }
+    return [name for name, default in defaults.items() if default is None]
 
 
 def _parameters(node: FunctionNode) -> list[tuple[ast.arg, ast.expr | None]]:
