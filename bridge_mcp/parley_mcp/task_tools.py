@@ -1,6 +1,5 @@
 """`get_task_status` and `cancel_task`. A task is a job, in other-agents-mcp's words."""
 
-import os
 from pathlib import Path
 
 from parley import AsyncClient
@@ -56,7 +55,7 @@ async def cancel_task(context: Context, arguments: Json) -> object:
 async def _recent_tasks(client: AsyncClient, folder: Path) -> Json:
     """Those of the folder and of any below it. An older one is listed too while it is running."""
     own, all_recent = await client.jobs(cwd=folder, limit=_LISTED + 1), await client.jobs(limit=_SEARCHED)
-    real = os.path.realpath(str(folder).replace("\0", ""))
+    real = folder.resolve()
     below = [job for job in all_recent.jobs if Path(job.cwd).is_relative_to(real)]
     jobs = sorted({job.job_id: job for job in below + own.jobs}.values(), key=lambda job: job.created_at, reverse=True)
     shown = [job for place, job in enumerate(jobs) if place < _LISTED or not job.ended][: 3 * _LISTED]

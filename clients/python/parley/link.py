@@ -108,8 +108,10 @@ class Link(asyncio.Protocol):
             self._on_progress(msgspec.convert(message["params"], Progress))
         elif problem := message.get("error"):
             error = ParleyError(problem["code"], problem["message"], problem.get("data"))
-            for request_id in self._waiting if message["id"] is None else [message["id"]]:
-                self._fail(request_id, error)
+            if message["id"] is None:
+                self._fail_all(error)
+            else:
+                self._fail(message["id"], error)
         elif (waiting := self._waiting.get(message.get("id"))) and not waiting[0].done():
             waiting[0].set_result(message["result"])
 

@@ -109,15 +109,14 @@ class Arguments:
         given = entry["definition"]
         target, value = given.get("targetParam") or name, value_of(given)
         parameter = self._parameter(target, entry)
-        named = None if model_name_of(given) in parameter["type"] else model_name_of(given)  # an enum is no model
+        if (named := model_name_of(given)) in parameter["type"]:  # an enum is no model
+            named = None
         key = None if isinstance(value, list) else self._model(named, parameter, name, entry)
         kind = self._models.by_key[key]["name"] if key else given.get("type") or "object"
         value = {} if key and value is None else value
         accepts = self._models.accepts(key) if key else parameter.get("accepts", {})
-        if isinstance(value, dict) and misfits(value, accepts):  # editors write null and {} for no value
-            value = {field: each for field, each in value.items() if each is not None}
-            value = None if not value and parameter["has_default"] and misfits(value, accepts) else value
-        for problem in () if value is None else misfits(value, accepts):
+        value, problems = _as_editors_mean(value, accepts, may_be_unset=parameter["has_default"])
+        for problem in problems:
             self._report(entry, f"the value of {name!r} does not fit {kind if key else self._callee}: {problem}")
         if is_passed := self._claim(target, entry) and value is not None:
             self.call_params[target] = CallParam(f"{local}_params")
@@ -165,6 +164,16 @@ class Arguments:
                 place, f"the model of {argument!r} is {named}, but the signature of {self._callee} has {wanted}"
             )
         return keys[0]
+
+
+def _as_editors_mean(value: Any, accepts: Schema, *, may_be_unset: bool) -> tuple[Any, list[str]]:
+    """The value to pass, and how it does not fit. Editors write null and {} for no value."""
+    problems = [] if value is None else misfits(value, accepts)
+    if not (problems and isinstance(value, dict)):
+        return value, problems
+    value = {field: each for field, each in value.items() if each is not None}
+    problems = misfits(value, accepts)
+    return (None, []) if problems and not value and may_be_unset else (value, problems)
 
 
 def _takes_dict(parameter: Metadata) -> bool:

@@ -71,10 +71,10 @@ class SchemaWriter:
             names = field.accepted_names if self._accepted else field.accepted_names[:1]
             properties |= dict.fromkeys(names, self._field(field))
             required += names if field.is_required and len(names) == 1 else ()
-        schema = {"title": last_name(model), "type": "object", "properties": properties}
+        schema = {"title": last_name(model), "type": "object", "properties": properties} | _required(required)
         if self._accepted or source.config.get("extra") in ("allow", "forbid"):
-            return schema | _required(required) | {"additionalProperties": source.config.get("extra") == "allow"}
-        return schema | _required(required)
+            return schema | {"additionalProperties": source.config.get("extra") == "allow"}
+        return schema
 
     def _field(self, field: Field) -> Schema:
         if self._accepted and field.is_converted:

@@ -38,8 +38,7 @@ def agents(context: click.Context) -> None:
         for agent in found.agents
     )
     terminal.show_table(("Agent", "Version", "Read-only", "Driver", "Where"), rows)
-    for warning in found.warnings:
-        terminal.note(f"Warning: {warning}")
+    terminal.show_warnings(found.warnings)
 
 
 @agents.command()
@@ -124,5 +123,4 @@ def _report_added(added: list[dict[str, Any]], warnings: list[str]) -> None:
     for agent in added:
         missing = "" if agent["installed"] else f" Its command, {agent['command']!r}, is not installed yet."
         terminal.write(f"Added {agent['name']}.{missing}\n")
-    for warning in warnings:
-        terminal.note(f"Warning: {warning}")
+    terminal.show_warnings(warnings)

@@ -85,8 +85,7 @@ def consult(query: tuple[str, ...], context: str, files: tuple[Path, ...], compa
         result = client.consult(
             " ".join(query), context=context, comparison_mode=comparison, force_consult=force, on_progress=show_progress
         )
-        for warning in client.gemini_status().warnings:
-            terminal.note(f"Warning: {warning}")
+        terminal.show_warnings(client.gemini_status().warnings)
     if terminal.wants_json():
         terminal.show_json(result)
         sys.exit(result.status != "success")

@@ -82,8 +82,7 @@ def _show_status() -> None:
             lines = (_WARM_PROCESS.format_map(process) for process in warm["processes"])
             facts["Warm agents"] = "\n  ".join((f"{len(warm['processes'])} of at most {warm['cap']}", *lines))
         terminal.write("".join(f"{label:<13}{value}\n" for label, value in facts.items()))
-        for warning in state.get("warnings", ()):
-            terminal.note(f"Warning: {warning}")
+        terminal.show_warnings(state.get("warnings", ()))
     sys.exit(state is None)
 
 

@@ -43,8 +43,7 @@ def jobs(context: click.Context, here: bool, limit: int) -> None:
         terminal.show_table([headings[place] for place in shown], rows)
     else:
         terminal.note("There are no jobs yet.")
-    for warning in found.warnings:
-        terminal.note(f"Warning: {warning}")
+    terminal.show_warnings(found.warnings)
 
 
 @jobs.command()

@@ -85,6 +85,11 @@ def note(text: str) -> None:
         print(harmless(text), file=sys.stderr)
 
 
+def show_warnings(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        note(f"Warning: {warning}")
+
+
 def show_error(error: ParleyError) -> None:
     if wants_json():
         show_json({"error": error.message, "error_type": error.error_type, "suggestion": "", **error.data})
