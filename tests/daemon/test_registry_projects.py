@@ -137,6 +137,7 @@ DRIFT = [
     (tool("t", "find", mode={"type": "string", "enum": ["b"]}), {}, "warning: tool 't': mode publishes the value 'b'"),
     ({**tool("t", "find"), "inputSchema": {"required": ["q"]}}, {}, "error: tool 't': 'q' is required"),
     ({"name": "t", "mcp_service": "find", "input_schema": {}}, {}, "error: tool 't': it has `input_schema`"),
+    ({"name": "t", "mcp_service": "find", "outputSchema": {}}, {}, None),
     (tool("t", "clear"), {}, "error: tool 't': missing method: Mail has no 'clear'"),
     (tool("t", "find"), hide(n="lots"), "error: tool 't': the value of 'n' does not fit"),
     (
@@ -197,6 +198,6 @@ def test_a_class_that_needs_arguments_is_left_to_a_template_of_ones_own(world):
     code = "from dataclasses import dataclass\n@dataclass\nclass A:\n    db: str\n    def go(self): ..."
     client, params = world.client(), lay_out(world.project, {"svc.py": code}, [tool("t", "go")])
     assert client.call("registry.render", params)["state"] == "refused"
-    write(world.project / "part.jinja", "{{ tools[0].service_class }}")
+    (world.project / "part.jinja").write_text("{{ tools[0].service_class }}", "utf-16")
     template = write(world.project / "t.jinja", "{% include 'part.jinja' %}")
     assert client.call("registry.render", {**params, "template": str(template)})["text"] == "A"

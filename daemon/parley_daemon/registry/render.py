@@ -10,6 +10,8 @@ from typing import Any
 from jinja2 import FunctionLoader, StrictUndefined, TemplateSyntaxError
 from jinja2.sandbox import SandboxedEnvironment
 
+from parley_protocol.documents import read_text
+
 
 def as_python(value: Any, margin: int = 0) -> str:
     """A literal, so that quotes, newlines and braces stay text."""
@@ -22,7 +24,7 @@ def as_python(value: Any, margin: int = 0) -> str:
 def render(template: str, folder: str, variables: dict[str, Any]) -> dict[str, Any]:
     def included(name: str) -> str | None:
         path = Path(folder, name).resolve()
-        return path.read_text("utf-8-sig") if path.is_relative_to(folder) and path.is_file() else None
+        return read_text(path.read_bytes(), str(path)) if path.is_relative_to(folder) and path.is_file() else None
 
     environment = SandboxedEnvironment(
         loader=FunctionLoader(included), undefined=StrictUndefined, keep_trailing_newline=True

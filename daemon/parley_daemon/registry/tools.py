@@ -91,7 +91,8 @@ def located(source: Source, definitions: Any) -> Iterator[tuple[Any, int]]:
 
 def _fault(tool: dict[str, Any]) -> str | None:
     schema, service, handler = tool.get("inputSchema", {}), tool.get("mcp_service"), tool.get("handler") or {}
-    if "inputSchema" not in tool and (misspelt := next((key for key in tool if closest(key, ["inputschema"])), None)):
+    meant_as_input = (key for key in tool if closest(key, ["inputschema", "outputschema"]) == "inputschema")
+    if "inputSchema" not in tool and (misspelt := next(meant_as_input, None)):
         return f"it has `{misspelt}`, where `inputSchema` belongs"
     properties = schema.get("properties", {}) if isinstance(schema, dict) else None
     if not isinstance(properties, dict) or not all(isinstance(each, dict) for each in properties.values()):

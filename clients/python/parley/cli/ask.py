@@ -82,10 +82,10 @@ def consult(query: tuple[str, ...], context: str, files: tuple[Path, ...], compa
     """Get Gemini's second opinion."""
     context = "\n\n".join(filter(None, (context, *attachments(files))))
     with Client(name="parley") as client, terminal.status_line("gemini") as show_progress:
+        terminal.show_warnings(client.gemini_status().warnings)
         result = client.consult(
             " ".join(query), context=context, comparison_mode=comparison, force_consult=force, on_progress=show_progress
         )
-        terminal.show_warnings(client.gemini_status().warnings)
     if terminal.wants_json():
         terminal.show_json(result)
         sys.exit(result.status != "success")
