@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-PROTOCOLS = ("1.0.0", "1.1.0", "1.2.0")
+PROTOCOLS = ("1.0.0", "1.1.0", "1.2.0", "1.3.0")
 CAPABILITIES = {
     "agents": "1.3.0",
     "gemini": "1.1.0",

@@ -9,6 +9,7 @@ import pytest
 
 from compat import programs, versions
 from parley_protocol.versions import PROTOCOLS
+from support.waiting import until
 from support.world import ROOT, World
 
 pytestmark = [pytest.mark.real_cli, pytest.mark.timeout(300)]
@@ -62,6 +63,33 @@ def test_what_an_older_daemon_stored_opens_whole(world):
     assert "[User]\nalpha" in world.ask("beta", "echo", conversation="talk").text
     assert world.client().gemini_status().auto_consult is False
     assert world.client().ask_panel("hi", agents=["echo"]).responses["echo"].success
+
+
+@needs_history
+def test_a_database_of_schema_2_opens_whole(world):
+    world.configure(versions.CONFIG)
+    versions.start_daemon(world, versions.releases()["1.2.0"])
+    old = world.client()
+    world.ask("alpha", "echo", conversation="talk")
+    world.failure("!say half\n!exit 3")
+    old.consult("why?", cwd=None)
+    panel_id = old.ask_panel("hi", agents=["echo"]).job_id
+    pages = {job.job_id: old.call("jobs.get", {"job_id": job.job_id, "with_prompt": True}) for job in old.jobs().jobs}
+    answers = old.call("panels.get", {"job_id": panel_id})["answers"]
+    status = old.call("gemini.status")
+    running = world.begin("!say so far\n!sleep 50")
+    until(lambda: old.job(running).text)
+    world.signal(signal.SIGKILL)
+
+    new = world.client()
+    for job_id, page in pages.items():
+        today = new.call("jobs.get", {"job_id": job_id, "with_prompt": True})
+        assert {key: today[key] for key in page} == page
+    assert new.call("panels.get", {"job_id": panel_id})["answers"] == answers
+    assert new.call("gemini.status") == status
+    assert new.job(running).status == "interrupted"
+    assert new.job(running).text == "so far"
+    assert "[User]\nalpha" in world.ask("beta", "echo", conversation="talk").text
 
 
 def test_hosts_against_mcp_revisions(world, stub, publish):

@@ -53,7 +53,7 @@ def env_of(world, folder):
 
 
 def start_daemon(world, folder):
-    world.popen("parleyd", "--on-demand", env=env_of(world, folder)).wait()
+    world.popen("python", "-P", "-m", "parley_daemon", "--on-demand", env=env_of(world, folder)).wait()
     until(world.is_up)
 
 

@@ -1,6 +1,6 @@
 // Generated from schemas/openrpc.json by scripts/generate.py. Do not edit.
 
-export const PROTOCOLS = ["1.0.0", "1.1.0", "1.2.0"] as const;
+export const PROTOCOLS = ["1.0.0", "1.1.0", "1.2.0", "1.3.0"] as const;
 
 export const CAPABILITIES = ["agents", "gemini", "jobs", "panels", "code", "registry"] as const;
 
