@@ -7,7 +7,7 @@ from pathlib import Path
 
 from harness import Figure, fresh_world, medians, report
 
-from parley_protocol.detection import Detector
+from parley_common.detection import Detector
 from support.world import SCRIPTS
 
 REPLIES = Path(__file__).with_name("replies")

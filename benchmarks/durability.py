@@ -1,15 +1,15 @@
 """.venv/bin/python benchmarks/durability.py: crashes, memory and a large store. Takes about three minutes."""
 
+import asyncio
 import contextlib
 import sys
 import threading
-import time
 
 from harness import Figure, fresh_world, go_offline, medians, report, resident
 
-from parley_daemon.database import Database
-from parley_daemon.jobs.store import JobStore, Record
-from parley_protocol.jobs import Job
+from parley_daemon.jobs.record import JobRecord
+from parley_daemon.jobs.store import JobStore
+from parley_daemon.storage.database import Database
 from storm import Storm
 
 
@@ -55,25 +55,26 @@ def large_answer():
     yield Figure(measure, f"{max(samples):.1f} MB at the peak", f"{samples[0]:.1f} MB before", rise, "at most", 30)
 
 
-def fill(world, count):
+async def fill(world, count):
     """Through the daemon's own store, since running 100,000 jobs would take a quarter of an hour."""
+    ids = []
     with contextlib.closing(Database(world.home.database)) as database:
         store = JobStore(database)
         for n in range(count):
-            cwd = str(world.project if n % 10 == 0 else world.root / str(n % 50))
-            job = Job(
-                job_id=f"job_{n * 2654435761 % 2**32:016x}", agent="echo", cwd=cwd, created_at="2026-01-01T00:00:00Z"
-            )
-            job.status, job.summary, job.length = "completed", "a question " * 18, 1000
-            seq = store.add(job, "a question " * 50).seq
-            store.append(seq, 0, "an answer " * 100)
-            store.save(Record(seq, job), time.time())
-            yield job.job_id
+            record = JobRecord.new("agent", "echo", world.project if n % 10 == 0 else world.root / str(n % 50))
+            record.status = "completed"
+            record.summary = "a question " * 18
+            record.length = 1000
+            draft = store.open(record, "a question " * 50)
+            draft.chunks[0] = "an answer " * 100
+            await store.save(draft)
+            ids.append(record.job_id)
+    return ids
 
 
 def large_store():
     with fresh_world() as small, fresh_world() as large:
-        ids = {small: list(fill(small, 1000)), large: list(fill(large, 100_000))}
+        ids = {small: asyncio.run(fill(small, 1000)), large: asyncio.run(fill(large, 100_000))}
         raws = {world: world.raw().shake_hands() for world in ids}
         picks = {world: iter(ids[world][:: len(ids[world]) // 1000]) for world in ids}
         requests = {

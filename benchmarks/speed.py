@@ -16,9 +16,9 @@ from harness import Figure, fresh_world, go_offline, medians, report, resident
 
 import chart
 import toolchain
-from parley_daemon.agents.base import Turn
+from parley_common.config import Config
 from parley_daemon.agents.catalog import Catalog
-from parley_protocol.config import Config
+from parley_daemon.agents.turn import Turn
 from support import real_clis
 from support.model_stub import ModelStub
 from support.peers import McpHost
@@ -88,7 +88,10 @@ def quick_clis(_peer):
     for agent in ("claude", "codex"):
         with real_world() as world:
             turn = Turn(prompt="hi", cwd=world.project, env=world.env)
-            launch, host = Catalog(Config(), world.home.cache).find(agent).launch(turn, world.root), world.bridge()
+            launch, host = (
+                Catalog(Config(), world.home.cache).find(agent).one_shot.launch(turn, world.root),
+                world.bridge(),
+            )
             ask(host, agent)
             ours, bare = medians(
                 41, lambda h=host, a=agent: ask(h, a), lambda w=world, a=agent, s=launch: run(w, [a, *s.args], s.env)

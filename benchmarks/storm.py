@@ -113,4 +113,4 @@ class Storm:
 
 
 def _is_ours(process):
-    return "--on-demand" in process.cmdline() or "parley_daemon.reaper" in " ".join(process.cmdline())
+    return "--on-demand" in process.cmdline() or "parley_daemon.system.reaper" in " ".join(process.cmdline())

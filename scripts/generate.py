@@ -3,8 +3,10 @@
 from pathlib import Path
 
 import freezing
+import python_types
+import schema_files
 import typescript_types
-from parley_protocol import openrpc, schemas
+from parley_protocol import openrpc
 from toolchain import ROOT
 
 SCHEMAS = ROOT / "schemas"
@@ -12,8 +14,10 @@ FROZEN = SCHEMAS / "frozen"
 
 
 def generated() -> dict[Path, str]:
-    files = {SCHEMAS / name: text for name, text in schemas.generate().items()}
-    return files | {ROOT / "clients/typescript/src/protocol.ts": typescript_types.render(openrpc.document())}
+    files = {SCHEMAS / name: text for name, text in schema_files.generate().items()}
+    files[ROOT / "clients/typescript/src/protocol.ts"] = typescript_types.render(openrpc.document())
+    files[ROOT / "clients/python/parley/shared_options.py"] = python_types.render()
+    return files
 
 
 if __name__ == "__main__":

@@ -1,16 +1,18 @@
 """`list_agents` and `use_agent`."""
 
 from parley.link import OnProgress
-from parley_mcp.tool import CWD, FILES, STRINGS, WAIT, Context, Json, Tool
+from parley_mcp import trail
+from parley_mcp.tool import CWD, FILES, RUN_OPTIONS, STRINGS, WAIT, Context, Json, Tool
 from parley_mcp.waiting import result_or_task, still_running
 from parley_protocol.agents import Answer
 from parley_protocol.errors import ParleyError
+from parley_protocol.jobs import JobPage
 from parley_protocol.methods import AGENTS_ADD
 
-_RUN_OPTIONS = {
+_PARAMETERS = {
     "cli_name": "agent",
     "session_id": "conversation",
-    **{name: name for name in ("model", "system_prompt", "timeout", "access", "skip_git_repo_check", "resume", "args")},
+    **{name: name for name in (*RUN_OPTIONS, "model", "access", "resume", "args")},
 }
 
 
@@ -20,12 +22,13 @@ async def list_agents(context: Context, arguments: Json) -> object:
 
 
 async def use_agent(context: Context, arguments: Json) -> object:
-    options = {ours: arguments[theirs] for theirs, ours in _RUN_OPTIONS.items() if theirs in arguments}
+    options = {ours: arguments[theirs] for theirs, ours in _PARAMETERS.items() if theirs in arguments}
     options["cwd"] = context.workspace.folder(arguments.get("cwd"))
     client = context.workspace.client()
     message = context.workspace.with_files(arguments["message"], arguments.get("files", ()), options["cwd"])
     if arguments.get("run_async"):
-        return still_running((await client.start(message, **options)).job_id, "queued")
+        job = await client.start(message, **options)
+        return still_running(job.job_id, "queued") | trail.changes(job)
 
     async def ask(on_progress: OnProgress) -> Json:
         try:
@@ -34,11 +37,24 @@ async def use_agent(context: Context, arguments: Json) -> object:
             if error.data.get("limit") != "message_bytes" or "job_id" not in error.data:
                 raise
             page = await client.job(error.data["job_id"])  # too long for one message, which pages do not mind
-            answer = Answer(page.text, page.agent, page.model, page.usage, page.duration, page.job_id)
-        facts = {"agent": answer.agent, "model": answer.model, "usage": answer.usage}
-        return {"response": answer.text, **facts, "duration": round(answer.duration, 3), "task_id": answer.job_id}
+            return _result(page) | await trail.summary(client, page.job_id)
+        if answer.tool_calls and answer.job_id:
+            return _result(answer) | await trail.summary(client, answer.job_id)
+        return _result(answer)
 
     return await result_or_task(context, arguments.get("wait"), ask)
+
+
+def _result(answer: Answer | JobPage) -> Json:
+    return {
+        "response": answer.text,
+        "agent": answer.agent,
+        "model": answer.model,
+        "usage": answer.usage,
+        "duration": round(answer.duration, 3),
+        "task_id": answer.job_id,
+        **trail.changes(answer),
+    }
 
 
 async def add_agent(context: Context, arguments: Json) -> object:
@@ -58,7 +74,6 @@ TOOLS = [
         {
             "cli_name": {"type": "string", "description": "claude, codex, gemini, qwen, or a name from list_agents."},
             "message": {"type": "string", "minLength": 1},
-            "system_prompt": {"type": "string"},
             "model": {"type": "string"},
             "access": {"enum": ["read", "write"], "description": "write needs the user's max_access setting."},
             "session_id": {"type": "string", "description": "Any name. Calls with the same one form a conversation."},
@@ -67,8 +82,7 @@ TOOLS = [
             "files": FILES,
             "wait": WAIT,
             "cwd": CWD,
-            "timeout": {"type": "number", "exclusiveMinimum": 0, "description": "Seconds. Default 1800."},
-            "skip_git_repo_check": {"type": "boolean", "default": True},
+            **RUN_OPTIONS,
             "args": {**STRINGS, "description": "CLI flags, only from the agent's supported_args."},
         },
         required=("cli_name", "message"),

@@ -5,11 +5,13 @@ import os
 import msgspec
 
 from parley.link import OnProgress
+from parley_common.config import Config
+from parley_mcp import trail
 from parley_mcp.pages import first_page
 from parley_mcp.tool import CWD, FILES, WAIT, Context, Json, Tool, failure
 from parley_mcp.waiting import result_or_task
 from parley_protocol import codec
-from parley_protocol.config import AgentConfig, Config
+from parley_protocol.agents import AgentConfig
 from parley_protocol.errors import ParleyError
 
 _STATUS_BYTES = 36_000
@@ -24,6 +26,7 @@ async def consult_gemini(context: Context, arguments: Json) -> object:
         content: Json = msgspec.to_builtins(result)
         if result.response or result.partial_text:
             content["task_id"] = result.consultation_id
+            content |= await trail.summary(context.workspace.client(), content["task_id"])
         return content
 
     try:

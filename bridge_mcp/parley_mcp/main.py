@@ -13,12 +13,12 @@ import threading
 from pathlib import Path
 from typing import NoReturn
 
+from parley_common.home import Home
 from parley_mcp.server import Server
 from parley_mcp.workspace import Workspace
 from parley_protocol import codec
 from parley_protocol.errors import ParleyError
 from parley_protocol.framing import LineFramer
-from parley_protocol.home import Home
 from parley_protocol.release import VERSION
 
 _USAGE = f"""parley-mcp {VERSION}: Parley's MCP server, on stdin and stdout. It takes no arguments.

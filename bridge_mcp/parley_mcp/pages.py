@@ -28,3 +28,7 @@ def first_page(text: str, size: int = LIMITS.page_bytes) -> str:
     while (encoded := len(codec.encode(page))) > size:
         page = page[: len(page) * size // encoded]
     return page
+
+
+def first_items(items: list[str], count: int = 50) -> list[str]:
+    return items if len(items) <= count else [*items[:count], f"and {len(items) - count:,} more"]

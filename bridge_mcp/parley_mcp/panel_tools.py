@@ -3,7 +3,7 @@
 from parley.link import OnProgress
 from parley_mcp import panel_results
 from parley_mcp.pages import first_page
-from parley_mcp.tool import CWD, FILES, STRINGS, WAIT, Context, Json, Tool
+from parley_mcp.tool import CWD, FILES, RUN_OPTIONS, STRINGS, WAIT, Context, Json, Tool
 from parley_mcp.waiting import result_or_task
 from parley_protocol.errors import ParleyError
 
@@ -62,9 +62,7 @@ TOOLS = [
             "message": {"type": "string", "minLength": 1},
             "cli_names": _AGENTS,
             "files": FILES,
-            "system_prompt": {"type": "string"},
-            "skip_git_repo_check": {"type": "boolean", "default": True},
-            "timeout": _SECONDS,
+            **RUN_OPTIONS,
             "wait": WAIT,
             "cwd": CWD,
         },

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from parley import AsyncClient
-from parley_mcp import panel_results
+from parley_mcp import panel_results, trail
 from parley_mcp.tool import Context, Json, Tool, failure
 from parley_mcp.waiting import still_running
 from parley_protocol.errors import Code, ParleyError
@@ -40,7 +40,12 @@ async def get_task_status(context: Context, arguments: Json) -> object:
     if page.ended and page.kind in PANEL_KINDS and "offset" not in arguments:
         panel = await client.panel(page.job_id)
         return {**_outcome(page), **({"partial_text": ""} if page.error else {}), "result": panel_results.of(panel)}
-    return _outcome(page) | {key: value for key, value in (("offset", offset), ("with_remarks", with_remarks)) if value}
+    did = await trail.summary(client, page.job_id) if page.ended and not offset else {}
+    return (
+        _outcome(page)
+        | did
+        | {key: value for key, value in (("offset", offset), ("with_remarks", with_remarks)) if value}
+    )
 
 
 async def cancel_task(context: Context, arguments: Json) -> object:
@@ -49,7 +54,7 @@ async def cancel_task(context: Context, arguments: Json) -> object:
     if job.status != "cancelled":
         return {"task_id": job.job_id, "status": _status(job), "message": "It had already ended."}
     page = await client.job(job.job_id, limit=_MORE_THAN_A_PAGE)
-    return {"task_id": job.job_id, "status": "cancelled", "partial_text": page.text}
+    return {"task_id": job.job_id, "status": "cancelled", "partial_text": page.text, **trail.changes(job)}
 
 
 async def _recent_tasks(client: AsyncClient, folder: Path) -> Json:
@@ -74,6 +79,7 @@ def _outcome(page: JobPage) -> Json:
         "status": _status(page),
         "agent": page.agent,
         "elapsed_time": round(page.duration, 3),
+        **trail.changes(page),
     }
     if page.context_truncated:
         facts["context_truncated"] = True

@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 
+from parley.options import shared_option_schemas
+from parley_common.config import Config
 from parley_mcp.hosts import Patience
-from parley_mcp.pages import paged
+from parley_mcp.pages import first_items, paged
 from parley_mcp.workspace import Workspace
 from parley_protocol import codec
-from parley_protocol.config import Config
 from parley_protocol.errors import Code, ParleyError, did_you_mean
 from parley_protocol.notifications import Progress
 
@@ -24,6 +25,7 @@ _LEGACY_TYPES = {"cli_not_found": "CLINotFoundError", "timeout": "CLITimeoutErro
 
 _CORRECT = "Correct the arguments, and call again."
 
+RUN_OPTIONS = shared_option_schemas()
 STRINGS = {"type": "array", "items": {"type": "string"}}
 FILES = {**STRINGS, "description": "Text files inside cwd, to send along."}
 CWD = {"type": "string", "description": "Folder to work in. Default: the project."}
@@ -108,8 +110,10 @@ class Tool:
 
 
 def failure(error: ParleyError) -> Json:
+    changed = error.data.get("changed_files")
     return {
         **{"task_id" if key == "job_id" else key: value for key, value in error.data.items()},
+        **({"changed_files": first_items(changed)} if changed else {}),
         "error": error.message,
         "error_type": error.error_type,
         "type": legacy_type(error.error_type),

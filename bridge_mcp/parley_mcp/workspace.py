@@ -7,12 +7,12 @@ from pathlib import Path
 
 from parley import AsyncClient
 from parley.attachments import attach_file
-from parley_protocol.config import Config
-from parley_protocol.config_reading import read_config
-from parley_protocol.documents import unreadable
+from parley_common.config import Config
+from parley_common.config_reading import read_config
+from parley_common.documents import unreadable
+from parley_common.home import Home
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.handshake import Access
-from parley_protocol.home import Home
 from parley_protocol.limits import LIMITS
 
 

@@ -1,3 +1,3 @@
-from parley_daemon.main import main
+from parley_daemon.app.main import main
 
 main()

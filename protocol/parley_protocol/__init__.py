@@ -1,1 +1,1 @@
-"""What the daemon and its clients agree on: messages, errors, negotiation, framing and config. No I/O."""
+"""What the daemon and its clients agree on: messages, errors, negotiation, the handshake and framing. No I/O."""

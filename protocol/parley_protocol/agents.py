@@ -4,13 +4,17 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from parley_protocol.envelope import Params
 from parley_protocol.handshake import Access
+from parley_protocol.params import Params
 
 Login = Literal["found", "missing", "unknown"]
 Seconds = Annotated[float, Meta(gt=0, le=7 * 24 * 3600)]
 # A model's name does travel in argv, so it may not look like a flag.
 ModelName = Annotated[str, Meta(pattern=r"^[^\s\x00-][^\x00\n]*$", max_length=1024)]
+Count = Annotated[int, Meta(ge=1)]
+Command = Annotated[str, Meta(pattern=r"^[^\x00]+$")]
+Word = Annotated[str, Meta(pattern=r"^[^\x00]*$")]
+VariableName = Annotated[str, Meta(pattern=r"^[^\x00=]+$")]
 
 
 class ListParams(Params, frozen=True):
@@ -55,15 +59,26 @@ class HealthReport(Struct):
     warnings: list[str]
 
 
-class RunParams(Params, frozen=True, kw_only=True):
+class RunOptions(Params, frozen=True, kw_only=True):
+    """How an agent is run, whether it is asked alone or in a panel.
+
+    A field added here becomes a parameter of `agents.run`, `jobs.start` and `panels.ask`, a flag of `parley ask`
+    and an argument of the MCP tools. An agent's description reads it from `turn.options`.
+    """
+
+    system_prompt: Annotated[str | None, Meta(description="Instructions in place of the agent's own.")] = None
+    timeout: Annotated[Seconds | None, Meta(description="Seconds. Default: 1800.")] = None
+    skip_git_repo_check: Annotated[bool, Meta(extra={"flag": False})] = True
+
+
+class RunParams(RunOptions, frozen=True, kw_only=True):
+    """The parameters of `agents.run` and `jobs.start`."""
+
     agent: Annotated[str | None, Meta(description="Default: `default_agent`, or the first one installed.")] = None
     prompt: str
     cwd: Annotated[str | None, Meta(description="An absolute path. Default: an empty folder.")] = None
     model: ModelName | None = None
-    system_prompt: str | None = None
-    timeout: Seconds | None = None
     access: Access = "read"
-    skip_git_repo_check: bool = True
     conversation: Annotated[str, Meta(min_length=1, max_length=200)] | None = None
     resume: Annotated[bool, Meta(description="False starts the named conversation over.")] = True
     args: Annotated[list[str], Meta(max_length=100, description="Only the agent's `supported_args`.")] = []
@@ -85,3 +100,39 @@ class Answer(Struct):
     usage: Usage | None
     duration: float
     job_id: str | None = None
+    tool_calls: Annotated[int, Meta(description="How many the agent made; `jobs.events` has them.")] = 0
+    changed_files: list[str] = []
+    warnings: list[str] = []
+
+
+class AgentConfig(Struct, frozen=True, omit_defaults=True):
+    """A new agent, or overrides of a built-in one."""
+
+    command: Command | None = None
+    driver: Literal["file", "acp"] | None = None
+    warm: bool = True
+    supported_args: list[str] | None = None
+    extra_args: list[Word] = []
+    env_vars: dict[VariableName, Word] = {}
+    timeout: Seconds = 1800
+    model: ModelName | None = None
+    max_jobs: Count | None = None
+    supports_skip_git_check: bool = False
+    skip_git_check_position: Literal["before_extra_args", "after_extra_args"] = "before_extra_args"
+
+
+class AddAgentParams(AgentConfig, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """The parameters of `agents.add`."""
+
+    name: Annotated[str, Meta(pattern=r"^\w[\w.-]*$", max_length=64)]
+    replace: bool = False
+
+
+class RemoveAgentParams(Params, frozen=True):
+    name: str
+
+
+class AgentChange(Struct):
+    name: str
+    command: str
+    installed: bool

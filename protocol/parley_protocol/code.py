@@ -5,7 +5,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from parley_protocol.agents import Seconds
-from parley_protocol.envelope import Params
+from parley_protocol.params import Params
 
 
 def is_legacy_method(name: str) -> bool:

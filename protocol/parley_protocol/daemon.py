@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from parley_protocol.envelope import Params
+from parley_protocol.params import Params
 
 
 class NoParams(Params, frozen=True):

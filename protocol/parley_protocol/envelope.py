@@ -10,10 +10,6 @@ from parley_protocol.errors import ParleyError
 RequestId = str | int | float | None
 
 
-class Params(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
-    """The base of every method's parameters: a field that the daemon does not know is refused by name."""
-
-
 class Metadata(Struct):
     timestamp: str | float | None = None
     session_id: str | None = None

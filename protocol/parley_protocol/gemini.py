@@ -4,8 +4,23 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from parley_protocol.config import GeminiConfig
-from parley_protocol.envelope import Params
+from parley_protocol.agents import Command, ModelName, Seconds
+from parley_protocol.params import Params
+
+
+class GeminiConfig(Struct, frozen=True):
+    """The `[gemini]` table, and the keys of a project's gemini-config.json."""
+
+    enabled: bool = True
+    auto_consult: bool = True
+    cli_command: Command = "gemini"
+    timeout: Seconds = 300
+    rate_limit_delay: Annotated[float, Meta(ge=0, le=3600)] = 2.0
+    max_context_length: Annotated[int, Meta(ge=0)] = 100_000
+    log_consultations: bool = True
+    sandbox_mode: bool = False
+    debug_mode: bool = False
+    model: ModelName | None = None
 
 
 class ConsultParams(Params, frozen=True):

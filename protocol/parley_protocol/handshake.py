@@ -11,9 +11,9 @@ from typing import Literal
 
 from msgspec import Struct
 
-from parley_protocol.envelope import Params
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.limits import Limits
+from parley_protocol.params import Params
 from parley_protocol.versions import Version
 
 Access = Literal["read", "write"]

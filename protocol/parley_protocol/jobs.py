@@ -5,16 +5,32 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from parley_protocol.agents import Usage
-from parley_protocol.envelope import Params
+from parley_protocol.handshake import Access
+from parley_protocol.params import Params
 
 PAGE_CHARACTERS = 1_000_000
 
 Status = Literal["queued", "running", "completed", "failed", "cancelled", "interrupted"]
 Offset = Annotated[int, Meta(ge=0, le=2**53, description="Counted in Unicode code points.")]
+Action = Literal["read", "search", "edit", "command", "other"]
+
+
+class JobAttempt(Struct, kw_only=True):
+    """One run of one agent for a job. Attempts are numbered from 1."""
+
+    number: int
+    agent: str
+    status: Status = "running"
+    started_at: str
+    duration: float = 0
+    model: str | None = None
+    usage: Usage | None = None
+    error: str | None = None
+    error_type: str | None = None
 
 
 class Job(Struct, kw_only=True):
-    """Times are ISO 8601. `duration` leaves out the time in the queue, and `length` is that of the text."""
+    """A job's state. Times are ISO 8601. `duration` leaves out the time in the queue; `length` is that of the text."""
 
     job_id: str
     kind: str = "agent"
@@ -36,6 +52,10 @@ class Job(Struct, kw_only=True):
     error: str | None = None
     error_type: str | None = None
     suggestion: str | None = None
+    access: Annotated[Access | None, Meta(description="Null for a job that an older Parley stored.")] = None
+    attempts: list[JobAttempt] = []
+    changed_files: Annotated[list[str], Meta(description="With write access: paths from `cwd`.")] = []
+    warnings: list[str] = []
 
     @property
     def ended(self) -> bool:
@@ -73,3 +93,34 @@ class JobList(Struct):
 
     jobs: list[Job]
     warnings: list[str]
+
+
+class EventsParams(JobParams, frozen=True):
+    """The parameters of `jobs.events`."""
+
+    after: Annotated[int, Meta(ge=0, le=2**53, description="Only events with a higher `seq`.")] = 0
+    limit: Annotated[int, Meta(ge=1, le=10_000)] = 1000
+
+
+class Event(Struct, kw_only=True, omit_defaults=True):
+    """One entry of a job's trail. Pass over a `kind` that you do not know."""
+
+    seq: int
+    time: str
+    attempt: int
+    kind: Annotated[str, Meta(description="start, text, tool, retry, usage or end.")]
+    agent: str | None = None
+    offset: Annotated[int | None, Meta(description="Where a message begins in all that the agent said.")] = None
+    action: Action | None = None
+    tool: Annotated[str | None, Meta(description="The CLI's own name for the tool.")] = None
+    target: Annotated[str | None, Meta(description="The path, pattern or command.")] = None
+    status: Status | None = None
+    error_type: str | None = None
+    usage: Usage | None = None
+
+
+class EventPage(Struct):
+    """Some of a job's events, oldest first. While there are more, `next` is the `after` of the next page."""
+
+    events: list[Event]
+    next: int | None

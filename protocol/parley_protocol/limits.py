@@ -19,6 +19,7 @@ class Limits(Struct, frozen=True):
     handshake_seconds: float = 10
     stall_seconds: float = 10
     kill_seconds: float = 3
+    job_events: int = 10_000
 
 
 LIMITS = Limits()

@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 import msgspec
 from msgspec import Struct
 
-from parley_protocol import agents, code, config, daemon, gemini, handshake, jobs, notifications, panels, registry
+from parley_protocol import agents, code, daemon, gemini, handshake, jobs, notifications, panels, registry
 from parley_protocol.errors import ParleyError, did_you_mean
 
 P = TypeVar("P", bound=Struct)
@@ -14,7 +14,7 @@ R = TypeVar("R")
 
 
 class Method(Struct, Generic[P, R], frozen=True):
-    """`since` is a version of the method's capability, or else of the protocol. Only a capability needs a handshake."""
+    """One method of the protocol. Only a method that belongs to a capability needs a handshake."""
 
     name: str
     params: type[P]
@@ -22,12 +22,22 @@ class Method(Struct, Generic[P, R], frozen=True):
     summary: str
     capability: str | None = None
     since: str = "1.0.0"
+    """A version of the method's capability, or else of the protocol."""
+    first_params: tuple[str, ...] = ()
+    """The released order of the parameters, where that is not the order of their declaration."""
+
+    @property
+    def param_names(self) -> tuple[str, ...]:
+        """In the order in which they may be given by position."""
+        return tuple(dict.fromkeys((*self.first_params, *self.params.__struct_fields__)))
 
     def read_params(self, by_position: tuple[Any, ...], by_name: dict[str, Any]) -> P:
-        fields = self.params.__struct_fields__
-        if len(by_position) > len(fields):
-            raise ParleyError.invalid_params(f"{self.name} takes at most {len(fields)} parameters.")
-        given = dict(zip(fields, by_position, strict=False)) if by_position else by_name
+        given = by_name
+        if by_position:
+            names = self.param_names
+            if len(by_position) > len(names):
+                raise ParleyError.invalid_params(f"{self.name} takes at most {len(names)} parameters.")
+            given = dict(zip(names, by_position, strict=False))
         try:
             return msgspec.convert(given, self.params)
         except (msgspec.ValidationError, UnicodeError):
@@ -48,6 +58,12 @@ class Method(Struct, Generic[P, R], frozen=True):
             raise ParleyError.invalid_params(cause[:500]) from None
 
 
+_RUN_ORDER = (
+    *("agent", "prompt", "cwd", "model", "system_prompt", "timeout", "access", "skip_git_repo_check"),
+    *("conversation", "resume", "args"),
+)
+_PANEL_ORDER = ("prompt", "system_prompt", "timeout", "skip_git_repo_check", "agents", "cwd", "detach")
+
 INITIALIZE = Method("initialize", handshake.ClientHello, handshake.ServerHello, "The Client Hello.")
 READY = Method("ready", handshake.Ready, handshake.Ready, "End the handshake.")
 PING = Method("ping", daemon.NoParams, daemon.Pong, "Check the connection.")
@@ -59,10 +75,12 @@ CANCEL_REQUEST = Method(
 )
 
 AGENTS_LIST = Method("agents.list", agents.ListParams, agents.AgentList, "List the agents.", "agents")
-AGENTS_RUN = Method("agents.run", agents.RunParams, agents.Answer, "Ask an agent, and wait.", "agents")
-AGENTS_ADD = Method("agents.add", config.AddAgentParams, config.AgentChange, "Add an agent.", "agents", since="1.2.0")
+AGENTS_RUN = Method(
+    "agents.run", agents.RunParams, agents.Answer, "Ask an agent, and wait.", "agents", first_params=_RUN_ORDER
+)
+AGENTS_ADD = Method("agents.add", agents.AddAgentParams, agents.AgentChange, "Add an agent.", "agents", since="1.2.0")
 AGENTS_REMOVE = Method(
-    "agents.remove", config.RemoveAgentParams, config.AgentChange, "Remove an agent.", "agents", since="1.2.0"
+    "agents.remove", agents.RemoveAgentParams, agents.AgentChange, "Remove an agent.", "agents", since="1.2.0"
 )
 AGENTS_CHECK = Method(
     "agents.check", agents.CheckParams, agents.HealthReport, "Examine the agents.", "agents", since="1.3.0"
@@ -87,13 +105,18 @@ GEMINI_AUTO_CONSULT = Method(
     since="1.1.0",
 )
 
-JOBS_START = Method("jobs.start", agents.RunParams, jobs.Job, "Ask an agent, and do not wait.", "jobs")
+JOBS_START = Method(
+    "jobs.start", agents.RunParams, jobs.Job, "Ask an agent, and do not wait.", "jobs", first_params=_RUN_ORDER
+)
 JOBS_GET = Method("jobs.get", jobs.GetParams, jobs.JobPage, "Get a job and a page of its text.", "jobs")
 JOBS_LIST = Method("jobs.list", jobs.JobListParams, jobs.JobList, "List jobs.", "jobs")
 JOBS_CANCEL = Method("jobs.cancel", jobs.JobParams, jobs.Job, "End a job.", "jobs")
 JOBS_WATCH = Method("jobs.watch", jobs.JobParams, jobs.Job, "Stream a job's text.", "jobs")
+JOBS_EVENTS = Method("jobs.events", jobs.EventsParams, jobs.EventPage, "Get a job's trail.", "jobs", since="1.2.0")
 
-PANELS_ASK = Method("panels.ask", panels.AskPanelParams, panels.PanelAnswers, "Ask several agents.", "panels")
+PANELS_ASK = Method(
+    "panels.ask", panels.AskPanelParams, panels.PanelAnswers, "Ask several agents.", "panels", first_params=_PANEL_ORDER
+)
 PANELS_MEET = Method("panels.meet", panels.MeetParams, panels.Meeting, "Hold a meeting.", "panels")
 PANELS_REVIEW = Method("panels.review", panels.ReviewParams, panels.Review, "Review changes.", "panels")
 PANELS_GET = Method("panels.get", jobs.JobParams, panels.Panel, "Get a panel's result so far.", "panels")

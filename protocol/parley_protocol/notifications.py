@@ -1,9 +1,12 @@
 """The notifications of protocol 1.1.0."""
 
-from msgspec import Struct
+from typing import Annotated
 
-from parley_protocol.envelope import Params, RequestId
+from msgspec import Meta, Struct
+
+from parley_protocol.envelope import RequestId
 from parley_protocol.jobs import Status
+from parley_protocol.params import Params
 
 SINCE = "1.1.0"
 PROGRESS = "progress"
@@ -17,6 +20,7 @@ class Progress(Struct, omit_defaults=True):
     status: Status
     activity: str
     text: str = ""
+    lines: Annotated[list[str], Meta(description="For a panel, `activity` as one line for each agent.")] = []
 
 
 class CancelRequest(Params, frozen=True):

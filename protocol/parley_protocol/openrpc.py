@@ -37,8 +37,8 @@ def _describe(method: Method[Any, Any], params: dict[str, Any], result: dict[str
         "name": method.name,
         "summary": method.summary,
         "params": [
-            {"name": name, "required": name in params.get("required", ()), "schema": schema}
-            for name, schema in params.get("properties", {}).items()
+            {"name": name, "required": name in params.get("required", ()), "schema": params["properties"][name]}
+            for name in method.param_names
         ],
         "paramStructure": "by-name",
         "result": {"name": "result", "schema": result},

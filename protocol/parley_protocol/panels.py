@@ -4,9 +4,9 @@ from typing import Annotated, Literal, get_args
 
 from msgspec import Meta, Struct
 
-from parley_protocol.agents import Seconds, Usage
-from parley_protocol.envelope import Params
+from parley_protocol.agents import RunOptions, Seconds, Usage
 from parley_protocol.jobs import Job
+from parley_protocol.params import Params
 
 Vote = Literal["agree", "disagree", "abstain"]
 ConsensusType = Literal["unanimous", "supermajority", "majority"]
@@ -14,18 +14,25 @@ Severity = Literal["critical", "high", "medium", "low", "info"]
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 PANEL_KINDS = ("answers", "meeting", "review")
 
+Members = Annotated[list[str], Meta(max_length=16, description="Default: the installed ones.")]
+Detach = Annotated[bool, Meta(description="Return at once; `panels.get` has the result later.")]
+
 
 class PanelParams(Params, frozen=True, kw_only=True):
-    agents: Annotated[list[str], Meta(max_length=16, description="Default: the installed ones.")] = []
+    """Who takes part in a panel, and where they work."""
+
+    agents: Members = []
     cwd: str | None = None
-    detach: Annotated[bool, Meta(description="Return at once; `panels.get` has the result later.")] = False
+    detach: Detach = False
 
 
-class AskPanelParams(PanelParams, frozen=True):
+class AskPanelParams(RunOptions, frozen=True, kw_only=True):
+    """The parameters of `panels.ask`."""
+
     prompt: str
-    system_prompt: str | None = None
-    timeout: Seconds | None = None
-    skip_git_repo_check: bool = True
+    agents: Members = []
+    cwd: str | None = None
+    detach: Detach = False
 
 
 class Contribution(Struct, omit_defaults=True):

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct, field
 
 from parley_protocol.agents import Seconds
-from parley_protocol.envelope import Params
+from parley_protocol.params import Params
 
 Mode = Literal["ast", "runtime", "hybrid"]
 

@@ -6,10 +6,10 @@ from msgspec import Meta
 
 PROTOCOLS = ("1.0.0", "1.1.0", "1.2.0", "1.3.0")
 CAPABILITIES = {
-    "agents": "1.3.0",
+    "agents": "1.4.0",
     "gemini": "1.1.0",
-    "jobs": "1.1.0",
-    "panels": "1.0.0",
+    "jobs": "1.2.0",
+    "panels": "1.1.0",
     "code": "1.0.0",
     "registry": "1.0.0",
 }

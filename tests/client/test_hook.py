@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from parley_daemon.gemini.masking import mask_keys
+from parley_daemon.features.consult.masking import mask_keys
 from support.world import write
 
 UNSURE = "I'm not sure this is right."

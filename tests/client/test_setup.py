@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from parley.hosts import json_edits
-from parley_protocol.documents import read_json
+from parley_common.documents import read_json
 from support.world import SCRIPTS, write
 
 BRIDGE = str(SCRIPTS / "parley-mcp")

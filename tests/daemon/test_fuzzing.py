@@ -7,18 +7,21 @@ from pathlib import Path
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+from parley_common.config import Config
 from parley_daemon.agents.catalog import Catalog
+from parley_daemon.agents.events import Text
 from parley_daemon.agents.reply import Reply
-from parley_daemon.panels.findings import read_findings
-from parley_daemon.panels.votes import read_vote
+from parley_daemon.features.panels.votes import read_vote
+from parley_daemon.features.review.findings import read_findings
 from parley_protocol import codec
-from parley_protocol.config import AgentConfig, Config
+from parley_protocol.agents import AgentConfig
 from parley_protocol.errors import ParleyError
 from parley_protocol.jobs import Job
 
 TYPES = "system result stream_event init message tool_use error turn.completed turn.failed item.completed item.started"
+TYPES += " assistant user tool_result"
 KEYS = "subtype status role content result event delta text item error message usage stats models"
-KEYS += " input_tokens retry_delay_ms"
+KEYS += " input_tokens retry_delay_ms tool_id parameters command changes"
 WORDS = ["success", "assistant", "api_retry", "agent_message", "Reconnecting", "[API Error: 429]", "\ud83d", "한", " "]
 
 values = st.recursive(
@@ -45,17 +48,19 @@ logs = st.sampled_from(
 )
 @example("codex", [b'{"type": "turn.completed", "usage": {"input_tokens": 1%s}}\n' % (b"0" * 400)], 0)
 def test_a_reader_survives_any_output_and_its_text_can_be_stored(name, pieces, exit_code):
-    agent, text = Catalog(Config(agents={"custom": AgentConfig()}), Path()).find(name), []
-    reply = Reply(text.append, text.append)
-    reader = agent.reader(reply)
-    reader.complaints.on_line = lambda line: agent.read_log_line(line, reply)
+    agent = Catalog(Config(agents={"custom": AgentConfig()}), Path()).find(name)
+    events = []
+    reply = Reply(events.append)
+    reader = agent.one_shot.reader(reply, agent.fault)
+    reader.stderr.on_line = lambda line: agent.read_log_line(line, reply)
     with contextlib.suppress(ParleyError):
         for piece in pieces:
             reader.feed(piece)
         reader.finish(exit_code)
         assert reply.has_answer
+    text = [event.text for event in events if isinstance(event, Text)]
     assert "".join(text).encode().decode() == "".join(text)
-    job = Job(job_id="", agent="", cwd="", created_at="", model=reply.model, usage=reply.usage)
+    job = Job(job_id="", agent="", cwd="", created_at="", model=reply.model, usage=reply.usage and reply.usage.usage)
     assert codec.decode(codec.encode(job))["agent"] == ""
 
 

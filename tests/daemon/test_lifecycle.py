@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from parley_protocol.home import Home
+from parley_common.home import Home
 from support.waiting import alive, pid_from, until
 from support.world import write
 

@@ -3,7 +3,7 @@ import signal
 
 import pytest
 
-from parley_daemon.panels.votes import passes, read_vote
+from parley_daemon.features.panels.votes import passes, read_vote
 from parley_protocol.panels import VoteSummary
 from support.waiting import alive, pid_from, until
 from support.world import write

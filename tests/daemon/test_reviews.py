@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from parley_daemon.panels.findings import read_findings
+from parley_daemon.features.review.findings import read_findings
 from support.waiting import until
 from support.world import write
 

@@ -5,7 +5,8 @@ import sqlite3
 import pytest
 
 from parley import ParleyError
-from parley_daemon.database import MIGRATIONS, Database
+from parley_daemon.storage.database import Database
+from parley_daemon.storage.migrations import MIGRATIONS
 from support.waiting import until
 
 

@@ -1,42 +1,111 @@
-"""Imports point one way."""
+"""Imports point down the layers of docs/architecture.md, indirect imports included."""
 
 import ast
+import graphlib
 
 import pytest
 
 from support.world import ROOT
 
-OURS = {"parley", "parley_daemon", "parley_mcp", "parley_protocol"}
-IO = {"asyncio", "socket", "subprocess", "sqlite3", "threading", "shutil"}
+SOURCES = ("protocol", "common", "daemon", "bridge_mcp", "clients/python")
+IO = ("asyncio", "socket", "subprocess", "sqlite3", "threading", "shutil", "os", "pathlib")
+DAEMON_LAYERS = [["app"], ["handlers"], ["features"], ["jobs"], ["agents"], ["server", "storage", "config"], ["system"]]
 
 
-def imports(folder):
-    paths = list((ROOT / folder).rglob("*.py"))
-    assert paths
-    for path in paths:
-        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-            if isinstance(node, ast.Import):
-                yield from (alias.name for alias in node.names)
-            elif isinstance(node, ast.ImportFrom):
-                yield from (f"{node.module}.{alias.name}" for alias in node.names)
+def source_files():
+    files = {}
+    for folder in SOURCES:
+        for path in (ROOT / folder).rglob("*.py"):
+            parts = path.relative_to(ROOT / folder).with_suffix("").parts
+            files[".".join(parts).removesuffix(".__init__")] = path
+    return files
 
 
-@pytest.mark.parametrize(
-    ("folder", "forbidden"),
-    [
-        ("protocol", OURS - {"parley_protocol"} | IO),
-        ("clients/python", {"parley_daemon", "parley_mcp", "jsonrpcserver"}),
-        ("bridge_mcp", {"parley_daemon", "jsonrpcserver", "mcp"}),
-        ("daemon", {"parley", "parley_mcp"}),
-        ("daemon/parley_daemon/registry", {"parley_daemon.agents", "parley_daemon.jobs"}),
-        ("daemon/parley_daemon/repl", {"parley_daemon.agents", "parley_daemon.jobs"}),
-        ("daemon/parley_daemon/server", {"parley_daemon.agents", "parley_daemon.jobs", "parley_daemon.gemini"}),
-        (
-            "daemon/parley_daemon/agents",
-            {"parley_daemon.server", "parley_daemon.jobs", "parley_protocol.methods", "parley_protocol.envelope"},
-        ),
-    ],
-)
-def test_a_package_imports_nothing_that_it_should_not_know(folder, forbidden):
-    prefixes = tuple(f"{name}." for name in forbidden)
-    assert [name for name in imports(folder) if f"{name}.".startswith(prefixes)] == []
+FILES = source_files()
+TREES = {module: ast.parse(path.read_text("utf-8")) for module, path in FILES.items()}
+
+
+def imports_of(module):
+    """Wherever they stand: inside a function, or only for the type checker."""
+    for node in ast.walk(TREES[module]):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            assert node.level == 0, f"{module} has a relative import"
+            for alias in node.names:
+                submodule = f"{node.module}.{alias.name}"
+                yield submodule if submodule in FILES else node.module
+
+
+GRAPH = {module: set(imports_of(module)) for module in FILES}
+
+
+def is_in(module, *packages):
+    return f"{module}.".startswith(tuple(f"{package}." for package in packages))
+
+
+def chains(package, forbidden):
+    """For each forbidden module that `package` imports, directly or not, one chain of imports that leads there."""
+    routes = {module: module for module in GRAPH if is_in(module, package)}
+    assert routes, f"there is no {package}"
+    pending = list(routes)
+    for module in pending:
+        for imported in GRAPH.get(module, set()) - routes.keys():
+            routes[imported] = f"{routes[module]} -> {imported}"
+            pending.append(imported)
+    return [route for module, route in routes.items() if is_in(module, *forbidden)]
+
+
+def daemon(*names):
+    return [f"parley_daemon.{name}" for name in names]
+
+
+def layer_rules():
+    for depth, layer in enumerate(DAEMON_LAYERS):
+        above = [name for higher in DAEMON_LAYERS[:depth] for name in higher]
+        yield from ((package, daemon(*above)) for package in daemon(*layer))
+
+
+JSON_RPC = ["parley_daemon.server", "parley_protocol.methods", "parley_protocol.envelope", "jsonrpcserver"]
+RULES = [
+    *layer_rules(),
+    ("parley_protocol", ["parley", "parley_common", "parley_daemon", "parley_mcp", *IO]),
+    ("parley_common", ["parley", "parley_daemon", "parley_mcp"]),
+    ("parley", ["parley_daemon", "parley_mcp", "jsonrpcserver"]),
+    ("parley_mcp", ["parley_daemon", "jsonrpcserver", "mcp"]),
+    ("parley_daemon", ["parley", "parley_mcp"]),
+    ("parley_daemon.agents", JSON_RPC),
+    ("parley_daemon.jobs", JSON_RPC),
+    ("parley_daemon.features", JSON_RPC),
+    ("parley_daemon.features.registry", daemon("agents", "jobs")),
+    ("parley_daemon.features.repl", daemon("agents", "jobs")),
+    ("parley_daemon.agents.clis", daemon("agents.runners", "agents.catalog")),
+    ("parley_daemon.agents.runners", daemon("agents.clis")),
+]
+
+
+@pytest.mark.parametrize(("package", "forbidden"), RULES, ids=[package for package, _ in RULES])
+def test_a_package_imports_nothing_that_it_should_not_know(package, forbidden):
+    assert chains(package, forbidden) == []
+
+
+def test_an_indirect_import_is_seen():
+    (chain,) = chains("parley_daemon.handlers", ["parley_daemon.storage.writer"])
+    assert chain.count("->") > 1
+
+
+def test_the_daemon_has_no_module_outside_its_layers():
+    layers = daemon("__main__", *(name for layer in DAEMON_LAYERS for name in layer))
+    assert [module for module in FILES if module.startswith("parley_daemon.") and not is_in(module, *layers)] == []
+
+
+def test_no_modules_import_each_other():
+    """The client's `__init__` files are left out: they import their packages' modules lazily, to start quickly."""
+    graph = {module: imported for module, imported in GRAPH.items() if module not in ("parley", "parley.cli")}
+    assert list(graphlib.TopologicalSorter(graph).static_order())
+
+
+def test_every_public_class_has_a_docstring():
+    classes = [(module, node) for module, tree in TREES.items() for node in tree.body if isinstance(node, ast.ClassDef)]
+    bare = [f"{module}.{node.name}" for module, node in classes if node.name[0] != "_" and not ast.get_docstring(node)]
+    assert bare == []

@@ -7,9 +7,11 @@ import click
 import msgspec
 
 from parley.cli.root import parley
+from parley_common.config import Config
 from parley_mcp.catalog import TOOLS
-from parley_protocol.config import AgentConfig, Config, GeminiConfig
+from parley_protocol.agents import AgentConfig
 from parley_protocol.errors import Code
+from parley_protocol.gemini import GeminiConfig
 from parley_protocol.limits import Limits
 from parley_protocol.methods import METHODS
 from parley_protocol.release import VERSION

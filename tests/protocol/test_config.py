@@ -1,9 +1,10 @@
 import pytest
 
-from parley_protocol.config import AgentConfig, GeminiConfig
-from parley_protocol.config_reading import read_config
-from parley_protocol.documents import read_json
+from parley_common.config_reading import read_config
+from parley_common.documents import read_json
+from parley_protocol.agents import AgentConfig
 from parley_protocol.errors import ParleyError
+from parley_protocol.gemini import GeminiConfig
 
 TEXT = 'max_access = "write"\n[agents.Mine]\ncommand = "my tool"\ntimeout = "5"\nenv_vars = {PORT = 80}\n'
 

@@ -1,7 +1,7 @@
 import pytest
 
 from detection import accuracy
-from parley_protocol.detection import Detector
+from parley_common.detection import Detector
 
 DETECTOR = Detector()
 

@@ -7,7 +7,7 @@ from semver import Version
 
 import freezing
 import generate
-from parley_protocol import schemas
+import schema_files
 
 TODAY = freezing.read_schemas(generate.SCHEMAS)
 
@@ -25,7 +25,7 @@ def test_the_committed_files_are_what_the_declarations_generate():
 
 
 def test_each_is_a_valid_json_schema():
-    for text in schemas.generate().values():
+    for text in schema_files.generate().values():
         Draft202012Validator.check_schema(json.loads(text))
 
 

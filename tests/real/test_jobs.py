@@ -90,7 +90,7 @@ def test_progress_names_the_tool_and_the_answer_is_the_last_message(world, stub,
     if agent == "codex":
         prompt = shell(agent, "sleep 1; cat a.txt")
     assert world.ask(prompt, agent, on_progress=seen.append).text.startswith("tool said")
-    assert any(progress.activity.startswith(("using ", "running ")) for progress in seen), seen
+    assert any(progress.activity.startswith(("reading ", "running ")) for progress in seen), seen
 
 
 @pytest.mark.parametrize("way", ["cancel", "kill -9"])

@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 from parley import Client, ParleyError
-from parley_protocol.home import Home
+from parley_common.home import Home
 from support.peers import McpHost, RawClient
 from support.waiting import alive, until
 

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from parley.link import Link, OnProgress
 from parley.options import (
+    AskPanelOptions,
     Folder,
     PanelOptions,
     RegistryOptions,
@@ -19,6 +20,7 @@ from parley.options import (
     run_params,
 )
 from parley.startup import is_older, join, make_hello
+from parley_common.home import Home
 from parley_protocol import methods
 from parley_protocol.agents import AgentList, Answer, ListParams
 from parley_protocol.code import CodeParams, Execution
@@ -32,8 +34,17 @@ from parley_protocol.gemini import (
     StatusParams,
 )
 from parley_protocol.handshake import Access, ServerHello
-from parley_protocol.home import Home
-from parley_protocol.jobs import PAGE_CHARACTERS, GetParams, Job, JobList, JobListParams, JobPage, JobParams
+from parley_protocol.jobs import (
+    PAGE_CHARACTERS,
+    EventPage,
+    EventsParams,
+    GetParams,
+    Job,
+    JobList,
+    JobListParams,
+    JobPage,
+    JobParams,
+)
 from parley_protocol.methods import Method, P, R
 from parley_protocol.panels import ConsensusType, Meeting, Panel, PanelAnswers, Review
 
@@ -116,6 +127,10 @@ class AsyncClient:
         """Hands all that the agent says to `on_progress`, from the start, and returns when the job has ended."""
         return await self._request(methods.JOBS_WATCH, JobParams(job_id), on_progress)
 
+    async def events(self, job_id: str, *, after: int = 0, limit: int = 1000) -> EventPage:
+        """A page of a job's trail: what its agent read, searched, ran and edited."""
+        return await self._request(methods.JOBS_EVENTS, EventsParams(job_id, after, limit))
+
     async def cancel(self, job_id: str) -> Job:
         return await self._request(methods.JOBS_CANCEL, JobParams(job_id))
 
@@ -132,23 +147,9 @@ class AsyncClient:
         params = ConsultParams(query, context, comparison_mode, force_consult, folder_or_none(cwd))
         return await self._request(methods.GEMINI_CONSULT, params, on_progress)
 
-    async def ask_panel(
-        self,
-        prompt: str,
-        *,
-        system_prompt: str | None = None,
-        timeout: float | None = None,
-        skip_git_repo_check: bool = True,
-        **options: Unpack[PanelOptions],
-    ) -> PanelAnswers:
+    async def ask_panel(self, prompt: str, **options: Unpack[AskPanelOptions]) -> PanelAnswers:
         """Asks several agents at once. An agent's failure is in the result, and is not raised."""
-        own = {
-            "prompt": prompt,
-            "system_prompt": system_prompt,
-            "timeout": timeout,
-            "skip_git_repo_check": skip_git_repo_check,
-        }
-        return await self._convene(methods.PANELS_ASK, own, options)
+        return await self._start_panel(methods.PANELS_ASK, {"prompt": prompt}, options)
 
     async def meet(
         self,
@@ -165,12 +166,14 @@ class AsyncClient:
             "timeout_per_round": timeout_per_round,
             "consensus_type": consensus_type,
         }
-        return await self._convene(methods.PANELS_MEET, own, options)
+        return await self._start_panel(methods.PANELS_MEET, own, options)
 
     async def review(
         self, *, base: str | None = None, focus: str = "", timeout: float | None = None, **options: Unpack[PanelOptions]
     ) -> Review:
-        return await self._convene(methods.PANELS_REVIEW, {"base": base, "focus": focus, "timeout": timeout}, options)
+        return await self._start_panel(
+            methods.PANELS_REVIEW, {"base": base, "focus": focus, "timeout": timeout}, options
+        )
 
     async def panel(self, job_id: str) -> Panel:
         """A panel's result so far."""
@@ -181,8 +184,8 @@ class AsyncClient:
     ) -> Execution:
         """Runs code in this session's own Python process. It is not a sandbox."""
         done = await self._request(methods.EXECUTE_CODE, CodeParams(code, language, timeout, folder_or_none(cwd)))
-        before, self._coded_in = self._coded_in, self._joined
-        done.state_lost |= before not in (None, self._joined)  # the process ended with the last connection
+        done.state_lost |= self._coded_in not in (None, self._joined)  # the process ended with the last connection
+        self._coded_in = self._joined
         return done
 
     async def registry_context(self, **options: Unpack[RegistryOptions]) -> dict[str, Any]:
@@ -201,7 +204,7 @@ class AsyncClient:
     async def set_auto_consult(self, enable: bool | None = None, *, cwd: Folder | None = ".") -> AutoConsult:
         return await self._request(methods.GEMINI_SET_AUTO_CONSULT, AutoConsultParams(enable, folder_or_none(cwd)))
 
-    async def _convene(self, method: Method[P, R], own: Mapping[str, Any], options: PanelOptions) -> R:
+    async def _start_panel(self, method: Method[P, R], own: Mapping[str, Any], options: PanelOptions) -> R:
         on_progress = options.pop("on_progress", None)
         shared: dict[str, Any] = {
             **options,

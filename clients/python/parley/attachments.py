@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import BinaryIO
 
-from parley_protocol.documents import read_text, unreadable
+from parley_common.documents import read_text, unreadable
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.limits import LIMITS
 

@@ -8,12 +8,12 @@ from typing import Any, cast
 
 import msgspec
 
+from parley_common.home import Home
 from parley_protocol import codec
 from parley_protocol.envelope import RequestId
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.framing import LineFramer
 from parley_protocol.handshake import ClientHello, Ready, ServerHello, State, Step, advance
-from parley_protocol.home import Home
 from parley_protocol.limits import LIMITS
 from parley_protocol.methods import CANCEL_REQUEST, INITIALIZE, READY, Method, P, R
 from parley_protocol.notifications import PROGRESS, Progress

@@ -5,8 +5,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypedDict
 
+import msgspec
+
 from parley.link import OnProgress
-from parley_protocol.agents import RunParams
+from parley.shared_options import SharedOptions
+from parley_protocol import agents
 from parley_protocol.errors import ParleyError
 from parley_protocol.handshake import Access
 from parley_protocol.registry import Mode
@@ -14,16 +17,13 @@ from parley_protocol.registry import Mode
 Folder = str | os.PathLike[str]
 
 
-class RunOptions(TypedDict, total=False):
+class RunOptions(SharedOptions, total=False):
     """The parameters of `agents.run`. `cwd` defaults to the current folder; with None the agent gets an empty one."""
 
     agent: str | None
     cwd: Folder | None
     model: str | None
-    system_prompt: str | None
-    timeout: float | None
     access: Access
-    skip_git_repo_check: bool
     conversation: str | None
     resume: bool
     args: list[str]
@@ -38,7 +38,13 @@ class PanelOptions(TypedDict, total=False):
     on_progress: OnProgress | None
 
 
+class AskPanelOptions(PanelOptions, SharedOptions, total=False):
+    """The parameters of `panels.ask`."""
+
+
 class RegistryOptions(TypedDict, total=False):
+    """The parameters of `registry.context`. Paths are taken from the current folder."""
+
     server_name: str
     tools: Folder
     scan_dir: Folder
@@ -63,9 +69,19 @@ def registry_params(options: Mapping[str, Any], base: Folder = ".") -> dict[str,
     return given | {"types": [absolute(Path(base, path)) for path in given.get("types", ())]}
 
 
-def run_params(prompt: str, options: RunOptions) -> RunParams:
+def run_params(prompt: str, options: RunOptions) -> agents.RunParams:
     fields: dict[str, Any] = {**options, "cwd": folder_or_none(options.get("cwd", "."))}
-    return RunParams(prompt=prompt, **fields)
+    return agents.RunParams(prompt=prompt, **fields)
+
+
+def shared_option_schemas() -> dict[str, dict[str, Any]]:
+    """The JSON Schema of each run option, less the `null` that stands for "unset". Flags and tools are made of it."""
+    schemas = {}
+    for name, schema in msgspec.json.schema(agents.RunOptions)["$defs"]["RunOptions"]["properties"].items():
+        choices = [choice for choice in schema.pop("anyOf", ()) if choice != {"type": "null"}]
+        merged = {**next(iter(choices), {}), **schema}
+        schemas[name] = {key: value for key, value in merged.items() if value is not None}
+    return schemas
 
 
 def absolute(folder: Folder) -> str:

@@ -8,10 +8,10 @@ from collections.abc import Mapping
 from subprocess import DEVNULL, PIPE
 
 from parley.link import Disconnected, Link
+from parley_common.home import OWNER_VARIABLE, Home
 from parley_protocol.daemon import ShutdownParams
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.handshake import ClientHello, ProtocolRange, ServerHello, Software
-from parley_protocol.home import OWNER_VARIABLE, Home
 from parley_protocol.methods import DAEMON_SHUTDOWN
 from parley_protocol.release import VERSION
 from parley_protocol.versions import CAPABILITIES, PROTOCOLS

@@ -65,6 +65,7 @@ class Client:
     job = _blocking(AsyncClient.job)
     jobs = _blocking(AsyncClient.jobs)
     watch = _blocking(AsyncClient.watch)
+    events = _blocking(AsyncClient.events)
     cancel = _blocking(AsyncClient.cancel)
     consult = _blocking(AsyncClient.consult)
     ask_panel = _blocking(AsyncClient.ask_panel)

@@ -39,6 +39,7 @@ export interface Limits {
   handshake_seconds?: number;
   stall_seconds?: number;
   kill_seconds?: number;
+  job_events?: number;
 }
 
 export interface Ready {
@@ -108,6 +109,10 @@ export interface Answer {
   usage: Usage | null;
   duration: number;
   job_id?: string | null;
+  /** How many the agent made; `jobs.events` has them. */
+  tool_calls?: number;
+  changed_files?: Array<string>;
+  warnings?: Array<string>;
 }
 
 /** What one turn used. `input_tokens` includes `cached_tokens`. */
@@ -210,7 +215,7 @@ export interface AutoConsultation {
   skipped?: string | null;
 }
 
-/** Times are ISO 8601. `duration` leaves out the time in the queue, and `length` is that of the text. */
+/** A job's state. Times are ISO 8601. `duration` leaves out the time in the queue; `length` is that of the text. */
 export interface Job {
   job_id: string;
   kind?: string;
@@ -232,6 +237,25 @@ export interface Job {
   error?: string | null;
   error_type?: string | null;
   suggestion?: string | null;
+  /** Null for a job that an older Parley stored. */
+  access?: "read" | "write" | null;
+  attempts?: Array<JobAttempt>;
+  /** With write access: paths from `cwd`. */
+  changed_files?: Array<string>;
+  warnings?: Array<string>;
+}
+
+/** One run of one agent for a job. Attempts are numbered from 1. */
+export interface JobAttempt {
+  number: number;
+  agent: string;
+  status?: "cancelled" | "completed" | "failed" | "interrupted" | "queued" | "running";
+  started_at: string;
+  duration?: number;
+  model?: string | null;
+  usage?: Usage | null;
+  error?: string | null;
+  error_type?: string | null;
 }
 
 /** `text` is a page of the answer; for a job that has not completed, of all that the agent has said. */
@@ -256,6 +280,12 @@ export interface JobPage {
   error?: string | null;
   error_type?: string | null;
   suggestion?: string | null;
+  /** Null for a job that an older Parley stored. */
+  access?: "read" | "write" | null;
+  attempts?: Array<JobAttempt>;
+  /** With write access: paths from `cwd`. */
+  changed_files?: Array<string>;
+  warnings?: Array<string>;
   text: string;
   next_offset?: number | null;
   prompt?: string | null;
@@ -265,6 +295,32 @@ export interface JobPage {
 export interface JobList {
   jobs: Array<Job>;
   warnings: Array<string>;
+}
+
+/** Some of a job's events, oldest first. While there are more, `next` is the `after` of the next page. */
+export interface EventPage {
+  events: Array<Event>;
+  next: number | null;
+}
+
+/** One entry of a job's trail. Pass over a `kind` that you do not know. */
+export interface Event {
+  seq: number;
+  time: string;
+  attempt: number;
+  /** start, text, tool, retry, usage or end. */
+  kind: string;
+  agent?: string | null;
+  /** Where a message begins in all that the agent said. */
+  offset?: number | null;
+  action?: "command" | "edit" | "other" | "read" | "search" | null;
+  /** The CLI's own name for the tool. */
+  tool?: string | null;
+  /** The path, pattern or command. */
+  target?: string | null;
+  status?: "cancelled" | "completed" | "failed" | "interrupted" | "queued" | "running" | null;
+  error_type?: string | null;
+  usage?: Usage | null;
 }
 
 export interface PanelAnswers {
@@ -526,6 +582,8 @@ export interface Progress {
   status: "cancelled" | "completed" | "failed" | "interrupted" | "queued" | "running";
   activity: string;
   text?: string;
+  /** For a panel, `activity` as one line for each agent. */
+  lines?: Array<string>;
 }
 
 export interface Methods {
@@ -595,7 +653,9 @@ export interface Methods {
       /** An absolute path. Default: an empty folder. */
       cwd?: string | null;
       model?: string | null;
+      /** Instructions in place of the agent's own. */
       system_prompt?: string | null;
+      /** Seconds. Default: 1800. */
       timeout?: number | null;
       access?: "read" | "write";
       skip_git_repo_check?: boolean;
@@ -697,7 +757,9 @@ export interface Methods {
       /** An absolute path. Default: an empty folder. */
       cwd?: string | null;
       model?: string | null;
+      /** Instructions in place of the agent's own. */
       system_prompt?: string | null;
+      /** Seconds. Default: 1800. */
       timeout?: number | null;
       access?: "read" | "write";
       skip_git_repo_check?: boolean;
@@ -749,11 +811,23 @@ export interface Methods {
     };
     result: Job;
   };
+  /** Get a job's trail. */
+  "jobs.events": {
+    params: {
+      job_id: string;
+      /** Only events with a higher `seq`. */
+      after?: number;
+      limit?: number;
+    };
+    result: EventPage;
+  };
   /** Ask several agents. */
   "panels.ask": {
     params: {
       prompt: string;
+      /** Instructions in place of the agent's own. */
       system_prompt?: string | null;
+      /** Seconds. Default: 1800. */
       timeout?: number | null;
       skip_git_repo_check?: boolean;
       /** Default: the installed ones. */

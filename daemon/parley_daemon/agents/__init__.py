@@ -1,1 +1,1 @@
-"""The AI CLIs: one file describes each, and running them is written once. Nothing here knows JSON-RPC."""
+"""The AI CLIs: `clis` describes each, and `runners` runs a description. Nothing here knows JSON-RPC."""

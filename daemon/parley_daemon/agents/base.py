@@ -1,9 +1,6 @@
 """What a description of a CLI consists of: how to start it, and how to read what it prints."""
 
-import contextlib
-import errno
-from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import ClassVar
 
@@ -11,49 +8,59 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from parley_daemon.agents import arguments
-from parley_daemon.agents.faults import classify, suggestion_for
+from parley_daemon.agents.faults import classify, error_class, suggestion_for
 from parley_daemon.agents.prompts import with_instructions, without_commands
-from parley_daemon.agents.readers import Reader
+from parley_daemon.agents.readers import Fault, Reader
 from parley_daemon.agents.reply import Reply
-from parley_daemon.agents.search import path_with
-from parley_daemon.environment import child_environment, find_program
-from parley_protocol.config import AgentConfig
+from parley_daemon.agents.turn import Launch, Turn
+from parley_daemon.system.environment import child_environment, find_program
+from parley_daemon.system.programs import path_with
+from parley_protocol.agents import AgentConfig
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.handshake import Access
 from parley_protocol.limits import LIMITS
 
 
-class Turn(Struct, frozen=True, kw_only=True):
-    """One question. `env` is already the child's, and `resume` is the CLI's own id of a conversation."""
-
-    prompt: str
-    cwd: Path
-    env: Mapping[str, str]
-    access: Access = "read"
-    model: str | None = None
-    system_prompt: str | None = None
-    skip_git_repo_check: bool = True
-    args: Sequence[str] = ()
-    resume: str | None = None
-    sandbox: bool = False
-    debug: bool = False
-
-    @property
-    def home(self) -> Path:
-        return Path(self.env.get("HOME") or Path.home())
+def _plain_prompt(turn: Turn) -> list[str]:
+    return [without_commands(with_instructions(turn.prompt, turn.options.system_prompt))]
 
 
-class Launch(Struct, kw_only=True):
-    """How to start the CLI. The driver writes `files`, readable by the user alone, before it does."""
+class OneShot(Struct, frozen=True):
+    """How to run a CLI as one process for one question."""
 
-    args: list[str]
-    stdin: str = ""
-    env: dict[str, str] = {}
-    files: dict[Path, str] = {}
+    launch: Callable[[Turn, Path], Launch]
+    """Is given the turn, and the private folder of this run."""
+    reader: Callable[[Reply, Fault], Reader]
+    expected_model: Callable[[Turn], str | None] = lambda _turn: None
+    """Reported where the CLI does not say which model answered."""
+
+
+class Acp(Struct, frozen=True):
+    """How to keep a CLI running, and ask it over the Agent Client Protocol. The defaults suit an unknown agent."""
+
+    launch: Callable[[Turn, Path], Launch]
+    """Is given the turn, and the private folder of the process. Turns that give the same launch share a process."""
+    prompt: Callable[[Turn], list[str]] = _plain_prompt
+    suits: Callable[[Turn], bool] = lambda _turn: True
+    """False for a turn that needs a process of its own."""
+    serves_any_folder: bool = False
+    """True only where nothing of one session's folder, such as its `.env`, can stay in the process."""
+    takes_model_at_start: bool = False
+    modes: Mapping[Access, str] = {}
+    """The session mode for each access."""
+    reports: tuple[str, ...] = ()
+    """Patterns of the files about a job that the process leaves in its TMPDIR."""
+    settings_files: Callable[[Turn], list[Path]] = lambda _turn: []
+    """What a process reads only when it starts."""
+    model_name: Callable[[str], str] = str
+    """From the id by which the CLI names a model."""
 
 
 class Agent:
-    """Methods that take a `Turn` run in a thread, so they may read the disk. They must not write to it."""
+    """The description of one CLI under one name. A subclass gives `one_shot`, `acp` or both.
+
+    The functions in those that take a `Turn` run in a thread, so they may read the disk. They must not write to it.
+    """
 
     program: ClassVar[str] = ""
     install_hint: ClassVar[str]
@@ -63,17 +70,38 @@ class Agent:
     note: ClassVar[str] = ""
     enforces_read_only: ClassVar[bool] = True
     only_when_named: ClassVar[bool] = False
+    is_last_resort: ClassVar[bool] = False
+    """Whether it is the default agent where no other is installed, though it is otherwise used only when named."""
+    has_container: ClassVar[bool] = False
+    """Whether it obeys `Turn.container`."""
+    package: ClassVar[str | None] = None
+    """The Python package whose version is this agent's, where `--version` would not say."""
     max_prompt_characters: ClassVar[int | None] = None
     safe_options: ClassVar[tuple[str, ...]] = ()
     """Where read-only is enforced, the only flags that a request may pass. Each takes a value."""
 
-    def __init__(self, name: str, config: AgentConfig, cache: Path, slip: str | None = None) -> None:
+    def __init__(self, name: str, config: AgentConfig, cache: Path, config_error: str | None = None) -> None:
         self.name = name
-        self.slip = slip
-        """What is wrong with a setting that says how to start it."""
         self.config = config
+        self.config_error = config_error
+        """What is wrong with a setting that says how to start it."""
         self.cache = cache
         self.command = config.command or self.program or name
+
+    @property
+    def one_shot(self) -> OneShot | None:
+        return None
+
+    @property
+    def acp(self) -> Acp | None:
+        return None
+
+    def acp_for(self, turn: Turn) -> Acp | None:
+        """None where the turn is to get a one-shot process."""
+        acp = self.acp
+        if acp is None or self.one_shot is None:
+            return acp
+        return acp if self.config.warm and self.config.driver != "file" and acp.suits(turn) else None
 
     @property
     def is_read_only(self) -> bool:
@@ -98,9 +126,9 @@ class Agent:
         return [*self.config.extra_args, *turn.args]
 
     def check_config(self) -> None:
-        if self.slip:
+        if self.config_error:
             cure = f"Until that is corrected {self.name} is not run, since it would start without that setting."
-            raise ParleyError.failure(Code.CONFIGURATION, self.slip, cure)
+            raise ParleyError.failure(Code.CONFIGURATION, self.config_error, cure)
 
     def check_prompt(self, prompt: str) -> None:
         if len(prompt.encode(errors="replace")) > LIMITS.prompt_bytes:
@@ -133,66 +161,8 @@ class Agent:
         message = f"The agent {self.name!r} is not installed: {self.command!r} was not found."
         raise ParleyError.failure(Code.CLI_NOT_FOUND, message, self.install_hint)
 
-    @contextlib.contextmanager
-    def starting(self) -> Iterator[None]:
-        """Explains why a program that exists could not be started."""
-        try:
-            yield
-        except OSError as error:
-            if error.errno not in (errno.ENOENT, errno.EACCES, errno.ENOEXEC, errno.E2BIG, errno.ENOTDIR):
-                raise
-            message = f"{self.name}: could not start {error.filename or self.command}: {error.strerror}."
-            cure = (
-                "Check that the folder still exists, and that the program's `#!` line names an installed interpreter."
-            )
-            raise ParleyError.failure(Code.EXECUTION, message, cure) from None
-
     def fault(self, detail: str, code: Code | None = None) -> ParleyError:
         """The error for something that this CLI reported."""
         code = code or classify(detail)
         suggestion = self.login_hint if code is Code.AUTHENTICATION else suggestion_for(code, detail)
-        return ParleyError.failure(code, f"{self.name}: {detail.strip()[:2000]}", suggestion)
-
-
-class OneShotAgent(Agent, ABC):
-    """Can be started for one question."""
-
-    @abstractmethod
-    def launch(self, turn: Turn, folder: Path) -> Launch:
-        """`folder` is the job's own."""
-
-    @abstractmethod
-    def reader(self, reply: Reply) -> Reader: ...
-
-    def expected_model(self, turn: Turn) -> str | None:
-        """Reported where the CLI does not say which model answered."""
-        return None
-
-
-class AcpAgent(Agent, ABC):
-    """Can be kept running, and asked over the Agent Client Protocol. The defaults suit an agent that is not known."""
-
-    serves_any_folder: ClassVar[bool] = False
-    """True only where nothing of one session's folder, such as its `.env`, can stay in the process."""
-    takes_model_at_start: ClassVar[bool] = False
-    modes: ClassVar[Mapping[str, str]] = {}
-    """The session mode for each access."""
-    reports: ClassVar[tuple[str, ...]] = ()
-    """Patterns of the files about a job that the process leaves in its TMPDIR."""
-
-    @abstractmethod
-    def acp_launch(self, turn: Turn, folder: Path) -> Launch:
-        """`folder` is the process's own. Turns that give the same launch share a process."""
-
-    def acp_prompt(self, turn: Turn) -> list[str]:
-        return [without_commands(with_instructions(turn.prompt, turn.system_prompt))]
-
-    def uses_acp(self, turn: Turn) -> bool:
-        return not isinstance(self, OneShotAgent) or (self.config.warm and self.config.driver != "file")
-
-    def settings_files(self, turn: Turn) -> list[Path]:
-        """What a process reads only when it starts."""
-        return []
-
-    def model_name(self, model_id: str) -> str:
-        return model_id
+        return error_class(detail).failure(code, f"{self.name}: {detail.strip()[:2000]}", suggestion)

@@ -2,18 +2,21 @@
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Self
 
 from msgspec.structs import replace
 
-from parley_daemon.agents.antigravity import Antigravity
-from parley_daemon.agents.base import AcpAgent, Agent
-from parley_daemon.agents.claude import Claude
-from parley_daemon.agents.codex import Codex
-from parley_daemon.agents.custom import CustomAcp, CustomCommand
-from parley_daemon.agents.gemini import Gemini
-from parley_daemon.agents.local import Local
-from parley_daemon.agents.qwen import Qwen
-from parley_protocol.config import START_KEYS, AgentConfig, Config
+from parley_common.config import START_KEYS, Config
+from parley_daemon.agents.base import Agent
+from parley_daemon.agents.clis.antigravity import Antigravity
+from parley_daemon.agents.clis.claude import Claude
+from parley_daemon.agents.clis.codex import Codex
+from parley_daemon.agents.clis.custom import CustomAcp, CustomCommand
+from parley_daemon.agents.clis.gemini.agent import Gemini
+from parley_daemon.agents.clis.local import Local
+from parley_daemon.agents.clis.qwen import Qwen
+from parley_daemon.config.settings import SettingsFile
+from parley_protocol.agents import AgentConfig
 from parley_protocol.errors import Code, ParleyError, did_you_mean
 
 BUILT_IN: dict[str, type[Agent]] = {
@@ -28,34 +31,49 @@ _ALIASES = {"agy": "antigravity"}
 
 
 class Catalog:
-    def __init__(self, config: Config, cache: Path, spoilt: Mapping[str, str] = {}) -> None:
+    """The agents of one version of the config. `broken` has the settings that could not be read, and why."""
+
+    def __init__(self, config: Config, cache: Path, broken: Mapping[str, str] = {}) -> None:
         self._config = config
-        self._spoilt = spoilt
+        self._broken = broken
         self._cache = cache
         self._names = list(dict.fromkeys((*BUILT_IN, *config.agents)))
+
+    @classmethod
+    def current(cls, settings: SettingsFile) -> Self:
+        """Raises while config.toml cannot be parsed."""
+        config, _, broken = settings.read()
+        return cls(config, settings.home.cache, broken)
+
+    @classmethod
+    def last_readable(cls, settings: SettingsFile) -> Self:
+        """For work that was accepted before the file broke."""
+        config, _, broken = settings.last_readable()
+        return cls(config, settings.home.cache, broken)
 
     def __iter__(self) -> Iterator[Agent]:
         return map(self.find, self._names)
 
-    def find(self, name: str) -> Agent:
+    def find(self, name: str, command: str | None = None) -> Agent:
+        """`command` is started in place of the agent's own."""
         key = name.strip().lower()
         key = key if key in self._names else _ALIASES.get(key, key)
         if key not in self._names:
             message = f"There is no agent named {name[:100]!r}.{did_you_mean(key, self._names)}"
             cure = f"Choose one of {', '.join(self._names)}, or add it to config.toml."
             raise ParleyError.failure(Code.CLI_NOT_FOUND, message, cure)
-        config, kind = self._config.agents.get(key, AgentConfig()), BUILT_IN.get(key, CustomCommand)
-        if config.driver == "acp" and not issubclass(kind, AcpAgent):
-            kind = CustomAcp
-        slips = map(self._spoilt.get, ("agents", f"agents.{key}", *(f"agents.{key}.{each}" for each in START_KEYS)))
-        return kind(key, config, self._cache, slip=next(filter(None, slips), None))
+        config = self._config.agents.get(key, AgentConfig())
+        config = replace(config, command=command) if command else config
+        agent = BUILT_IN.get(key, CustomCommand)(key, config, self._cache, self._config_error(key))
+        if config.driver == "acp" and agent.acp is None:
+            return CustomAcp(key, config, self._cache, agent.config_error)
+        return agent
 
-    def for_consultations(self, cli_command: str) -> Agent:
-        """`cli_command` is an agent's name, or else the name or path of a Gemini CLI or of `agy`."""
+    def for_consultations(self, cli_command: str) -> tuple[str, str | None]:
+        """The arguments of `find`. `cli_command` is an agent's name, or else a Gemini CLI's or `agy`'s name or path."""
         if cli_command.lower() in (*self._names, *_ALIASES):
-            return self.find(cli_command)
-        agent = self.find(_ALIASES.get(Path(cli_command).name, "gemini"))
-        return type(agent)(agent.name, replace(agent.config, command=cli_command), self._cache, slip=agent.slip)
+            return cli_command, None
+        return _ALIASES.get(Path(cli_command).name, "gemini"), cli_command
 
     def installed(self, env: Mapping[str, str]) -> list[Agent]:
         return [agent for agent in self if agent.locate(agent.environment(env, 0))]
@@ -65,7 +83,11 @@ class Catalog:
             return self.find(self._config.default_agent)
         installed = self.installed(env)
         unasked = [agent for agent in installed if not agent.only_when_named]
-        if candidates := unasked or [agent for agent in installed if isinstance(agent, Local)]:
+        if candidates := unasked or [agent for agent in installed if agent.is_last_resort]:
             return candidates[0]
         cure = f"Gemini CLI is one. {Gemini.install_hint} To try Parley with no account: {Local.install_hint}"
         raise ParleyError.failure(Code.CLI_NOT_FOUND, "No AI CLI is installed.", cure)
+
+    def _config_error(self, name: str) -> str | None:
+        paths = ("agents", f"agents.{name}", *(f"agents.{name}.{key}" for key in START_KEYS))
+        return next((self._broken[path] for path in paths if path in self._broken), None)

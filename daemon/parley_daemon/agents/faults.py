@@ -3,7 +3,7 @@
 import re
 import time
 
-from parley_protocol.errors import Code
+from parley_protocol.errors import Code, ParleyError
 
 # A bare number could be a line of a stack trace or a port, so a status needs a word before it.
 _STATUS = r"(?:^|(?:status|code|error|http)[\W_]{1,4})"
@@ -36,6 +36,21 @@ _SUGGESTIONS = {
 }
 
 
+class FlagRejected(ParleyError):
+    """The CLI does not know one of the flags that it was started with."""
+
+
+class SessionLost(ParleyError):
+    """The CLI no longer has the conversation that it was told to resume."""
+
+
+def error_class(detail: str) -> type[ParleyError]:
+    """`detail` is the CLI's own wording."""
+    if is_rejected_flag(detail):
+        return FlagRejected
+    return SessionLost if _LOST_SESSION.search(detail) else ParleyError
+
+
 def classify(detail: str) -> Code:
     if is_rejected_flag(detail):  # the usage text that follows mentions keys and limits
         return Code.EXECUTION
@@ -44,10 +59,6 @@ def classify(detail: str) -> Code:
 
 def is_rejected_flag(detail: str) -> bool:
     return bool(_REJECTED_FLAG.search(detail))
-
-
-def is_lost_session(detail: str) -> bool:
-    return bool(_LOST_SESSION.search(detail))
 
 
 def suggestion_for(code: Code, detail: str) -> str:

@@ -1,4 +1,4 @@
-"""Turn what a CLI prints into a `Reply`, as it is printed."""
+"""Turn what a CLI prints into events, as it is printed."""
 
 import codecs
 import re
@@ -9,8 +9,9 @@ from typing import Any, Generic, Protocol, TypeVar
 
 import msgspec
 
+from parley_daemon.agents.events import Text
 from parley_daemon.agents.reply import Reply
-from parley_daemon.processes import describe_exit
+from parley_daemon.system.processes import describe_exit
 from parley_protocol import codec
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.framing import Frame, LineFramer, Message
@@ -35,10 +36,12 @@ class Problem(msgspec.Struct):
 
 
 class Fault(Protocol):
+    """Makes the error for something that a CLI reported; `Agent.fault` is one."""
+
     def __call__(self, detail: str, code: Code | None = None) -> ParleyError: ...
 
 
-class Complaints:
+class StderrExcerpt:
     """The start and the end of a CLI's stderr, without its stack frames and standing warnings."""
 
     def __init__(self, on_line: Callable[[str], None] = lambda _line: None) -> None:
@@ -60,12 +63,12 @@ class Complaints:
 
 
 class Reader(ABC):
-    """Any method may raise the job's error."""
+    """Reads the output of one run, and adds its events to `reply`. Any method may raise the job's error."""
 
     def __init__(self, reply: Reply, fault: Fault) -> None:
         self.reply = reply
         self.fault = fault
-        self.complaints = Complaints()
+        self.stderr = StderrExcerpt()
 
     @abstractmethod
     def feed(self, data: bytes, *, final: bool = False) -> None:
@@ -73,16 +76,16 @@ class Reader(ABC):
 
     def finish(self, exit_code: int) -> None:
         self.feed(b"", final=True)
-        self.complaints.feed(b"\n")
+        self.stderr.feed(b"\n")
         self.judge(exit_code)
 
     def judge(self, exit_code: int) -> None:
         """Raise unless the run gave a whole answer."""
         if exit_code:
-            raise self.fault(f"{describe_exit(exit_code)}. {self.complaints}")
+            raise self.fault(f"{describe_exit(exit_code)}. {self.stderr}")
         if not self.reply.has_answer:
-            error = self.fault(f"ended without an answer. {self.complaints}", Code.EMPTY_RESPONSE)
-            reported = self.fault(str(self.complaints))
+            error = self.fault(f"ended without an answer. {self.stderr}", Code.EMPTY_RESPONSE)
+            reported = self.fault(str(self.stderr))
             raise error if reported.code == Code.EXECUTION else reported
 
 
@@ -94,10 +97,10 @@ class TextReader(Reader):
         self._decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
 
     def feed(self, data: bytes, *, final: bool = False) -> None:
-        self.reply.write(self._decoder.decode(data, final))
+        self.reply.add(Text(self._decoder.decode(data, final)))
 
 
-class EventReader(Reader, Generic[E]):
+class JsonLinesReader(Reader, Generic[E]):
     """One JSON event per line. Lines of a shape that `event_type` does not describe are passed over."""
 
     event_type: Any
@@ -126,17 +129,17 @@ class EventReader(Reader, Generic[E]):
         for frame in frames:
             if isinstance(frame, ParleyError):
                 raise self.fault("printed a single event that is too large to read.", Code.TOO_LARGE)
-            if (event := read_event(frame, self.event_type, self.complaints)) is not None:
+            if (event := read_event(frame, self.event_type, self.stderr)) is not None:
                 self.on_event(event)
 
 
-def read_event(line: Message, kind: type[E], complaints: Complaints) -> E | None:
-    """None for JSON of another shape, and for a line that is not JSON, which goes to `complaints`."""
+def read_event(line: Message, kind: type[E], stderr: StderrExcerpt) -> E | None:
+    """None for JSON of another shape, and for a line that is not JSON, which goes to `stderr`."""
     try:
         # One bad byte must not cost the whole answer.
         return msgspec.convert(codec.decode(line.decode(errors="replace").encode()), kind)
     except ParleyError:
-        complaints.feed(line + b"\n")
+        stderr.feed(line + b"\n")
     except (msgspec.ValidationError, UnicodeError):
         pass
     return None

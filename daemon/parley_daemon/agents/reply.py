@@ -1,74 +1,108 @@
-"""What an agent has said so far. Readers and drivers fill it in; the job passes it on."""
+"""What the events of one turn add up to."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 
+from parley_daemon.agents.answer import Message, first_of_answer
+from parley_daemon.agents.events import (
+    AgentEvent,
+    MessageBreak,
+    Retry,
+    SessionInfo,
+    Text,
+    ToolCall,
+    UsageReport,
+    Working,
+)
 from parley_daemon.agents.faults import RetryWatch
-from parley_protocol.agents import Usage
 from parley_protocol.codec import repair
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.limits import LIMITS
 
-TOKEN_FIELDS = ("input_tokens", "output_tokens", "cached_tokens")
+_BETWEEN_MESSAGES = "\n\n"
 
-_LONGEST_REMARK = 1000
+
+async def _never_full() -> None:
+    pass
 
 
 class Reply:
-    """The text only grows. The answer is its last message; before that come the remarks between tool calls.
+    """Takes a turn's events from a reader, keeps what they add up to, and passes them on to `on_event`.
 
-    A long message is no remark: an agent may give its findings, tick off a list, and end with "Done."
+    The `Text` that it passes on can be encoded, and joins to all that the agent said, with a blank line between
+    messages. A `MessageBreak` is passed on just before the first text of each message. A runner that can pause its
+    agent's output awaits `drain`, which returns once the text so far has been dealt with.
     """
 
-    def __init__(self, on_text: Callable[[str], None], on_activity: Callable[[str], None]) -> None:
+    def __init__(
+        self,
+        on_event: Callable[[AgentEvent], None] = lambda _event: None,
+        drain: Callable[[], Awaitable[None]] = _never_full,
+    ) -> None:
         self.model: str | None = None
         self.session_id: str | None = None
-        self.usage: Usage | None = None
-        self.running_totals: tuple[str, ...] = ()
-        """The fields of `usage` that the CLI counts from the start of the conversation."""
+        self.usage: UsageReport | None = None
         self.length = 0
-        self.answer_start = 0
-        self._has_words = False
+        self.drain = drain
+        self._on_event = on_event
         self._bytes = 0
-        self._new_message = False
+        self._previous: Message | None = None
+        self._last = Message(start=0)
+        self._is_between_messages = True
         self._retries = RetryWatch()
-        self._on_text = on_text
-        self._on_activity = on_activity
 
     @property
     def has_answer(self) -> bool:
         """Whether anything was said after the last tool call. "Let me look" and then silence is no answer."""
-        return self._has_words and not self._new_message
+        return self._last.has_words and not self._is_between_messages
 
-    def begin_message(self) -> None:
-        self._new_message = True
+    @property
+    def answer_start(self) -> int:
+        """Where the answer begins in all that the agent said."""
+        return first_of_answer(self._previous, self._last).start
 
-    def write(self, text: str) -> None:
+    def add(self, event: AgentEvent) -> None:
+        """Raises the turn's error if the text has grown too long, or a fault that the CLI retries has lasted."""
+        match event:
+            case Text(text):
+                self._add_text(text)
+                return
+            case MessageBreak():
+                self._is_between_messages = True
+                return
+            case SessionInfo():
+                self.model = event.model or self.model
+                self.session_id = event.session_id or self.session_id
+            case UsageReport():
+                self.usage = event
+            case Working() | ToolCall():
+                self._retries.clear()
+        self._on_event(event)
+        if isinstance(event, Retry) and self._retries.is_lasting(event.error.code, event.next_try_in):
+            raise event.error
+
+    def _add_text(self, text: str) -> None:
         if not text:
             return
-        if self._new_message and self.length:
-            self._append("\n\n")
-            self._has_words = False
-            if self.length - self.answer_start <= _LONGEST_REMARK:
-                self.answer_start = self.length
-        self._new_message = False
-        self._has_words = self._has_words or not text.isspace()
-        self._append(repair(text))
-        self.working("answering")
-
-    def working(self, activity: str) -> None:
         self._retries.clear()
-        self._on_activity(repair(activity[:1000]))
+        if self._is_between_messages:
+            self._begin_message()
+        text = repair(text)
+        self._append(text)
+        self._last.extend(text)
 
-    def retrying(self, fault: ParleyError, next_try_in: float = 0) -> None:
-        """Note that the CLI will try again by itself. Raises `fault` once it has lasted."""
-        if self._retries.is_lasting(fault.code, next_try_in):
-            raise fault
-        self._on_activity(f"retrying ({fault.error_type})")
+    def _begin_message(self) -> None:
+        if self.length:
+            self._append(_BETWEEN_MESSAGES)
+        if self._last.has_words:
+            self._previous = self._last
+        self._last = Message(start=self.length)
+        self._is_between_messages = False
+        self._on_event(MessageBreak())
 
     def _append(self, text: str) -> None:
         self._bytes += len(text.encode())
         check_output_size(self._bytes)
-        self._on_text(text)
+        self._on_event(Text(text))
         self.length += len(text)
 
 

@@ -5,8 +5,8 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from parley_daemon.agents.search import lacks_interpreter
-from parley_daemon.processes import capture
+from parley_daemon.system.processes import capture
+from parley_daemon.system.programs import lacks_interpreter
 
 _VERSION = re.compile(r"\d+\.\d+[\w.+-]*", re.ASCII)
 _TIMEOUT = 15.0
@@ -21,6 +21,8 @@ def fingerprint(executable: str) -> Fingerprint:
 
 
 class Versions:
+    """The CLIs' versions. Callers who ask at the same time share one probe."""
+
     def __init__(self, runs: Path) -> None:
         self._runs = runs
         self._probes: dict[Fingerprint, asyncio.Task[str | None]] = {}

@@ -1,27 +1,39 @@
 """The `agents` capability."""
 
-from parley_daemon.agent_editor import AgentEditor
-from parley_daemon.checkup import Checkup
-from parley_daemon.handlers.jobs import attend
-from parley_daemon.jobs.board import Board
-from parley_daemon.roster import Roster
+from parley_daemon.agents.editor import AgentEditor
+from parley_daemon.agents.health import HealthCheck
+from parley_daemon.agents.listing import AgentListing
+from parley_daemon.handlers.jobs import wait_for_job
+from parley_daemon.jobs.request import JobRequest
+from parley_daemon.jobs.service import JobService
 from parley_daemon.server.call import Call
 from parley_daemon.server.dispatch import Dispatcher
 from parley_protocol import methods
-from parley_protocol.agents import AgentList, Answer, CheckParams, HealthReport, ListParams, RunParams
-from parley_protocol.config import AddAgentParams, AgentChange, RemoveAgentParams
+from parley_protocol.agents import (
+    AddAgentParams,
+    AgentChange,
+    AgentList,
+    Answer,
+    CheckParams,
+    HealthReport,
+    ListParams,
+    RemoveAgentParams,
+    RunParams,
+)
 
 
-def register(rpc: Dispatcher, board: Board, roster: Roster, editor: AgentEditor, checkup: Checkup) -> None:
+def register(
+    rpc: Dispatcher, jobs: JobService, listing: AgentListing, editor: AgentEditor, health: HealthCheck
+) -> None:
     @rpc.handles(methods.AGENTS_LIST)
     async def list_agents(call: Call, params: ListParams) -> AgentList:
-        return await roster.list(call.caller, params)
+        return await listing.list(call.caller, params)
 
     @rpc.handles(methods.AGENTS_RUN)
     async def run(call: Call, params: RunParams) -> Answer:
-        live = board.submit(roster.plan(call.caller, params))
-        await attend(board, call, live)
-        return board.answer(live)
+        job = jobs.submit(JobRequest(call.caller, params))
+        await wait_for_job(jobs, call, job)
+        return jobs.answer(job)
 
     @rpc.handles(methods.AGENTS_ADD)
     async def add(call: Call, params: AddAgentParams) -> AgentChange:
@@ -33,4 +45,4 @@ def register(rpc: Dispatcher, board: Board, roster: Roster, editor: AgentEditor,
 
     @rpc.handles(methods.AGENTS_CHECK)
     async def check(call: Call, params: CheckParams) -> HealthReport:
-        return await checkup.report(call.caller, live=params.live)
+        return await health.report(call.caller, live=params.live)

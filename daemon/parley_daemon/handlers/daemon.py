@@ -1,12 +1,13 @@
 """The methods that inspect and stop the daemon."""
 
+import asyncio
 import os
+import time
 from typing import Any
 
-from parley_daemon.agents.acp.pool import Pool
-from parley_daemon.jobs.board import Board
-from parley_daemon.lifetime import Lifetime
-from parley_daemon.repl.notebooks import Notebooks
+from parley_daemon.agents.runners.acp.pool import Pool
+from parley_daemon.features.repl.service import ReplService
+from parley_daemon.jobs.service import JobService
 from parley_daemon.server.call import Call
 from parley_daemon.server.dispatch import Dispatcher
 from parley_daemon.server.listener import Listener
@@ -19,12 +20,14 @@ from parley_protocol.versions import CAPABILITIES, PROTOCOLS
 def register(
     rpc: Dispatcher,
     listener: Listener,
-    lifetime: Lifetime,
-    board: Board,
+    stop: asyncio.Event,
+    jobs: JobService,
     pool: Pool,
-    notebooks: Notebooks,
+    repl: ReplService,
     warnings: list[str],
 ) -> None:
+    started = time.monotonic()
+
     @rpc.handles(methods.DISCOVER)
     async def discover(_call: Call, _params: NoParams) -> dict[str, Any]:
         return openrpc.document()
@@ -36,16 +39,16 @@ def register(
             version=VERSION,
             protocols=list(PROTOCOLS),
             capabilities=CAPABILITIES,
-            uptime=lifetime.uptime,
+            uptime=time.monotonic() - started,
             clients=len(listener.connections),
-            active_jobs=board.active,
+            active_jobs=jobs.active,
             warnings=warnings,
             warm=pool.status(),
         )
 
     @rpc.handles(methods.DAEMON_SHUTDOWN)
     async def shutdown(_call: Call, params: ShutdownParams) -> ShutdownResult:
-        if not (params.if_idle and (board.active or notebooks.in_use)):
-            board.accepting = False  # at once, or a job could slip in and be interrupted
-            lifetime.stop.set()
-        return ShutdownResult(lifetime.stop.is_set())
+        if not (params.if_idle and (jobs.active or repl.in_use)):
+            jobs.accepting = False  # at once, or a job could slip in and be interrupted
+            stop.set()
+        return ShutdownResult(stop.is_set())

@@ -2,43 +2,65 @@
 
 import os
 
-from parley_daemon.jobs.board import Board
-from parley_daemon.jobs.live import LiveJob
-from parley_daemon.roster import Roster
+from parley_daemon.jobs.job import ActiveJob
+from parley_daemon.jobs.request import JobRequest
+from parley_daemon.jobs.service import JobService, Observer
 from parley_daemon.server.call import Call
 from parley_daemon.server.dispatch import Dispatcher
 from parley_protocol import methods
 from parley_protocol.agents import RunParams
-from parley_protocol.jobs import GetParams, Job, JobList, JobListParams, JobPage, JobParams
+from parley_protocol.errors import Code, ParleyError
+from parley_protocol.jobs import EventPage, EventsParams, GetParams, Job, JobList, JobListParams, JobPage, JobParams
 
 
-def register(rpc: Dispatcher, board: Board, roster: Roster, warnings: list[str]) -> None:
+def register(rpc: Dispatcher, jobs: JobService, warnings: list[str]) -> None:
     @rpc.handles(methods.JOBS_START)
     async def start(call: Call, params: RunParams) -> Job:
-        return board.submit(roster.plan(call.caller, params)).job
+        job = jobs.submit(JobRequest(call.caller, params))
+        await wait_for_acceptance(call, job)
+        return job.describe()
 
     @rpc.handles(methods.JOBS_GET)
     async def get(call: Call, params: GetParams) -> JobPage:
-        return await board.get(params, call.report if call.wants_progress else None)
+        return await jobs.get(params, _reporter(call) if call.wants_progress else None)
 
     @rpc.handles(methods.JOBS_LIST)
     async def list_jobs(_call: Call, params: JobListParams) -> JobList:
         cwd = params.cwd and os.path.realpath(params.cwd.replace("\0", ""))
-        return JobList(board.newest(params.limit, cwd, params.before), warnings)
+        return JobList(jobs.newest(params.limit, cwd, params.before), warnings)
 
     @rpc.handles(methods.JOBS_CANCEL)
     async def cancel(_call: Call, params: JobParams) -> Job:
-        return await board.cancel(params.job_id)
+        return await jobs.cancel(params.job_id)
 
     @rpc.handles(methods.JOBS_WATCH)
     async def watch(call: Call, params: JobParams) -> Job:
-        await board.follow(params.job_id, call.report, with_text=True)
-        return board.describe(params.job_id)
+        await jobs.follow(params.job_id, _reporter(call), with_text=True)
+        return jobs.describe(params.job_id)
+
+    @rpc.handles(methods.JOBS_EVENTS)
+    async def events(_call: Call, params: EventsParams) -> EventPage:
+        return jobs.events(params)
 
 
-async def attend(board: Board, call: Call, live: LiveJob) -> None:
-    """Waits for the job that `call` started. Cancelling the request ends the job; hanging up does not."""
-    call.on_cancel = live.cancel
+async def wait_for_acceptance(call: Call, job: ActiveJob) -> None:
+    """For the job that `call` started. Cancelling the request ends the job; hanging up does not."""
+    call.on_cancel = job.cancel
+    await job.accepted()
+
+
+async def wait_for_job(jobs: JobService, call: Call, job: ActiveJob) -> None:
+    """As `wait_for_acceptance`, and then until the job has ended, with progress if the client asked for it."""
+    try:
+        await wait_for_acceptance(call, job)
+    except ParleyError as error:
+        if error.code == Code.STORAGE:
+            raise
+        return  # it was stopped first, which is its outcome
     if call.wants_progress:
-        await board.follow(live.job.job_id, call.report)
-    await live.ended()
+        await jobs.follow(job.id, _reporter(call))
+    await job.ended()
+
+
+def _reporter(call: Call) -> Observer:
+    return lambda update: call.report(*update)

@@ -4,23 +4,23 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from parley_daemon.config.settings import SettingsFile
 from parley_daemon.server.call import Call
 from parley_daemon.server.dispatch import Dispatcher
-from parley_daemon.settings import SettingsFile
+from parley_daemon.system.workers import Workers
 from parley_protocol import methods
-from parley_protocol.home import Home
 from parley_protocol.registry import Checked, Collected, RegistryParams, Rendered, RenderParams
 
 if TYPE_CHECKING:
-    from parley_daemon.registry.service import Registry
+    from parley_daemon.features.registry.service import Registry
 
 
-def register(rpc: Dispatcher, home: Home, settings: SettingsFile, runs: Path) -> None:
+def register(rpc: Dispatcher, settings: SettingsFile, workers: Workers, runs: Path) -> None:
     @cache
     def registry() -> "Registry":
-        from parley_daemon.registry.service import Registry  # most daemons never need it
+        from parley_daemon.features.registry.service import Registry  # most daemons never need it
 
-        return Registry(home, settings, runs)
+        return Registry(settings, workers, runs)
 
     @rpc.handles(methods.REGISTRY_CONTEXT)
     async def context(call: Call, params: RegistryParams) -> Collected:

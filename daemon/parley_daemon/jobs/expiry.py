@@ -4,8 +4,8 @@ import asyncio
 import contextlib
 import time
 
-from parley_daemon.database import Database
-from parley_daemon.settings import SettingsFile
+from parley_daemon.config.settings import SettingsFile
+from parley_daemon.storage.database import Database
 from parley_protocol.errors import ParleyError
 from parley_protocol.limits import MIB
 
@@ -16,12 +16,14 @@ _TIME_TO_COLLECT = 600  # however large a result is, its client may not have fet
 
 
 class Expiry:
+    """Sweeps the database as the daemon starts, when it is woken, and every ten minutes."""
+
     def __init__(self, database: Database, settings: SettingsFile) -> None:
         self._database = database
         self._settings = settings
         self._due = asyncio.Event()
 
-    def prompt(self) -> None:
+    def wake(self) -> None:
         self._due.set()
 
     async def run(self) -> None:
@@ -36,17 +38,19 @@ class Expiry:
             self._due.clear()
 
     async def _sweep(self) -> None:
-        """In small steps, so that requests are served between them."""
-        config, _, spoilt = self._settings.read()
-        if spoilt.keys() & {"keep_days", "max_store_mb"}:
+        """In small steps, so that running jobs are saved between them."""
+        config, _, broken = self._settings.read()
+        if broken.keys() & {"keep_days", "max_store_mb"}:
             return
-        while oldest := self._database.run(_OLDEST):
-            seq, age = oldest[0][0], time.time() - oldest[0][1]
+        while oldest := self._database.read(_OLDEST):
+            seq, ended = oldest[0]
+            age = time.time() - ended
             too_old = age > config.keep_days * 24 * 3600
             too_much = age > _TIME_TO_COLLECT and self._database.bytes_in_use() > config.max_store_mb * MIB
             if not too_old and not too_much:
                 break
-            self._database.run("DELETE FROM jobs WHERE seq = ?", seq)
-            await asyncio.sleep(0)
-        while self._database.give_back_space(pages=500):
-            await asyncio.sleep(0)
+            await self._delete(seq)
+        await self._database.give_back_space()
+
+    async def _delete(self, seq: int) -> None:
+        await self._database.write(lambda connection: connection.execute("DELETE FROM jobs WHERE seq = ?", (seq,)))

@@ -3,18 +3,19 @@
 import contextlib
 from pathlib import Path
 
-from parley_daemon.agents import file_driver
-from parley_daemon.agents.base import OneShotAgent
+from parley_common.config import Config
+from parley_common.home import Home
 from parley_daemon.agents.catalog import Catalog
+from parley_daemon.agents.events import AgentEvent, Text
 from parley_daemon.agents.reply import Reply
-from parley_daemon.files import remove_folder
-from parley_daemon.jobs.board import interruption
-from parley_daemon.jobs.live import LiveJob
+from parley_daemon.agents.runners import one_shot
+from parley_daemon.jobs.changed_files import estimate_changes
+from parley_daemon.jobs.job import ActiveJob, interruption
 from parley_daemon.jobs.store import JobStore
-from parley_daemon.processes import ProcessTree
-from parley_protocol.config import AgentConfig, Config
-from parley_protocol.errors import ParleyError
-from parley_protocol.home import Home
+from parley_daemon.system.files import remove_folder
+from parley_daemon.system.log import explain
+from parley_daemon.system.process_tree import ProcessTree
+from parley_protocol.agents import AgentConfig
 from parley_protocol.limits import LIMITS
 
 
@@ -23,25 +24,44 @@ async def recover(home: Home, store: JobStore) -> None:
     if leftovers:  # the reaper has most likely done this, unless it was killed too
         await ProcessTree(home.runs).end(LIMITS.kill_seconds)
     for record in store.unended():
-        record.job.length = store.text_length(record.seq)
-        live = LiveJob(store, record)
-        for folder in leftovers:
-            _take_unread_text(live, folder / live.job.job_id, home)
-        live.finish(None, interruption())
+        record.length = store.text_length(record.seq)
+        job = ActiveJob(store, record)
+        try:
+            _close_trail(job, store)
+            for folder in leftovers:
+                await _take_unread_text(job, folder / job.id, home)
+            await estimate_changes(job, home.runs)
+        except Exception as error:  # one odd job must not keep the daemon from starting
+            explain(error)
+        await job.finish(interruption())
     for folder in leftovers:
         remove_folder(folder)
 
 
-def _take_unread_text(live: LiveJob, folder: Path, home: Home) -> None:
+def _close_trail(job: ActiveJob, store: JobStore) -> None:
+    for event in store.events(job.record.seq, 0, LIMITS.job_events):
+        job.trail.count = event.seq
+        if event.status == "running":
+            job.trail.update(event, status="interrupted")
+    attempts = job.record.attempts
+    if attempts and attempts[-1].status == "running":
+        attempts[-1].status = "interrupted"
+        attempts[-1].duration = max(job.record.duration - sum(each.duration for each in attempts), 0)
+        job.trail.add(attempts[-1].number, "end", status="interrupted", error_type="interrupted")
+
+
+async def _take_unread_text(job: ActiveJob, folder: Path, home: Home) -> None:
     """The CLI may have printed more than had been stored."""
-    stored = live.job.length
+    if not folder.exists():
+        return
+    stored = job.text_length
 
-    def keep_the_rest(text: str) -> None:
-        if rest := text[max(stored - reply.length, 0) :]:
-            live.write(rest)
+    def keep_the_rest(event: AgentEvent) -> None:
+        if isinstance(event, Text) and (rest := event.text[max(stored - reply.length, 0) :]):
+            job.say(rest)
 
-    reply = Reply(keep_the_rest, lambda _activity: None)
-    agent = Catalog(Config(agents={live.job.agent: AgentConfig()}), home.cache).find(live.job.agent)
-    with contextlib.suppress(OSError, ParleyError):
-        if isinstance(agent, OneShotAgent):
-            file_driver.read_again(agent, folder, reply)
+    reply = Reply(keep_the_rest, job.drain)
+    agent = Catalog(Config(agents={job.record.agent: AgentConfig()}), home.cache).find(job.record.agent)
+    if agent.one_shot:
+        with contextlib.suppress(OSError):
+            await one_shot.read_again(agent.one_shot.reader(reply, agent.fault), folder)

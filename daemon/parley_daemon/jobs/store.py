@@ -1,64 +1,124 @@
-"""Jobs, their prompts and their text in the database. Text is kept in chunks, so no answer need fit in memory."""
+"""Jobs, their prompts, their text and their events in the database.
 
-from typing import NamedTuple
+Text is kept in chunks, so no answer need fit in memory. What a job has not had committed yet waits in its
+`JobDraft`, and every read here includes that, so a locked or a full disk hides nothing from clients.
+"""
+
+import asyncio
+import itertools
+import sqlite3
+import time
+from typing import Any
 
 import msgspec
 
-from parley_daemon.database import Database
+from parley_daemon.jobs.record import JobRecord
+from parley_daemon.storage.database import Database
+from parley_daemon.system.log import log
 from parley_protocol import codec
 from parley_protocol.errors import ParleyError
-from parley_protocol.jobs import Job
+from parley_protocol.jobs import Event
 
-_decode = msgspec.json.Decoder(Job).decode
 _NEWEST = 2**62
+_SAVE_JOB = """
+    INSERT INTO jobs (seq, id, cwd, ended, answer_start, job) VALUES (?, ?, ?, ?, ?, ?)
+    ON CONFLICT (seq) DO UPDATE SET ended = excluded.ended, answer_start = excluded.answer_start, job = excluded.job
+"""
+_decode_record = msgspec.json.Decoder(JobRecord).decode
+_decode_event = msgspec.json.Decoder(Event).decode
 
 
-class Record(NamedTuple):
-    """`answer_start` is where, in all that the agent said, the text that clients fetch begins."""
+class JobDraft:
+    """A job's record, and what else of it has not been committed yet. It lives until the job's end is committed."""
 
-    seq: int
-    job: Job
-    answer_start: int = 0
+    def __init__(self, record: JobRecord, prompt: str | None) -> None:
+        self.record = record
+        self.prompt = prompt
+        self.chunks: dict[int, str] = {}
+        """By where each begins in the job's text."""
+        self.events: dict[int, Event] = {}
+        self.is_in_database = False
 
 
 class JobStore:
+    """Saves jobs without waiting, and reads them as they are now."""
+
     def __init__(self, database: Database) -> None:
         self.database = database
+        self._drafts: dict[int, JobDraft] = {}
+        self._drafts_by_id: dict[str, JobDraft] = {}
+        self._failed: set[JobDraft] = set()
+        last_seq = database.value("SELECT seq FROM sqlite_sequence WHERE name = 'jobs'") or 0
+        self._numbers = itertools.count(last_seq + 1)
 
-    def add(self, job: Job, prompt: str | None) -> Record:
-        with self.database.transaction():
-            insert = "INSERT INTO jobs (id, cwd, job) VALUES (?, ?, ?)"
-            self.database.run(insert, job.job_id, codec.repair(job.cwd), codec.encode(job))
-            seq = self.database.value("SELECT last_insert_rowid()")
+    def open(self, record: JobRecord, prompt: str | None = None) -> JobDraft:
+        """A new record gets its number here, and is stored by the first `save`."""
+        draft = JobDraft(record, prompt and codec.repair(prompt))
+        draft.is_in_database = bool(record.seq)
+        record.seq = record.seq or next(self._numbers)
+        self._drafts[record.seq] = self._drafts_by_id[record.job_id] = draft
+        return draft
+
+    def save(self, draft: JobDraft) -> asyncio.Future[None]:
+        """Commits the draft as it is now, all or nothing. If that fails, it is all still there for the next save."""
+        record = draft.record
+        seq = record.seq
+        has_ended = record.ended
+        ended = time.time() if has_ended else None
+        row = (seq, record.job_id, codec.repair(record.cwd), ended, record.answer_start, codec.encode(record))
+        prompt = draft.prompt
+        chunks = dict(draft.chunks)
+        events = dict(draft.events)
+
+        def transaction(connection: sqlite3.Connection) -> None:
+            connection.execute(_SAVE_JOB, row)
             if prompt is not None:
-                self.database.run("INSERT INTO prompts VALUES (?, ?)", seq, codec.repair(prompt))
-        return Record(seq, job)
+                connection.execute("INSERT OR IGNORE INTO prompts VALUES (?, ?)", (seq, prompt))
+            for start, text in chunks.items():
+                connection.execute("INSERT OR IGNORE INTO chunks VALUES (?, ?, ?)", (seq, start, text))
+            for event in events.values():
+                connection.execute("REPLACE INTO events VALUES (?, ?, ?)", (seq, event.seq, codec.encode(event)))
 
-    def save(self, record: Record, ended: float | None = None) -> None:
-        update = "UPDATE jobs SET job = ?, answer_start = ?, ended = ? WHERE seq = ?"
-        self.database.run(update, codec.encode(record.job), record.answer_start, ended, record.seq)
+        def on_done(write: asyncio.Future[None]) -> None:
+            if write.cancelled() or write.exception():
+                if has_ended:
+                    self._on_end_not_saved(draft)
+                return
+            draft.is_in_database = True
+            draft.prompt = None
+            draft.chunks = {start: text for start, text in draft.chunks.items() if start not in chunks}
+            draft.events = {key: event for key, event in draft.events.items() if event is not events.get(key)}
+            if has_ended:
+                self._close(draft)
 
-    def append(self, seq: int, start: int, text: str) -> None:
-        self.database.run("INSERT INTO chunks VALUES (?, ?, ?)", seq, start, text)
+        write = self.database.submit(transaction)
+        write.add_done_callback(on_done)
+        return write
 
-    def find(self, job_id: str) -> Record:
+    def retry_failed_saves(self) -> None:
+        """A job that ended on a full disk stays in memory, so that clients still learn how it ended."""
+        while self._failed:
+            self.save(self._failed.pop())
+
+    def find(self, job_id: str) -> JobRecord:
+        if draft := self._drafts_by_id.get(job_id):
+            return draft.record
         for record in self._select("id = ?", codec.repair(job_id)):
             return record
-        message = f"there is no job {job_id[:100]!r}. It may have expired."
-        error = ParleyError.invalid_params(message)
+        error = ParleyError.invalid_params(f"there is no job {job_id[:100]!r}. It may have expired.")
         error.data |= {"error_type": "not_found", "suggestion": "`parley jobs` lists those that are kept."}
         raise error
 
-    def newest(self, limit: int, cwd: str | None, before: str | None) -> list[Record]:
+    def newest(self, limit: int, cwd: str | None, before: str | None) -> list[JobRecord]:
         below = _NEWEST if before is None else self.find(before).seq
         if cwd is None:
             return self._select("seq < ? ORDER BY seq DESC LIMIT ?", below, limit)
         return self._select("cwd = ? AND seq < ? ORDER BY seq DESC LIMIT ?", codec.repair(cwd), below, limit)
 
-    def unended(self) -> list[Record]:
+    def unended(self) -> list[JobRecord]:
         return self._select("ended IS NULL")
 
-    def by_number(self, seq: int) -> Record | None:
+    def by_number(self, seq: int) -> JobRecord | None:
         return next(iter(self._select("seq = ?", seq)), None)
 
     def prompt(self, seq: int) -> str | None:
@@ -66,17 +126,50 @@ class JobStore:
         return text
 
     def text(self, seq: int, start: int, count: int) -> str:
-        rows = self.database.run(
+        """Up to `count` characters of all that was said in the job."""
+        end = start + count
+        stored = self.database.read(
             "SELECT start, text FROM chunks WHERE job = ? AND start < ?"
             " AND start >= (SELECT max(start) FROM chunks WHERE job = ? AND start <= ?) ORDER BY start",
-            *(seq, start + count, seq, start),
+            *(seq, end, seq, start),
         )
-        return "".join(text[max(start - at, 0) : start + count - at] for at, text in rows)
+        chunks = dict(stored) | (self._drafts[seq].chunks if seq in self._drafts else {})
+        return "".join(text[max(start - at, 0) : end - at] for at, text in chunks.items() if at < end)
 
     def text_length(self, seq: int) -> int:
-        rows = self.database.run("SELECT start, text FROM chunks WHERE job = ? ORDER BY start DESC LIMIT 1", seq)
+        """Of the text that has been committed."""
+        rows = self.database.read("SELECT start, text FROM chunks WHERE job = ? ORDER BY start DESC LIMIT 1", seq)
         return sum(at + len(text) for at, text in rows)
 
-    def _select(self, condition: str, *values: object) -> list[Record]:
-        rows = self.database.run(f"SELECT seq, job, answer_start FROM jobs WHERE {condition}", *values)
-        return [Record(seq, _decode(job), answer_start) for seq, job, answer_start in rows]
+    def events(self, seq: int, after: int, limit: int) -> list[Event]:
+        query = "SELECT seq, event FROM events WHERE job = ? AND seq > ? ORDER BY seq LIMIT ?"
+        events = {number: _decode_event(event) for number, event in self.database.read(query, seq, after, limit)}
+        events |= self._drafts[seq].events if seq in self._drafts else {}
+        return [events[number] for number in sorted(events) if number > after][:limit]
+
+    def _on_end_not_saved(self, draft: JobDraft) -> None:
+        if draft.is_in_database:
+            self._failed.add(draft)
+        else:  # its client was refused
+            self._close(draft)
+
+    def _close(self, draft: JobDraft) -> None:
+        self._drafts.pop(draft.record.seq, None)
+        self._drafts_by_id.pop(draft.record.job_id, None)
+        self._failed.discard(draft)
+
+    def _select(self, condition: str, *values: object) -> list[JobRecord]:
+        rows = self.database.read(f"SELECT seq, answer_start, job FROM jobs WHERE {condition}", *values)
+        return [record for row in rows if (record := self._record_of(*row))]
+
+    def _record_of(self, seq: int, answer_start: int, data: Any) -> JobRecord | None:
+        if seq in self._drafts:
+            return self._drafts[seq].record
+        try:
+            record = _decode_record(data)
+        except (msgspec.MsgspecError, TypeError, UnicodeError):
+            log.warning("the job in row %d cannot be read, and is passed over", seq)
+            return None
+        record.seq = seq
+        record.answer_start = answer_start
+        return record

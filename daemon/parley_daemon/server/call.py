@@ -1,10 +1,10 @@
 """One request, as its handler sees it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from msgspec import UNSET
 
-from parley_daemon.caller import Caller
+from parley_daemon.config.caller import Caller
 from parley_daemon.server.session import Session
 from parley_protocol import notifications
 from parley_protocol.envelope import Request
@@ -12,14 +12,18 @@ from parley_protocol.jobs import Job
 
 
 class Call:
-    """`on_cancel` ends the handler, unless the handler has put something else there."""
+    """One request in flight.
+
+    Cancelling it cancels the handler's task. A handler that waits for a job replaces `on_cancel`, to cancel the
+    job instead.
+    """
 
     on_cancel: Callable[[], object]
 
     def __init__(self, session: Session, request: Request) -> None:
         self.session = session
         self.request = request
-        self.withdrawn = False
+        self.is_cancelled = False
 
     @property
     def caller(self) -> Caller:
@@ -29,12 +33,12 @@ class Call:
     def wants_progress(self) -> bool:
         return self.request.metadata is not UNSET and self.request.metadata.progress
 
-    def withdraw(self) -> None:
-        if not self.withdrawn:
-            self.withdrawn = True
+    def cancel(self) -> None:
+        if not self.is_cancelled:
+            self.is_cancelled = True
             self.on_cancel()
 
-    async def report(self, job: Job, text: str) -> None:
+    async def report(self, job: Job, text: str, lines: Sequence[str]) -> None:
         if self.request.id is not UNSET:
-            progress = notifications.Progress(self.request.id, job.job_id, job.status, job.activity, text)
+            progress = notifications.Progress(self.request.id, job.job_id, job.status, job.activity, text, list(lines))
             await self.session.notify(notifications.PROGRESS, progress, since=notifications.SINCE)

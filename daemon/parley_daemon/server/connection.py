@@ -8,9 +8,9 @@ import sys
 from collections.abc import Iterable
 from typing import cast
 
-from parley_daemon.log import log
 from parley_daemon.server.dispatch import Dispatcher
 from parley_daemon.server.session import Session
+from parley_daemon.system.log import log
 from parley_protocol import codec
 from parley_protocol.envelope import Response
 from parley_protocol.errors import Code, ParleyError
@@ -22,6 +22,8 @@ _PEER_CHECK_SECONDS = 0.5
 
 
 class Connection(asyncio.Protocol):
+    """Frames one client's bytes, serves each request in a task of its own, and drops a client that stalls."""
+
     def __init__(self, dispatcher: Dispatcher, limits: Limits, connections: set["Connection"]) -> None:
         self._dispatcher = dispatcher
         self._limits = limits

@@ -15,9 +15,9 @@ from typing import Any
 
 from msgspec import UNSET
 
-from parley_daemon.log import explain, log
 from parley_daemon.server.call import Call
 from parley_daemon.server.session import Session
+from parley_daemon.system.log import explain, log
 from parley_protocol import codec
 from parley_protocol.code import is_legacy_method
 from parley_protocol.envelope import Response, read_request, salvage_id
@@ -39,6 +39,8 @@ Handler = Callable[[Call, P], Awaitable[R]]
 
 
 class Dispatcher:
+    """The table of handlers, and the path of a message through it."""
+
     def __init__(self) -> None:
         self._methods: dict[str, Any] = {}
         self.last_message = time.monotonic()
@@ -107,15 +109,15 @@ async def _cancellable(call: Call, work: Awaitable[R]) -> R:
     if request_id is UNSET or task is None:
         return await work
     call.on_cancel = task.cancel
-    call.session.calls[request_id] = call
+    call.session.in_flight[request_id] = call.cancel
     try:
         return await work
     except asyncio.CancelledError:
-        if not call.withdrawn:  # the connection is gone
+        if not call.is_cancelled:  # the connection is gone
             raise
         raise ParleyError.failure(Code.CANCELLED, "The request was cancelled.", "Send it again if need be.") from None
     finally:
-        call.session.calls.pop(request_id, None)
+        call.session.in_flight.pop(request_id, None)
 
 
 def _read(frame: Frame) -> Any:

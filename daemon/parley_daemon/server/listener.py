@@ -18,6 +18,8 @@ _LAST_REPLIES_SECONDS = 2.0
 
 
 class Listener:
+    """Accepts connections, and serves the methods of the handshake and of cancellation itself."""
+
     def __init__(self, limits: Limits = LIMITS) -> None:
         self._limits = limits
         self.connections: set[Connection] = set()
@@ -65,6 +67,6 @@ async def _ping(_call: Call, _params: NoParams) -> Pong:
 
 
 async def _cancel_request(call: Call, target: CancelRequest) -> NoParams:
-    if other := call.session.calls.get(target.id):
-        other.withdraw()
+    if cancel := call.session.in_flight.get(target.id):
+        cancel()
     return NoParams()

@@ -4,10 +4,10 @@ import os
 import secrets
 from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from parley_daemon.caller import Caller
-from parley_daemon.log import log
+from parley_daemon.config.caller import Caller
+from parley_daemon.system.log import log
 from parley_protocol.envelope import RequestId
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.handshake import ClientHello, Ready, ServerHello, Software, State, Step, advance
@@ -17,17 +17,17 @@ from parley_protocol.negotiation import Agreement, negotiate, satisfies
 from parley_protocol.release import VERSION
 from parley_protocol.versions import CAPABILITIES, PROTOCOLS
 
-if TYPE_CHECKING:
-    from parley_daemon.server.call import Call
-
 
 class Session:
+    """What the daemon knows of one connection: the state of its handshake, its caller, its requests."""
+
     def __init__(self, limits: Limits, send: Callable[[object], Awaitable[None]]) -> None:
         self.id = f"sess_{secrets.token_hex(16)}"
         self.state = State.NEW
         self.agreement = Agreement(PROTOCOLS[0], {}, {})
         self.caller = Caller(self.id, {})
-        self.calls: dict[RequestId, Call] = {}
+        self.in_flight: dict[RequestId, Callable[[], None]] = {}
+        """How to cancel each request that is being served."""
         self.on_end: dict[str, Callable[[], None]] = {}
         self._limits = limits
         self._send = send

@@ -2,16 +2,17 @@
 
 import sys
 from pathlib import Path
-from typing import Unpack
+from typing import Unpack, cast
 
 import click
 
 from parley import Client
 from parley.cli import terminal
-from parley.cli.inputs import agents_option, attachments, files_option, timeout_option
+from parley.cli.inputs import agents_option, attachments, files_option, run_options
 from parley.cli.jobs import show_started, show_text
 from parley.cli.panels import ask_panel, detach_option
 from parley.options import RunOptions
+from parley.shared_options import SharedOptions
 from parley_protocol.errors import Code, ParleyError
 
 
@@ -21,9 +22,8 @@ from parley_protocol.errors import Code, ParleyError
 @click.option("--all", "everyone", is_flag=True, help="Ask all the installed agents.")
 @files_option
 @click.option("--model", help="The agent's model, if not its own default.")
-@click.option("--system-prompt", help="Instructions in place of the agent's own.")
+@run_options
 @click.option("--write", is_flag=True, help="Allow edits inside this folder.")
-@timeout_option("Default: 1800.")
 @click.option("--conversation", metavar="NAME", help="Continue the conversation of this name, or begin it.")
 @detach_option
 @terminal.json_option
@@ -33,20 +33,24 @@ def ask(
     everyone: bool,
     files: tuple[Path, ...],
     write: bool,
+    model: str | None,
+    conversation: str | None,
     detach: bool,
-    **options: Unpack[RunOptions],
+    **shared: Unpack[SharedOptions],
 ) -> None:
     """Ask an agent. Piped input is added to the prompt, and Ctrl-C cancels the job."""
     text = "\n\n".join(filter(None, (" ".join(prompt), *attachments(files))))
     if not text.strip():
         raise click.UsageError("Give a prompt, as an argument or on stdin.")
     if everyone or len(agents) > 1:
-        if write or options["model"] or options["conversation"]:
+        if write or model or conversation:
             raise click.UsageError("--write, --model and --conversation are for one agent at a time.")
         with Client(name="parley") as client:
-            ask_panel(client, text, [] if everyone else agents, options["system_prompt"], options["timeout"], detach)
+            ask_panel(client, text, [] if everyone else agents, shared, detach)
     else:
-        options["agent"], options["access"] = next(iter(agents), None), "write" if write else "read"
+        options = cast(RunOptions, {**shared, "model": model, "conversation": conversation})
+        options["agent"] = agents[0] if agents else None
+        options["access"] = "write" if write else "read"
         _ask_one(text, options, detach)
 
 
@@ -67,6 +71,7 @@ def _ask_one(text: str, options: RunOptions, detach: bool) -> None:
         terminal.show_json(answer)
         return
     terminal.show_answer(answer.text)
+    terminal.show_changes(answer.changed_files, answer.warnings)
     if sys.stderr.isatty():
         terminal.show_facts(answer)
 

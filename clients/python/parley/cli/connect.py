@@ -15,13 +15,13 @@ import click
 import msgspec
 
 from parley.startup import join, make_hello
+from parley_common.home import Home
 from parley_protocol import codec
 from parley_protocol.code import CodeParams, is_legacy_method
 from parley_protocol.envelope import Response
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.framing import LineFramer
 from parley_protocol.handshake import ClientHello, ProtocolRange
-from parley_protocol.home import Home
 from parley_protocol.methods import EXECUTE_CODE, INITIALIZE, READY
 
 _CHUNK = 256 * 1024

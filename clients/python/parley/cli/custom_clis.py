@@ -3,9 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-from parley_protocol.config import START_KEYS, AgentConfig
-from parley_protocol.config_reading import read_values
-from parley_protocol.documents import read_json, unreadable
+from parley_common.config import START_KEYS
+from parley_common.config_reading import read_values
+from parley_common.documents import read_json, unreadable
+from parley_protocol.agents import AgentConfig
 from parley_protocol.errors import Code, ParleyError
 
 
@@ -25,8 +26,8 @@ def read_custom_clis(path: Path) -> tuple[list[dict[str, Any]], list[str]]:
             raise unreadable(str(path), f"agent {name or number!r} needs a `name` and a `command`", "Correct the file.")
         fields = {key: value for key, value in entry.items() if key != "name" and not key.startswith("_")}
         read = read_values(AgentConfig, fields, f"{path} ({name})")
-        for key in filter(read.spoilt.__contains__, START_KEYS):
-            raise ParleyError.failure(Code.CONFIGURATION, read.spoilt[key], "Correct the file.")
+        for key in filter(read.broken.__contains__, START_KEYS):
+            raise ParleyError.failure(Code.CONFIGURATION, read.broken[key], "Correct the file.")
         entries.append({"name": name.strip(), **read.good})
         warnings += read.warnings
     return entries, warnings

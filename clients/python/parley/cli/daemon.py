@@ -12,8 +12,8 @@ import click
 from parley.cli import terminal
 from parley.link import Link
 from parley.startup import start_daemon
+from parley_common.home import Home
 from parley_protocol.errors import Code, ParleyError
-from parley_protocol.home import Home
 from parley_protocol.methods import DAEMON_SHUTDOWN, DAEMON_STATUS
 
 _PATIENCE = 20.0

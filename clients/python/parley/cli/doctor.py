@@ -2,7 +2,6 @@
 
 import shutil
 import sys
-from pathlib import Path
 from typing import Any
 
 import click
@@ -10,8 +9,8 @@ import click
 from parley import Client
 from parley.cli import terminal
 from parley.hosts import registration
+from parley_common.home import Home
 from parley_protocol.errors import ParleyError
-from parley_protocol.home import Home
 from parley_protocol.methods import AGENTS_CHECK, DAEMON_STATUS
 from parley_protocol.release import VERSION
 
@@ -57,9 +56,11 @@ def _ask_daemon(client: Client, live: bool, report: Report) -> None:
     report["agents"], report["config"]["warnings"] = found["agents"], found["warnings"]
     for warning in found["warnings"]:
         _note(report, "config", warning, f"Edit {report['config']['path']}.")
+    anywhere = client.gemini_status(cwd=None).warnings
     for warning in client.gemini_status().warnings:
         if warning not in found["warnings"]:
-            _note(report, Path(warning.partition(":")[0]).name, warning, "Correct it; no restart is needed.")
+            source = "environment" if warning in anywhere else "gemini-config.json"
+            _note(report, source, warning, "Correct it; no restart is needed.")
     if not any(agent["installed"] for agent in found["agents"]):
         _note(report, "agents", "No AI CLI is installed.", found["agents"][0]["install_hint"])
     for agent in found["agents"]:

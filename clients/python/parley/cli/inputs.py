@@ -10,10 +10,13 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import click
+import msgspec
 
 from parley.attachments import attach_file, read_attachment
 from parley.cli import terminal
 from parley.cli.completion import agent_names
+from parley.options import shared_option_schemas
+from parley_protocol.agents import RunOptions
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -34,6 +37,28 @@ def timeout_option(text: str, default: float | None = None) -> Callable[[F], F]:
         return seconds
 
     return click.option("--timeout", type=float, default=default, callback=check, metavar="SECONDS", help=text)
+
+
+def run_options(command: F) -> F:
+    """A flag for each run option, unless its declaration says that it has none."""
+    schemas = shared_option_schemas()
+    for field in reversed(msgspec.structs.fields(RunOptions)):
+        if all((meta.extra or {}).get("flag", True) for meta in getattr(field.type, "__metadata__", ())):
+            command = _flag(field.name, schemas[field.name])(command)
+    return command
+
+
+def _flag(name: str, schema: dict[str, Any]) -> Callable[[F], F]:
+    flag = name.replace("_", "-")
+    text = schema.get("description", "")
+    if name == "timeout":
+        return timeout_option(text)
+    if schema.get("type") == "boolean":
+        return click.option(f"--{flag}/--no-{flag}", default=schema["default"], help=text)
+    kind = (
+        click.Choice(schema["enum"]) if "enum" in schema else {"integer": int, "number": float}.get(schema["type"], str)
+    )
+    return click.option(f"--{flag}", type=kind, default=schema.get("default"), help=text)
 
 
 def agents_option(text: str) -> Callable[[F], F]:

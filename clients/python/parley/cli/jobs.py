@@ -11,6 +11,8 @@ from msgspec.structs import asdict
 from parley import Client
 from parley.cli import terminal
 from parley.cli.completion import job_ids
+from parley.cli.trail import show_trail
+from parley_common import review_report
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.jobs import Job, JobPage
 from parley_protocol.notifications import Progress
@@ -49,25 +51,47 @@ def jobs(context: click.Context, here: bool, limit: int) -> None:
 @jobs.command()
 @job_argument
 @click.option("--prompt", is_flag=True, help="Print what was asked, in place of the answer.")
+@click.option("--trail", is_flag=True, help="Print what the agent read, searched, ran and edited.")
 @terminal.json_option
-def show(job_id: str, prompt: bool) -> None:
+def show(job_id: str, prompt: bool, trail: bool) -> None:
     """Print a job's answer, or what there is of it."""
+    if prompt and trail:
+        raise click.UsageError("Give --prompt or --trail, not both.")
     with Client(name="parley") as client:
         page = client.job(job_id, with_prompt=prompt)
-        if terminal.wants_json():
-            while page.next_offset is not None:
-                more = client.job(job_id, offset=page.next_offset)
-                page.text, page.next_offset = page.text + more.text, more.next_offset
-            result = {page.kind: getattr(client.panel(job_id), page.kind)} if page.kind in PANEL_KINDS else {}
-            terminal.show_json(asdict(page) | result)
-        elif not prompt:
-            show_text(client, page)
-        elif page.prompt is None:
-            raise ParleyError.failure(Code.CONFIGURATION, "This prompt was not stored.", "`store_prompts` was off.")
-        else:
-            terminal.write(page.prompt + "\n")
+        if trail:
+            show_trail(client, page)
+        elif terminal.wants_json():
+            terminal.show_json(_whole(client, page))
+        elif prompt:
+            _show_prompt(page)
             return
+        elif page.kind == "review" and not page.text:  # it is still running, or its daemon was killed
+            _show_findings_so_far(client, job_id)
+        else:
+            show_text(client, page)
     _conclude(page)
+
+
+def _whole(client: Client, page: JobPage) -> dict[str, object]:
+    """The job with all of its text, and a panel's result."""
+    while page.next_offset is not None:
+        more = client.job(page.job_id, offset=page.next_offset)
+        page.text += more.text
+        page.next_offset = more.next_offset
+    result = {page.kind: getattr(client.panel(page.job_id), page.kind)} if page.kind in PANEL_KINDS else {}
+    return asdict(page) | result
+
+
+def _show_prompt(page: JobPage) -> None:
+    if page.prompt is None:
+        raise ParleyError.failure(Code.CONFIGURATION, "This prompt was not stored.", "`store_prompts` was off.")
+    terminal.write(page.prompt + "\n")
+
+
+def _show_findings_so_far(client: Client, job_id: str) -> None:
+    if review := client.panel(job_id).review:
+        terminal.show_answer(review_report.markdown(review))
 
 
 @jobs.command()
@@ -106,6 +130,7 @@ def cancel(job_id: str) -> None:
         terminal.show_json(job)
     else:
         terminal.write(f"{job.job_id} {'is' if job.status == 'cancelled' else 'had already ended:'} {job.status}.\n")
+        terminal.show_changes(job.changed_files, job.warnings)
 
 
 def show_started(job: Job) -> None:
@@ -113,6 +138,7 @@ def show_started(job: Job) -> None:
         terminal.show_json(job)
         return
     terminal.write(f"{job.job_id}\n")
+    terminal.show_warnings(job.warnings)
     if sys.stderr.isatty():
         terminal.note(f"Follow it with `parley jobs watch {job.job_id}`.")
 
@@ -131,6 +157,7 @@ def show_text(client: Client, page: JobPage) -> None:
 
 def _conclude(job: Job) -> None:
     if not terminal.wants_json():
+        terminal.show_changes(job.changed_files, job.warnings)
         if job.error:
             terminal.note(f"parley: {job.error}\n{job.suggestion}")
         elif not job.ended:

@@ -10,23 +10,15 @@ from parley.cli import terminal
 from parley.cli.inputs import agents_option, timeout_option
 from parley.cli.jobs import show_started, show_text
 from parley.cli.sarif import to_sarif
+from parley.shared_options import SharedOptions
 from parley_protocol.panels import SEVERITIES, ConsensusType, Severity
 
 detach_option = click.option("--detach", is_flag=True, help="Print the job's id and return at once.")
 
 
-def ask_panel(
-    client: Client, prompt: str, agents: Sequence[str], system_prompt: str | None, timeout: float | None, detach: bool
-) -> None:
+def ask_panel(client: Client, prompt: str, agents: Sequence[str], shared: SharedOptions, detach: bool) -> None:
     with terminal.status_line("asking") as show_progress:
-        result = client.ask_panel(
-            prompt,
-            agents=agents,
-            system_prompt=system_prompt,
-            timeout=timeout,
-            detach=detach,
-            on_progress=show_progress,
-        )
+        result = client.ask_panel(prompt, agents=agents, detach=detach, on_progress=show_progress, **shared)
     if detach:
         show_started(client.job(result.job_id, limit=0))
         return

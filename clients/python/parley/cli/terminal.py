@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_LISTED_FILES = 20
 _RENDERED_CHARACTERS = 200_000  # Markdown longer than this takes seconds to lay out
 
 
@@ -39,6 +40,10 @@ def wants_json() -> bool:
 def harmless(text: str) -> str:
     """`text` without anything that a terminal would obey. A pipe gets the same, since it often ends in one."""
     return _CONTROL.sub("\ufffd", _COLOUR.sub("", text).replace("\r\n", "\n"))
+
+
+def one_line(text: str) -> str:
+    return " ".join(harmless(text).split())
 
 
 def write(text: str) -> None:
@@ -71,7 +76,7 @@ def show_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
         pad_edge=False,
     )
     for row in rows:
-        table.add_row(*(Text(" ".join(harmless(cell).split())) for cell in row))
+        table.add_row(*(Text(one_line(cell)) for cell in row))
     console = _console()
     if not console.is_terminal:
         console.width = 10_000  # never wrap what a script will read
@@ -90,6 +95,15 @@ def show_warnings(warnings: Iterable[str]) -> None:
         note(f"Warning: {warning}")
 
 
+def show_changes(changed_files: Sequence[str], warnings: Iterable[str]) -> None:
+    """What a job did besides answering."""
+    if changed_files:
+        names = [one_line(path) for path in changed_files[:_LISTED_FILES]]
+        more = len(changed_files) - len(names)
+        note(f"Changed: {', '.join(names)}" + (f", and {more:,} more" if more else ""))
+    show_warnings(warnings)
+
+
 def show_error(error: ParleyError) -> None:
     if wants_json():
         show_json({"error": error.message, "error_type": error.error_type, "suggestion": "", **error.data})
@@ -97,6 +111,7 @@ def show_error(error: ParleyError) -> None:
     if error.partial_text:
         show_answer(error.partial_text)
         note("(The answer above is incomplete.)")
+    show_changes(error.data.get("changed_files", ()), error.data.get("warnings", ()))
     print(
         harmless(f"parley: {error.message.removeprefix('Invalid params: ')}\n{error.suggestion}".rstrip()),
         file=sys.stderr,
@@ -127,10 +142,9 @@ def status_line(subject: str) -> Iterator[Callable[[Progress], None]]:
 
 
 def _activity(progress: Progress) -> str:
-    activity = " ".join(harmless(progress.activity).split())
-    if " | " in activity and not activity.startswith("running "):  # a panel gets a line for each agent
-        return "".join(f"\n  {part}" for part in activity.split(" | "))
-    return activity
+    if len(progress.lines) > 1:  # a panel gets a line for each agent
+        return "".join(f"\n  {one_line(line)}" for line in progress.lines)
+    return one_line(progress.activity)
 
 
 @contextlib.contextmanager

@@ -4,8 +4,8 @@ import json
 import os
 import sys
 
-from parley_protocol.detection import Detector
-from parley_protocol.home import DEPTH_VARIABLE, Home
+from parley_common.detection import Detector
+from parley_common.home import DEPTH_VARIABLE, Home
 
 
 def stop() -> None:
@@ -14,10 +14,10 @@ def stop() -> None:
         event = json.loads(sys.stdin.buffer.read())
         if DEPTH_VARIABLE in os.environ or event.get("stop_hook_active"):
             return
-        if Detector(_users_patterns()).find(event.get("last_assistant_message") or ""):
+        if hits := Detector(_users_patterns()).hits(event.get("last_assistant_message") or ""):
             from parley.hook.consult import second_opinion
 
-            if reason := second_opinion(event):
+            if reason := second_opinion(event, [kind for kind, _ in hits]):
                 print(json.dumps({"decision": "block", "reason": reason}))
     except (Exception, KeyboardInterrupt) as error:
         print(f"parley: no second opinion: {str(error) or type(error).__name__}", file=sys.stderr)
@@ -27,6 +27,6 @@ def _users_patterns() -> str:
     path = Home().patterns
     if not path.exists():
         return ""
-    from parley_protocol.documents import read_text
+    from parley_common.documents import read_text
 
     return read_text(path.read_bytes(), str(path))

@@ -28,7 +28,8 @@ Gemini said:
 {opinion}"""
 
 
-def second_opinion(event: dict[str, Any]) -> str | None:
+def second_opinion(event: dict[str, Any], kinds: list[str]) -> str | None:
+    """`kinds` are the classes of what the detector found in the reply."""
     result = asyncio.run(asyncio.wait_for(_consult(event), _SECONDS))
     if result.consultation and result.consultation.error:
         raise ParleyError(Code.EXECUTION, f"{result.consultation.error} {result.consultation.suggestion}")
@@ -37,8 +38,9 @@ def second_opinion(event: dict[str, Any]) -> str | None:
     text = result.consultation.response
     if len(text) > _OPINION_CHARACTERS:
         text = f"{text[:_OPINION_CHARACTERS]}\n[Cut here. The rest is in task {result.consultation.consultation_id}.]"
-    kinds = dict.fromkeys(pattern.partition(":")[0] for pattern in result.found_patterns)
-    return _REQUEST.format(patterns=" and ".join(kinds), opinion="\n".join(f"> {line}" for line in text.splitlines()))
+    return _REQUEST.format(
+        patterns=" and ".join(dict.fromkeys(kinds)), opinion="\n".join(f"> {line}" for line in text.splitlines())
+    )
 
 
 async def _consult(event: dict[str, Any]) -> AutoConsultation:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from parley_protocol.documents import blank_comments, plain_json
+from parley_common.documents import blank_comments, plain_json
 
 Path = Sequence[str | int]
 

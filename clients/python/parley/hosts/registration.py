@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from parley.hosts.settings_file import SettingsFile
-from parley_protocol.config import GEMINI_VARIABLES
+from parley_common.config import GEMINI_VARIABLES
+from parley_common.home import Home
 from parley_protocol.errors import Code, ParleyError
-from parley_protocol.home import Home
 
 HOSTS = ("claude-code", "claude-desktop", "codex", "gemini", "cursor")
 NAME = "parley"

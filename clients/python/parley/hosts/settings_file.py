@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from parley.hosts import json_edits
-from parley_protocol.documents import read_json, read_text, read_toml, unreadable
+from parley_common.documents import read_json, read_text, read_toml, unreadable
+from parley_common.toml_edits import replace_table
 from parley_protocol.errors import ParleyError
-from parley_protocol.toml_edits import replace_table
 
 _MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 _UNTOUCHED = "It was left untouched. Correct it, and run this again."

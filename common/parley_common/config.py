@@ -1,0 +1,44 @@
+"""What config.toml may hold. `config_reading` reads it."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from parley_protocol.agents import AgentConfig, Command, Count
+from parley_protocol.gemini import GeminiConfig
+from parley_protocol.handshake import Access
+
+START_KEYS = ("command", "driver", "extra_args", "env_vars")
+"""Without one of these an agent would start another way: without its read-only flag, say, or at another endpoint."""
+
+
+GEMINI_VARIABLES = {
+    "GEMINI_ENABLED": "enabled",
+    "GEMINI_AUTO_CONSULT": "auto_consult",
+    "GEMINI_CLI_COMMAND": "cli_command",
+    "GEMINI_TIMEOUT": "timeout",
+    "GEMINI_RATE_LIMIT": "rate_limit_delay",
+    "GEMINI_MODEL": "model",
+    "GEMINI_MAX_CONTEXT": "max_context_length",
+}
+
+
+class Config(Struct, frozen=True):
+    default_agent: str | None = None
+    max_access: Access = "read"
+    allowed_roots: list[Annotated[str, Meta(pattern="^[/~]")]] = []
+    extra_tools: list[str] = []
+    python: Command | None = None
+    max_jobs: Count = 8
+    max_warm: Annotated[int, Meta(ge=0)] = 4
+    warm_sessions: Count = 50
+    warm_memory_mb: Count = 1024
+    warm_idle_minutes: Annotated[float, Meta(gt=0)] = 10
+    auto_consults_per_hour: Annotated[int, Meta(ge=0)] = 6
+    cooldown_seconds: Annotated[float, Meta(ge=0, le=3600)] = 30
+    idle_minutes: Annotated[float, Meta(gt=0, le=1e6)] = 30
+    keep_days: Annotated[float, Meta(gt=0)] = 30
+    max_store_mb: Count = 1024
+    store_prompts: bool = True
+    agents: dict[str, AgentConfig] = {}
+    gemini: GeminiConfig = GeminiConfig()

@@ -1,0 +1,121 @@
+"""Reads settings as people write them. A bad value is passed over with a warning."""
+
+import re
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple, get_args, get_origin
+
+import msgspec
+from msgspec import Struct
+
+from parley_common.config import Config
+from parley_common.documents import read_toml
+from parley_protocol.agents import AgentConfig
+from parley_protocol.errors import closest, did_you_mean
+from parley_protocol.gemini import GeminiConfig
+
+_EXTRA_TOOLS = ("add_agent", "execute_code", "registry")
+_TYPE_NAMES = {
+    "str": "text",
+    "int": "a whole number",
+    "float": "a number",
+    "bool": "true or false",
+    "array": "a list",
+    "object": "a table",
+}
+_BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+
+
+class Values(NamedTuple):
+    """`broken` has the fields that the user tried to set and did not, by a bad value or a misspelt key, and why."""
+
+    good: dict[str, Any]
+    warnings: list[str]
+    broken: dict[str, str]
+
+
+class Settings(NamedTuple):
+    """`broken` is keyed by path, as in "gemini.enabled" or "agents.mine.extra_args"."""
+
+    config: Config
+    warnings: list[str]
+    broken: dict[str, str]
+
+
+def read_config(data: bytes, source: str) -> Settings:
+    document = read_toml(data, source)
+    warnings: list[str] = []
+    broken: dict[str, str] = {}
+
+    def table(parent: dict[str, Any], key: str, path: str) -> dict[str, Any]:
+        if isinstance(value := parent.pop(key, {}), dict):
+            return value
+        warnings.append(f"{source}: `{path}` must be a table, written [{path}], and is ignored.")
+        broken[path] = warnings[-1]
+        return {}
+
+    def values(kind: type[Struct], entries: dict[str, Any], path: str) -> dict[str, Any]:
+        place = f"{source} [{path}]" if path else source
+        for key in entries.keys() & set(Config.__struct_fields__).difference(kind.__struct_fields__):
+            del entries[key]  # a line added at the end of the file lands in its last table
+            warnings.append(f"{place}: `{key}` is ignored here. Move it above the first [table].")
+            broken[key] = warnings[-1]
+        read = read_values(kind, entries, place)
+        warnings.extend(read.warnings)
+        broken.update({f"{path.lower()}.{key}".lstrip("."): why for key, why in read.broken.items()})
+        return read.good
+
+    gemini = GeminiConfig(**values(GeminiConfig, table(document, "gemini", "gemini"), "gemini"))
+    tables, agents = table(document, "agents", "agents"), {}
+    for name in list(tables):
+        path = f"agents.{name}"
+        if name.lower() in agents:
+            warnings.append(f"{source}: [{path}] is there twice, since an agent's name has no letter case.")
+            broken[f"{path.lower()}.command"] = warnings[-1]
+        agents[name.lower()] = AgentConfig(**values(AgentConfig, table(tables, name, path), path))
+    config = Config(**values(Config, document, ""), agents=agents, gemini=gemini)
+    for name in sorted(set(config.extra_tools).difference(_EXTRA_TOOLS)):
+        warnings.append(f"{source}: `extra_tools` has no tool {name[:100]!r}.{did_you_mean(name, _EXTRA_TOOLS)}")
+    return Settings(config, warnings, broken)
+
+
+def read_values(kind: type[Struct], entries: Mapping[str, Any], source: str) -> Values:
+    types = {field.name: field.type for field in msgspec.structs.fields(kind)}
+    read = Values({}, [], {})
+    for key, value in entries.items():
+        if key not in types:
+            read.warnings.append(f"{source}: unknown key {key[:100]!r} is ignored.{did_you_mean(key, types)}")
+            meant = closest(key, types)
+            if meant and meant not in entries and (meant != "agents" or isinstance(value, dict)):
+                read.broken[meant] = read.warnings[-1]
+            continue
+        try:
+            read.good[key] = msgspec.convert(_as_meant(value, types[key]), types[key], strict=False)
+        except (msgspec.ValidationError, ValueError) as error:
+            read.warnings.append(f"{source}: the value of `{key}` is ignored: {_cause(error, types[key])}.")
+            read.broken[key] = read.warnings[-1]
+    return read
+
+
+def _as_meant(value: Any, kind: Any) -> Any:
+    if isinstance(value, dict) and get_origin(kind) is dict:  # PORT = 8080, DEBUG = true; but 1.10 would lose its 0
+        return {name: str(each).lower() if isinstance(each, int) else each for name, each in value.items()}
+    if not isinstance(value, str):
+        return value
+    if kind is bool:
+        return _BOOLEANS.get(value.strip().lower(), value)
+    if get_origin(kind) is list and len(value.split()) == 1:  # with a space, it could be one item or several
+        return [value.strip()]
+    return value.strip().lower() if _choices(kind) else value.strip()
+
+
+def _cause(error: Exception, kind: Any) -> str:
+    if choices := _choices(kind):
+        return f"it must be {' or '.join(map(repr, choices))}"
+    cause = re.sub(r"`str` matching regex .*", "another form of text", str(error)[:200])
+    return re.sub(
+        r"`(\w+)( \| null)?`", lambda match: _TYPE_NAMES.get(match[1], match[0]), cause[:1].lower() + cause[1:]
+    )
+
+
+def _choices(kind: Any) -> tuple[str, ...]:
+    return next((get_args(each) for each in (kind, *get_args(kind)) if get_origin(each) is Literal), ())

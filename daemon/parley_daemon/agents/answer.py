@@ -1,0 +1,51 @@
+"""Which of an agent's messages make up its answer."""
+
+import re
+
+from msgspec import Struct
+
+_EDGE = 300  # characters kept of each end of a message
+
+_SIGN_OFF = re.compile(
+    r"\W*(all |task |review )?(done|finished|completed?|that'?s (all|it))\W*"
+    r"|[^\n{\[`]*\b(see|is|are|as|review|answer|findings|analysis|summary) above[.!]?\s*",
+    re.I,
+)
+_ANNOUNCEMENT = re.compile(
+    r"\W*((first|now|next|ok(ay)?),? )?(let me|let's|i'll|i will|i'm going to|i need to)\b", re.I
+)
+
+
+class Message(Struct):
+    """What an agent says between two tool calls. Only its ends are kept here, as it may be very long."""
+
+    start: int
+    head: str = ""
+    tail: str = ""
+    has_words: bool = False
+
+    def extend(self, text: str) -> None:
+        self.head += text[: _EDGE - len(self.head)]
+        self.tail = (self.tail + text[-_EDGE:])[-_EDGE:]
+        self.has_words = self.has_words or not text.isspace()
+
+    @property
+    def is_sign_off(self) -> bool:
+        return len(self.head) < _EDGE and bool(_SIGN_OFF.fullmatch(self.head))
+
+    @property
+    def is_announcement(self) -> bool:
+        """Whether it only says what the agent is about to do."""
+        return self.tail.rstrip().endswith(":") or (
+            "\n" not in self.head.strip() and bool(_ANNOUNCEMENT.match(self.head))
+        )
+
+
+def first_of_answer(previous: Message | None, last: Message) -> Message:
+    """The answer is the last message: what comes before a tool call is a remark, however long it is.
+
+    But an agent may give its findings, tick off its list with a tool, and end with a bare "Done."
+    """
+    if previous and last.is_sign_off and not previous.is_announcement:
+        return previous
+    return last

@@ -1,0 +1,140 @@
+"""How to start gemini, warm or for one question."""
+
+import json
+import re
+from pathlib import Path
+
+from parley_daemon.agents.base import Acp, Agent, OneShot
+from parley_daemon.agents.clis.gemini import dotenv
+from parley_daemon.agents.clis.gemini.notes import project_notes
+from parley_daemon.agents.clis.gemini.reader import GeminiReader
+from parley_daemon.agents.events import (
+    Retry,
+)
+from parley_daemon.agents.prompts import without_attachments, without_commands
+from parley_daemon.agents.reply import Reply
+from parley_daemon.agents.turn import Launch, Turn
+from parley_protocol.errors import Code, ParleyError
+
+_READ_TOOLS = ["read_file", "list_directory", "glob", "grep_search"]
+_TOOLS = {"read": _READ_TOOLS, "write": [*_READ_TOOLS, "write_file", "replace"]}
+# gemini leaves plan mode on its own, so only a deny-by-default policy is read-only.
+_POLICY = """\
+[[rule]]
+toolName = "*"
+decision = "deny"
+priority = 998
+
+[[rule]]
+toolName = {tools}
+decision = "allow"
+priority = 999
+"""
+_RETRY = re.compile(r"Attempt \d+ failed(?:.*Retrying after (\d+)ms)?")
+
+
+class Gemini(Agent):
+    """`gemini` under a policy that denies every tool but those that the turn's access allows."""
+
+    program = "gemini"
+    install_hint = "Install it with `npm install -g @google/gemini-cli`."
+    login_hint = (
+        "Run `gemini` once to log in, or set GEMINI_API_KEY (in your environment or ~/.gemini/.env). A personal Google "
+        'account may now need Antigravity (`agy`): ask `antigravity`, or set `cli_command = "agy"` under [gemini].'
+    )
+    safe_options = ("--model", "-m")
+    has_container = True
+
+    @property
+    def one_shot(self) -> OneShot:
+        return OneShot(self._launch, GeminiReader)
+
+    @property
+    def acp(self) -> Acp:
+        return Acp(
+            self._launch_acp,
+            prompt=_acp_prompt,
+            suits=_suits_acp,
+            serves_any_folder=True,
+            takes_model_at_start=True,
+            reports=("gemini-client-error-*.json",),  # each has the prompt in it
+            settings_files=_settings_files,
+        )
+
+    def _launch(self, turn: Turn, folder: Path) -> Launch:
+        launch = self._confined(turn, folder)
+        launch.stdin = without_attachments(turn.prompt)
+        # Settings are read before --skip-trust takes effect, so the project's are dropped. Its `.env` is read after.
+        launch.args += ["--skip-trust", "-o", "stream-json"]
+        launch.env = dotenv.pinned_variables(turn) | launch.env
+        if turn.resume:
+            launch.args += ["--resume", turn.resume]
+        if turn.debug:
+            launch.args.append("--debug")
+        if turn.container:
+            _check_sandboxable(turn)
+            launch.args.append("--sandbox")
+        return launch
+
+    def read_log_line(self, line: str, reply: Reply) -> None:
+        if retry := _RETRY.match(line):
+            reply.add(Retry(self.fault(line), int((retry[1] or "0")[:9]) / 1000))
+
+    def _launch_acp(self, turn: Turn, folder: Path) -> Launch:
+        launch = self._confined(turn, folder)
+        launch.args.append("--acp")  # and never --skip-trust, which here would run the project's hooks
+        launch.env = dotenv.pinned_account(turn) | launch.env | {"GEMINI_RESTRICTED_MODE": "true"}
+        return launch
+
+    def has_key(self, turn: Turn) -> bool:
+        env = {**turn.env, **dotenv.pinned_account(turn)}
+        return bool(env["GEMINI_API_KEY"] or env["GOOGLE_API_KEY"]) or _settings_files(turn)[-1].exists()
+
+    def _confined(self, turn: Turn, folder: Path) -> Launch:
+        policy = folder / "tmp" / "policy.toml"  # gemini's container sandbox sees TMPDIR, and nothing else of ours
+        if "," in str(policy):
+            message = f"gemini would split the path of its policy, {policy}, at the comma, and run without it."
+            raise ParleyError.failure(Code.CONFIGURATION, message, "Set PARLEY_HOME to a path with no comma.")
+        launch = Launch(
+            args=[
+                *self.arguments(turn),
+                *("--allowed-mcp-server-names", "__none__", "-e", "none"),
+                *("--policy", str(policy), "--approval-mode", "default"),
+            ],
+            env={
+                "GEMINI_CLI_TRUST_WORKSPACE": "false",  # even where the user has trusted the folder
+                "GEMINI_CLI_NO_RELAUNCH": "true",
+                "NO_BROWSER": "true",  # an expired log-in fails, where it would wait for a browser
+                "NODE_COMPILE_CACHE": str(self.cache / "node"),
+            },
+            files={policy: _POLICY.format(tools=json.dumps(_TOOLS[turn.access]))},
+        )
+        if turn.model:
+            launch.args += ["-m", turn.model]
+        if turn.options.system_prompt:
+            launch.files[folder / "tmp" / "system.md"] = turn.options.system_prompt
+            launch.env["GEMINI_SYSTEM_MD"] = str(folder / "tmp" / "system.md")
+        return launch
+
+
+def _suits_acp(turn: Turn) -> bool:
+    # In Cloud Shell gemini takes its project from each folder's `.env`, and keeps it for the next.
+    return not (turn.container or turn.debug or turn.env.get("CLOUD_SHELL") == "true")
+
+
+def _acp_prompt(turn: Turn) -> list[str]:
+    notes = () if turn.resume else project_notes(turn.cwd, dotenv.own_folder(turn) / "settings.json")
+    return [*notes, without_commands(turn.prompt)]
+
+
+def _settings_files(turn: Turn) -> list[Path]:
+    own = dotenv.own_folder(turn)
+    return [own / name for name in ("settings.json", "google_accounts.json", "oauth_creds.json")]
+
+
+def _check_sandboxable(turn: Turn) -> None:
+    """Inside its container gemini starts afresh, without the variables that hold the project's files off."""
+    own_settings = [turn.cwd / ".gemini"] if turn.cwd != turn.home.resolve() else []
+    for path in (*filter(Path.exists, own_settings), *dotenv.projects_files(turn)):
+        message = f"Inside its container sandbox gemini would obey {path}."
+        raise ParleyError.failure(Code.FORBIDDEN, message, "Turn `sandbox_mode` off; gemini stays read-only.")

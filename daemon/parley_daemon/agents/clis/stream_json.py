@@ -1,0 +1,147 @@
+"""The `stream-json` events that claude prints, and that qwen has adopted."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from http import HTTPStatus
+from typing import Any, ClassVar
+
+from msgspec import Struct
+
+from parley_daemon.agents.events import (
+    MessageBreak,
+    Retry,
+    SessionInfo,
+    Text,
+    ToolCall,
+    UsageReport,
+    Working,
+)
+from parley_daemon.agents.readers import Fault, JsonLinesReader, Problem, own_id
+from parley_daemon.agents.reply import Reply
+from parley_daemon.agents.tools import tool_call
+from parley_protocol.errors import Code
+from parley_protocol.jobs import Action
+
+
+class _Block(Struct):
+    type: str = ""
+    text: str = ""
+    stop_reason: str | None = None
+    id: str = ""
+    name: str = ""
+    input: Any = None
+    tool_use_id: str = ""
+    is_error: bool | None = None
+
+
+class _Message(Struct):
+    content: list[_Block] | str = []
+
+
+class _Piece(Struct):
+    type: str = ""
+    delta: _Block | None = None
+
+
+class Tokens(Struct):
+    """The token counts of a `result` line."""
+
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cache_read_input_tokens: int = 0
+    cache_creation_input_tokens: int = 0
+
+
+class Event(Struct):
+    """One line of output, of any type."""
+
+    type: str
+    subtype: str = ""
+    model: str | None = None
+    session_id: str | None = None
+    event: _Piece | None = None
+    message: _Message | str | None = None
+    error: Problem | str | None = None
+    error_status: int | None = None
+    retry_delay_ms: float = 0
+    is_error: bool = False
+    errors: list[str] = []
+    api_error_status: int | None = None
+    result: str = ""
+    stop_reason: str | None = None
+    usage: Tokens | None = None
+    total_cost_usd: float | None = None
+
+
+class StreamJsonReader(JsonLinesReader[Event]):
+    """Reads `stream-json` with partial messages. A subclass names the CLI's tools, and counts its usage."""
+
+    event_type = Event
+    actions: ClassVar[Mapping[str, Action]]
+    """What each of the CLI's tools does."""
+
+    def __init__(self, reply: Reply, fault: Fault) -> None:
+        super().__init__(reply, fault)
+        self._message: list[str] = []
+        self._continues = False
+
+    @abstractmethod
+    def usage(self, tokens: Tokens, cost: float | None) -> UsageReport: ...
+
+    def on_event(self, event: Event) -> None:
+        match event.type, event.subtype:
+            case "system", "init":
+                self.reply.add(SessionInfo(event.model, own_id(event.session_id)))
+                self.reply.add(Working())
+            case "system", "api_retry":
+                detail = f"status {event.error_status} ({event.error})" if event.error_status else "connection failed"
+                self.reply.add(Retry(self.fault(detail), event.retry_delay_ms / 1000))
+            case "stream_event", _ if event.event:
+                self._on_piece(event.event)
+            case "assistant" | "user", _ if isinstance(event.message, _Message):
+                self._on_message(event.message)
+            case "result", _:
+                self._on_result(event)
+
+    def _on_message(self, message: _Message) -> None:
+        """A whole message. Its text has come in pieces already, but a tool's arguments and outcome have not."""
+        for block in message.content if isinstance(message.content, list) else ():
+            if block.type == "tool_use":
+                self.reply.add(tool_call(block.id, block.name, block.input, self.actions))
+            elif block.type == "tool_result":
+                self.reply.add(ToolCall(block.tool_use_id, status="failed" if block.is_error else "completed"))
+
+    def _on_piece(self, piece: _Piece) -> None:
+        if piece.type == "message_start":
+            # After the token limit the CLI asks the model to go on, and reports only that last part as the result.
+            if not self._continues:
+                self._message.clear()
+                self.reply.add(MessageBreak())
+            self.reply.add(Working())
+        elif piece.type == "message_delta" and piece.delta:
+            self._continues = piece.delta.stop_reason == "max_tokens"
+        elif piece.delta and not _is_api_error(piece.delta.text):
+            self._message.append(piece.delta.text)
+            self.reply.add(Text(piece.delta.text))
+
+    def _on_result(self, event: Event) -> None:
+        if event.usage:
+            self.reply.add(self.usage(event.usage, event.total_cost_usd))
+        # `subtype` stays "success" on an API error, and an interrupted run has only the subtype to show for it.
+        if event.is_error or event.subtype.startswith("error") or _is_api_error(event.result):
+            problem = event.error.message if isinstance(event.error, Problem) else event.error
+            self.failure = problem or event.result or "; ".join(event.errors) or event.subtype
+            if event.api_error_status and event.api_error_status != HTTPStatus.BAD_REQUEST:
+                self.failure += f" (status {event.api_error_status})"
+            return
+        if not event.result.strip():
+            raise self.fault("ended without an answer.", Code.EMPTY_RESPONSE)
+        if not self.reply.has_answer or not "".join(self._message).rstrip().endswith(event.result.rstrip()):
+            self.reply.add(MessageBreak())
+            self.reply.add(Text(event.result))
+        self.completed = event.stop_reason != "max_tokens"
+
+
+def _is_api_error(text: str) -> bool:
+    """qwen prints an API error as if the model had said it."""
+    return text.startswith("[API Error: ") and text.rstrip().endswith("]")

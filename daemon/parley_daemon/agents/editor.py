@@ -1,0 +1,70 @@
+"""Adds agents to config.toml and removes them, keeping the rest of the file as the user wrote it."""
+
+from typing import Any
+
+import msgspec
+
+from parley_common.documents import read_text, read_toml, unreadable
+from parley_common.home import Home
+from parley_common.toml_edits import replace_table
+from parley_daemon.agents.catalog import BUILT_IN, Catalog
+from parley_daemon.config.caller import Caller
+from parley_daemon.config.settings import SettingsFile
+from parley_daemon.system.files import replace_file
+from parley_protocol.agents import AddAgentParams, AgentChange, AgentConfig, RemoveAgentParams
+from parley_protocol.codec import repair
+from parley_protocol.errors import Code, ParleyError, did_you_mean
+
+
+class AgentEditor:
+    """Answers `agents.add` and `agents.remove`."""
+
+    def __init__(self, home: Home, settings: SettingsFile) -> None:
+        self._home = home
+        self._settings = settings
+
+    def add(self, caller: Caller, request: AddAgentParams) -> AgentChange:
+        caller.check_unlimited("add_agent", self._settings.read().config.extra_tools)
+        name = request.name.lower()
+        fields = msgspec.to_builtins(msgspec.convert(request, AgentConfig, from_attributes=True))
+        existing = self._settings.read().config.agents.get(name)
+        if existing is None or msgspec.to_builtins(existing) != fields:
+            if (existing or name in BUILT_IN) and not request.replace:
+                message = f"There is an agent named {name!r} already."
+                raise ParleyError.failure(
+                    Code.FORBIDDEN, message, "Choose another name, or use `parley agents add --replace`."
+                )
+            self._edit(name, fields)
+        return self._describe(caller, name)
+
+    def remove(self, caller: Caller, request: RemoveAgentParams) -> AgentChange:
+        caller.check_unlimited("add_agent", self._settings.read().config.extra_tools)
+        name, configured = request.name.lower(), self._settings.read().config.agents
+        if name not in configured:
+            problem = "is built in" if name in BUILT_IN else "is not in config.toml"
+            raise ParleyError.invalid_params(f"the agent {name[:100]!r} {problem}.{did_you_mean(name, configured)}")
+        removed = self._describe(caller, name)
+        self._edit(name, None)
+        return removed
+
+    def _describe(self, caller: Caller, name: str) -> AgentChange:
+        agent = Catalog.current(self._settings).find(name)
+        return AgentChange(name, agent.command, agent.locate(agent.environment(caller.env, 0)) is not None)
+
+    def _edit(self, name: str, fields: dict[str, Any] | None) -> None:
+        """The result must mean exactly what was intended."""
+        path, data = self._home.config.resolve(), self._home.config_bytes()  # it may be a link into dotfiles
+        intended = read_toml(data, str(path))
+        tables = intended.pop("agents", {})
+        agents = {key: tables[key] for key in tables if key.lower() != name} if isinstance(tables, dict) else {}
+        if fields is not None:
+            agents[name] = fields
+        text = repair(replace_table(read_text(data, str(path)), "agents", name, fields))
+        edited = text.replace("\n", "\r\n" if b"\r" in data else "\n").encode()
+        try:
+            outcome: dict[str, Any] = {"agents": {}} | read_toml(edited, "")
+        except ParleyError:
+            outcome = {}
+        if outcome != {**intended, "agents": agents}:
+            raise unreadable(str(path), "its agents are not all written as [agents.NAME] tables", "Edit it by hand.")
+        replace_file(path, edited, mode=0o600)

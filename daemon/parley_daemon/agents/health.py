@@ -1,0 +1,97 @@
+"""What is wrong with an agent, found out without asking any model."""
+
+import asyncio
+import re
+from pathlib import Path
+
+from msgspec.structs import asdict
+
+from parley_common.home import Home
+from parley_daemon.agents.base import Agent, OneShot
+from parley_daemon.agents.catalog import Catalog
+from parley_daemon.agents.faults import FlagRejected
+from parley_daemon.agents.listing import AgentListing
+from parley_daemon.agents.reply import Reply
+from parley_daemon.agents.runners import one_shot
+from parley_daemon.agents.turn import Turn
+from parley_daemon.config.caller import Caller
+from parley_daemon.config.settings import SettingsFile
+from parley_daemon.system.files import unused_folder
+from parley_daemon.system.processes import capture
+from parley_daemon.system.programs import lacks_interpreter
+from parley_protocol.agents import AgentHealth, AgentInfo, HealthReport, ListParams, Login
+from parley_protocol.errors import Code, ParleyError
+
+_SECONDS = 30
+_WANTS_A_PROMPT = re.compile(r"no (input|prompt)|(input|prompt) (must be|is required)", re.I)
+
+
+class HealthCheck:
+    """Answers `agents.check`, which is what `parley doctor` shows of the agents."""
+
+    def __init__(self, home: Home, settings: SettingsFile, listing: AgentListing, runs: Path) -> None:
+        self._home = home
+        self._settings = settings
+        self._listing = listing
+        self._runs = runs
+
+    async def report(self, caller: Caller, *, live: bool) -> HealthReport:
+        found = await self._listing.list(caller, ListParams(check_auth=live))
+        catalog = Catalog.current(self._settings)
+        agents = await asyncio.gather(
+            *(self._examine(caller, catalog.find(info.name), info, live) for info in found.agents)
+        )
+        return HealthReport(agents, found.warnings)
+
+    async def _examine(self, caller: Caller, agent: Agent, info: AgentInfo, live: bool) -> AgentHealth:
+        health = AgentHealth(**asdict(info))
+        turn = Turn(prompt="", cwd=self._home.empty.resolve(), env=agent.environment(caller.env, caller.depth + 1))
+        if info.path is None:
+            if agent.name in self._settings.read().config.agents:
+                health.problem, health.cure = f"{agent.command!r} was not found.", agent.install_hint
+            return health
+        if interpreter := lacks_interpreter(info.path, turn.env):
+            health.problem, health.cure = f"It needs {interpreter}, which was not found.", f"Install {interpreter}."
+            return health
+        if agent.one_shot and agent.safe_options:
+            await self._start_it(agent, agent.one_shot, turn, health)
+        if health.problem:
+            return health
+        if info.authenticated is False or (health.login == "missing" and not info.authenticated):
+            health.problem, health.cure = "It is not logged in.", agent.login_hint
+        elif live and info.authenticated is None and not agent.only_when_named:
+            health.problem, health.cure = "It did not answer.", f"`parley ask -a {agent.name} hello` shows why."
+        return health
+
+    async def _start_it(self, agent: Agent, runner: OneShot, turn: Turn, health: AgentHealth) -> None:
+        try:
+            async with asyncio.timeout(_SECONDS):
+                await self._try_flags(agent, runner, turn, health)
+                if health.login == "unknown" and not health.problem:
+                    health.login = await self._login(agent, turn)
+        except TimeoutError:
+            health.flags_accepted, health.problem = None, f"It did not start within {_SECONDS} s."
+            health.cure = f"Run `{agent.command} --version` by hand."
+
+    async def _try_flags(self, agent: Agent, runner: OneShot, turn: Turn, health: AgentHealth) -> None:
+        """Given no prompt, each CLI reads its flags and then asks for one. gemini and qwen want a log-in first."""
+        health.flags_accepted, health.login = True, "unknown"
+        try:
+            await one_shot.run(agent, runner, turn, unused_folder(self._runs, "check"), Reply())
+        except ParleyError as error:
+            if isinstance(error, FlagRejected):
+                health.flags_accepted, health.problem = False, error.message.splitlines()[0]
+                health.cure = f"COMPATIBILITY.md has the version that was tested. {agent.install_hint}"
+            elif error.code == Code.AUTHENTICATION:
+                health.login = "missing"
+            elif error.code != Code.EMPTY_RESPONSE and not _WANTS_A_PROMPT.search(error.message):
+                health.flags_accepted, health.problem = None, f"It does not start. {error.message}"
+                health.cure = agent.install_hint if error.code == Code.EXECUTION else error.suggestion
+
+    async def _login(self, agent: Agent, turn: Turn) -> Login:
+        if not agent.login_check:
+            return "found" if agent.has_key(turn) else "unknown"
+        argv = [agent.executable(turn.env), *agent.login_check]
+        if (await capture(argv, runs=self._runs, cwd=turn.cwd, env=turn.env, most=0)).exit_code == 0:
+            return "found"
+        return "unknown" if agent.has_key(turn) else "missing"

@@ -1,0 +1,124 @@
+"""One question: a session of its own on a process from the pool."""
+
+import asyncio
+import time
+from typing import Any
+
+from parley_daemon.agents.base import Acp, Agent
+from parley_daemon.agents.events import (
+    SessionInfo,
+    Working,
+)
+from parley_daemon.agents.faults import SessionLost
+from parley_daemon.agents.reply import Reply
+from parley_daemon.agents.runners.acp.messages import Capabilities, PromptResult, Session
+from parley_daemon.agents.runners.acp.pool import Pool
+from parley_daemon.agents.runners.acp.updates import UpdateReader
+from parley_daemon.agents.runners.acp.warm_process import AcpProcess
+from parley_daemon.agents.turn import Turn
+from parley_daemon.system.tasks import uninterrupted
+from parley_protocol.errors import Code, ParleyError
+from parley_protocol.limits import LIMITS
+
+_NEXT_TRY_SECONDS = 600
+
+
+class AcpRunner:
+    """Runs turns on the pool's processes, and remembers for a while which CLIs do not speak ACP."""
+
+    def __init__(self, pool: Pool) -> None:
+        self._pool = pool
+        self._unsupported_until: dict[bytes, float] = {}
+
+    async def run(self, agent: Agent, acp: Acp, turn: Turn, reply: Reply) -> bool:
+        """False, with nothing asked, when a CLI that can also be run once does not speak ACP."""
+        request, texts = await asyncio.to_thread(lambda: (self._pool.request_for(agent, acp, turn), acp.prompt(turn)))
+        if time.monotonic() < self._unsupported_until.get(request.key + request.version, 0):
+            return False
+        async with self._pool.lease(request, turn.resume) as process:
+            if not await process.ready() and agent.one_shot:
+                self._unsupported_until[request.key + request.version] = time.monotonic() + _NEXT_TRY_SECONDS
+                return False
+            try:
+                await _Session(self._pool, process, turn, reply).ask(texts)
+            except ParleyError as error:
+                if error.code == Code.AUTHENTICATION:  # it read its log-in when it started
+                    self._pool.retire(process, "is not logged in")
+                raise
+        return True
+
+
+class _Session:
+    def __init__(self, pool: Pool, process: AcpProcess, turn: Turn, reply: Reply) -> None:
+        self._pool = pool
+        self._process = process
+        self._agent = process.agent
+        self._acp = process.acp
+        self._connection = process.connection
+        self._capabilities = process.capabilities or Capabilities()
+        self._turn = turn
+        self._reply = reply
+        self._reader = UpdateReader(process.agent, turn, reply)
+        self._session_id: str | None = None
+
+    async def ask(self, texts: list[str]) -> None:
+        session = await self._open()
+        session_id = self._session_id = self._turn.resume or session.session_id
+        if self._capabilities.load_session:
+            self._reply.add(SessionInfo(session_id=session_id))
+        self._connection.readers[session_id] = self._reader  # only now: loading replays the old turns as updates
+        try:
+            await self._configure(session)
+            self._reply.add(Working())
+            prompt = [{"type": "text", "text": text} for text in texts]
+            self._reader.judge(self._process.parse(await self._call("session/prompt", prompt=prompt), PromptResult))
+        finally:
+            self._connection.readers.pop(session_id, None)
+            self._process.sessions.append(session_id)
+            if self._capabilities.session_capabilities.close is not None:
+                self._connection.request("session/close", {"sessionId": session_id})
+
+    async def _open(self) -> Session:
+        place = {"cwd": str(self._turn.cwd), "mcpServers": []}
+        if self._turn.resume is None:
+            return self._process.parse(await self._call("session/new", **place), Session)
+        try:
+            return self._process.parse(await self._call("session/load", sessionId=self._turn.resume, **place), Session)
+        except ParleyError as error:
+            if error.code != Code.EXECUTION:
+                raise
+            raise SessionLost(error.code, error.message, error.data) from None
+
+    async def _configure(self, session: Session) -> None:
+        option = session.model_option
+        model = self._turn.model
+        current = str(option.current_value) if option else session.models and session.models.current_model_id
+        self._reply.add(SessionInfo(model or self._acp.model_name(current or "")))
+        if model and not self._acp.takes_model_at_start:
+            if option:
+                await self._call("session/set_config_option", configId=option.id, value=model)
+            else:
+                await self._call("session/set_model", modelId=model)
+        if mode := self._acp.modes.get(self._turn.access):
+            await self._call("session/set_mode", modeId=mode)
+
+    async def _call(self, method: str, **params: object) -> Any:
+        about = {} if self._session_id is None else {"sessionId": self._session_id}
+        answer = self._connection.request(method, about | params)
+        gave_up = self._reader.gave_up
+        try:
+            await asyncio.wait([answer, gave_up], return_when=asyncio.FIRST_COMPLETED)
+            if gave_up.done():
+                raise gave_up.result()
+            return answer.result()
+        finally:
+            if not answer.done():
+                await uninterrupted(self._withdraw(answer))
+
+    async def _withdraw(self, answer: asyncio.Future[Any]) -> None:
+        self._reader.give_up(self._agent.fault("was cancelled.", Code.CANCELLED))  # nothing more is permitted
+        if self._session_id is not None:
+            self._connection.notify("session/cancel", {"sessionId": self._session_id})
+        await asyncio.wait([answer], timeout=LIMITS.kill_seconds)
+        if not answer.done():
+            self._pool.retire(self._process, "ignored a cancel")

@@ -1,0 +1,133 @@
+"""One agent process, from its start to the removal of its folder."""
+
+import asyncio
+import contextlib
+import time
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+import psutil
+
+from parley_daemon.agents.base import Acp, Agent
+from parley_daemon.agents.runners.acp.connection import Connection
+from parley_daemon.agents.runners.acp.messages import Capabilities, InitializeResult
+from parley_daemon.agents.runners.process import ProcessSpec, agent_process
+from parley_daemon.system.files import private_folder
+from parley_daemon.system.log import explain
+from parley_daemon.system.process_tree import ProcessTree
+from parley_daemon.system.processes import describe_exit
+from parley_protocol.errors import Code, ParleyError
+from parley_protocol.limits import MIB
+from parley_protocol.release import VERSION
+
+T = TypeVar("T")
+
+_START_SECONDS = 30
+_HELLO = {"protocolVersion": 1, "clientCapabilities": {}, "clientInfo": {"name": "parley", "version": VERSION}}
+
+
+class AcpProcess:
+    """An agent's process that speaks ACP. It starts with this object, and lives as long as `task` does."""
+
+    def __init__(self, agent: Agent, acp: Acp, spec: ProcessSpec, folder: Path) -> None:
+        self.agent = agent
+        self.acp = acp
+        self.folder = folder
+        self.connection = Connection(agent.fault)
+        self.capabilities: Capabilities | None = None
+        self.pid: int | None = None
+        self.jobs = 0
+        self.sessions: list[str] = []
+        self.last_used = time.monotonic()
+        self._own: list[psutil.Process] = []
+        self._before_work: set[int] = set()
+        self._settled = asyncio.Event()
+        self.task = asyncio.create_task(self._run(spec))
+
+    async def ready(self) -> bool:
+        """False when the process did not get as far as speaking ACP; `connection.error` says why."""
+        await self._settled.wait()
+        return self.capabilities is not None
+
+    def parse(self, result: Any, kind: type[T]) -> T:
+        try:
+            return msgspec.convert(result or {}, kind)
+        except (msgspec.ValidationError, UnicodeError) as error:
+            raise self.agent.fault(f"sent a reply that is not ACP: {error}.", Code.EXECUTION) from None
+
+    def megabytes(self) -> float:
+        total = 0
+        for process in self._own:
+            with contextlib.suppress(psutil.Error):
+                total += process.memory_info().rss
+        return total / MIB
+
+    def note_processes(self) -> None:
+        self._before_work = set(psutil.pids())
+
+    async def has_strays(self) -> bool:
+        """Whether a process that has appeared since `note_processes` is still there a moment later."""
+        for pause in (0, 0.05, 0.2):
+            await asyncio.sleep(pause)
+            tree = ProcessTree(self.folder, self._before_work, leader=self.pid)
+            if not set(await tree.members()).difference(self._own):
+                return False
+        return True
+
+    async def remove_reports(self) -> None:
+        def remove(pattern: str) -> None:
+            for path in (self.folder / "tmp").glob(pattern):
+                path.unlink(missing_ok=True)
+
+        for pattern in self.acp.reports:
+            await asyncio.to_thread(remove, pattern)
+
+    async def end(self) -> None:
+        self.task.cancel()
+        await asyncio.wait([self.task])
+
+    async def _run(self, spec: ProcessSpec) -> None:
+        error = ParleyError.failure(Code.INTERRUPTED, f"{self.agent.name}: its process was ended.", "Ask again.")
+        try:
+            async with (
+                private_folder(self.folder),
+                self.connection.pipes() as stdio,
+                agent_process(self.agent, spec, self.folder, stdio) as child,
+            ):
+                await self._supervise(child)
+        except Exception as exception:
+            error = explain(exception)
+        finally:
+            self.connection.fail(error)
+            self._settled.set()
+
+    async def _supervise(self, child: asyncio.subprocess.Process) -> None:
+        self.pid = child.pid
+        greeting = asyncio.create_task(self._initialize())
+        try:
+            exit_code = await child.wait()
+        finally:
+            greeting.cancel()
+        await asyncio.sleep(0.02)  # its last words are still in the pipes
+        self.connection.stderr.feed(b"\n")
+        self.connection.fail(self.agent.fault(f"{describe_exit(exit_code)}. {self.connection.stderr}"))
+
+    async def _initialize(self) -> None:
+        try:
+            async with asyncio.timeout(_START_SECONDS):
+                greeting = self.parse(await self.connection.request("initialize", _HELLO), InitializeResult)
+            if greeting.protocol_version != _HELLO["protocolVersion"]:
+                raise self.agent.fault(f"speaks ACP version {greeting.protocol_version}, not 1.", Code.EXECUTION)
+            with contextlib.suppress(psutil.Error):
+                root = psutil.Process(self.pid)
+                self._own = [root, *root.children(recursive=True)]
+            self.note_processes()
+            self.capabilities = greeting.agent_capabilities
+        except TimeoutError:
+            cure = "Check that `command` and `extra_args` start it in ACP mode."
+            message = f"{self.agent.name} did not answer as an ACP agent within {_START_SECONDS} s."
+            self.connection.fail(ParleyError.failure(Code.EXECUTION, message, cure))
+        except ParleyError as error:
+            self.connection.fail(error)
+        self._settled.set()

@@ -1,0 +1,30 @@
+"""Chooses the runner for a turn."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from parley_common.config import Config
+from parley_daemon.agents.base import Agent
+from parley_daemon.agents.reply import Reply
+from parley_daemon.agents.runners import one_shot
+from parley_daemon.agents.runners.acp.pool import Pool
+from parley_daemon.agents.runners.acp.session import AcpRunner
+from parley_daemon.agents.turn import Turn
+
+
+class Runners:
+    """Runs a turn in a warm process where the agent has one, and otherwise one-shot. A caller cannot tell which."""
+
+    def __init__(self, runs: Path, config: Callable[[], Config]) -> None:
+        self.pool = Pool(runs, config)
+        self._acp = AcpRunner(self.pool)
+        self._runs = runs
+
+    async def run(self, agent: Agent, turn: Turn, job_id: str, reply: Reply) -> None:
+        """Returns when `reply` holds a whole answer, and otherwise raises. Cancel it to stop the agent."""
+        agent.check_prompt(turn.prompt)
+        if (acp := agent.acp_for(turn)) and await self._acp.run(agent, acp, turn, reply):
+            return
+        assert agent.one_shot, "an agent needs a runner"
+        self.pool.forget_session(turn.resume)
+        await one_shot.run(agent, agent.one_shot, turn, self._runs / job_id, reply)

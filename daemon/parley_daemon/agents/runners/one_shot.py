@@ -1,0 +1,110 @@
+"""Runs a CLI once, with files for its stdin, stdout and stderr.
+
+Files, unlike pipes, cannot fill up and block the CLI, and a helper that inherits one holds nothing up.
+"""
+
+import asyncio
+import contextlib
+import errno
+import os
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import IO
+
+from parley_daemon.agents.base import Agent, OneShot
+from parley_daemon.agents.events import SessionInfo
+from parley_daemon.agents.readers import Reader
+from parley_daemon.agents.reply import Reply, check_output_size
+from parley_daemon.agents.runners.process import ProcessSpec, agent_process
+from parley_daemon.agents.turn import Turn
+from parley_daemon.system.files import private_file, private_folder, write_private_files
+from parley_protocol.errors import Code, ParleyError
+
+_CHUNK = 128 * 1024
+_QUICKEST_POLL = 0.01
+_SLOWEST_POLL = 0.1
+
+
+async def run(agent: Agent, runner: OneShot, turn: Turn, folder: Path, reply: Reply) -> None:
+    """Returns when `reply` holds a whole answer. `folder` exists only meanwhile."""
+    executable = agent.executable(turn.env)
+    launch, model = await asyncio.to_thread(lambda: (runner.launch(turn, folder), runner.expected_model(turn)))
+    agent.check_prompt(launch.stdin)
+    reply.add(SessionInfo(model))
+    reader = runner.reader(reply, agent.fault)
+    reader.stderr.on_line = lambda line: agent.read_log_line(line, reply)
+    spec = ProcessSpec(executable, launch, turn.env, turn.cwd)
+    async with private_folder(folder):
+        write_private_files({folder / "stdin": launch.stdin})
+        with (
+            (folder / "stdin").open("rb") as stdin,
+            private_file(folder / "stdout") as stdout,
+            private_file(folder / "stderr") as stderr,
+        ):
+            output = _Tail(stdout, reader.feed, reply.drain)
+            errors = _Tail(stderr, reader.stderr.feed, reply.drain)
+            try:
+                async with agent_process(agent, spec, folder, (stdin, stdout, stderr)) as child:
+                    exit_code = await _follow(child, (output, errors))
+            except asyncio.CancelledError:
+                await _keep_last_words(output, reader)
+                raise
+            if not os.fstatvfs(stdout.fileno()).f_bavail:  # a CLI that ignored a failed write would pass as whole
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+            reader.finish(exit_code)
+            if _was_overwritten(stdout):
+                cure = "Have it write to its stdout as it is, or run it as `sh -c 'COMMAND | cat'`."
+                message = f"{agent.name} opened /dev/stdout anew, which overwrote a part of its answer."
+                raise ParleyError.failure(Code.TRUNCATED, message, cure)
+
+
+async def read_again(reader: Reader, folder: Path) -> None:
+    """Reads what a run had printed when its daemon died."""
+    with (folder / "stdout").open("rb") as stdout:
+        await _keep_last_words(_Tail(stdout, reader.feed, reader.reply.drain), reader)
+
+
+def _was_overwritten(stdout: IO[bytes]) -> bool:
+    """On Linux, `> /dev/stdout` empties the file, and leaves the position that the child shares with us behind."""
+    return os.lseek(stdout.fileno(), 0, os.SEEK_CUR) not in (0, os.fstat(stdout.fileno()).st_size)
+
+
+class _Tail:
+    def __init__(self, file: IO[bytes], deliver: Callable[[bytes], None], drain: Callable[[], Awaitable[None]]) -> None:
+        self._drain = drain
+        self._descriptor = file.fileno()
+        self._deliver = deliver
+        self._position = 0
+
+    async def catch_up(self) -> bool:
+        """Deliver what the file holds now, and say whether there was anything."""
+        start = self._position
+        size = os.fstat(self._descriptor).st_size
+        while self._position < size and (data := os.pread(self._descriptor, _CHUNK, self._position)):
+            self._position += len(data)
+            self._deliver(data)
+            check_output_size(os.fstat(self._descriptor).st_size)  # a CLI can print faster than we read
+            if self._position < size:
+                await asyncio.sleep(0)
+                await self._drain()
+        return self._position > start
+
+
+async def _follow(child: asyncio.subprocess.Process, tails: tuple[_Tail, _Tail]) -> int:
+    exited = asyncio.ensure_future(child.wait())
+    pause = _QUICKEST_POLL
+    try:
+        while True:
+            done, _ = await asyncio.wait([exited], timeout=pause)
+            news = [await tail.catch_up() for tail in tails]
+            if done:
+                return exited.result()
+            pause = _QUICKEST_POLL if any(news) else min(pause * 2, _SLOWEST_POLL)
+    finally:
+        exited.cancel()
+
+
+async def _keep_last_words(stdout: _Tail, reader: Reader) -> None:
+    with contextlib.suppress(ParleyError):
+        await stdout.catch_up()
+        reader.feed(b"", final=True)

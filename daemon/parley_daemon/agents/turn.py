@@ -1,0 +1,42 @@
+"""What a runner is given: the question, and the way to start the CLI for it."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from parley_protocol.agents import RunOptions
+from parley_protocol.handshake import Access
+
+
+class Turn(Struct, frozen=True, kw_only=True):
+    """One question to one agent."""
+
+    prompt: str
+    cwd: Path
+    env: Mapping[str, str]
+    """The CLI's environment, already cleaned of what it must not inherit."""
+    access: Access = "read"
+    model: str | None = None
+    options: RunOptions = RunOptions()
+    """The request's, with the agent's own `timeout` where it gave none."""
+    args: Sequence[str] = ()
+    """The request's own flags, already checked."""
+    resume: str | None = None
+    """The CLI's own id of the conversation to continue."""
+    container: bool = False
+    """Whether gemini is to run in its own container sandbox."""
+    debug: bool = False
+
+    @property
+    def home(self) -> Path:
+        return Path(self.env.get("HOME") or Path.home())
+
+
+class Launch(Struct, kw_only=True):
+    """How to start a CLI. `files` are written before it starts, readable by the user alone."""
+
+    args: list[str]
+    stdin: str = ""
+    env: dict[str, str] = {}
+    files: dict[Path, str] = {}

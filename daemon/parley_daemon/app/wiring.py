@@ -1,0 +1,98 @@
+"""Puts the daemon's parts together, and runs them until it is time to stop."""
+
+import asyncio
+import contextlib
+import os
+import secrets
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+from parley_common.home import Home
+from parley_daemon.agents.editor import AgentEditor
+from parley_daemon.agents.health import HealthCheck
+from parley_daemon.agents.listing import AgentListing
+from parley_daemon.agents.runners.dispatch import Runners
+from parley_daemon.agents.versions import Versions
+from parley_daemon.app.lifetime import Lifetime
+from parley_daemon.config.settings import SettingsFile
+from parley_daemon.features.consult.automatic import AutoConsultant
+from parley_daemon.features.consult.consultant import Consultant
+from parley_daemon.features.consult.history import ConsultationHistory
+from parley_daemon.features.panels.service import PanelService
+from parley_daemon.features.repl.service import ReplService
+from parley_daemon.features.review.service import ReviewService
+from parley_daemon.handlers import agents, code, daemon, gemini, jobs, panels, registry
+from parley_daemon.jobs.executor import Executor
+from parley_daemon.jobs.expiry import Expiry
+from parley_daemon.jobs.login_check import can_log_in
+from parley_daemon.jobs.recovery import recover
+from parley_daemon.jobs.service import JobService
+from parley_daemon.jobs.store import JobStore
+from parley_daemon.server.listener import Listener
+from parley_daemon.storage.database import Database
+from parley_daemon.system import reaper
+from parley_daemon.system.files import remove_folder
+from parley_daemon.system.log import log
+from parley_daemon.system.workers import Workers
+from parley_protocol.release import VERSION
+
+_THREADS = 64  # they wait for the disk, and a cancel must never queue behind other jobs' clean-up
+
+
+async def serve(home: Home, *, on_demand: bool, on_listening: Callable[[], None]) -> None:
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS))
+    settings = SettingsFile(home)
+    lifetime = Lifetime(settings, on_demand=on_demand)
+    async with contextlib.AsyncExitStack() as parts:
+        database = parts.enter_context(contextlib.closing(Database(home.database)))
+        store = JobStore(database)
+        history = ConsultationHistory(store)
+        await recover(home, store)
+        history.recover()
+
+        runs = home.runs / secrets.token_hex(4)  # this daemon's own, so that an old reaper cannot touch new jobs
+        runs.mkdir(mode=0o700)
+        parts.callback(remove_folder, runs)
+        parts.enter_context(reaper.standing_by(runs))
+
+        listener = Listener()
+        workers = Workers(runs)
+        versions = Versions(runs)
+        runners = Runners(runs, settings.last_config)
+        expiry = Expiry(database, settings)
+        job_service = JobService(store, settings, Executor(store, settings, runners, runs), on_end=expiry.wake)
+        listing = AgentListing(settings, versions, partial(can_log_in, job_service))
+        consultant = Consultant(settings, job_service, history)
+        panel_service = PanelService(settings, job_service, database)
+        repl = ReplService(settings, runs)
+
+        # These are closed in the reverse order: the jobs first, and the connections last.
+        parts.push_async_callback(workers.close)
+        parts.push_async_callback(listener.hang_up)
+        parts.push_async_callback(repl.close)
+        parts.push_async_callback(versions.close)
+        parts.push_async_callback(runners.pool.close)
+        parts.push_async_callback(consultant.close)
+        parts.push_async_callback(job_service.close)
+        parts.callback(asyncio.create_task(expiry.run()).cancel)
+
+        rpc = listener.dispatcher
+        daemon.register(rpc, listener, lifetime.stop, job_service, runners.pool, repl, database.warnings)
+        agents.register(
+            rpc, job_service, listing, AgentEditor(home, settings), HealthCheck(home, settings, listing, runs)
+        )
+        jobs.register(rpc, job_service, database.warnings)
+        gemini.register(rpc, job_service, consultant, AutoConsultant(settings, consultant, history, workers))
+        registry.register(rpc, settings, workers, runs)
+        code.register(rpc, repl)
+        panels.register(rpc, job_service, panel_service, ReviewService(home, panel_service, runs))
+
+        await parts.enter_async_context(listener.accepting(home.socket))
+        log.info("parleyd %s listening, pid %d", VERSION, os.getpid())
+        on_listening()
+        await lifetime.wait_for_stop(
+            lambda: time.monotonic() if repl.in_use else max(job_service.last_busy, rpc.last_message)
+        )
+    log.info("stopped")

@@ -1,0 +1,1 @@
+"""What the user and the caller allow: config.toml, and the limits of a session."""

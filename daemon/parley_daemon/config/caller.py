@@ -1,0 +1,51 @@
+"""Who is asking, and what they have allowed themselves."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from parley_common.home import DEPTH_VARIABLE, OWNER_VARIABLE
+from parley_protocol.errors import Code, ParleyError
+from parley_protocol.handshake import Access
+
+
+class Caller(Struct, frozen=True):
+    id: str
+    env: Mapping[str, str]
+    max_access: Access = "write"
+    roots: tuple[Path, ...] | None = None
+
+    @property
+    def depth(self) -> int:
+        """How many of Parley's agents stand between a person and this caller."""
+        value = self.env.get(DEPTH_VARIABLE, "")
+        return int(value[:9]) if value.isascii() and value.isdigit() else 0
+
+    @property
+    def job_id(self) -> str | None:
+        """The job whose process this caller is, if any."""
+        name = self.env.get(OWNER_VARIABLE, "").rpartition("/")[2]
+        return name if name.startswith("job_") else None
+
+    def check_access(self, access: Access) -> None:
+        if access == "write" and self.max_access == "read":
+            cure = 'The user can allow it with `max_access = "write"` in config.toml.'
+            raise ParleyError.failure(Code.FORBIDDEN, "This session may not ask for write access.", cure)
+
+    def check_unlimited(self, tool: str, extra_tools: Sequence[str]) -> None:
+        """For what can run any program, and so would undo whatever limits a session has."""
+        if (self.roots is not None or self.max_access == "read") and tool not in extra_tools:
+            cure = f'The user can allow it with "{tool}" in `extra_tools` in config.toml.'
+            raise ParleyError.failure(Code.FORBIDDEN, f"This session may not use {tool}.", cure)
+
+    def folder(self, cwd: str) -> Path:
+        """`cwd` with its links resolved, if this caller may work there."""
+        if not os.path.isabs(cwd) or not os.path.isdir(cwd):  # noqa: PTH112, PTH117 - these never raise
+            raise ParleyError.invalid_params(f"`cwd` must be the absolute path of a folder, and {cwd[:500]!r} is not.")
+        folder = Path(cwd).resolve()
+        if self.roots is not None and not any(folder.is_relative_to(root) for root in self.roots):
+            cure = "Work in the project's folder; the user can add others to `allowed_roots` in config.toml."
+            raise ParleyError.failure(Code.FORBIDDEN, f"{folder} is outside this session's folders.", cure)
+        return folder

@@ -1,0 +1,1 @@
+"""What users ask for. Each feature is made of jobs, or of the parts in `system`."""

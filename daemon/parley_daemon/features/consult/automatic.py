@@ -1,0 +1,63 @@
+"""Consultations that nobody asked for: when one is due, and what it may send."""
+
+import contextlib
+
+from parley_common.documents import read_text
+from parley_daemon.config.caller import Caller
+from parley_daemon.config.settings import SettingsFile
+from parley_daemon.features.consult import scanning
+from parley_daemon.features.consult.consultant import Consultant, WaitForJob
+from parley_daemon.features.consult.history import ConsultationHistory
+from parley_daemon.features.consult.masking import mask_keys
+from parley_daemon.system.workers import Workers
+from parley_protocol.errors import Code, ParleyError
+from parley_protocol.gemini import AutoConsultation, ConsultParams, Detection, ReplyParams
+from parley_protocol.limits import LIMITS
+
+_WORKER_SECONDS = 30
+_SENT_CHARACTERS = 20_000
+_QUERY = """\
+A coding agent is about to end its turn with the reply in the context, which shows: {patterns}.
+Is its reasoning sound, and its next step safe? Say briefly what you would check or do differently."""
+
+
+class AutoConsultant:
+    """Answers `gemini.detect` and `gemini.auto_consult`."""
+
+    def __init__(
+        self, settings: SettingsFile, consultant: Consultant, history: ConsultationHistory, workers: Workers
+    ) -> None:
+        self._patterns = settings.home.patterns
+        self._settings = settings
+        self._consultant = consultant
+        self._history = history
+        self._workers = workers
+
+    async def detect(self, text: str) -> Detection:
+        if len(text) > LIMITS.prompt_bytes:
+            message = f"The text is longer than {LIMITS.prompt_bytes:,} characters."
+            raise ParleyError.failure(Code.TOO_LARGE, message, "Send less.", limit="prompt_bytes")
+        users = ""
+        with contextlib.suppress(FileNotFoundError):
+            users = read_text(self._patterns.read_bytes(), str(self._patterns))
+        async with self._workers.lease("scanning", keep_seconds=_WORKER_SECONDS) as worker:
+            return await worker.call(scanning.detect, text, users, str(self._patterns))
+
+    async def consult(self, caller: Caller, request: ReplyParams, wait_for_job: WaitForJob) -> AutoConsultation:
+        config, _ = self._consultant.settings_for(caller, request.cwd)
+        if caller.depth or not (config.enabled and config.auto_consult):
+            return AutoConsultation([], skipped="auto-consult is off here")
+        async with self._workers.lease("scanning", keep_seconds=_WORKER_SECONDS) as worker:
+            reply = await worker.call(mask_keys, request.reply)
+            question = await worker.call(mask_keys, request.question)
+        found = (await self.detect(reply)).found_patterns
+        reply, question = reply[-_SENT_CHARACTERS:], question[:_SENT_CHARACTERS]
+        if not found:
+            return AutoConsultation([], skipped="the reply gives no reason")
+        if not await self._history.spend(request.turn, self._settings.read().config.auto_consults_per_hour):
+            return AutoConsultation(found, skipped="this turn has had one, or the hour's budget is spent")
+        context = (f"The user asked:\n{question}\n\n" if question else "") + f"The agent's reply:\n{reply}"
+        params = ConsultParams(
+            _QUERY.format(patterns="; ".join(found)), context, comparison_mode=False, cwd=request.cwd
+        )
+        return AutoConsultation(found, await self._consultant.consult(caller, params, wait_for_job))

@@ -1,0 +1,133 @@
+"""Consultations, their status and the auto-consult toggle."""
+
+import secrets
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import asdict, replace
+
+from parley_daemon.agents.catalog import Catalog
+from parley_daemon.config.caller import Caller
+from parley_daemon.config.settings import SettingsFile
+from parley_daemon.features.consult.history import ConsultationHistory
+from parley_daemon.features.consult.question import compose
+from parley_daemon.features.consult.settings import resolve
+from parley_daemon.jobs.job import ActiveJob
+from parley_daemon.jobs.request import JobRequest
+from parley_daemon.jobs.service import JobService
+from parley_daemon.system.clock import now
+from parley_daemon.system.tasks import BackgroundTasks
+from parley_protocol.agents import RunParams
+from parley_protocol.errors import ParleyError
+from parley_protocol.gemini import (
+    AutoConsult,
+    AutoConsultParams,
+    Consultation,
+    ConsultParams,
+    GeminiConfig,
+    GeminiStatus,
+    LogEntry,
+    StatusParams,
+)
+
+WaitForJob = Callable[[ActiveJob], Awaitable[None]]
+"""Waits for a job on the client's behalf, with progress and cancellation."""
+
+_DISABLED = "Gemini consultations are switched off (`enabled` is false). Set `force_consult` to ask anyway."
+_QUERY_CHARACTERS = 200
+
+
+class Consultant:
+    """Answers `gemini.consult`, `gemini.status` and `gemini.set_auto_consult`."""
+
+    def __init__(self, settings: SettingsFile, jobs: JobService, history: ConsultationHistory) -> None:
+        self._settings = settings
+        self._jobs = jobs
+        self._history = history
+        self._projects: dict[Path, dict[str, Any]] = {}
+        self._logging = BackgroundTasks()
+
+    async def consult(self, caller: Caller, request: ConsultParams, wait_for_job: WaitForJob) -> Consultation:
+        if not request.query.strip():
+            raise ParleyError.invalid_params("the query is empty.")
+        config, _ = self.settings_for(caller, request.cwd)
+        if not config.enabled and not request.force_consult:
+            return Consultation("disabled", now(), message=_DISABLED)
+
+        result = Consultation("error", now(), context_truncated=len(request.context) > config.max_context_length)
+        query = request.query[:_QUERY_CHARACTERS] if self._settings.read().config.store_prompts else ""
+        entry = LogEntry(f"refused_{secrets.token_hex(8)}", result.timestamp, query, "error", 0)
+        job = None
+        try:
+            job = self._jobs.submit(self._job_request(caller, request, config, result.context_truncated))
+            entry.id = job.id
+            self._history.open(entry, is_logged=config.log_consultations)
+            self._logging.start(self._log_outcome(job, entry, config))
+            await wait_for_job(job)
+            answer = self._jobs.answer(job)
+            result = replace(result, status="success", response=answer.text, model=answer.model)
+        except ParleyError as error:
+            if job is None:
+                self._history.close(entry, is_logged=config.log_consultations)
+            result.error = error.message
+            result.error_type = error.error_type
+            result.suggestion = error.suggestion
+            result.partial_text = error.partial_text or None
+        return replace(result, consultation_id=entry.id, execution_time=job.record.duration if job else 0)
+
+    async def close(self) -> None:
+        await self._logging.join()
+
+    async def status(self, caller: Caller, request: StatusParams) -> GeminiStatus:
+        await self._history.caught_up()
+        config, warnings = self.settings_for(caller, request.cwd)
+        entries = self._history.entries()
+        successes, errors = self._history.count("success"), self._history.count("error")
+        return GeminiStatus(
+            **asdict(config),
+            total_consultations=successes + errors,
+            successful_consultations=successes,
+            failed_consultations=errors,
+            last_consultation=entries[-1].timestamp if entries else None,
+            consultations=entries,
+            warnings=warnings,
+        )
+
+    async def set_auto_consult(self, caller: Caller, request: AutoConsultParams) -> AutoConsult:
+        before, _ = self.settings_for(caller, request.cwd)
+        wanted = not before.auto_consult if request.enable is None else request.enable
+        await self._history.set_toggle(wanted)
+        after, _ = self.settings_for(caller, request.cwd)
+        message = f"Auto-consult is {'on' if wanted else 'off'}."
+        if after.auto_consult != wanted:
+            message += " Here it stays off, because gemini-config.json or GEMINI_AUTO_CONSULT says so."
+        return AutoConsult(after.auto_consult, message)
+
+    def settings_for(self, caller: Caller, cwd: str | None) -> tuple[GeminiConfig, list[str]]:
+        settings = self._settings.read()
+        folder = None if cwd is None else caller.folder(cwd)
+        config, warnings = resolve(settings.config.gemini, folder, caller.env, self._history.toggle, self._projects)
+        return config, settings.warnings + warnings
+
+    def _job_request(self, caller: Caller, request: ConsultParams, config: GeminiConfig, is_cut: bool) -> JobRequest:
+        agent, command = Catalog.current(self._settings).for_consultations(config.cli_command)
+        prompt = compose(request, config.max_context_length)
+        return JobRequest(
+            caller,
+            RunParams(agent=agent, prompt=prompt, cwd=request.cwd, model=config.model, timeout=config.timeout),
+            kind="consultation",
+            summary=request.query,
+            context_truncated=is_cut,
+            command=command,
+            container=config.sandbox_mode,
+            debug=config.debug_mode,
+            start_interval=config.rate_limit_delay,
+        )
+
+    async def _log_outcome(self, job: ActiveJob, entry: LogEntry, config: GeminiConfig) -> None:
+        """In a task of its own, since the job goes on when its client has gone."""
+        await job.ended()
+        entry.status = "error" if job.error else "success"
+        entry.execution_time = job.record.duration
+        self._history.close(entry, is_logged=config.log_consultations)

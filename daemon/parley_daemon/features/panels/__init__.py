@@ -1,0 +1,1 @@
+"""Jobs made of jobs: several agents asked at once, and meetings."""

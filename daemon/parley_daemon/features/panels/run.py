@@ -1,0 +1,90 @@
+"""A panel at work: it starts its members' jobs, shows their progress as its own, and takes them along when it ends."""
+
+import asyncio
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from parley_daemon.jobs.job import ActiveJob
+from parley_daemon.jobs.request import JobRequest
+from parley_daemon.jobs.service import JobService, JobUpdate
+from parley_daemon.jobs.usage import total_usage
+from parley_daemon.system.tasks import uninterrupted
+from parley_protocol.codec import repair
+from parley_protocol.errors import ParleyError
+from parley_protocol.jobs import GetParams
+from parley_protocol.panels import Contribution
+
+_KEPT_CHARACTERS = 200_000
+_STATE_CHARACTERS = 60
+
+
+class PanelRun:
+    """What the work of a panel's job is done with. It lives as long as that job runs."""
+
+    def __init__(self, jobs: JobService, job: ActiveJob, template: JobRequest, save: Callable[[], object]) -> None:
+        """Each member's request is `template` with an agent and a prompt. `save` stores the result so far."""
+        self.save = save
+        self.stage = ""
+        """Shown above the members' states."""
+        self._jobs = jobs
+        self._job = job
+        self._template = template
+        self._states: dict[str, str] = {}
+        self._members: list[ActiveJob] = []
+
+    def say(self, text: str) -> None:
+        """Adds to the panel's own text, which is what a watcher sees."""
+        self._job.say(repair(text))
+        self._report()
+
+    async def ask(self, agent: str, prompt: str) -> Contribution:
+        """A failure is a contribution too, so one agent never sinks the panel."""
+        params = replace(self._template.params, agent=agent, prompt=prompt)
+        try:
+            member = self._jobs.submit(replace(self._template, params=params))
+            self._members.append(member)
+            await member.accepted()
+        except ParleyError as error:
+            self._set_state(agent, f"failed ({error.error_type})")
+            return Contribution(False, error=error.message, error_type=error.error_type, suggestion=error.suggestion)
+
+        async def observe(update: JobUpdate) -> None:
+            self._set_state(agent, update.job.activity)
+
+        await self._jobs.follow(member.id, observe)
+        job = await self._jobs.get(GetParams(member.id, limit=_KEPT_CHARACTERS))
+        self._set_state(agent, f"failed ({job.error_type})" if job.error else "done")
+        return Contribution(
+            success=job.error is None,
+            job_id=job.job_id,
+            response=None if job.error else job.text,
+            partial_text=(job.text or None) if job.error else None,
+            next_offset=job.next_offset,
+            model=job.model,
+            usage=job.usage,
+            duration=round(job.duration, 3),
+            error=job.error,
+            error_type=job.error_type,
+            suggestion=job.suggestion,
+        )
+
+    async def close(self) -> None:
+        """Ends the members that are still running, and makes their usage the panel's."""
+
+        async def end_members() -> None:
+            for member in self._members:
+                member.cancel()
+            await asyncio.gather(*(member.ended() for member in self._members))
+            self._job.record.usage = total_usage(member.record.usage for member in self._members)
+
+        await uninterrupted(end_members())
+
+    def _set_state(self, agent: str, state: str) -> None:
+        self._states[agent] = state[:_STATE_CHARACTERS]
+        self._report()
+
+    def _report(self) -> None:
+        lines = [self.stage] if self.stage else []
+        lines += [f"{agent}: {state}" for agent, state in self._states.items()]
+        self._job.report(" | ".join(lines), lines)

@@ -1,0 +1,131 @@
+"""Starts panels as jobs, and keeps their results."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import Generic, NamedTuple, TypeVar
+
+import msgspec
+
+from parley_daemon.agents.catalog import Catalog
+from parley_daemon.config.caller import Caller
+from parley_daemon.config.settings import SettingsFile
+from parley_daemon.features.panels import answers, meeting
+from parley_daemon.features.panels.run import PanelRun
+from parley_daemon.jobs.job import ActiveJob
+from parley_daemon.jobs.record import JobRecord
+from parley_daemon.jobs.request import JobRequest, options_of, working_folder
+from parley_daemon.jobs.service import JobService
+from parley_daemon.storage.database import Database
+from parley_protocol import codec
+from parley_protocol.agents import RunParams
+from parley_protocol.errors import Code, ParleyError
+from parley_protocol.panels import AskPanelParams, Meeting, MeetParams, Panel, PanelAnswers
+
+Result = TypeVar("Result")
+PanelWork = Callable[[PanelRun], Awaitable[None]]
+
+
+class StartedPanel(NamedTuple, Generic[Result]):
+    """A panel's job, and the result that the job fills in. A panel with nothing to do has no job."""
+
+    job: ActiveJob | None
+    result: Result
+
+
+class PanelService:
+    """Answers `panels.ask`, `panels.meet` and `panels.get`. Other features build their own panels on `start`."""
+
+    def __init__(self, settings: SettingsFile, jobs: JobService, database: Database) -> None:
+        self._settings = settings
+        self._jobs = jobs
+        self._database = database
+        self._unsaved: dict[str, bytes] = {}
+        """The results that are newer than what the database has."""
+
+    def ask(self, caller: Caller, request: AskPanelParams) -> StartedPanel[PanelAnswers]:
+        params = RunParams(prompt=request.prompt, cwd=request.cwd, **options_of(request))
+        agents = self.members(caller, request.agents)
+        record = JobRecord.new("answers", ",".join(agents), working_folder(caller, params, self._settings.home))
+        result = PanelAnswers(record.job_id, agents)
+        return self.start(caller, params, record, result, lambda panel: answers.collect(panel, result, request.prompt))
+
+    def meet(self, caller: Caller, request: MeetParams) -> StartedPanel[Meeting]:
+        params = RunParams(prompt=request.topic, cwd=request.cwd, timeout=request.timeout_per_round)
+        agents = self.members(caller, request.agents)
+        if len(agents) < 2:
+            raise ParleyError.invalid_params(f"a meeting needs two different agents or more, and has only {agents[0]}.")
+        record = JobRecord.new("meeting", ",".join(agents), working_folder(caller, params, self._settings.home))
+        result = Meeting(
+            meeting_id=record.job_id,
+            topic=request.topic if self._settings.read().config.store_prompts else "",
+            agents=agents,
+            consensus_type=request.consensus_type,
+            started_at=record.created_at,
+        )
+        return self.start(
+            caller, params, record, result, lambda panel: meeting.hold(panel, result, request.topic, request.max_rounds)
+        )
+
+    def get(self, job_id: str) -> Panel:
+        job = self._jobs.describe(job_id)
+        query = "SELECT result FROM panels JOIN jobs ON panels.job = seq WHERE id = ?"
+        stored = self._unsaved.get(job_id) or self._database.value(query, job.job_id)
+        if stored is None:
+            raise ParleyError.invalid_params(f"{job_id} is not a panel; `jobs.get` has its answer.")
+        panel = msgspec.convert({"job": job, job.kind: msgspec.json.decode(stored)}, Panel)
+        # What ended it from outside, such as a crash, is known only to its job.
+        if panel.meeting:
+            panel.meeting.ended_at = job.ended_at
+            panel.meeting.error_message = job.error
+            panel.meeting.status = "error" if job.error else panel.meeting.status
+        if panel.review and job.error:
+            panel.review.message = job.error
+        return panel
+
+    def members(self, caller: Caller, named: list[str], *, prefer_read_only: bool = False) -> list[str]:
+        """Those that were named, or else the installed agents."""
+        if named:
+            return list(dict.fromkeys(codec.repair(name).strip().lower()[:100].strip() for name in named))
+        catalog = Catalog.current(self._settings)
+        installed = [agent for agent in catalog.installed(caller.env) if not agent.only_when_named]
+        if not installed:
+            cure = "`parley agents` says how to get one."
+            raise ParleyError.failure(Code.CLI_NOT_FOUND, "No AI CLI is installed.", cure)
+        enforced = [agent for agent in installed if agent.is_read_only and prefer_read_only]
+        return [agent.name for agent in enforced or installed]
+
+    def start(
+        self, caller: Caller, params: RunParams, record: JobRecord, result: Result, work: PanelWork
+    ) -> StartedPanel[Result]:
+        """`work` fills in `result`. Its members are run with `params`, each with an agent and a prompt of its own."""
+        template = JobRequest(caller, params, summary=params.prompt, parent=record.job_id)
+
+        async def run(job: ActiveJob) -> None:
+            job.start()  # it takes no slot: only its members run anything
+            panel = PanelRun(self._jobs, job, template, lambda: self._save(record, result))
+            try:
+                await work(panel)
+            finally:
+                try:
+                    await panel.close()
+                finally:
+                    last_save = self._save(record, result)
+            await self._database.wait_unless_locked(last_save)
+
+        job = self._jobs.submit_work(caller, record, params.prompt, run)
+        self._save(record, result)
+        return StartedPanel(job, result)
+
+    def _save(self, record: JobRecord, result: object) -> asyncio.Future[object]:
+        data = self._unsaved[record.job_id] = codec.encode(result)
+
+        def on_done(write: asyncio.Future[object]) -> None:
+            if not write.cancelled() and not write.exception() and self._unsaved.get(record.job_id) is data:
+                del self._unsaved[record.job_id]
+
+        row = record.seq, data
+        write: asyncio.Future[object] = self._database.submit(
+            lambda connection: connection.execute("REPLACE INTO panels VALUES (?, ?)", row)
+        )
+        write.add_done_callback(on_done)
+        return write

@@ -1,0 +1,57 @@
+"""What the registry leaves to a child process, as it may never end: importing a project, and rendering a template."""
+
+import asyncio
+import shutil
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from subprocess import DEVNULL
+from typing import Any
+
+from parley_daemon.system.environment import find_program
+from parley_daemon.system.files import private_file, private_folder, unused_folder
+from parley_daemon.system.processes import describe_exit, script_argv, spawn
+from parley_daemon.system.repository import folders_to_root
+from parley_protocol import codec
+from parley_protocol.errors import Code, ParleyError
+from parley_protocol.limits import LIMITS
+
+
+class ChildFailed(Exception):
+    pass
+
+
+def projects_python(chosen: str | None, folder: Path, env: Mapping[str, str]) -> str:
+    """The one asked for, or the active virtual environment's, or the project's own, or else the daemon's."""
+    if chosen:
+        if found := find_program(chosen, env):
+            return found
+        raise ParleyError.failure(
+            Code.CLI_NOT_FOUND, f"The interpreter {chosen!r} was not found.", "Give its full path."
+        )
+    places = [
+        each / name for each in dict.fromkeys((*folders_to_root(folder), folder.parent)) for name in (".venv", "venv")
+    ]
+    pythons = (f"{place}/bin/python" for place in filter(None, (env.get("VIRTUAL_ENV"), *places)))
+    return next(filter(shutil.which, pythons), sys.executable)
+
+
+async def ask_child(
+    python: str, script: str, request: object, *, runs: Path, cwd: Path, env: Mapping[str, str], timeout: float
+) -> Any:
+    async with private_folder(unused_folder(runs, "registry")) as folder:
+        with private_file(folder / "request") as file:
+            file.write(codec.encode(request, exact=True))
+        argv = [*script_argv(python, Path(__file__).with_name(script)), str(folder / "request"), str(folder / "result")]
+        try:
+            async with (
+                spawn(argv, folder=folder, cwd=cwd, env=env, stdio=[DEVNULL] * 3) as child,
+                asyncio.timeout(timeout),
+            ):
+                code = await child.wait()
+        except TimeoutError:
+            raise ChildFailed(f"took more than {timeout:g} s") from None
+        result = folder / "result"
+        if not result.exists() or result.stat().st_size > LIMITS.message_bytes // 2:
+            raise ChildFailed("gave too much output" if result.exists() else describe_exit(code))
+        return codec.decode(result.read_bytes())

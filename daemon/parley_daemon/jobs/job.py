@@ -1,0 +1,240 @@
+"""A job from its acceptance to its stored end."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Iterable, Sequence
+
+from parley_daemon.jobs.record import JobRecord
+from parley_daemon.jobs.store import JobStore
+from parley_daemon.jobs.trail import Trail
+from parley_daemon.storage.database import LOCK_SECONDS
+from parley_daemon.system.clock import now
+from parley_daemon.system.log import log
+from parley_protocol.codec import repair
+from parley_protocol.errors import Code, ParleyError
+from parley_protocol.jobs import Job, Status
+
+_FLUSH_SECONDS = 0.05
+_HEARTBEAT_SECONDS = 1.0  # after a crash, the stored duration is at most this much too short
+_CHUNK_CHARACTERS = 64 * 1024
+_MOST_CHANGED_FILES = 1000
+_MOST_WARNINGS = 10
+_LONGEST_CHUNK = 256 * 1024
+
+
+def status_after(error: ParleyError | None) -> Status:
+    if error is None:
+        return "completed"
+    special: dict[int, Status] = {Code.CANCELLED: "cancelled", Code.INTERRUPTED: "interrupted"}
+    return special.get(error.code, "failed")
+
+
+def interruption() -> ParleyError:
+    message = "The daemon stopped before the job ended."
+    return ParleyError.failure(Code.INTERRUPTED, message, "It is not run again by itself; ask again if need be.")
+
+
+class ActiveJob:
+    """A job that has not ended: its record, its text and events on their way to the store, and who waits for it.
+
+    Whatever does the job's work calls `start`, then `say` and `report`. `JobService` calls `admit` and `finish`.
+    """
+
+    def __init__(self, store: JobStore, record: JobRecord, prompt: str | None = None, *, private: bool = False) -> None:
+        """A `private` job's trail has no targets, since a command or a pattern may quote the prompt."""
+        self.record = record
+        self.activity = "queued"
+        self.activity_lines: Sequence[str] = ()
+        self.answer_start = 0
+        """Where the answer begins in the job's text, should the job complete."""
+        self.error: ParleyError | None = None
+        self.task: asyncio.Task[None] | None = None
+        """What `stop` cancels."""
+        self._store = store
+        self._draft = store.open(record, prompt)
+        self._first_save = store.save(self._draft)  # at once, so that rows which refer to the job can follow
+        self.trail = Trail(self._draft, self.save_soon, keep_targets=not private)
+        self._unflushed: list[str] = []
+        self._unflushed_length = 0
+        self._flush_timer: asyncio.TimerHandle | None = None
+        self._heartbeat: asyncio.TimerHandle | None = None
+        self._saving: asyncio.Future[None] | None = None
+        self._save_again = False
+        self._started: float | None = None
+        self._is_accepted = False
+        self._is_over = False
+        self._changed = asyncio.Event()
+
+    @property
+    def id(self) -> str:
+        return self.record.job_id
+
+    @property
+    def text_length(self) -> int:
+        return self.record.length + self._unflushed_length
+
+    @property
+    def is_over(self) -> bool:
+        """Whether it has ended, and that is stored or cannot be for now."""
+        return self._is_over
+
+    def describe(self) -> Job:
+        self._update_duration()
+        job = self.record.describe(self.activity)
+        if job.ended and not self._is_over:  # an end is not shown while a crash could still undo it
+            job.status = "running"
+        return job
+
+    def next_change(self) -> asyncio.Event:
+        """Take this before looking at the job, and no change can slip by."""
+        return self._changed
+
+    async def accepted(self) -> None:
+        """Returns once the job is stored, and raises if it was refused."""
+        while not (self._is_accepted or self._is_over):
+            await self._changed.wait()
+        if self.error and not self._is_accepted:
+            raise self.error
+
+    async def ended(self) -> None:
+        while not self._is_over:
+            await self._changed.wait()
+
+    def stop(self, reason: ParleyError) -> None:
+        """The first reason stands. The job ends once its processes have."""
+        if self.error is None and not self.record.ended:
+            self.error = reason
+            if self.task:
+                self.task.cancel()
+
+    def cancel(self) -> None:
+        self.stop(ParleyError.failure(Code.CANCELLED, "The job was cancelled.", "Ask again if it is still needed."))
+
+    async def admit(self) -> None:
+        """Waits until the job is stored. No work is done for a job that a crash would erase."""
+        try:
+            async with asyncio.timeout(LOCK_SECONDS):
+                await asyncio.shield(self._first_save)
+        except TimeoutError:
+            raise self._store.database.locked() from None
+        self._is_accepted = True
+        self._announce()
+        await asyncio.sleep(0)  # whoever waits for the acceptance is told of a job that is still queued
+
+    def start(self) -> None:
+        self._started = time.monotonic()
+        self.record.status = "running"
+        self.record.started_at = now()
+        self.report("starting")
+        self._beat()
+
+    def report(self, activity: str, lines: Sequence[str] = ()) -> None:
+        """What the job is doing now. It is shown, and never stored."""
+        if activity != self.activity:
+            self.activity = activity
+            self.activity_lines = lines
+            self._announce()
+
+    def warn(self, warning: str) -> None:
+        if warning not in self.record.warnings and len(self.record.warnings) < _MOST_WARNINGS:
+            self.record.warnings.append(warning)
+            self.save_soon()
+
+    def note_changed_files(self, paths: Iterable[str]) -> None:
+        changed = sorted({*self.record.changed_files, *map(repair, paths)})
+        self.record.changed_files = changed[:_MOST_CHANGED_FILES]
+        if len(changed) > _MOST_CHANGED_FILES:
+            self.warn(f"`changed_files` has only the first {_MOST_CHANGED_FILES:,} of the files that changed.")
+        self.save_soon()
+
+    def say(self, text: str) -> None:
+        """Adds to the job's text. It must have no lone surrogates."""
+        self._unflushed.append(text)
+        self._unflushed_length += len(text)
+        if self._unflushed_length >= _CHUNK_CHARACTERS:
+            self._save()
+        else:
+            self.save_soon()
+
+    def save_soon(self) -> None:
+        if self._flush_timer is None and not self.record.ended:
+            self._flush_timer = asyncio.get_running_loop().call_later(_FLUSH_SECONDS, self._save)
+
+    async def drain(self) -> None:
+        """Waits for the store to catch up, so that a torrent of text does not pile up in memory."""
+        if self._saving and self._save_again:
+            with contextlib.suppress(ParleyError):  # `_on_saved` stops the job
+                await self._store.database.wait_unless_locked(self._saving)
+
+    async def finish(self, error: ParleyError | None) -> None:
+        """Ends the job. Its waiters are told once that is stored, or at once while the database is locked."""
+        if self._heartbeat:
+            self._heartbeat.cancel()
+        self._flush()
+        self._update_duration()
+        self._record_outcome(error)
+        try:
+            await self._store.database.wait_unless_locked(self._store.save(self._draft))
+        except ParleyError as storage_error:
+            self._record_outcome(error or storage_error)
+        log.info("%s %s %s", self.id, self.record.status, self.record.error_type or "")
+        self._is_over = True
+        self._announce()
+
+    def _record_outcome(self, error: ParleyError | None) -> None:
+        record = self.record
+        whole_length = record.answer_start + record.length
+        record.answer_start = 0 if error else self.answer_start
+        record.length = whole_length - record.answer_start
+        record.status = status_after(error)
+        record.ended_at = now()
+        if error:
+            record.error = error.message
+            record.error_type = error.error_type
+            record.suggestion = error.suggestion
+        self.error = error
+        self.activity = ""
+
+    def _update_duration(self) -> None:
+        if self._started is not None and not self.record.ended:
+            self.record.duration = time.monotonic() - self._started
+
+    def _beat(self) -> None:
+        self.save_soon()
+        self._heartbeat = asyncio.get_running_loop().call_later(_HEARTBEAT_SECONDS, self._beat)
+
+    def _flush(self) -> None:
+        """Moves the text so far into the draft, where clients can read it."""
+        if self._flush_timer:
+            self._flush_timer.cancel()
+            self._flush_timer = None
+        text = "".join(self._unflushed)
+        self._unflushed = []
+        self._unflushed_length = 0
+        for at in range(0, len(text), _LONGEST_CHUNK):
+            chunk = text[at : at + _LONGEST_CHUNK]
+            self._draft.chunks[self.record.length] = chunk
+            self.record.length += len(chunk)
+        if text:
+            self._announce()
+
+    def _save(self) -> None:
+        """At most one save is under way, so a locked database costs one waiting transaction for each job."""
+        self._flush()
+        self._save_again = self._saving is not None
+        if self._saving is None:
+            self._update_duration()
+            self._saving = self._store.save(self._draft)
+            self._saving.add_done_callback(self._on_saved)
+
+    def _on_saved(self, write: asyncio.Future[None]) -> None:
+        self._saving = None
+        if not write.cancelled() and isinstance(error := write.exception(), ParleyError):
+            self.stop(error)
+        elif self._save_again and not self.record.ended:
+            self._save()
+
+    def _announce(self) -> None:
+        self._changed.set()
+        self._changed = asyncio.Event()

@@ -1,0 +1,64 @@
+"""A job as it is stored."""
+
+import secrets
+from pathlib import Path
+from typing import Self
+
+from msgspec import Struct
+
+from parley_daemon.system.clock import now
+from parley_protocol.agents import Usage
+from parley_protocol.handshake import Access
+from parley_protocol.jobs import Job, JobAttempt, Status
+
+
+class JobRecord(Struct, kw_only=True, omit_defaults=True):
+    """One row of the `jobs` table, stored as JSON. A new field needs a default, since older rows lack it.
+
+    Clients never see a record: `describe` makes the protocol's `Job` of it.
+    """
+
+    seq: int = 0
+    """The row's number."""
+    job_id: str
+    kind: str = "agent"
+    status: Status = "queued"
+    agent: str
+    cwd: str
+    access: Access | None = None
+    summary: str = ""
+    conversation: str | None = None
+    parent: str | None = None
+    context_truncated: bool = False
+    created_at: str
+    started_at: str | None = None
+    ended_at: str | None = None
+    duration: float = 0
+    attempts: list[JobAttempt] = []
+    model: str | None = None
+    usage: Usage | None = None
+    answer_start: int = 0
+    """Where, in all that was said, the text that clients fetch begins. It is 0 unless the job has completed."""
+    length: int = 0
+    """Of the text from `answer_start` on."""
+    changed_files: list[str] = []
+    warnings: list[str] = []
+    error: str | None = None
+    error_type: str | None = None
+    suggestion: str | None = None
+
+    @classmethod
+    def new(cls, kind: str, agent: str, cwd: Path, access: Access = "read") -> Self:
+        job_id = f"job_{secrets.token_hex(8)}"
+        return cls(job_id=job_id, kind=kind, agent=agent, cwd=str(cwd), access=access, created_at=now())
+
+    @property
+    def ended(self) -> bool:
+        return self.status not in ("queued", "running")
+
+    def describe(self, activity: str = "") -> Job:
+        fields = {name: getattr(self, name) for name in _SHARED_FIELDS}
+        return Job(**fields, activity=activity)
+
+
+_SHARED_FIELDS = [name for name in Job.__struct_fields__ if name in JobRecord.__struct_fields__]

@@ -1,0 +1,226 @@
+"""Accepts jobs, and answers for them while they run and ever after."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import asdict, replace
+
+from parley_daemon.agents.catalog import Catalog
+from parley_daemon.config.caller import Caller
+from parley_daemon.config.settings import SettingsFile
+from parley_daemon.jobs.executor import Executor
+from parley_daemon.jobs.job import ActiveJob, interruption
+from parley_daemon.jobs.record import JobRecord
+from parley_daemon.jobs.request import JobRequest
+from parley_daemon.jobs.store import JobStore
+from parley_daemon.system.log import explain, log
+from parley_daemon.system.repository import folders_to_root
+from parley_daemon.system.tasks import BackgroundTasks
+from parley_protocol import codec
+from parley_protocol.agents import Answer
+from parley_protocol.errors import Code, ParleyError
+from parley_protocol.jobs import PAGE_CHARACTERS, EventPage, EventsParams, GetParams, Job, JobPage
+from parley_protocol.limits import LIMITS, MIB
+
+_WATCHED_CHARACTERS = 64 * 1024
+_SUMMARY_CHARACTERS = 200
+_OTHER_WRITER = "{} had write access to this checkout at the same time, so the two jobs' edits may be mixed."
+
+
+class JobUpdate(NamedTuple):
+    """A job after a change, with any new text, and a panel's activity as lines."""
+
+    job: Job
+    text: str
+    lines: Sequence[str]
+
+
+Work = Callable[[ActiveJob], Awaitable[None]]
+Observer = Callable[[JobUpdate], Awaitable[None]]
+
+
+class JobService:
+    """All jobs. Each runs in a task of its own, and so goes on whatever becomes of its client."""
+
+    def __init__(self, store: JobStore, settings: SettingsFile, executor: Executor, on_end: Callable[[], None]) -> None:
+        self._store = store
+        self._settings = settings
+        self._executor = executor
+        self._on_end = on_end
+        self._active: dict[str, ActiveJob] = {}
+        self._tasks = BackgroundTasks()
+        self._last_end = time.monotonic()
+        self.accepting = True
+
+    @property
+    def active(self) -> int:
+        return len(self._active)
+
+    @property
+    def last_busy(self) -> float:
+        return time.monotonic() if self._active else self._last_end
+
+    def submit(self, request: JobRequest) -> ActiveJob:
+        """Makes a job that runs an agent, or raises at once. Await `accepted` before telling anyone of it."""
+        agent, turn = self._executor.check(request, Catalog.current(self._settings))
+        record = JobRecord.new(request.kind, agent.name, turn.cwd, turn.access)
+        record.summary = request.summary
+        record.conversation = request.params.conversation
+        record.parent = request.parent
+        record.context_truncated = request.context_truncated
+        request = replace(request, params=replace(request.params, agent=agent.name))  # the default may change
+        job = self.submit_work(request.caller, record, turn.prompt, partial(self._executor.execute, request))
+        if turn.access == "write":
+            self._warn_of_other_writers(job)
+        return job
+
+    def submit_work(self, caller: Caller, record: JobRecord, prompt: str, work: Work) -> ActiveJob:
+        """Makes a job of any kind. It has completed when `work` returns, and failed when that raises."""
+        if not self.accepting:
+            cure = "Ask again; a new one will start."
+            raise ParleyError.failure(Code.UNAVAILABLE, "The daemon is stopping.", cure, stopping=True)
+        if self.active - self._executor.running >= LIMITS.queued_jobs:
+            message = f"{LIMITS.queued_jobs:,} jobs are waiting already."
+            raise ParleyError.failure(Code.TOO_LARGE, message, "Wait for some, or cancel them.", limit="queued_jobs")
+        private = not self._settings.read().config.store_prompts
+        record.parent = record.parent or caller.job_id
+        record.summary = "" if private else (record.summary or prompt)[:_SUMMARY_CHARACTERS]
+        self._store.retry_failed_saves()
+        job = self._active[record.job_id] = ActiveJob(self._store, record, None if private else prompt, private=private)
+        log.info("%s submitted %s for %r", caller.id, job.id, record.agent)
+        self._tasks.start(self._run(job, work))
+        return job
+
+    async def follow(self, job_id: str, observer: Observer | None, *, with_text: bool = False) -> None:
+        """Until the job has ended. A slow observer skips states, but no text."""
+        seq = self._store.find(job_id).seq
+        position = 0
+        seen = None
+        while True:
+            active = self._active.get(job_id)
+            change = active.next_change() if active else None
+            job = self.describe(job_id)
+            state = job.status, job.activity
+            text = self._store.text(seq, position, _WATCHED_CHARACTERS) if with_text else ""
+            if observer and (text or (state != seen and job.activity)):
+                await observer(JobUpdate(job, text, active.activity_lines if active else ()))
+            position += len(text)
+            seen = state
+            if text:
+                await asyncio.sleep(0)
+            elif job.ended or change is None:
+                return
+            else:
+                await change.wait()
+
+    async def get(self, request: GetParams, observer: Observer | None = None) -> JobPage:
+        if request.wait:
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(request.wait):
+                    await self.follow(request.job_id, observer)
+        record = self._store.find(request.job_id)
+        job = self._describe(record)
+        start = record.answer_start
+        if request.with_remarks or not job.ended:
+            job.length += start
+            start = 0
+        text = self._store.text(record.seq, start + request.offset, request.limit)
+        end = request.offset + len(text)
+        prompt = self._store.prompt(record.seq) if request.with_prompt else None
+        return JobPage(**asdict(job), text=text, next_offset=end if end < job.length else None, prompt=prompt)
+
+    def events(self, request: EventsParams) -> EventPage:
+        events = self._store.events(self._store.find(request.job_id).seq, request.after, request.limit + 1)
+        page = events[: request.limit]
+        return EventPage(page, page[-1].seq if len(events) > len(page) else None)
+
+    def describe(self, job_id: str) -> Job:
+        return self._describe(self._store.find(job_id))
+
+    def newest(self, limit: int, cwd: str | None, before: str | None) -> list[Job]:
+        return [self._describe(record) for record in self._store.newest(limit, cwd, before)]
+
+    async def cancel(self, job_id: str) -> Job:
+        """Returns once the job's processes are gone. A job that has ended stays as it is."""
+        if job := self._active.get(job_id):
+            job.cancel()
+            await job.ended()
+        return self.describe(job_id)
+
+    def answer(self, job: ActiveJob) -> Answer:
+        """The whole answer of a job that has ended, or its error."""
+        record = job.record
+        if job.error:
+            raise self._with_partial_result(job.error, record)
+        if record.length < LIMITS.message_bytes - MIB:
+            text = self._store.text(record.seq, record.answer_start, record.length)
+            if len(codec.encode(text)) < LIMITS.message_bytes - MIB:
+                facts = record.agent, record.model, record.usage, record.duration, record.job_id
+                return Answer(text, *facts, job.trail.tool_calls, record.changed_files, record.warnings)
+        message = f"The job completed, but its answer of {record.length:,} characters does not fit in one message."
+        cure = f"Read it with `jobs.get`, or `parley jobs show {record.job_id}`."
+        error = ParleyError.failure(Code.TOO_LARGE, message, cure, limit="message_bytes")
+        raise self._with_partial_result(error, record)
+
+    async def close(self) -> None:
+        self.accepting = False
+        for job in self._active.values():
+            job.stop(interruption())
+        await self._tasks.join()
+        self._store.retry_failed_saves()
+
+    async def _run(self, job: ActiveJob, work: Work) -> None:
+        error = job.error
+        if error is None:  # else it was stopped before this task's first step
+            job.task = asyncio.current_task()
+            try:
+                await job.admit()
+                await work(job)
+            except asyncio.CancelledError:
+                error = job.error or interruption()
+            except Exception as exception:
+                error = explain(exception)
+            job.task = None
+        if error:
+            for child in self._active.values():
+                if child.record.parent == job.id:
+                    child.cancel()
+        await job.finish(error)
+        del self._active[job.id]
+        self._last_end = time.monotonic()
+        self._on_end()
+
+    def _describe(self, record: JobRecord) -> Job:
+        active = self._active.get(record.job_id)
+        return active.describe() if active else record.describe()
+
+    def _with_partial_result(self, error: ParleyError, record: JobRecord) -> ParleyError:
+        data = {**error.data, "job_id": record.job_id}
+        if record.length:
+            data["partial_text"] = self._store.text(record.seq, record.answer_start, PAGE_CHARACTERS)
+        if record.length > PAGE_CHARACTERS:
+            data["next_offset"] = PAGE_CHARACTERS
+        if record.changed_files:
+            data["changed_files"] = record.changed_files
+        if record.warnings:
+            data["warnings"] = record.warnings
+        return ParleyError(error.code, error.message, data)
+
+    def _warn_of_other_writers(self, job: ActiveJob) -> None:
+        for other in self._active.values():
+            if other is not job and _may_write_together(job.record, other.record):
+                job.warn(_OTHER_WRITER.format(other.id))
+                other.warn(_OTHER_WRITER.format(job.id))
+
+
+def _may_write_together(one: JobRecord, other: JobRecord) -> bool:
+    """Whether both may edit one checkout at the same time. The turns of a conversation run one after the other."""
+    if other.access != "write" or other.ended or (one.conversation and one.conversation == other.conversation):
+        return False
+    first, second = (folders_to_root(Path(record.cwd))[-1] for record in (one, other))
+    return first.is_relative_to(second) or second.is_relative_to(first)

@@ -1,0 +1,27 @@
+"""Arithmetic on what turns have used."""
+
+from collections.abc import Iterable
+
+from msgspec.structs import asdict
+
+from parley_daemon.agents.events import TOKEN_FIELDS, UsageReport
+from parley_protocol.agents import Usage
+
+
+def total_usage(usages: Iterable[Usage | None]) -> Usage | None:
+    """None if nothing is known."""
+    known = [usage for usage in usages if usage]
+    if not known:
+        return None
+    tokens = {name: sum(getattr(usage, name) for usage in known) for name in TOKEN_FIELDS}
+    costs = [usage.cost_usd for usage in known if usage.cost_usd is not None]
+    return Usage(**tokens, cost_usd=sum(costs) if costs else None)
+
+
+def usage_of_turn(report: UsageReport, earlier_turns: Usage) -> Usage:
+    """Takes the earlier turns of a conversation off the fields that the CLI counts from its start."""
+    fields = asdict(report.usage)
+    for name in report.cumulative:
+        if fields[name] is not None:
+            fields[name] = max(fields[name] - (getattr(earlier_turns, name) or 0), 0)
+    return Usage(**fields)

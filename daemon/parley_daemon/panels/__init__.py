@@ -1,1 +1,0 @@
-"""Jobs made of jobs: several agents asked at once, meetings and reviews."""

@@ -1,0 +1,1 @@
+"""The SQLite database, and the migrations of its schema."""

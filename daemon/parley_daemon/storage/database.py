@@ -1,0 +1,184 @@
+"""Opens parley.db: migrates an older one, refuses a newer one, and sets a corrupt one aside."""
+
+import asyncio
+import contextlib
+import sqlite3
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+from parley_daemon.storage.migrations import MIGRATIONS
+from parley_daemon.storage.writer import Transaction, Writer, is_locked
+from parley_daemon.system.log import log
+from parley_protocol.errors import Code, ParleyError
+from parley_protocol.limits import MIB
+
+T = TypeVar("T")
+
+LOCK_SECONDS = 30.0
+"""How long a request waits for another program to unlock the database."""
+
+_READ_SECONDS = 0.02
+_SMALL_CACHE = "PRAGMA cache_size = -512;"  # KiB; the system caches the file anyway
+_CHECKED_AT_EVERY_START = 64 * MIB  # a larger file is checked only once it has given trouble
+
+
+class Database:
+    """The daemon's database. Reads run on the event loop: with a WAL they wait for no writer. Writes go to a thread.
+
+    A read does not see a write that is still on its way; await the write, or `caught_up`, where that matters.
+    """
+
+    def __init__(self, path: Path, migrations: Sequence[str] = MIGRATIONS) -> None:
+        self.warnings: list[str] = []
+        self._path = path
+        self._suspect = path.with_name(f"{path.name}.suspect")
+        try:
+            connection = self._open_or_begin_anew(migrations)
+            self._reader = sqlite3.connect(path, isolation_level=None, timeout=_READ_SECONDS)
+            self._reader.executescript(f"PRAGMA query_only = ON; {_SMALL_CACHE}")
+        except sqlite3.Error as error:
+            raise self._explain(error) from None
+        self._suspect.unlink(missing_ok=True)
+        self._loop: asyncio.AbstractEventLoop | None = None
+        self._last_write: asyncio.Future[Any] | None = None
+        self._is_locked_out = False
+        self._waiters: set[asyncio.Event] = set()
+        self._writer = Writer(connection, self._explain, self._on_lock)
+
+    def read(self, statement: str, *values: object) -> list[Any]:
+        try:
+            return self._reader.execute(statement, values).fetchall()
+        except sqlite3.DatabaseError as error:
+            raise self._explain(error) from None
+
+    def value(self, statement: str, *values: object) -> Any:
+        """The first column of the first row, or None."""
+        rows = self.read(statement, *values)
+        return rows[0][0] if rows else None
+
+    def submit(self, transaction: Transaction[T]) -> asyncio.Future[T]:
+        """Queues a transaction, which waits out any lock. Whoever does not await the result forgoes its error."""
+        self._loop = asyncio.get_running_loop()
+        write = asyncio.wrap_future(self._writer.submit(transaction))
+        write.add_done_callback(lambda _: write.cancelled() or write.exception())
+        self._last_write = write
+        return write
+
+    async def write(self, transaction: Transaction[T]) -> T:
+        """Commits a transaction, or raises if the database stays locked."""
+        try:
+            return await asyncio.wait_for(self.submit(transaction), LOCK_SECONDS)
+        except TimeoutError:
+            raise self.locked() from None
+
+    async def wait_unless_locked(self, write: asyncio.Future[Any]) -> None:
+        """Returns when `write` is done, or sooner if another program is keeping it waiting. Raises its error."""
+        if not write.done() and not self._is_locked_out:
+            waiter = asyncio.Event()
+            write.add_done_callback(lambda _: waiter.set())
+            self._waiters.add(waiter)
+            try:
+                await waiter.wait()
+            finally:
+                self._waiters.remove(waiter)
+        if write.done() and not write.cancelled():
+            write.result()
+
+    async def caught_up(self) -> None:
+        """Waits until reads see all that has been submitted, unless another program holds the lock."""
+        if self._last_write:
+            with contextlib.suppress(ParleyError):
+                await self.wait_unless_locked(self._last_write)
+
+    def locked(self) -> ParleyError:
+        message = f"Another program has kept {self._path} locked for too long."
+        return ParleyError.failure(Code.STORAGE, message, "End that program's transaction, then ask again.")
+
+    def bytes_in_use(self) -> int:
+        pages = self.value("PRAGMA page_count") - self.value("PRAGMA freelist_count")
+        return int(pages * self.value("PRAGMA page_size"))
+
+    async def give_back_space(self) -> None:
+        """Shrinks the file in small steps, so that other writes get their turn between them."""
+
+        def step(connection: sqlite3.Connection) -> None:
+            connection.executescript("PRAGMA incremental_vacuum(500)")  # `execute` stops after one page
+
+        while self.value("PRAGMA freelist_count"):
+            await self.write(step)
+
+    def close(self) -> None:
+        self._reader.close()
+        self._writer.close()
+
+    def _on_lock(self, is_locked_out: bool) -> None:
+        def note() -> None:
+            self._is_locked_out = is_locked_out
+            for waiter in self._waiters if is_locked_out else ():
+                waiter.set()
+
+        if self._loop:
+            self._loop.call_soon_threadsafe(note)
+
+    def _open_or_begin_anew(self, migrations: Sequence[str]) -> sqlite3.Connection:
+        try:
+            return self._open(migrations)
+        except sqlite3.DatabaseError as error:
+            if not _is_corruption(error):
+                raise
+        self._set_aside()
+        return self._open(migrations)
+
+    def _open(self, migrations: Sequence[str]) -> sqlite3.Connection:
+        version = self._inspect(len(migrations)) if self._path.exists() else 0
+        self._path.touch(mode=0o600)  # SQLite gives its WAL the same mode
+        connection = sqlite3.connect(self._path, isolation_level=None, timeout=15, check_same_thread=False)
+        try:
+            connection.executescript(
+                "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
+                f"PRAGMA journal_size_limit = {8 * MIB}; PRAGMA foreign_keys = ON; PRAGMA secure_delete = FAST;"
+                + _SMALL_CACHE
+            )
+            for number, script in enumerate(migrations[version:], version + 1):
+                connection.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT;")
+        except sqlite3.Error:
+            connection.close()
+            raise
+        return connection
+
+    def _inspect(self, newest: int) -> int:
+        """The schema's version, found without changing a byte."""
+        mode = "mode=ro" if self._path.with_name(f"{self._path.name}-wal").exists() else "immutable=1"
+        with contextlib.closing(sqlite3.connect(f"{self._path.as_uri()}?{mode}", uri=True)) as connection:
+            version: int = connection.execute("PRAGMA user_version").fetchone()[0]
+            if version > newest:
+                message = f"{self._path} has schema version {version}, and this Parley knows only {newest}."
+                raise ParleyError.failure(Code.STORAGE, message, "Upgrade Parley, or set another PARLEY_HOME.")
+            worth_checking = self._path.stat().st_size < _CHECKED_AT_EVERY_START or self._suspect.exists()
+            if worth_checking and connection.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
+                raise sqlite3.DatabaseError("the integrity check failed")
+        return version
+
+    def _set_aside(self) -> None:
+        kept = f"{self._path}.corrupt-{time.time_ns() // 1_000_000}"
+        for suffix in ("-wal", "-shm", ""):
+            with contextlib.suppress(FileNotFoundError):
+                Path(f"{self._path}{suffix}").rename(f"{kept}{suffix}")
+        self.warnings.append(f"The database was corrupt. It is kept as {kept}, and a new one was begun.")
+        log.warning(self.warnings[-1])
+
+    def _explain(self, error: sqlite3.Error) -> ParleyError:
+        if is_locked(error):
+            return self.locked()
+        cure = "Free some space on that disk, or lower `max_store_mb` in config.toml."
+        if _is_corruption(error):
+            cure = "Run `parley daemon stop`. The next daemon sets the damaged file aside."
+            with contextlib.suppress(OSError):
+                self._suspect.touch(mode=0o600)
+        return ParleyError.failure(Code.STORAGE, f"Could not use {self._path}: {error}.", cure)
+
+
+def _is_corruption(error: sqlite3.Error) -> bool:
+    return type(error) is sqlite3.DatabaseError  # every other fault has a subclass

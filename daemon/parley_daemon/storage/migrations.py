@@ -1,0 +1,58 @@
+"""The database's schema, as the steps that build it."""
+
+# The schema's version is the number of these that have run. Never edit one that has been released.
+MIGRATIONS = (
+    """
+    CREATE TABLE jobs (
+        seq INTEGER PRIMARY KEY AUTOINCREMENT,
+        id TEXT NOT NULL UNIQUE,
+        cwd TEXT NOT NULL,
+        conversation TEXT,
+        ended REAL,
+        answer_start INTEGER NOT NULL DEFAULT 0,
+        job BLOB NOT NULL  -- a JobRecord, as JSON
+    );
+    CREATE INDEX jobs_by_folder ON jobs (cwd);
+    CREATE INDEX jobs_by_end ON jobs (ended);
+    CREATE INDEX jobs_by_conversation ON jobs (conversation) WHERE conversation IS NOT NULL;
+    CREATE TABLE prompts (job INTEGER PRIMARY KEY REFERENCES jobs ON DELETE CASCADE, text TEXT NOT NULL);
+    CREATE TABLE chunks (
+        job INTEGER NOT NULL REFERENCES jobs ON DELETE CASCADE,
+        start INTEGER NOT NULL,
+        text TEXT NOT NULL,
+        UNIQUE (job, start)
+    );
+    CREATE TABLE conversations (
+        name TEXT PRIMARY KEY,
+        last_job INTEGER NOT NULL REFERENCES jobs ON DELETE CASCADE,
+        state BLOB NOT NULL
+    );
+    CREATE INDEX conversations_by_job ON conversations (last_job);
+    CREATE TABLE consultations (seq INTEGER PRIMARY KEY, entry BLOB NOT NULL);
+    CREATE TABLE counters (name TEXT PRIMARY KEY, value INTEGER NOT NULL);
+    """,
+    """
+    CREATE TABLE panels (job INTEGER PRIMARY KEY REFERENCES jobs ON DELETE CASCADE, result BLOB NOT NULL);
+    CREATE TABLE auto_consultations (time REAL NOT NULL, turn TEXT);
+    UPDATE conversations SET  -- a name now holds in one place, and the state lists its jobs
+        state = CAST(json_object(
+            'jobs', json((
+                SELECT json_group_array(seq) FROM jobs
+                WHERE conversation = name AND seq >= json_extract(CAST(state AS TEXT), '$.first_job')
+                    AND json_extract(CAST(job AS TEXT), '$.status') = 'completed'
+            )),
+            'agent', '', 'cwd', '', 'session_id', NULL, 'total_usage', json_object()
+        ) AS BLOB),
+        name = json_extract(CAST(state AS TEXT), '$.cwd') || '//' || name;
+    DROP INDEX jobs_by_conversation;
+    """,
+    """
+    CREATE TABLE events (
+        job INTEGER NOT NULL REFERENCES jobs ON DELETE CASCADE,
+        seq INTEGER NOT NULL,
+        event BLOB NOT NULL,  -- parley_protocol.jobs.Event, as JSON
+        PRIMARY KEY (job, seq)
+    ) WITHOUT ROWID;
+    CREATE TABLE open_consultations (job_id TEXT PRIMARY KEY, entry BLOB NOT NULL, is_logged INTEGER NOT NULL);
+    """,
+)

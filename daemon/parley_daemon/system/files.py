@@ -1,0 +1,62 @@
+"""Files and folders: a child's own, which nobody else may read, and the user's, which are never left half written."""
+
+import asyncio
+import contextlib
+import os
+import secrets
+import shutil
+from collections.abc import AsyncIterator, Mapping
+from pathlib import Path
+from typing import IO
+
+from parley_daemon.system.tasks import uninterrupted
+from parley_protocol.codec import repair
+
+
+def unused_folder(runs: Path, purpose: str) -> Path:
+    return runs / f"{purpose}_{secrets.token_hex(8)}"
+
+
+@contextlib.asynccontextmanager
+async def private_folder(path: Path) -> AsyncIterator[Path]:
+    """A folder with a `tmp` inside, removed however the block ends."""
+    try:
+        path.mkdir(mode=0o700)
+        (path / "tmp").mkdir(mode=0o700)
+        yield path
+    finally:
+        await uninterrupted(asyncio.to_thread(remove_folder, path))  # a child may have left any number of files
+
+
+def private_file(path: Path) -> IO[bytes]:
+    return os.fdopen(os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600), "r+b")
+
+
+def remove_folder(path: Path) -> None:
+    shutil.rmtree(path, ignore_errors=True)
+    if path.exists():  # a child made part of it read-only
+        for parent, folders, _ in os.walk(path):
+            for folder in (Path(parent, name) for name in folders):
+                if not folder.is_symlink():
+                    with contextlib.suppress(OSError):
+                        folder.chmod(0o700)
+        shutil.rmtree(path, ignore_errors=True)
+
+
+def write_private_files(files: Mapping[Path, str]) -> None:
+    for path, text in files.items():
+        with private_file(path) as file:
+            file.write(repair(text).encode())
+
+
+def replace_file(path: Path, data: bytes, *, mode: int) -> None:
+    """All at once or not at all. A file that exists keeps its mode."""
+    draft = path.with_name(f".parley-{secrets.token_hex(4)}")
+    try:
+        with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
+            file.write(data)
+        if path.exists():
+            draft.chmod(path.stat().st_mode)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

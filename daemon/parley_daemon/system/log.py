@@ -1,0 +1,46 @@
+"""The daemon's log. It names sessions, requests and jobs, and never a prompt, an answer or an environment."""
+
+import errno
+import logging
+import os
+import traceback
+from io import TextIOWrapper
+from logging.handlers import RotatingFileHandler
+
+from parley_common.home import Home
+from parley_protocol.errors import Code, ParleyError
+from parley_protocol.limits import MIB
+
+log = logging.getLogger("parleyd")
+
+
+class _PrivateFileHandler(RotatingFileHandler):
+    def _open(self) -> TextIOWrapper:
+        descriptor = os.open(self.baseFilename, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+        return os.fdopen(descriptor, "a", encoding="utf-8", errors="backslashreplace")
+
+
+def open_log(home: Home, *, echo: bool) -> None:
+    handlers: list[logging.Handler] = [_PrivateFileHandler(home.log, maxBytes=2 * MIB, backupCount=2)]
+    if echo:
+        handlers.append(logging.StreamHandler())
+    for handler in handlers:
+        handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
+        log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    logging.getLogger().addHandler(logging.NullHandler())  # libraries log what they were given
+    logging.raiseExceptions = False  # a full disk is reported to clients, by the work that it stops
+
+
+def explain(error: Exception) -> ParleyError:
+    """What a client is told about an exception that nothing expected."""
+    if isinstance(error, ParleyError):
+        return error
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        message = f"The disk that holds PARLEY_HOME is full ({error.strerror})."
+        return ParleyError.failure(Code.STORAGE, message, "Free some space, then ask again.")
+    # The exception's own text can quote a prompt, so only its type and its frames are kept.
+    log.error("unexpected %s\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)).rstrip())
+    suggestion = "This is a fault in Parley; `parley daemon logs` shows where."
+    return ParleyError(Code.INTERNAL_ERROR, "Internal error", {"suggestion": suggestion})

@@ -1,0 +1,79 @@
+"""Starts child processes, and ends them together with everything that they started."""
+
+import asyncio
+import contextlib
+import os
+from collections.abc import AsyncIterator, Mapping, Sequence
+from pathlib import Path
+from subprocess import DEVNULL
+from typing import IO, NamedTuple
+
+import psutil
+
+from parley_common.home import OWNER_VARIABLE
+from parley_daemon.system.files import private_file, private_folder, unused_folder
+from parley_daemon.system.process_tree import ProcessTree
+from parley_daemon.system.tasks import uninterrupted
+from parley_protocol.limits import LIMITS
+
+_HELPER_GRACE = 0.2  # once the CLI has exited, what it left behind must not hold up the answer
+
+Stream = IO[bytes] | int
+
+
+def script_argv(python: str, script: Path | str) -> list[str]:
+    """Runs one of our files in any interpreter from 3.8, with neither its folder nor the current one on the path."""
+    start = "import sys; sys.path[:] = filter(None, sys.path); exec(open(sys.argv.pop(1), 'rb').read())"
+    return [python, "-u", "-c", start, str(script)]
+
+
+def describe_exit(code: int) -> str:
+    return f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
+
+
+@contextlib.asynccontextmanager
+async def spawn(
+    argv: Sequence[str], *, folder: Path, cwd: Path, env: Mapping[str, str], stdio: Sequence[Stream]
+) -> AsyncIterator[asyncio.subprocess.Process]:
+    """Run `argv` for the length of the block. Afterwards nothing that it started is alive."""
+    tree = ProcessTree(folder, bystanders=psutil.pids())
+    stdin, stdout, stderr = stdio
+    child = None
+    try:
+        child = await asyncio.create_subprocess_exec(
+            *argv,
+            cwd=cwd,
+            env={**env, "PWD": str(cwd), "TMPDIR": str(folder / "tmp"), OWNER_VARIABLE: str(folder)},
+            stdin=stdin,
+            stdout=stdout,
+            stderr=stderr,
+            start_new_session=True,
+        )
+        tree.add_session(child.pid)
+        yield child
+    finally:
+        exited = child is not None and child.returncode is not None
+        await uninterrupted(tree.end(_HELPER_GRACE if exited else LIMITS.kill_seconds))
+
+
+class Output(NamedTuple):
+    """`size` is that of all of stdout, of which only the start may have been kept."""
+
+    exit_code: int
+    stdout: bytes
+    size: int
+    stderr: str
+
+
+async def capture(
+    argv: Sequence[str], *, runs: Path, cwd: Path | None = None, env: Mapping[str, str], most: int
+) -> Output:
+    """Runs a command to its end, by default in an empty folder."""
+    async with private_folder(unused_folder(runs, "command")) as folder:
+        cwd = cwd or folder / "tmp"
+        with private_file(folder / "stdout") as out, private_file(folder / "stderr") as err:
+            async with spawn(argv, folder=folder, cwd=cwd, env=env, stdio=(DEVNULL, out, err)) as child:
+                exit_code = await child.wait()
+            size = out.seek(0, os.SEEK_END)
+            complaint = os.pread(err.fileno(), 1000, 0).decode(errors="replace").strip()
+            return Output(exit_code, os.pread(out.fileno(), min(size, most), 0), size, complaint)
