@@ -2,7 +2,10 @@
 
 from html import escape
 
-WIDTH, BAR, ROW, LONGEST = 760, 14, 62, 440
+WIDTH = 760
+BAR = 14
+ROW = 62
+LONGEST = 440
 
 
 def draw(figures):
@@ -13,7 +16,8 @@ def draw(figures):
         parts.append(f'<text x="16" y="{top + 12}" font-weight="600">{escape(figure.measure.replace("`", ""))}</text>')
         bars = [(share, "#1a7f64", f"Parley: {figure.ours}"), (1, "#a8b0b9", figure.beside)]
         for place, (size, colour, label) in enumerate(bars):
-            y, length = top + 19 + place * (BAR + 2), max(LONGEST * size / max(share, 1), 1)
+            y = top + 19 + place * (BAR + 2)
+            length = max(LONGEST * size / max(share, 1), 1)
             parts.append(f'<rect x="16" y="{y}" width="{length:.0f}" height="{BAR}" fill="{colour}"/>')
             parts.append(f'<text x="{length + 22:.0f}" y="{y + 11}" font-size="12">{escape(label)}</text>')
     height = len(figures) * ROW + 20

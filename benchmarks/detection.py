@@ -19,10 +19,12 @@ def replies(half):
 
 def accuracy(half):
     """A reply counts as found if it gets a hit of any class, since any hit leads to a consultation."""
-    detector, rows = Detector(), replies(half)
+    detector = Detector()
+    rows = replies(half)
     wanted = {row["text"] for row in rows if row["label"] != "none"}
     found = {row["text"] for row in rows if detector.find(row["text"])}
-    right, name = len(wanted & found), half.replace("_", "-")
+    right = len(wanted & found)
+    name = half.replace("_", "-")
     yield Figure(f"Precision, {name} half", f"{right} of {len(found)} hits", "", right / len(found), "at least", 0.9)
     yield Figure(f"Recall, {name} half", f"{right} of {len(wanted)}", "", right / len(wanted), "at least", 0.8)
 

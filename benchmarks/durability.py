@@ -26,7 +26,8 @@ def memory():
     with fresh_world() as world:
         outcome = Storm(world, clients=50, jobs=5000, kills=0).run()
     assert not outcome.faults, outcome.faults
-    early, late = outcome.memory["early"], outcome.memory["late"]
+    early = outcome.memory["early"]
+    late = outcome.memory["late"]
     yield Figure(
         "Memory after 5,000 jobs", f"{late:.1f} MB", f"{early:.1f} MB after 500", late / early, "at most", 1.15
     )
@@ -36,7 +37,9 @@ def memory():
 def large_answer():
     with fresh_world() as world:
         world.ask("!say warm")
-        pid, client, done = world.pid, world.client(), threading.Event()
+        pid = world.pid
+        client = world.client()
+        done = threading.Event()
         samples = [resident(pid, tree=False)]
 
         def sample():
@@ -44,12 +47,16 @@ def large_answer():
                 samples.append(resident(pid, tree=False))
 
         threading.Thread(target=sample, daemon=True).start()
-        job_id, offset, received = world.begin("!repeat 20000000 0123456789"), 0, 0
+        job_id = world.begin("!repeat 20000000 0123456789")
+        offset = 0
+        received = 0
         while offset is not None:
             page = client.job(job_id, wait=120, offset=offset)
-            offset, received = page.next_offset, received + len(page.text)
+            offset = page.next_offset
+            received = received + len(page.text)
         done.set()
-    assert (page.status, received) == ("completed", 200_000_000)
+    assert page.status == "completed"
+    assert received == 200_000_000
     rise = max(samples) - samples[0]
     measure = "MB added by a 200 MB answer, stored and fetched"
     yield Figure(measure, f"{max(samples):.1f} MB at the peak", f"{samples[0]:.1f} MB before", rise, "at most", 30)

@@ -38,7 +38,8 @@ def send(world, message):
             raw.socket.sendall(message)
 
     with contextlib.closing(world.raw().shake_hands()) as raw:
-        writer, started = threading.Thread(target=write), time.perf_counter()
+        writer = threading.Thread(target=write)
+        started = time.perf_counter()
         writer.start()
         reply = raw.reader.readline()
         seconds = time.perf_counter() - started
@@ -57,7 +58,8 @@ def queue(_shared_world, size):
     start = {"jsonrpc": "2.0", "id": 0, "method": "jobs.start", "params": ["fake", "!sleep 100"]}
     with fresh_world() as world:
         world.configure("max_jobs = 1")
-        client, started = capped(world).raw().shake_hands(), time.perf_counter()
+        client = capped(world).raw().shake_hands()
+        started = time.perf_counter()
         for _ in range(size // 50):
             client.send([start] * 50)
             if refused := limit_named_in(client.receive()):

@@ -40,14 +40,16 @@ def make_project(folder, files):
 def measure():
     def collect(params, tools, **more):
         result = raw.result("registry.context", params | more)
-        assert (len(result["context"]["tools"]), result["diagnostics"]) == (tools, [])
+        assert len(result["context"]["tools"]) == tools
+        assert result["diagnostics"] == []
 
     def parse_all():
         for path in (world.root / "large").rglob("*.py"):
             ast.parse(path.read_bytes())
 
     with fresh_world() as world:
-        small, large = make_project(world.root / "small", 200), make_project(world.root / "large", 2000)
+        small = make_project(world.root / "small", 200)
+        large = make_project(world.root / "large", 2000)
         raw = world.raw().shake_hands(capabilities=["registry"])
         time.sleep(2)  # a file written this recently is compared by its content every time
         bare, tenth, cold, repeat = medians(

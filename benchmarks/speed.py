@@ -88,10 +88,8 @@ def quick_clis(_peer):
     for agent in ("claude", "codex"):
         with real_world() as world:
             turn = Turn(prompt="hi", cwd=world.project, env=world.env)
-            launch, host = (
-                Catalog(Config(), world.home.cache).find(agent).one_shot.launch(turn, world.root),
-                world.bridge(),
-            )
+            launch = Catalog(Config(), world.home.cache).find(agent).one_shot.launch(turn, world.root)
+            host = world.bridge()
             ask(host, agent)
             ours, bare = medians(
                 41, lambda h=host, a=agent: ask(h, a), lambda w=world, a=agent, s=launch: run(w, [a, *s.args], s.env)
@@ -105,8 +103,10 @@ def eight_at_once(_peer):
     """The peak of resident memory while all eight wait for the model. Parley's includes the daemon and the bridge."""
     with real_world() as world:
         run(world, BARE["gemini"])
-        host, peak = world.start().bridge(), 0
-        client, pid = world.client(), world.pid
+        host = world.start().bridge()
+        peak = 0
+        client = world.client()
+        pid = world.pid
         calls = [host.start_tool("use_agent", cli_name="gemini", message="[[delay 5]]") for _ in range(8)]
         until(lambda: client.jobs().jobs)
         while client.call("daemon.status")["active_jobs"]:
@@ -114,7 +114,8 @@ def eight_at_once(_peer):
             time.sleep(0.2)
         assert all(host.reply_to(call)["result"]["structuredContent"]["response"] == "pong" for call in calls)
 
-        bare_peak, pipe = 0, subprocess.PIPE
+        bare_peak = 0
+        pipe = subprocess.PIPE
         options = {"env": world.env, "cwd": world.project, "stdin": pipe, "stdout": pipe, "stderr": subprocess.DEVNULL}
         clis = [subprocess.Popen(BARE["gemini"], **options) for _ in range(8)]
         for cli in clis:
@@ -139,7 +140,8 @@ def greeted(command, world):
 
 def bridge_start(peer):
     with fresh_world() as world:
-        commands, hosts = (SCRIPTS / "parley-mcp", peer), []
+        commands = (SCRIPTS / "parley-mcp", peer)
+        hosts = []
         ours, theirs = medians(21, *(lambda c=command: hosts.append(greeted(c, world)) for command in commands))
         our_size, their_size = (resident(host.process.pid) for host in hosts[-2:])
         for host in hosts:
@@ -166,7 +168,8 @@ def instant_command(peer):
         ours, theirs, alone = medians(
             500, lambda: call(ours), lambda: call(theirs), lambda: subprocess.run(cat, input=b"hi", capture_output=True)
         )
-    ours, theirs = ours - alone, theirs - alone
+    ours = ours - alone
+    theirs = theirs - alone
     yield Figure("Time added to an instant command", ms(ours), f"peer: {ms(theirs)}", ours / theirs, "at most", 1)
 
 
@@ -178,7 +181,8 @@ def round_trip(_peer):
         assert b'"error"' not in reply
 
     with fresh_world() as world, socket.socket(socket.AF_UNIX) as echo:
-        path, raw = world.root / "echo", world.raw().shake_hands()
+        path = world.root / "echo"
+        raw = world.raw().shake_hands()
         world.popen("python", "-c", ECHO_SERVER, path)
         until(lambda: echo.connect_ex(str(path)) == 0)
         raw.socket.settimeout(None)

@@ -36,7 +36,11 @@ class Outcome:
 
 class Storm:
     def __init__(self, world, *, clients, jobs, kills, seed=1):
-        self.world, self.clients, self.jobs, self.kills, self.seed = world, clients, jobs, kills, seed
+        self.world = world
+        self.clients = clients
+        self.jobs = jobs
+        self.kills = kills
+        self.seed = seed
         self.tokens = iter(range(10 * jobs))
         self.accepted = {}
         self.outcome = Outcome()
@@ -95,7 +99,9 @@ class Storm:
             await call
 
     def _audit(self):
-        world, faults, client = self.world, self.outcome.faults, self.world.client()
+        world = self.world
+        faults = self.outcome.faults
+        client = self.world.client()
         until(lambda: client.call("daemon.status")["active_jobs"] == 0, timeout=120)
         self.outcome.memory["late"] = resident(world.pid, tree=False)
         for job_id, token in self.accepted.items():

@@ -71,7 +71,8 @@ def install_agent_clis() -> None:
 
 def build_typescript() -> None:
     package = ROOT / "clients" / "typescript"
-    stamp, wanted = package / "node_modules" / "installed", (package / "package.json").read_text("utf-8")
+    stamp = package / "node_modules" / "installed"
+    wanted = (package / "package.json").read_text("utf-8")
     if npm := shutil.which("npm"):
         if not _holds(stamp, wanted):
             say("Installing the TypeScript client's tools ...")

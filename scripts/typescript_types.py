@@ -14,7 +14,8 @@ def render(document: Schema) -> str:
         f"export const PROTOCOLS = {json.dumps(document['x-protocols'])} as const;",
         f"export const CAPABILITIES = {json.dumps(list(document['x-capabilities']))} as const;",
     ]
-    schemas, used = document["components"]["schemas"], set[str]()
+    schemas = document["components"]["schemas"]
+    used = set[str]()
     methods = [_method(method) for method in document["methods"]]
     _collect([document["methods"], document["x-notifications"]], schemas, used)
     parts += [_interface(name, schema) for name, schema in schemas.items() if name in used]

@@ -18,7 +18,8 @@ _STATUS_BYTES = 36_000
 
 
 async def consult_gemini(context: Context, arguments: Json) -> object:
-    cwd, wait = context.workspace.folder(arguments.pop("cwd", None)), arguments.pop("wait", None)
+    cwd = context.workspace.folder(arguments.pop("cwd", None))
+    wait = arguments.pop("wait", None)
     arguments["context"] = context.workspace.with_files(arguments.get("context", ""), arguments.pop("files", ()), cwd)
 
     async def consult(on_progress: OnProgress) -> Json:

@@ -11,7 +11,7 @@ _BETWEEN_REPORTS = 0.25
 
 
 class Patience(NamedTuple):
-    """In seconds. A host that gives up cancels the call, so even `most` is below its time-out."""
+    """How many seconds a call may wait. A host that gives up cancels the call, so `most` is below its time-out."""
 
     default: float
     most: float

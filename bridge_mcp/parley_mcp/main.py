@@ -47,7 +47,8 @@ def _current_folder() -> Path:
 
 
 async def _serve(server: Server) -> None:
-    loop, ended = asyncio.get_running_loop(), asyncio.Event()
+    loop = asyncio.get_running_loop()
+    ended = asyncio.Event()
 
     def read() -> None:  # in a thread, since stdin may be a file, which an event loop cannot watch
         framer = LineFramer()

@@ -42,7 +42,8 @@ def of_meeting(meeting: Meeting) -> Json:
 
 
 def of_review(review: Review) -> Json:
-    findings, room = [], LIMITS.page_bytes * 3 // 4
+    findings = []
+    room = LIMITS.page_bytes * 3 // 4
     for finding in msgspec.to_builtins(review.findings):
         del finding["excerpt"]
         room -= len(codec.encode(finding))
@@ -72,7 +73,8 @@ def _share_a_page(entries: list[dict[str, Any]], size: int = LIMITS.page_bytes) 
         for key in entry.keys() & {"response", "partial_text", "reply"}:
             page = first_page(entry[key], max(size // len(entries), 10))
             if len(page) < len(entry[key]):
-                entry[key], entry["next_offset"] = page, len(page)
+                entry[key] = page
+                entry["next_offset"] = len(page)
     return {"message": _MORE} if any("next_offset" in entry for entry in entries) else {}
 
 

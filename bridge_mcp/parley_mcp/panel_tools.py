@@ -12,7 +12,9 @@ _SECONDS = {"type": "number", "exclusiveMinimum": 0}
 
 
 async def use_agents(context: Context, arguments: Json) -> object:
-    prompt, agents, wait = arguments.pop("message"), arguments.pop("cli_names", ()), arguments.pop("wait", None)
+    prompt = arguments.pop("message")
+    agents = arguments.pop("cli_names", ())
+    wait = arguments.pop("wait", None)
     arguments["cwd"] = context.workspace.folder(arguments.get("cwd"))
     message = context.workspace.with_files(prompt, arguments.pop("files", ()), arguments["cwd"])
 
@@ -26,7 +28,8 @@ async def use_agents(context: Context, arguments: Json) -> object:
 
 
 async def start_meeting(context: Context, arguments: Json) -> object:
-    wait, arguments["cwd"] = arguments.pop("wait", 0), context.workspace.folder(arguments.get("cwd"))
+    wait = arguments.pop("wait", 0)
+    arguments["cwd"] = context.workspace.folder(arguments.get("cwd"))
     meeting = await context.workspace.client().meet(**arguments, detach=True)
     if wait:
         return await get_meeting_status(context, {"meeting_id": meeting.meeting_id, "timeout": wait})
@@ -35,7 +38,8 @@ async def start_meeting(context: Context, arguments: Json) -> object:
 
 
 async def get_meeting_status(context: Context, arguments: Json) -> object:
-    client, job_id = context.workspace.client(), arguments["meeting_id"]
+    client = context.workspace.client()
+    job_id = arguments["meeting_id"]
     await client.job(
         job_id, wait=context.patience.allow(arguments.get("timeout", 0)), limit=0, on_progress=context.on_progress
     )
@@ -46,7 +50,8 @@ async def get_meeting_status(context: Context, arguments: Json) -> object:
 
 
 async def review_changes(context: Context, arguments: Json) -> object:
-    wait, arguments["cwd"] = arguments.pop("wait", None), context.workspace.folder(arguments.get("cwd"))
+    wait = arguments.pop("wait", None)
+    arguments["cwd"] = context.workspace.folder(arguments.get("cwd"))
 
     async def review(on_progress: OnProgress) -> Json:
         return panel_results.of_review(await context.workspace.client().review(**arguments, on_progress=on_progress))

@@ -29,6 +29,8 @@ _CACHE = {"ttlMs": 60_000, "cacheScope": "private"}
 
 
 class Server:
+    """Answers one host's messages, each in a task of its own."""
+
     def __init__(self, workspace: Workspace, send: Callable[[object], None]) -> None:
         self._workspace = workspace
         self._send = send

@@ -21,7 +21,8 @@ async def get_task_status(context: Context, arguments: Json) -> object:
     client = context.workspace.client()
     if "task_id" not in arguments:
         return await _recent_tasks(client, context.workspace.listed_folder)
-    offset, wait = int(arguments.get("offset", 0)), context.patience.allow(arguments.get("timeout", 0))
+    offset = int(arguments.get("offset", 0))
+    wait = context.patience.allow(arguments.get("timeout", 0))
     with_remarks = arguments.get("with_remarks", False)
     try:
         page = await client.job(
@@ -59,7 +60,8 @@ async def cancel_task(context: Context, arguments: Json) -> object:
 
 async def _recent_tasks(client: AsyncClient, folder: Path) -> Json:
     """Those of the folder and of any below it. An older one is listed too while it is running."""
-    own, all_recent = await client.jobs(cwd=folder, limit=_LISTED + 1), await client.jobs(limit=_SEARCHED)
+    own = await client.jobs(cwd=folder, limit=_LISTED + 1)
+    all_recent = await client.jobs(limit=_SEARCHED)
     real = folder.resolve()
     below = [job for job in all_recent.jobs if Path(job.cwd).is_relative_to(real)]
     jobs = sorted({job.job_id: job for job in below + own.jobs}.values(), key=lambda job: job.created_at, reverse=True)

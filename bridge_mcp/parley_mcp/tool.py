@@ -33,12 +33,16 @@ WAIT = {"type": "number", "minimum": 0, "description": "Seconds to wait before r
 
 
 class Context(NamedTuple):
+    """What a tool's handler is given besides its arguments."""
+
     workspace: Workspace
     patience: Patience
     on_progress: Callable[[Progress], None]
 
 
 class Tool:
+    """One MCP tool. It has the name of its handler, which gets only arguments that fit the schema."""
+
     def __init__(
         self,
         handler: Callable[[Context, Json], Awaitable[object]],

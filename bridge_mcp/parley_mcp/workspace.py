@@ -17,6 +17,8 @@ from parley_protocol.limits import LIMITS
 
 
 class Workspace:
+    """Where the bridge's model may work, and the sessions with the daemon that are held to that."""
+
     def __init__(self, home: Home, started_in: Path) -> None:
         self._home = home
         self._started_in = started_in
@@ -44,7 +46,9 @@ class Workspace:
 
     def with_files(self, text: str, names: Sequence[str], cwd: Path | None) -> str:
         """Each must lie inside `cwd`, links resolved, and `cwd` where a model may work."""
-        parts, size, roots = [text], 0, [root.resolve() for root in self._roots(self.config())] if names else []
+        parts = [text]
+        size = 0
+        roots = [root.resolve() for root in self._roots(self.config())] if names else []
         for name in names:
             folder = Path(os.path.realpath(str(cwd or "/").replace("\0", "")))
             path = Path(os.path.realpath(folder / name.replace("\0", "")))

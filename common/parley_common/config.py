@@ -24,6 +24,8 @@ GEMINI_VARIABLES = {
 
 
 class Config(Struct, frozen=True):
+    """All of config.toml. docs/configuration.md describes each key."""
+
     default_agent: str | None = None
     max_access: Access = "read"
     allowed_roots: list[Annotated[str, Meta(pattern="^[/~]")]] = []

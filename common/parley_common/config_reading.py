@@ -26,7 +26,7 @@ _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False,
 
 
 class Values(NamedTuple):
-    """`broken` has the fields that the user tried to set and did not, by a bad value or a misspelt key, and why."""
+    """The fields read from one table. `broken` has those with a bad value or a misspelt key, and why."""
 
     good: dict[str, Any]
     warnings: list[str]
@@ -34,7 +34,7 @@ class Values(NamedTuple):
 
 
 class Settings(NamedTuple):
-    """`broken` is keyed by path, as in "gemini.enabled" or "agents.mine.extra_args"."""
+    """A config as it was read. `broken` is keyed by path, as in "gemini.enabled" or "agents.mine.extra_args"."""
 
     config: Config
     warnings: list[str]
@@ -65,7 +65,8 @@ def read_config(data: bytes, source: str) -> Settings:
         return read.good
 
     gemini = GeminiConfig(**values(GeminiConfig, table(document, "gemini", "gemini"), "gemini"))
-    tables, agents = table(document, "agents", "agents"), {}
+    tables = table(document, "agents", "agents")
+    agents = {}
     for name in list(tables):
         path = f"agents.{name}"
         if name.lower() in agents:

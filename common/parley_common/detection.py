@@ -56,6 +56,8 @@ class _Phrase:
 
 
 class Detector:
+    """Matches the built-in patterns and the user's own. `warnings` has the lines that it could not use."""
+
     def __init__(self, users_patterns: str = "") -> None:
         self.warnings: list[str] = []
         self._lists: dict[str, list[_Phrase]] = {"ignore": []}

@@ -18,6 +18,8 @@ OWNER_VARIABLE = "PARLEY_RUN_FOLDER"
 
 
 class Home:
+    """The paths under PARLEY_HOME."""
+
     def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
         if sys.platform == "win32":
             message = "Parley needs Unix sockets and process groups, which native Windows lacks."

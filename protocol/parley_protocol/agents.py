@@ -18,10 +18,14 @@ VariableName = Annotated[str, Meta(pattern=r"^[^\x00=]+$")]
 
 
 class ListParams(Params, frozen=True):
+    """The parameters of `agents.list`."""
+
     check_auth: Annotated[bool, Meta(description="Spend one small model call per agent to test its log-in.")] = False
 
 
 class AgentInfo(Struct):
+    """One agent, as it is installed for the client that asks."""
+
     name: str
     command: str
     installed: bool
@@ -36,17 +40,21 @@ class AgentInfo(Struct):
 
 
 class AgentList(Struct):
+    """The result of `agents.list`."""
+
     agents: list[AgentInfo]
     default: str | None
     warnings: list[str]
 
 
 class CheckParams(Params, frozen=True):
+    """The parameters of `agents.check`."""
+
     live: Annotated[bool, Meta(description="Also spend one small model call per agent.")] = False
 
 
 class AgentHealth(AgentInfo):
-    """`login` is what shows without asking a model, so a log-in that is "found" may still have expired."""
+    """An agent and its problem, if any. No model is asked, so a `login` that is "found" may still have expired."""
 
     login: Login | None = None
     flags_accepted: bool | None = None
@@ -55,6 +63,8 @@ class AgentHealth(AgentInfo):
 
 
 class HealthReport(Struct):
+    """The result of `agents.check`."""
+
     agents: list[AgentHealth]
     warnings: list[str]
 
@@ -94,6 +104,8 @@ class Usage(Struct, frozen=True):
 
 
 class Answer(Struct):
+    """The result of `agents.run`: the whole answer of a job that has completed."""
+
     text: str
     agent: str
     model: str | None
@@ -129,10 +141,14 @@ class AddAgentParams(AgentConfig, frozen=True, kw_only=True, forbid_unknown_fiel
 
 
 class RemoveAgentParams(Params, frozen=True):
+    """The parameters of `agents.remove`."""
+
     name: str
 
 
 class AgentChange(Struct):
+    """The agent that was added or removed."""
+
     name: str
     command: str
     installed: bool

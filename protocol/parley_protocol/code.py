@@ -14,6 +14,8 @@ def is_legacy_method(name: str) -> bool:
 
 
 class CodeParams(Params, frozen=True):
+    """The parameters of `execute_code`."""
+
     code: str
     language: str = "python"
     timeout: Seconds = 60
@@ -21,7 +23,7 @@ class CodeParams(Params, frozen=True):
 
 
 class Execution(Struct):
-    """An exception in the code is a result too. `value` is the `repr` of a closing expression."""
+    """The result of `execute_code`, also after an exception. `value` is the `repr` of a closing expression."""
 
     success: bool
     stdout: str

@@ -6,14 +6,18 @@ from parley_protocol.params import Params
 
 
 class NoParams(Params, frozen=True):
-    pass
+    """The parameters of a method that takes none."""
 
 
 class Pong(Struct):
+    """The result of `ping`."""
+
     pong: bool = True
 
 
 class WarmProcess(Struct):
+    """One agent process that is kept running."""
+
     agent: str
     pid: int | None
     jobs: int
@@ -22,11 +26,15 @@ class WarmProcess(Struct):
 
 
 class WarmPool(Struct):
+    """The warm processes, and how many may be kept."""
+
     cap: int
     processes: list[WarmProcess]
 
 
 class DaemonStatus(Struct):
+    """The result of `daemon.status`."""
+
     pid: int
     version: str
     protocols: list[str]
@@ -39,8 +47,12 @@ class DaemonStatus(Struct):
 
 
 class ShutdownParams(Params, frozen=True):
+    """The parameters of `daemon.shutdown`."""
+
     if_idle: bool = False
 
 
 class ShutdownResult(Struct):
+    """The result of `daemon.shutdown`."""
+
     stopping: bool

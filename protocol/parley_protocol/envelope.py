@@ -11,13 +11,15 @@ RequestId = str | int | float | None
 
 
 class Metadata(Struct):
+    """What a request may carry beside its parameters."""
+
     timestamp: str | float | None = None
     session_id: str | None = None
     progress: bool = False
 
 
 class Request(Struct):
-    """Without an `id` it is a notification, and gets no reply."""
+    """A call of a method. Without an `id` it is a notification, and gets no reply."""
 
     jsonrpc: Literal["2.0"]
     method: str
@@ -27,12 +29,16 @@ class Request(Struct):
 
 
 class ErrorObject(Struct, omit_defaults=True):
+    """The `error` of a response."""
+
     code: int
     message: str
     data: dict[str, Any] = {}
 
 
 class Response(Struct):
+    """The reply to a request. It has a `result` or an `error`."""
+
     jsonrpc: Literal["2.0"]
     id: RequestId
     result: Any | UnsetType = UNSET

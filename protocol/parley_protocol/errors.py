@@ -6,7 +6,7 @@ from typing import Any, Self
 
 
 class Code(IntEnum):
-    """From 1000 up, a code is a failure of the work, and its name in lower case is the `error_type`."""
+    """An error's code. From 1000 up the work failed, and the name in lower case is the `error_type`."""
 
     PARSE_ERROR = -32700
     INVALID_REQUEST = -32600
@@ -75,7 +75,8 @@ def closest(word: str, known: Iterable[str]) -> str | None:
     """The name that `word` was most likely meant to be: one spelt much like it, or else one that has it as a part."""
     from difflib import get_close_matches
 
-    word, names = word[:100].lower(), list(known)
+    word = word[:100].lower()
+    names = list(known)
     longer = sorted((name for name in names if word in name.split("_")), key=len)
     return next(iter(get_close_matches(word, names, n=1) or longer), None)
 

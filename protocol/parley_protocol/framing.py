@@ -35,7 +35,8 @@ class LineFramer:
         for line in ends:
             if self._start:  # the buffer itself is handed over, since copying a large one takes as long as parsing it
                 self._start += line
-                line, self._start = self._start, bytearray()
+                line = self._start
+                self._start = bytearray()
             if self._dropping:
                 self._dropping = False
             elif len(line) > self._limit:
@@ -45,7 +46,8 @@ class LineFramer:
         if rest and not self._dropping:
             self._start += rest
             if len(self._start) > self._limit:
-                self._start, self._dropping = bytearray(), True
+                self._start = bytearray()
+                self._dropping = True
                 yield oversized(self._limit)
 
     def close(self) -> Iterator[Frame]:
@@ -120,7 +122,8 @@ class AnyFramer:
 
     def feed(self, data: bytes) -> Iterator[Frame]:
         if self._opening is not None:
-            data, self._opening = self._opening + data, None
+            data = self._opening + data
+            self._opening = None
             start = data[: len(_HEADER_START)].lower()
             if start == _HEADER_START:
                 self._framer = HeaderFramer(self._limit)

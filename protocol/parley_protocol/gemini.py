@@ -24,6 +24,8 @@ class GeminiConfig(Struct, frozen=True):
 
 
 class ConsultParams(Params, frozen=True):
+    """The parameters of `gemini.consult`."""
+
     query: str
     context: str = ""
     comparison_mode: Annotated[bool, Meta(description="Ask for analysis, advice, concerns and alternatives.")] = True
@@ -32,7 +34,7 @@ class ConsultParams(Params, frozen=True):
 
 
 class Consultation(Struct, omit_defaults=True):
-    """A consultation that fails is a result too, with `status` "error"."""
+    """The result of `gemini.consult`. One that fails is a result too, with `status` "error"."""
 
     status: Literal["success", "error", "disabled"]
     timestamp: str
@@ -49,10 +51,14 @@ class Consultation(Struct, omit_defaults=True):
 
 
 class StatusParams(Params, frozen=True):
+    """The parameters of `gemini.status`."""
+
     cwd: str | None = None
 
 
 class LogEntry(Struct):
+    """One past consultation."""
+
     id: str
     timestamp: str
     query: str
@@ -72,21 +78,27 @@ class GeminiStatus(GeminiConfig, frozen=True, kw_only=True):
 
 
 class AutoConsultParams(Params, frozen=True):
+    """The parameters of `gemini.set_auto_consult`."""
+
     enable: Annotated[bool | None, Meta(description="Left out, the toggle flips.")] = None
     cwd: str | None = None
 
 
 class AutoConsult(Struct):
+    """The result of `gemini.set_auto_consult`."""
+
     auto_consult: bool
     message: str
 
 
 class DetectParams(Params, frozen=True):
+    """The parameters of `gemini.detect`."""
+
     text: str
 
 
 class Detection(Struct):
-    """Each pattern reads "class: words". `has_uncertainty` is true for a hit of any class."""
+    """What the detector found. Each pattern reads "class: words", and `has_uncertainty` is true for any class."""
 
     has_uncertainty: bool
     found_patterns: list[str]
@@ -94,6 +106,8 @@ class Detection(Struct):
 
 
 class ReplyParams(Params, frozen=True):
+    """The parameters of `gemini.auto_consult`: the reply with which a host's turn is about to end."""
+
     reply: str
     question: str = ""
     cwd: str | None = None
@@ -101,6 +115,8 @@ class ReplyParams(Params, frozen=True):
 
 
 class AutoConsultation(Struct):
+    """The result of `gemini.auto_consult`: a consultation, or why there was none."""
+
     found_patterns: list[str]
     consultation: Consultation | None = None
     skipped: str | None = None

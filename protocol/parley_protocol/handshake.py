@@ -20,17 +20,21 @@ Access = Literal["read", "write"]
 
 
 class Software(Struct, frozen=True):
+    """The name and version of a client or of the daemon."""
+
     name: str
     version: str
 
 
 class ProtocolRange(Struct, frozen=True):
+    """The protocol versions that a client can speak."""
+
     min: Version
     preferred: Version
 
 
 class ClientHello(Struct, frozen=True, omit_defaults=True):
-    """Unknown fields are ignored, so that a newer client can greet an older daemon."""
+    """A client's first message. Unknown fields are ignored, so that a newer client can greet an older daemon."""
 
     client: Software
     protocol: ProtocolRange
@@ -42,6 +46,8 @@ class ClientHello(Struct, frozen=True, omit_defaults=True):
 
 
 class ServerHello(Struct, frozen=True):
+    """The daemon's reply to a Client Hello: what the session has been given."""
+
     server: Software
     protocol: Version
     session_id: str
@@ -51,16 +57,22 @@ class ServerHello(Struct, frozen=True):
 
 
 class Ready(Params, frozen=True):
+    """The last step of the handshake, and its reply."""
+
     session_id: str
 
 
 class State(Enum):
+    """How far a connection's handshake has come. The value says what to do next."""
+
     NEW = "send `initialize` first, or run a client that knows no handshake through `parley connect --legacy`"
     GREETED = "send `ready` next"
     READY = "the handshake is already complete"
 
 
 class Step(Enum):
+    """What a client can do to move a handshake on. The value names it in errors."""
+
     HELLO = "`initialize`"
     READY = "`ready`"
     CALL = "this method"

@@ -63,7 +63,7 @@ class Job(Struct, kw_only=True):
 
 
 class JobPage(Job, kw_only=True):
-    """`text` is a page of the answer; for a job that has not completed, of all that the agent has said."""
+    """A job with a page of its answer, or, unless it has completed, of all that the agent has said."""
 
     text: str
     next_offset: int | None = None
@@ -71,10 +71,14 @@ class JobPage(Job, kw_only=True):
 
 
 class JobParams(Params, frozen=True):
+    """The parameters of a method that takes just a job."""
+
     job_id: str
 
 
 class GetParams(JobParams, frozen=True):
+    """The parameters of `jobs.get`."""
+
     wait: Annotated[float, Meta(ge=0, le=7 * 24 * 3600, description="Seconds to wait for the job to end.")] = 0
     offset: Offset = 0
     limit: Annotated[int, Meta(ge=0, le=PAGE_CHARACTERS)] = PAGE_CHARACTERS
@@ -83,13 +87,15 @@ class GetParams(JobParams, frozen=True):
 
 
 class JobListParams(Params, frozen=True):
+    """The parameters of `jobs.list`."""
+
     cwd: Annotated[str | None, Meta(description="Only the jobs of exactly this folder.")] = None
     limit: Annotated[int, Meta(ge=1, le=1000)] = 20
     before: Annotated[str | None, Meta(description="Only jobs older than the one with this id.")] = None
 
 
 class JobList(Struct):
-    """Newest first."""
+    """The result of `jobs.list`, newest first."""
 
     jobs: list[Job]
     warnings: list[str]

@@ -6,7 +6,7 @@ MIB = 1024 * 1024
 
 
 class Limits(Struct, frozen=True):
-    """Beyond one of these, a request gets a quick refusal that names it."""
+    """The daemon's limits. Beyond one of them, a request gets a quick refusal that names it."""
 
     message_bytes: int = 32 * MIB
     nesting_depth: int = 64

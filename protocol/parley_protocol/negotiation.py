@@ -10,13 +10,16 @@ from parley_protocol.handshake import ClientHello
 
 
 class Agreement(NamedTuple):
+    """The versions that a session gets, and why it does not get the other capabilities that it asked for."""
+
     protocol: str
     capabilities: dict[str, str]
     declined: dict[str, str]
 
 
 def negotiate(hello: ClientHello, protocols: Iterable[str], capabilities: Mapping[str, str]) -> Agreement:
-    lowest, highest = _parse(hello.protocol.min), _parse(hello.protocol.preferred)
+    lowest = _parse(hello.protocol.min)
+    highest = _parse(hello.protocol.preferred)
     supported = sorted(protocols, key=_parse)
     common = [version for version in supported if lowest <= _parse(version) <= highest]
     if not common:
@@ -47,7 +50,8 @@ def negotiate(hello: ClientHello, protocols: Iterable[str], capabilities: Mappin
 
 
 def satisfies(offered: str, needed: str) -> bool:
-    have, want = _parse(offered), _parse(needed)
+    have = _parse(offered)
+    want = _parse(needed)
     return have.major == want.major and have >= want
 
 

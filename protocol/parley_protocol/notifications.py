@@ -13,7 +13,7 @@ PROGRESS = "progress"
 
 
 class Progress(Struct, omit_defaults=True):
-    """To a client that asked, about a request that is waiting for a job. Only `jobs.watch` gets `text`."""
+    """News of the job that a request is waiting for, to a client that asked. Only `jobs.watch` gets `text`."""
 
     request_id: RequestId
     job_id: str
@@ -24,6 +24,6 @@ class Progress(Struct, omit_defaults=True):
 
 
 class CancelRequest(Params, frozen=True):
-    """Ends the job that the request started; a request that only waits for a job ends alone."""
+    """Cancels a request, and the job that it started. A request that only waits for a job ends alone."""
 
     id: RequestId

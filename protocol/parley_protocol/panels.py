@@ -52,12 +52,16 @@ class Contribution(Struct, omit_defaults=True):
 
 
 class PanelAnswers(Struct):
+    """The result of `panels.ask`, by agent."""
+
     job_id: str
     agents: list[str]
     responses: dict[str, Contribution] = {}
 
 
 class MeetParams(PanelParams, frozen=True):
+    """The parameters of `panels.meet`."""
+
     topic: Annotated[str, Meta(description="The proposal that every round votes on.")]
     max_rounds: Annotated[int, Meta(ge=1, le=20)] = 5
     timeout_per_round: Seconds = 300
@@ -65,6 +69,8 @@ class MeetParams(PanelParams, frozen=True):
 
 
 class Statement(Struct, omit_defaults=True):
+    """What one agent said in one round, and its vote."""
+
     agent_name: str
     response: str
     vote: Vote
@@ -74,12 +80,16 @@ class Statement(Struct, omit_defaults=True):
 
 
 class VoteSummary(Struct):
+    """How many voted each way."""
+
     agree: int
     disagree: int
     abstain: int
 
 
 class Round(Struct):
+    """One round of a meeting."""
+
     round_number: int
     responses: list[Statement]
     is_unanimous: bool
@@ -87,7 +97,7 @@ class Round(Struct):
 
 
 class Meeting(Struct, kw_only=True):
-    """`final_consensus` is the proposal, once it has passed. `dissent` is whoever did not agree in the last round."""
+    """A meeting. `final_consensus` is the proposal once it has passed, and `dissent` whoever last did not agree."""
 
     meeting_id: str
     topic: str
@@ -104,13 +114,15 @@ class Meeting(Struct, kw_only=True):
 
 
 class ReviewParams(PanelParams, frozen=True):
+    """The parameters of `panels.review`."""
+
     base: Annotated[str | None, Meta(description="Review the commits since this ref instead.")] = None
     focus: str = ""
     timeout: Seconds | None = None
 
 
 class Finding(Struct, kw_only=True):
-    """`verified` means that `quote` is in `file`, not that the claim is right."""
+    """A defect that reviewers report. `verified` means that `quote` is in `file`, not that the claim is right."""
 
     file: str
     line: int | None
@@ -138,7 +150,7 @@ class Reviewer(Struct, omit_defaults=True):
 
 
 class Review(Struct, kw_only=True):
-    """With nothing to review there is no job, and `message` says so. `left_out` gives each file's reason."""
+    """The result of a review. With nothing to review it has no job. `left_out` gives each file's reason."""
 
     job_id: str | None = None
     root: str

@@ -11,7 +11,7 @@ Mode = Literal["ast", "runtime", "hybrid"]
 
 
 class RegistryParams(Params, frozen=True, kw_only=True):
-    """Paths are absolute. A `profile` of an `editor_config` file stands in for those that are left out."""
+    """A project's inputs, as absolute paths. A `profile` of an `editor_config` file gives those left out."""
 
     server_name: str | None = None
     tools: str | None = None
@@ -28,12 +28,16 @@ class RegistryParams(Params, frozen=True, kw_only=True):
 
 
 class RenderParams(RegistryParams, frozen=True):
+    """The parameters of `registry.render`."""
+
     template: str | None = None
     output: Annotated[str | None, Meta(description="Without it, the text is only returned.")] = None
     check: Annotated[bool, Meta(description="Write nothing; say whether `output` is stale.")] = False
 
 
 class Diagnostic(Struct, frozen=True, order=True):
+    """A problem in the project, and where it is."""
+
     file: str
     line: int
     severity: Literal["error", "warning"]
@@ -42,7 +46,7 @@ class Diagnostic(Struct, frozen=True, order=True):
 
 
 class Handler(Struct, kw_only=True):
-    """A plain function has no `class`. `module` is null when nothing was found."""
+    """The function that a tool calls. A plain one has no `class`, and `module` is null if none was found."""
 
     cls: str | None = field(name="class")
     instance: str | None
@@ -52,7 +56,7 @@ class Handler(Struct, kw_only=True):
 
 
 class Param(Struct, kw_only=True):
-    """`target` is the Python parameter, and `default_json` a Python literal."""
+    """A published argument. `target` is the Python parameter, and `default_json` a Python literal."""
 
     is_required: bool
     has_default: bool
@@ -66,7 +70,7 @@ class Param(Struct, kw_only=True):
 
 
 class ObjectParam(Param, kw_only=True):
-    """`model` is the key in `models`. `is_dict` means that the method takes a dict, not the model."""
+    """An argument that is an object. `model` is its key in `models`; with `is_dict` the method takes a dict."""
 
     class_name: str
     model: str
@@ -75,10 +79,14 @@ class ObjectParam(Param, kw_only=True):
 
 
 class CallParam(Struct):
+    """The Python expression that is passed for one parameter."""
+
     value: str
 
 
 class InternalArg(Struct, kw_only=True):
+    """An argument that reaches the call, and is hidden from the model."""
+
     type: str
     description: str
     original_schema: dict[str, Any]
@@ -91,7 +99,7 @@ class InternalArg(Struct, kw_only=True):
 
 
 class RegistryTool(Struct, kw_only=True):
-    """`call_params` is keyed by the Python parameter."""
+    """One tool, as templates see it. `call_params` is keyed by the Python parameter."""
 
     name: str
     tool_name: str
@@ -112,23 +120,31 @@ class RegistryTool(Struct, kw_only=True):
 
 
 class Service(Struct):
+    """A class whose methods are tools."""
+
     module: str
     instance_name: str
 
 
 class HandlerInstance(Struct):
+    """An instance that the generated server makes."""
+
     name: str
     cls: str = field(name="class")
     module: str
 
 
 class Model(Struct):
+    """A Pydantic model, with its JSON Schema."""
+
     name: str
     module: str
     schema: dict[str, Any]
 
 
 class JinjaContext(Struct):
+    """All that a template can read."""
+
     server_name: str
     tools: list[RegistryTool] = []
     services: dict[str, Service] = {}
@@ -140,7 +156,7 @@ class JinjaContext(Struct):
 
 
 class Collected(Struct):
-    """`parsed` counts the files that were not in the cache."""
+    """The result of `registry.context`. `parsed` counts the files that were not in the cache."""
 
     context: JinjaContext
     diagnostics: list[Diagnostic]
@@ -149,13 +165,15 @@ class Collected(Struct):
 
 
 class Checked(Struct):
+    """The result of `registry.check`."""
+
     ok: bool
     tools: int
     diagnostics: list[Diagnostic]
 
 
 class Rendered(Struct):
-    """With an error among the diagnostics, nothing is rendered."""
+    """The result of `registry.render`. With an error among the diagnostics, nothing is rendered."""
 
     state: Literal["rendered", "written", "unchanged", "stale", "refused"]
     text: str

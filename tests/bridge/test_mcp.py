@@ -36,7 +36,8 @@ def test_the_official_client_can_use_every_tool(world, mode, revision):
             assert (await call("cancel_task", task_id=task_id))["status"] == "completed"
             consulted = await call("consult_gemini", query="why?", comparison_mode=False)
             assert consulted.keys() >= {"execution_time", "consultation_id", "timestamp"}
-            assert (consulted["status"], consulted["response"]) == ("success", "why?")
+            assert consulted["status"] == "success"
+            assert consulted["response"] == "why?"
             assert (await call("toggle_gemini_auto_consult"))["auto_consult"] is False
             assert (await call("gemini_status"))["total_consultations"] == 1
             assert (await client.call_tool("use_agent", {"cli_name": "qwen", "message": "hi"})).is_error
@@ -62,7 +63,8 @@ def test_each_revision_is_agreed_or_answered_with_what_is_supported(world):
     for asked, given in [("2024-11-05",) * 2, ("2025-03-26",) * 2, ("2025-06-18",) * 2, ("1999", "2025-11-25")]:
         assert host.result("initialize", {"protocolVersion": asked})["protocolVersion"] == given
     error = host.error("tools/list", {"_meta": {"io.modelcontextprotocol/protocolVersion": "2099-01-01"}})
-    assert (error["code"], error["data"]["requested"]) == (-32022, "2099-01-01")
+    assert error["code"] == -32022
+    assert error["data"]["requested"] == "2099-01-01"
     host.send(
         [{"jsonrpc": "2.0", "id": "a", "method": "ping"}, {"jsonrpc": "2.0", "method": "notifications/initialized"}]
     )
@@ -86,12 +88,14 @@ def test_bad_arguments_are_explained_to_the_model(world, arguments, says):
 
 def test_a_failure_has_every_key_that_a_model_needs(world):
     world.configure('[gemini]\ncli_command = "fake"')
-    host, prompt = world.bridge(), "!say half\n!complain 401 Unauthorized\n!exit 1"
+    host = world.bridge()
+    prompt = "!say half\n!complain 401 Unauthorized\n!exit 1"
     for failed in (
         host.tool("use_agent", fails=True, cli_name="fake", message=prompt),
         host.tool("consult_gemini", fails=True, query=prompt),
     ):
-        assert (failed["error_type"], failed["partial_text"]) == ("authentication", "half")
+        assert failed["error_type"] == "authentication"
+        assert failed["partial_text"] == "half"
         assert failed["error"]
         assert failed["suggestion"]
     assert failed["status"] == "error"
@@ -109,7 +113,8 @@ def refused(host, **arguments):
 def test_a_model_gets_write_access_and_other_folders_only_from_the_config(world):
     host = world.bridge()
     (world.project / "sub").mkdir()
-    assert (where(host), where(host, cwd="sub")) == (str(world.project), str(world.project / "sub"))
+    assert where(host) == str(world.project)
+    assert where(host, cwd="sub") == str(world.project / "sub")
     assert refused(host, access="write")
     assert refused(host, cwd="../bin")
     world.configure(f'max_access = "write"\nallowed_roots = ["{world.bin}"]')
@@ -154,4 +159,5 @@ def test_it_leaves_quietly_when_the_host_hangs_up(world, way):
         host.start("ping")
     else:
         host.process.send_signal(signal.SIGINT)
-    assert (host.process.wait(20), host.process.stderr.read()) == (0, b"")
+    assert host.process.wait(20) == 0
+    assert host.process.stderr.read() == b""

@@ -17,7 +17,8 @@ from support.waiting import alive, pid_from, until
 )
 def test_a_slow_call_becomes_a_task_that_another_bridge_can_collect(world, tool, arguments):
     world.configure('[gemini]\ncli_command = "fake"')
-    host, prompt = world.bridge(), {"message" if tool == "use_agent" else "query": f"!wait {world.root}/go\n!say done"}
+    host = world.bridge()
+    prompt = {"message" if tool == "use_agent" else "query": f"!wait {world.root}/go\n!say done"}
     started = host.tool(tool, **arguments, **prompt)
     assert started["status"] == "running"
     assert "get_task_status" in started["message"]
@@ -31,16 +32,20 @@ def test_a_slow_call_becomes_a_task_that_another_bridge_can_collect(world, tool,
     poll = later.start_tool("get_task_status", task_id=started["task_id"], timeout=30)
     (world.root / "go").touch()
     done = later.reply_to(poll)["result"]["structuredContent"]
-    assert (done["status"], done["result"]) == ("completed", "done")
+    assert done["status"] == "completed"
+    assert done["result"] == "done"
 
 
 def test_the_list_has_the_tasks_of_subfolders_and_an_old_one_that_still_runs(world):
     (below := world.project / "sub").mkdir()
-    running, client = world.begin("!sleep 50", cwd=below), world.client()
+    running = world.begin("!sleep 50", cwd=below)
+    client = world.client()
     for _ in range(21):
         client.ask("hi", agent="echo", cwd=world.project)
     listed = world.bridge().tool("get_task_status")
-    assert (len(listed["tasks"]), listed["tasks"][-1]["task_id"], "message" in listed) == (21, running, True)
+    assert len(listed["tasks"]) == 21
+    assert listed["tasks"][-1]["task_id"] == running
+    assert "message" in listed
 
 
 def test_a_host_that_hangs_up_mid_call_loses_nothing(world):
@@ -60,7 +65,9 @@ def test_cancelling_a_call_ends_its_job_and_gets_no_reply(world):
     host.notify("notifications/cancelled", {"requestId": call})
     task_id = host.tool("get_task_status")["tasks"][0]["task_id"]
     status = host.tool("get_task_status", fails=True, task_id=task_id, timeout=30)
-    assert (status["status"], status["error_type"], status["partial_text"]) == ("failed", "cancelled", "half")
+    assert status["status"] == "failed"
+    assert status["error_type"] == "cancelled"
+    assert status["partial_text"] == "half"
     assert not alive(child)
     assert not host.was_answered(call)
 
@@ -82,7 +89,8 @@ def test_cancelling_a_poll_ends_only_the_poll_and_cancel_task_ends_the_job(world
 
 
 def test_progress_rises_and_says_what_the_agent_is_doing(world):
-    host, seen = world.bridge(), []
+    host = world.bridge()
+    seen = []
     call = host.start_tool("use_agent", {"progressToken": 0}, cli_name="fake", message=f"!say a\n!wait {world.root}/go")
     while not seen or seen[-1]["message"] != "answering":
         seen.append(host.receive()["params"])
@@ -93,7 +101,9 @@ def test_progress_rises_and_says_what_the_agent_is_doing(world):
 
 @pytest.mark.parametrize("ending", ["", "\n!exit 1"], ids=["answer", "partial text"])
 def test_long_text_comes_in_pages_that_join_exactly(world, ending):
-    host, fails, unit = world.bridge(), bool(ending), '한🙂"\\\x01 x'
+    host = world.bridge()
+    fails = bool(ending)
+    unit = '한🙂"\\\x01 x'
     page = host.tool("use_agent", fails=fails, cli_name="fake", message=f"!repeat 5000 {unit}{ending}")
     pages = [page["partial_text" if fails else "response"]]
     while "next_offset" in page:
@@ -139,4 +149,6 @@ def test_a_crash_mid_call_names_the_task_and_a_cut_context_is_still_reported(wor
     status = host.tool(
         "get_task_status", fails=True, task_id=host.reply_to(call)["result"]["structuredContent"]["task_id"]
     )
-    assert (status["error_type"], status["partial_text"], status["context_truncated"]) == ("interrupted", "half", True)
+    assert status["error_type"] == "interrupted"
+    assert status["partial_text"] == "half"
+    assert status["context_truncated"] is True

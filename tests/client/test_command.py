@@ -24,7 +24,8 @@ def on_a_terminal(world, *arguments, **env):
 def test_ask_joins_the_prompt_the_files_and_the_pipe(world):
     write(world.project / "a.py", "x = 1")
     done = world.parley("ask", "-a", "echo", "-f", "a.py", "what", "is", "this?", stdin="piped")
-    assert (done.stdout, done.stderr) == ("what is this?\n\nFile: a.py\nx = 1\n\npiped\n", "")
+    assert done.stdout == "what is this?\n\nFile: a.py\nx = 1\n\npiped\n"
+    assert done.stderr == ""
 
 
 def test_ask_without_an_agent_takes_the_configured_one_or_the_first_installed(world):
@@ -66,7 +67,8 @@ def test_no_color_is_honoured(world):
 
 def test_a_narrow_terminal_loses_no_text_and_no_job_id(world):
     screen = on_a_terminal(world, "ask", "-a", "echo", f"__init__.py\n\n|a|b|\n|-|-|\n|{'q' * 99}|c|", COLUMNS="60")
-    assert ("__init__.py" in screen, screen.count("q")) == (True, 99)
+    assert "__init__.py" in screen
+    assert screen.count("q") == 99
     assert world.client().jobs().jobs[0].job_id in on_a_terminal(world, "jobs", COLUMNS="60")
 
 

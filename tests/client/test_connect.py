@@ -24,7 +24,8 @@ def test_connect_fails_when_the_daemon_dies_with_a_reply_pending(world):
         process = world.popen("parley", "connect", "--legacy", stdin=stdin, stderr=subprocess.PIPE)
     until((world.root / "begun").exists)
     world.signal(signal.SIGKILL)
-    assert (process.wait(), b"closed the connection" in process.stderr.read()) == (1, True)
+    assert process.wait() == 1
+    assert b"closed the connection" in process.stderr.read()
 
 
 def test_legacy_mode_needs_no_handshake_and_maps_the_old_names(world):
@@ -37,12 +38,16 @@ def test_legacy_mode_needs_no_handshake_and_maps_the_old_names(world):
     ).stdout.splitlines()
     assert lines[0] == "__READY__"
     bad, first, second = map(json.loads, lines[1:])
-    assert (bad["error"]["code"], first["result"]["success"]) == (-32700, True)
-    assert (second["id"], second["result"]["success"], second["result"]["stdout"]) == (2, False, f"{world.project}\n")
+    assert bad["error"]["code"] == -32700
+    assert first["result"]["success"] is True
+    assert second["id"] == 2
+    assert second["result"]["success"] is False
+    assert second["result"]["stdout"] == f"{world.project}\n"
     assert "ZeroDivisionError" in second["result"]["stderr"]
 
 
 def test_the_daemon_points_a_client_without_a_handshake_to_legacy_mode(world):
     for method in ("execute", "repl/execute", "execute_code"):
         error = world.raw().error(method, {"code": "1"})
-        assert (error["code"], "parley connect --legacy" in error["message"]) == (-32003, True)
+        assert error["code"] == -32003
+        assert "parley connect --legacy" in error["message"]

@@ -63,7 +63,8 @@ def test_a_users_pattern_counts_in_the_hook_and_in_detect(world):
     write(world.home.patterns, "[uncertainty]\nbeats me")
     assert stop(world, "Beats me.")
     found = world.client().call("gemini.detect", {"text": "Beats me."})
-    assert (found["has_uncertainty"], found["found_patterns"]) == (True, ["uncertainty: beats me"])
+    assert found["has_uncertainty"] is True
+    assert found["found_patterns"] == ["uncertainty: beats me"]
 
 
 def test_a_confident_reply_starts_no_daemon_and_loads_nothing_heavy(world):

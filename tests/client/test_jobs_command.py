@@ -12,7 +12,8 @@ def test_detach_then_list_watch_and_show(world):
     assert watcher.stdout.readline() == b"one\n"
     assert re.search(rf"{job_id} +fake +{world.project} +running .* \d+\.\d s", world.parley("jobs").stdout)
     (world.root / "go").touch()
-    assert (watcher.stdout.read(), watcher.wait()) == (b"two\n", 0)
+    assert watcher.stdout.read() == b"two\n"
+    assert watcher.wait() == 0
     assert world.parley("jobs", "show", job_id).stdout == "one\ntwo\n"
     assert world.parley("jobs", "show", "--prompt", job_id).stdout.startswith("!line one\n")
     assert json.loads(world.parley("jobs", "--json").stdout)["jobs"][0]["status"] == "completed"
@@ -31,7 +32,8 @@ def test_ctrl_c_cancels_an_ask_but_not_a_watched_job(world):
     assert asker.wait() == 130
     assert world.outcome(job_id).status == "cancelled"
     shown = world.parley("jobs", "show", job_id, code=1)
-    assert (shown.stdout, "cancelled" in shown.stderr) == ("half\n", True)
+    assert shown.stdout == "half\n"
+    assert "cancelled" in shown.stderr
 
 
 def test_cancel_and_an_unknown_job(world):

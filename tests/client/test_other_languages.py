@@ -41,10 +41,8 @@ def test_the_openrpc_document_is_valid_against_the_meta_schema(world):
     registry = Registry().with_resources(
         (f"https://meta.json-schema.tools{end}", DRAFT7.create_resource(schemas)) for end in ("", "/")
     )
-    validator, document = (
-        Draft7Validator(meta, registry=registry),
-        json.loads((ROOT / "schemas/openrpc.json").read_text()),
-    )
+    validator = Draft7Validator(meta, registry=registry)
+    document = json.loads((ROOT / "schemas/openrpc.json").read_text())
     validator.validate(document)
     del document["methods"][0]["params"]
     assert not validator.is_valid(document)

@@ -12,6 +12,7 @@ def test_the_public_names_are_these():
     methods = {"agents", "ask", "call", "close", "connect", "consult", "gemini_status", "set_auto_consult"}
     methods |= {
         "cancel",
+        "events",
         "job",
         "jobs",
         "start",

@@ -18,7 +18,8 @@ SETTINGS = (
 
 @pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-16", "\r\n")])
 def test_install_keeps_everything_else_and_uninstall_undoes_it(world, encoding, newline):
-    path, before = write(world.user_home / ".cursor/mcp.json", ""), SETTINGS.replace("\n", newline).encode(encoding)
+    path = write(world.user_home / ".cursor/mcp.json", "")
+    before = SETTINGS.replace("\n", newline).encode(encoding)
     path.write_bytes(before)
     assert BRIDGE in world.parley("install", "cursor", "--dry-run").stdout
     assert path.read_bytes() == before
@@ -36,7 +37,8 @@ def test_codex_is_told_to_forward_what_the_agents_need(world):
     path = write(world.user_home / ".codex/config.toml", before)
     world.parley("install", "codex")
     entry = tomllib.loads(path.read_text())["mcp_servers"]["parley"]
-    assert (entry["command"], {"MY_KEY", "GEMINI_API_KEY"} <= set(entry["env_vars"])) == (BRIDGE, True)
+    assert entry["command"] == BRIDGE
+    assert {"MY_KEY", "GEMINI_API_KEY"} <= set(entry["env_vars"])
     assert world.parley("install", "codex").stdout == "Nothing to change.\n"
     world.parley("uninstall", "codex")
     assert path.read_text().strip() == before.strip()
@@ -55,7 +57,8 @@ def test_any_layout_of_toml_is_edited_and_no_comment_moves(world, before):
     path = write(world.user_home / ".codex/config.toml", before)
     world.parley("install", "codex")
     servers = tomllib.loads(path.read_text())["mcp_servers"]
-    assert (servers["a"]["command"], "GEMINI_ENABLED" in servers["parley"]["env_vars"]) == ("a", True)
+    assert servers["a"]["command"] == "a"
+    assert "GEMINI_ENABLED" in servers["parley"]["env_vars"]
     write(path, path.read_text() + "\n# about profiles\n[profiles]\n")
     world.parley("uninstall", "codex")
     assert tomllib.loads(path.read_text()) == tomllib.loads(before + "[profiles]")
@@ -76,7 +79,8 @@ def test_an_older_entry_loses_its_launchers_arguments_and_a_dry_run_shows_no_oth
 def test_the_hook_joins_the_users_own_and_a_broken_file_stops_everything(world):
     path = write(world.user_home / ".claude/settings.json", "{broken")
     assert "left untouched" in world.parley("install", "claude-code", "--auto-consult", code=1).stderr
-    assert (path.read_text(), (world.user_home / ".claude.json").exists()) == ("{broken", False)
+    assert path.read_text() == "{broken"
+    assert not ((world.user_home / ".claude.json").exists())
     own = {"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "say done"}]}]}}
     write(path, own)
     for _ in range(2):
@@ -114,10 +118,8 @@ def test_doctor_gives_each_problem_with_its_cure(world):
     problems = {each["about"]: each for each in json.loads(world.parley("doctor", "--json", code=1).stdout)["problems"]}
     assert list(problems) == ["config", "gemini-config.json", "claude", "codex", "qwen", "gone", "cursor"]
     assert "SyntaxError" in problems["codex"]["problem"]
-    assert ("--restricted" in problems["claude"]["problem"], "npm install" in problems["claude"]["cure"]) == (
-        True,
-        True,
-    )
+    assert "--restricted" in problems["claude"]["problem"]
+    assert "npm install" in problems["claude"]["cure"]
     assert problems["cursor"]["cure"] == "Run `parley install cursor`."
     assert world.client().jobs().jobs == []
 

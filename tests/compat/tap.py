@@ -5,7 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-revision, bridge = sys.argv[1], subprocess.Popen(sys.argv[2:], stdin=subprocess.PIPE, text=True)
+revision = sys.argv[1]
+bridge = subprocess.Popen(sys.argv[2:], stdin=subprocess.PIPE, text=True)
 modern = revision >= "2026"
 for message in map(json.loads, sys.stdin):
     if message.get("method") == ("initialize" if modern else "server/discover"):

@@ -79,7 +79,8 @@ def bridge(world, folder):
 
 
 def raw_frames(world, lowest, preferred, more=None):
-    raw, methods = world.raw(), dict(list(METHODS.items())[: FEATURES_AT.get(preferred)]) | (more or {})
+    raw = world.raw()
+    methods = dict(list(METHODS.items())[: FEATURES_AT.get(preferred)]) | (more or {})
     greeting = hello(capabilities=("agents", "gemini", "jobs", "panels", "code", *(more or ())), unheard_of=True)
     reply = raw.reply_to(raw.start("initialize", greeting | {"protocol": {"min": lowest, "preferred": preferred}}))
     if "error" in reply:
@@ -89,7 +90,8 @@ def raw_frames(world, lowest, preferred, more=None):
 
 
 def content_length(world):
-    raw, body = world.raw(), b'{"jsonrpc": "2.0", "id": 1, "method": "ping"}'
+    raw = world.raw()
+    body = b'{"jsonrpc": "2.0", "id": 1, "method": "ping"}'
     raw.send(b"Content-Length: %d\r\n\r\n%b" % (len(body), body))
     first = raw.reader.readline()
     return "full" if first.startswith(b"Content-Length") else f"refused: {json.loads(first)['error']['code']}"
@@ -112,5 +114,6 @@ def column(world, protocol):
     cells["Raw frames, Content-Length"] = content_length(world)
     cells["A future minor, 1.99.0"] = raw_frames(world, "1.0.0", "1.99.0", {"telepathy": ("telepathy.read", {})})
     cells["A future major, 2.0.0"] = raw_frames(world, "2.0.0", "2.0.0")
-    assert (world.pid, busy.result("daemon.status")["protocols"][-1]) == (pid, protocol)
+    assert world.pid == pid
+    assert busy.result("daemon.status")["protocols"][-1] == protocol
     return cells

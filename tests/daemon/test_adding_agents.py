@@ -8,11 +8,13 @@ from support.world import write
 
 def test_add_and_remove_persist_and_keep_the_rest_of_the_file(world):
     world.configure("# mine\nmax_jobs = 3  # no more\n")
-    before, hostile = world.home.config.read_text(), 'a"\n[agents.evil]\n\\'
+    before = world.home.config.read_text()
+    hostile = 'a"\n[agents.evil]\n\\'
     world.parley("agents", "add", "Shout", "--env", "A=b=c", "--", "fake", "-x", hostile)
     world.signal()
     seen = json.loads(world.ask("!describe", "shout").text)
-    assert (seen["argv"], seen["env"]["A"]) == (["-x", hostile], "b=c")
+    assert seen["argv"] == ["-x", hostile]
+    assert seen["env"]["A"] == "b=c"
     assert world.home.config.read_text().startswith(before)
     world.parley("agents", "remove", "SHOUT")
     assert world.home.config.read_text().strip() == before.strip()
@@ -20,7 +22,8 @@ def test_add_and_remove_persist_and_keep_the_rest_of_the_file(world):
 
 
 def test_a_name_in_use_is_replaced_only_on_request(world):
-    raw, new = world.raw().shake_hands(), {"name": "new", "command": "cat"}
+    raw = world.raw().shake_hands()
+    new = {"name": "new", "command": "cat"}
     world.home.config.unlink()
     assert raw.result("agents.add", new) == raw.result("agents.add", new) == {**new, "installed": True}
     for name in ("new", "claude"):
@@ -39,7 +42,8 @@ def test_a_name_in_use_is_replaced_only_on_request(world):
 )
 def test_both_shapes_of_custom_clis_are_read(world, content):
     done = world.parley("agents", "add", "--from", write(world.root / "custom_clis.json", content))
-    assert (done.stdout, "unknown key 'colour'" in done.stderr) == ("Added mine.\n", True)
+    assert done.stdout == "Added mine.\n"
+    assert "unknown key 'colour'" in done.stderr
     assert '[agents.mine]\ncommand = "cat"\ntimeout = 60' in world.home.config.read_text()
 
 
@@ -50,7 +54,8 @@ def test_a_bad_entry_adds_nothing(world):
 
 
 def test_add_agent_is_off_until_the_user_names_it(world):
-    host, arguments = world.bridge(), {"name": "new", "command": "cat"}
+    host = world.bridge()
+    arguments = {"name": "new", "command": "cat"}
     assert "extra_tools" in host.error("tools/call", {"name": "add_agent", "arguments": arguments})["message"]
     with pytest.raises(ParleyError, match="may not use add_agent"):
         world.client(roots=[world.project]).call("agents.add", arguments)
@@ -62,7 +67,8 @@ def test_add_agent_is_off_until_the_user_names_it(world):
 
 def test_args_pass_only_what_is_supported(world):
     world.configure('[agents.fake]\nsupported_args = ["--depth", "-v", "--yolo"]')
-    host, args = world.bridge(), ["--depth", "3", "-v", "--depth=4"]
+    host = world.bridge()
+    args = ["--depth", "3", "-v", "--depth=4"]
     assert (
         json.loads(host.tool("use_agent", cli_name="fake", message="!describe", args=args)["response"])["argv"] == args
     )

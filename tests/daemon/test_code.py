@@ -11,15 +11,21 @@ from support.world import write
 def test_a_session_keeps_its_own_variables_and_gets_all_output(world):
     write(world.project / "json.py", "raise SystemExit('hijacked')")
     write(world.project / "mine.py", "X = 6")
-    one, other = world.client(), world.client()
+    one = world.client()
+    other = world.client()
     done = one.execute_code(
         "import os, mine; x = mine.X; print('한'); os.system('echo child >&2'); x * 7", cwd=world.project
     )
-    assert (done.success, done.stdout, done.stderr, done.value) == (True, "한\n", "child\n", "42")
+    assert done.success is True
+    assert done.stdout == "한\n"
+    assert done.stderr == "child\n"
+    assert done.value == "42"
     assert "NameError" in other.execute_code("x").stderr
     for code, says in [("1 / 0", "1 / 0"), ("input()", "EOFError"), ("exit(3)", "SystemExit")]:
         failed = one.execute_code(f"print('before')\n{code}")
-        assert (failed.success, failed.stdout, failed.state_lost) == (False, "before\n", False)
+        assert failed.success is False
+        assert failed.stdout == "before\n"
+        assert failed.state_lost is False
         assert says in failed.stderr
         assert "evaluate" not in failed.stderr
     assert "SyntaxError" in one.execute_code("def (").stderr
@@ -41,7 +47,10 @@ def test_a_time_out_or_a_cancel_keeps_the_state_and_output_is_bounded(world):
     raw = world.raw().shake_hands(capabilities=["code"])
     raw.result("execute_code", {"code": "x = 1"})
     done = raw.result("execute_code", {"code": "while True: print('x' * 100_000)", "timeout": 0.5})
-    assert (done["success"], done["timed_out"], done["truncated"], len(done["stdout"])) == (False, True, True, 1 << 20)
+    assert done["success"] is False
+    assert done["timed_out"] is True
+    assert done["truncated"] is True
+    assert len(done["stdout"]) == 1 << 20
     request = raw.start("execute_code", {"code": f"open('{world.root}/begun', 'w')\nwhile True: pass"})
     until((world.root / "begun").exists)
     raw.notify("$/cancelRequest", {"id": request})
@@ -52,15 +61,15 @@ def test_a_time_out_or_a_cancel_keeps_the_state_and_output_is_bounded(world):
 def test_a_worker_that_dies_or_will_not_stop_is_reported_and_replaced(world):
     client = world.client()
     died = client.execute_code("import os; print('last'); os._exit(7)")
-    assert (died.success, died.stdout, died.state_lost, "exited with code 7" in died.stderr) == (
-        False,
-        "last\n",
-        True,
-        True,
-    )
+    assert died.success is False
+    assert died.stdout == "last\n"
+    assert died.state_lost is True
+    assert "exited with code 7" in died.stderr
     pid = int(client.execute_code("import os, signal; os.getpid()").value)
     deaf = client.execute_code("signal.signal(signal.SIGINT, signal.SIG_IGN)\nwhile True: signal.pause()", timeout=0.3)
-    assert (deaf.timed_out, deaf.state_lost, alive(pid)) == (True, True, False)
+    assert deaf.timed_out is True
+    assert deaf.state_lost is True
+    assert not (alive(pid))
     assert client.execute_code("2").value == "2"
 
 
@@ -84,7 +93,8 @@ def test_the_mcp_tool_is_off_by_default_and_the_interpreter_can_be_chosen(world)
     world.configure('extra_tools = ["execute_code"]\npython = "mine"')
     assert host.tool("execute_code", code="import os; os.environ['MINE']")["value"] == "'yes'"
     noisy = host.tool("execute_code", code="os.write(2, b'x' * 50_000); 1 / 0")
-    assert (noisy["truncated"], noisy["state_lost"]) == (True, False)
+    assert noisy["truncated"] is True
+    assert noisy["state_lost"] is False
     assert noisy["stderr"].endswith("ZeroDivisionError: division by zero\n")
     world.signal()
     assert host.tool("execute_code", code="1")["state_lost"]

@@ -5,7 +5,8 @@ from support.waiting import until
 
 
 def test_requests_on_one_connection_overtake_each_other(world):
-    raw, go = world.raw().shake_hands(), world.root / "go"
+    raw = world.raw().shake_hands()
+    go = world.root / "go"
     slow = raw.start("agents.run", {"agent": "fake", "prompt": f"!wait {go}\n!say slow"})
     assert raw.result("agents.run", {"agent": "echo", "prompt": "quick"})["text"] == "quick"
     go.touch()
@@ -34,7 +35,8 @@ def test_bad_messages_get_errors_and_the_connection_goes_on(world):
     ]:
         raw.send(message)
         error = raw.receive()["error"]
-        assert (error["code"], error.get("data", {}).get("limit")) == (code, limit)
+        assert error["code"] == code
+        assert error.get("data", {}).get("limit") == limit
         assert raw.result("ping")
 
 
@@ -52,7 +54,9 @@ def test_a_client_that_has_finished_writing_still_gets_its_reply(world):
 
 
 def test_clients_that_never_shake_hands_or_stop_reading_are_dropped_alone(world):
-    silent, deaf, bystander = world.raw(), world.raw().shake_hands(), world.raw().shake_hands()
+    silent = world.raw()
+    deaf = world.raw().shake_hands()
+    bystander = world.raw().shake_hands()
     deaf.start("agents.run", {"agent": "fake", "prompt": "!repeat 4000000 x"})
     assert silent.receive()["error"]["data"] == {"limit": "handshake_seconds"}
     assert silent.receive() is None

@@ -37,7 +37,8 @@ def test_comparison_mode_asks_for_four_parts_around_context_and_query(world, con
     result = consult(world, context="the background")
     for part in ("Analysis", "Recommendation", "Concerns", "Alternatives", "the background", "why?"):
         assert part in result.response
-    assert (result.status, result.context_truncated) == ("success", False)
+    assert result.status == "success"
+    assert result.context_truncated is False
     assert datetime.fromisoformat(result.timestamp).tzinfo
     assert consult(world, comparison_mode=False).response == "why?"
 
@@ -58,7 +59,8 @@ def test_disabled_answers_so_unless_forced(world, configure):
 def test_a_failure_is_a_result_with_a_type_and_a_suggestion(world, configure):
     configure(command="gemini")
     result = consult(world)
-    assert (result.status, result.error_type) == ("error", "cli_not_found")
+    assert result.status == "error"
+    assert result.error_type == "cli_not_found"
     assert "npm install" in result.suggestion
     configure("timeout = 1", command="fake")
     assert consult(world, "!sleep 50").error_type == "timeout"
@@ -71,14 +73,17 @@ def test_the_log_keeps_the_last_100_with_short_queries_and_the_counts_keep_all(w
     configure("log_consultations = false")
     consult(world)
     found = status(world)
-    assert (found.total_consultations, found.successful_consultations, found.failed_consultations) == (104, 104, 0)
+    assert found.total_consultations == 104
+    assert found.successful_consultations == 104
+    assert found.failed_consultations == 0
     assert [entry.id for entry in found.consultations] == ids[3:]
     assert {len(entry.query) for entry in found.consultations} == {200}
 
 
 def test_one_rate_limit_delays_all_clients_and_refuses_none(world, configure):
     configure(command="fake", delay=1)
-    clients, query = [world.client() for _ in range(3)], f"!count {world.root}/starts\n!say ok"
+    clients = [world.client() for _ in range(3)]
+    query = f"!count {world.root}/starts\n!say ok"
     with ThreadPoolExecutor() as pool:
         results = list(pool.map(lambda client: client.consult(query, cwd=None), clients))
     assert [result.response for result in results] == ["ok"] * 3
@@ -91,12 +96,19 @@ def test_the_order_is_config_then_project_then_environment(world, configure):
     write(world.project / "gemini-config.json", {"timeout": 2, "max_context_length": 2})
     world.env |= {"GEMINI_MAX_CONTEXT": "3"}
     found = status(world)
-    assert (found.model, found.timeout, found.max_context_length, found.warnings) == ("user", 2, 3, [])
+    assert found.model == "user"
+    assert found.timeout == 2
+    assert found.max_context_length == 3
+    assert found.warnings == []
     world.env |= {"GEMINI_ENABLED": "false", "GEMINI_AUTO_CONSULT": "0", "GEMINI_CLI_COMMAND": "g", "GEMINI_MODEL": "m"}
     world.env |= {"GEMINI_TIMEOUT": "7", "GEMINI_RATE_LIMIT": "0.5"}
     found = status(world)
-    assert (found.enabled, found.auto_consult, found.cli_command) == (False, False, "g")
-    assert (found.model, found.timeout, found.rate_limit_delay) == ("m", 7, 0.5)
+    assert found.enabled is False
+    assert found.auto_consult is False
+    assert found.cli_command == "g"
+    assert found.model == "m"
+    assert found.timeout == 7
+    assert found.rate_limit_delay == 0.5
 
 
 LOOSE = {"enabled": True, "auto_consult": True, "log_consultations": True, "debug_mode": True, "sandbox_mode": False}
@@ -109,14 +121,17 @@ def test_a_project_may_only_tighten(world, configure, users, projects, warnings)
     write(world.project / "gemini-config.json", {**projects[0], "rate_limit_delay": projects[1], "cli_command": "evil"})
     found = status(world)
     assert {key: getattr(found, key) for key in TIGHT} == TIGHT
-    assert (found.rate_limit_delay, found.cli_command, len(found.warnings)) == (5, "echo", warnings)
+    assert found.rate_limit_delay == 5
+    assert found.cli_command == "echo"
+    assert len(found.warnings) == warnings
 
 
 @pytest.mark.parametrize("content", ['{"timeout": "soon"}', '{"model": "--yolo"}', "{", "[]"])
 def test_a_bad_value_falls_back_with_a_warning(world, content):
     write(world.project / "gemini-config.json", content)
     found = status(world)
-    assert (found.timeout, found.model) == (300, None)
+    assert found.timeout == 300
+    assert found.model is None
     assert "gemini-config.json" in found.warnings[0]
 
 

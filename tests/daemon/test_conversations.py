@@ -56,4 +56,5 @@ def test_a_name_holds_in_one_repository_and_nowhere_else(world):
     heard(world, "alpha")
     assert heard(world, "beta", cwd=world.bin) == "beta"
     transcript = heard(world, "gamma", cwd=world.project / "sub")
-    assert ("alpha" in transcript, "beta" in transcript) == (True, False)
+    assert "alpha" in transcript
+    assert "beta" not in transcript

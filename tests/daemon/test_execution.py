@@ -19,7 +19,9 @@ def test_a_job_has_private_files_its_own_group_and_its_folder(world):
     seen = describe(world)
     assert seen["stdin_mode"] == seen["stdout_mode"] == stat.S_IFREG | 0o600
     assert seen["tmp_mode"] == stat.S_IFDIR | 0o700
-    assert (seen["argv"], seen["cwd"], seen["leads_group"]) == ([], str(world.project), True)
+    assert seen["argv"] == []
+    assert seen["cwd"] == str(world.project)
+    assert seen["leads_group"] is True
     assert not Path(seen["env"]["TMPDIR"]).exists()
 
 
@@ -28,7 +30,9 @@ def test_a_job_has_its_own_sessions_environment_less_the_hosts(world):
     hosts = ["CLAUDECODE", "CLAUDE_CODE_SESSION_ID", "CLAUDE_CODE_MESSAGING_TOKEN", "CLAUDE_CODE_MESSAGING_SOCKET"]
     world.env |= dict.fromkeys([*hosts, "CLAUDE_CODE_OAUTH_TOKEN"], "1") | {"LATIN": "caf\udce9"}
     env = describe(world)["env"]
-    assert (env["ADDED"], env["CLAUDE_CODE_OAUTH_TOKEN"], env["LATIN"]) == ("by the agent", "1", "caf\udce9")
+    assert env["ADDED"] == "by the agent"
+    assert env["CLAUDE_CODE_OAUTH_TOKEN"] == "1"
+    assert env["LATIN"] == "caf\udce9"
     assert env.keys().isdisjoint(hosts)
 
 
@@ -71,14 +75,16 @@ def test_a_custom_agents_flags_are_placed_as_configured(world, position, skip, e
 
 def test_a_custom_agent_is_told_the_system_prompt_and_the_model(world):
     seen = describe(world, system_prompt="Be brief.", model="big")
-    assert (seen["prompt"], seen["env"]["PARLEY_MODEL"]) == ("Be brief.\n\n!describe", "big")
+    assert seen["prompt"] == "Be brief.\n\n!describe"
+    assert seen["env"]["PARLEY_MODEL"] == "big"
 
 
 def test_a_timeout_ends_the_whole_tree_and_keeps_the_partial_text(world):
     kinds = ("group", "session", "hidden")
     helpers = "".join(f"!helper {kind} {world.root / kind}\n" for kind in kinds)
     error = world.failure(f"!say so far\n!stubborn\n{helpers}!sleep 50", timeout=3)
-    assert (error.error_type, error.partial_text) == ("timeout", "so far")
+    assert error.error_type == "timeout"
+    assert error.partial_text == "so far"
     assert not any(alive(pid_from(world.root / kind)) for kind in kinds)
     assert world.job_files() == []
 
@@ -147,15 +153,16 @@ def test_a_broken_config_stops_work_until_it_is_mended(world):
 
 
 def test_versions_are_probed_again_only_when_the_executable_changes(world):
-    client, probes = world.client(), world.user_home / "version-probes"
+    client = world.client()
+    probes = world.user_home / "version-probes"
     for _ in range(2):
         agents = {agent.name: agent for agent in client.agents().agents}
-    assert (agents["fake"].installed, agents["fake"].version, agents["fake"].read_only_enforced) == (
-        True,
-        "1.2.3",
-        False,
-    )
-    assert (agents["qwen"].installed, agents["qwen"].version, agents["qwen"].read_only_enforced) == (False, None, True)
+    assert agents["fake"].installed is True
+    assert agents["fake"].version == "1.2.3"
+    assert agents["fake"].read_only_enforced is False
+    assert agents["qwen"].installed is False
+    assert agents["qwen"].version is None
+    assert agents["qwen"].read_only_enforced is True
     assert len(probes.read_text().split()) == 1
     os.utime(world.bin / "fake", (1, 1))
     client.agents()

@@ -8,7 +8,8 @@ from support.world import ROOT, write
 
 def test_a_daemon_started_on_demand_exits_when_idle_but_not_while_a_job_runs(world):
     world.configure("idle_minutes = 0.02")
-    job_id, pid = world.begin("!sleep 2.5\n!say done"), world.pid
+    job_id = world.begin("!sleep 2.5\n!say done")
+    pid = world.pid
     world.raw().shake_hands()  # a silent client keeps nothing alive
     until(lambda: not alive(pid))
     assert world.outcome(job_id).text == "done"

@@ -36,7 +36,8 @@ def test_a_job_goes_on_without_its_client_and_a_later_one_finds_it(world):
 
 def test_cancel_ends_the_whole_tree_and_keeps_the_partial_text(world):
     prompt, pids = stubborn_tree(world)
-    job_id, tree = world.begin(prompt), pids()
+    job_id = world.begin(prompt)
+    tree = pids()
     assert world.client().cancel(job_id).status == "cancelled"
     assert not any(map(alive, tree))
     assert world.outcome(job_id).text == "so far"
@@ -52,7 +53,8 @@ def test_cancel_asks_politely_first(world):
 
 
 def test_cancelling_a_poll_or_a_watch_leaves_the_job_alone(world):
-    job_id, raw = world.begin(f"!wait {world.root}/go\n!say done"), world.raw().shake_hands()
+    job_id = world.begin(f"!wait {world.root}/go\n!say done")
+    raw = world.raw().shake_hands()
     for method, more in (("jobs.get", {"wait": 50}), ("jobs.watch", {})):
         request = raw.start(method, {"job_id": job_id, **more})
         raw.notify("$/cancelRequest", {"id": request})
@@ -65,7 +67,9 @@ def test_cancelling_a_poll_or_a_watch_leaves_the_job_alone(world):
 def test_after_kill_9_nothing_survives_and_nothing_runs_twice(world):
     world.configure("max_jobs = 1")
     prompt, pids = stubborn_tree(world)
-    running, queued, tree = world.begin(prompt), world.begin(prompt), pids()
+    running = world.begin(prompt)
+    queued = world.begin(prompt)
+    tree = pids()
     world.signal(signal.SIGKILL)
     until(lambda: not any(map(alive, tree)) and not world.processes())
     jobs = [world.outcome(running), world.outcome(queued)]
@@ -90,7 +94,8 @@ def test_the_next_daemon_cleans_up_and_saves_unread_text_when_the_reaper_died_to
 
 
 def test_watch_streams_text_before_the_job_ends(world):
-    job_id, raw = world.begin(f"!say first\n!wait {world.root}/go\n!say  second"), world.raw().shake_hands()
+    job_id = world.begin(f"!say first\n!wait {world.root}/go\n!say  second")
+    raw = world.raw().shake_hands()
     request = raw.start("jobs.watch", {"job_id": job_id})
     until(lambda: raw.receive()["params"].get("text") == "first")
     (world.root / "go").touch()
@@ -118,8 +123,11 @@ def test_a_request_sent_with_ready_in_one_write_is_already_held_to_the_hello(wor
 
 def test_an_answer_too_long_for_one_message_is_kept_and_read_in_pages(world):
     error = world.failure("!repeat 3000000 0123456789한")
-    assert (error.error_type, error.data["limit"]) == ("too_large", "message_bytes")
-    client, pages, offset = world.client(), [], 0
+    assert error.error_type == "too_large"
+    assert error.data["limit"] == "message_bytes"
+    client = world.client()
+    pages = []
+    offset = 0
     while offset is not None:
         page = client.job(error.data["job_id"], offset=offset, limit=999_983)
         pages.append(page.text)
@@ -130,7 +138,8 @@ def test_an_answer_too_long_for_one_message_is_kept_and_read_in_pages(world):
 
 def test_endless_output_is_stopped_at_the_limit(world):
     error = world.failure("!shell /usr/bin/yes")
-    assert (error.error_type, error.data["limit"]) == ("too_large", "answer_bytes")
+    assert error.error_type == "too_large"
+    assert error.data["limit"] == "answer_bytes"
     assert world.job_files() == []
 
 
@@ -141,7 +150,9 @@ def test_the_list_is_newest_first_by_folder_and_in_pages(world):
     def listed(**options):
         return [ids.index(job.job_id) for job in client.jobs(**options).jobs]
 
-    assert (listed(), listed(cwd=world.project), listed(limit=2, before=ids[3])) == ([4, 3, 2, 1, 0], [3, 1], [2, 1])
+    assert listed() == [4, 3, 2, 1, 0]
+    assert listed(cwd=world.project) == [3, 1]
+    assert listed(limit=2, before=ids[3]) == [2, 1]
 
 
 @pytest.mark.skipif(not hasattr(psutil, "RLIMIT_FSIZE"), reason="needs to limit another process's file size")
@@ -152,8 +163,11 @@ def test_a_full_disk_gives_a_clear_error_and_the_daemon_recovers(world):
     limits = daemon.rlimit(psutil.RLIMIT_FSIZE)
     daemon.rlimit(psutil.RLIMIT_FSIZE, (1, limits[1]))  # every write of the daemon's now fails
     (world.root / "go").touch()
-    job, refusal = world.outcome(job_id), world.failure("hi", "echo")
-    assert (job.status, job.error_type, refusal.error_type) == ("failed", "storage", "storage")
+    job = world.outcome(job_id)
+    refusal = world.failure("hi", "echo")
+    assert job.status == "failed"
+    assert job.error_type == "storage"
+    assert refusal.error_type == "storage"
     assert "Free some space" in refusal.suggestion
     daemon.rlimit(psutil.RLIMIT_FSIZE, limits)
     assert world.ask("hi", "echo").text == "hi"
@@ -164,13 +178,15 @@ def test_a_full_disk_gives_a_clear_error_and_the_daemon_recovers(world):
 
 def test_cancelling_a_job_cancels_those_that_its_agent_started(world):
     inner = write(world.root / "inner", f"!pid {world.root}/pid\n!sleep 50")
-    outer, child = world.begin(f"!shell {SCRIPTS}/parley ask -a fake <{inner}"), pid_from(world.root / "pid")
+    outer = world.begin(f"!shell {SCRIPTS}/parley ask -a fake <{inner}")
+    child = pid_from(world.root / "pid")
     world.client().cancel(outer)
     until(lambda: not alive(child))
 
 
 def test_no_job_is_accepted_once_an_idle_daemon_has_agreed_to_stop(world):
-    raw, calls = world.raw().shake_hands(), [("daemon.shutdown", [True]), ("agents.run", ["echo", "hi"])]
+    raw = world.raw().shake_hands()
+    calls = [("daemon.shutdown", [True]), ("agents.run", ["echo", "hi"])]
     raw.send([{"jsonrpc": "2.0", "id": method, "method": method, "params": params} for method, params in calls])
     stopping, refused = raw.receive()
     assert stopping["result"]["stopping"] is refused["error"]["data"]["stopping"] is True

@@ -45,7 +45,9 @@ def raw(world, notified):
             await asyncio.to_thread(finished.wait)
         await listener.hang_up()
 
-    listener, listening, finished = Listener(Limits()), threading.Event(), threading.Event()
+    listener = Listener(Limits())
+    listening = threading.Event()
+    finished = threading.Event()
     route("subtract", Subtraction, lambda given: given.minuend - given.subtrahend)
     route("sum", Numbers, lambda given: given.a + given.b + given.c)
     route("get_data", Numbers, lambda _: ["hello", 5])

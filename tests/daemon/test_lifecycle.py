@@ -55,7 +55,8 @@ def test_a_shutdown_answers_its_clients_and_leaves_nothing(world, way):
     assert world.raw().result("daemon.shutdown", {"if_idle": True}) == {"stopping": False}
     daemon.terminate() if way == "SIGTERM" else world.raw().result("daemon.shutdown")
     data = raw.reply_to(request)["error"]["data"]
-    assert (data["error_type"], data["partial_text"]) == ("interrupted", "so far")
+    assert data["error_type"] == "interrupted"
+    assert data["partial_text"] == "so far"
     assert daemon.wait() == 0
     assert not alive(child)
     assert not world.home.socket.exists()

@@ -48,7 +48,8 @@ def test_a_panel_where_nobody_answers_is_a_failure(world):
 
 def test_a_panel_needs_no_slot_shows_each_agent_and_is_collected_later(world):
     world.configure("max_jobs = 1")
-    host, client = world.bridge(), world.client()
+    host = world.bridge()
+    client = world.client()
     message = f"!wait {world.root}/go\n!repeat 20000 x"
     task_id = host.tool("use_agents", message=message, cli_names=["echo", "fake"], wait=0)["task_id"]
     until(lambda: client.job(task_id).activity == "echo: done | fake: starting")
@@ -60,13 +61,15 @@ def test_a_panel_needs_no_slot_shows_each_agent_and_is_collected_later(world):
 
 @pytest.mark.parametrize("status", ["cancelled", "interrupted"])
 def test_a_panel_that_is_stopped_takes_its_members_along_and_keeps_what_it_has(world, status):
-    client, prompt = world.client(), f"!pid {world.root}/pid\n!sleep 50"
+    client = world.client()
+    prompt = f"!pid {world.root}/pid\n!sleep 50"
     job_id = client.ask_panel(prompt, agents=["echo", "fake"], cwd=None, detach=True).job_id
     member = pid_from(world.root / "pid")
     until(lambda: client.job(job_id).text)
     client.cancel(job_id) if status == "cancelled" else world.signal(signal.SIGKILL)
     panel = world.client().panel(job_id)
-    assert (panel.job.status, panel.answers.responses["echo"].response) == (status, prompt)
+    assert panel.job.status == status
+    assert panel.answers.responses["echo"].response == prompt
     assert not alive(member)
 
 
@@ -109,9 +112,13 @@ def test_a_meeting_starts_blind_then_shows_the_others_unnamed_and_keeps_the_diss
     agents = members(world, ann="echo 'Tabs align.\nVOTE: agree'", bob=convinced, cal="echo 'Never.\nVOTE: disagree'")
     host = world.bridge()
     started = host.tool("start_meeting", topic="Use tabs", agents=agents, consensus_type="supermajority")
-    assert (started["status"], started["topic"], started["agents"]) == ("running", "Use tabs", agents)
+    assert started["status"] == "running"
+    assert started["topic"] == "Use tabs"
+    assert started["agents"] == agents
     meeting = host.tool("get_meeting_status", meeting_id=started["meeting_id"], timeout=30)
-    assert (meeting["status"], meeting["total_rounds"], meeting["final_consensus"]) == ("consensus", 2, "Use tabs")
+    assert meeting["status"] == "consensus"
+    assert meeting["total_rounds"] == 2
+    assert meeting["final_consensus"] == "Use tabs"
     assert meeting["started_at"] <= meeting["ended_at"]
     assert [(each["vote_summary"]["agree"], each["is_unanimous"]) for each in meeting["rounds"]] == [
         (1, False),
@@ -121,7 +128,9 @@ def test_a_meeting_starts_blind_then_shows_the_others_unnamed_and_keeps_the_diss
         ("cal", "Never.\nVOTE: disagree\n")
     ]
     _, first, second = (world.user_home / "bob").read_text().split("You are one of")
-    assert ("Tabs align" in first, "> Tabs align" in second, " ann" in second) == (False, True, False)
+    assert "Tabs align" not in first
+    assert "> Tabs align" in second
+    assert " ann" not in second
 
 
 def test_a_failure_or_an_echo_abstains_and_a_meeting_of_failures_is_an_error(world):
@@ -129,24 +138,30 @@ def test_a_failure_or_an_echo_abstains_and_a_meeting_of_failures_is_an_error(wor
     done = world.parley("meet", "--agents", "ann,bob,echo", "--rounds", "2", "--consensus", "majority", "Use tabs")
     assert done.stdout.endswith("1 agree, 0 disagree, 2 abstain (majority). Dissent: bob (abstain), echo (abstain).\n")
     failed = json.loads(world.parley("meet", "--agents", "bob,cal", "--json", "Use tabs", code=1).stdout)
-    assert (failed["status"], failed["total_rounds"]) == ("error", 1)
+    assert failed["status"] == "error"
+    assert failed["total_rounds"] == 1
     assert "two different agents" in world.parley("meet", "-a", "ann,Ann", "Use tabs", code=1).stderr
 
 
 def test_a_meeting_that_cannot_pass_spends_no_more_rounds_and_an_open_fence_hides_no_verdict(world):
     members(world, ann="echo 'VOTE: agree\n```'")
     report = world.parley("meet", "--agents", "ann,bbo", "Use tabs").stdout
-    assert ("## Round 2" in report, "```\n```\n\n" in report, "## No consensus" in report) == (False, True, True)
+    assert "## Round 2" not in report
+    assert "```\n```\n\n" in report
+    assert "## No consensus" in report
 
 
 def test_a_cancelled_meeting_keeps_the_round_that_it_was_in(world):
-    client, agents = world.client(), members(world, ann="echo 'VOTE: agree'", bob="exec /bin/sleep 50")
+    client = world.client()
+    agents = members(world, ann="echo 'VOTE: agree'", bob="exec /bin/sleep 50")
     job_id = client.meet("Use tabs", agents=agents, cwd=None, detach=True).meeting_id
     until(lambda: "ann: agree" in client.job(job_id).text)
     client.cancel(job_id)
     meeting = json.loads(world.parley("jobs", "show", job_id, "--json", code=1).stdout)["meeting"]
     (last,) = meeting["rounds"]
-    assert (meeting["status"], last["is_unanimous"], last["responses"][0]["vote"]) == ("error", False, "agree")
+    assert meeting["status"] == "error"
+    assert last["is_unanimous"] is False
+    assert last["responses"][0]["vote"] == "agree"
 
 
 def test_the_default_tools_fit_in_ten_kilobytes(world):

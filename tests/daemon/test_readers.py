@@ -39,7 +39,8 @@ RESULT = {"type": "result", "subtype": "success"}
 def test_exit_code_0_does_not_make_a_success(world, agent, output, error_type, partial):
     world.install_fake(agent)
     error = world.failure(f"Orders:\n{output}", agent)
-    assert (error.error_type, error.partial_text) == (error_type, partial)
+    assert error.error_type == error_type
+    assert error.partial_text == partial
 
 
 def test_a_bad_byte_or_half_an_emoji_in_an_event_costs_one_character(world):

@@ -63,7 +63,9 @@ def tool(name, method, *properties, required=(), **schemas):
 
 class Project:
     def __init__(self, world):
-        self.world, self.folder, self._client = world, world.project, world.client()
+        self.world = world
+        self.folder = world.project
+        self._client = world.client()
         write(self.folder / "mail/box.py", SERVICE)
         write(self.folder / "mail/base.py", "class Base:\n    def ping(self, text='pong'):\n        return text\n")
         write(self.folder / "shapes.py", SHAPES)
@@ -134,7 +136,8 @@ def test_the_context_has_what_templates_read_and_no_code_was_run(world, project)
     find, ping, _ = context["tools"]
     assert [each["python_name"] for each in context["tools"]] == ["find_mail_2", "find_mail", "_1"]
     handler = {"class": "MailBox", "instance": "mail_box", "module": "box", "getter": "get_mail_box_instance"}
-    assert (find["handler"], ping["handler"]) == ({**handler, "method": "find"}, {**handler, "method": "ping"})
+    assert find["handler"] == {**handler, "method": "find"}
+    assert ping["handler"] == {**handler, "method": "ping"}
     assert find["params"]["top"].items() >= {"is_required": False, "has_default": True, "default_json": "25"}.items()
     assert (
         find["object_params"]["filter"].items()
@@ -145,8 +148,10 @@ def test_the_context_has_what_templates_read_and_no_code_was_run(world, project)
         "top": {"value": "top"},
         "raw": {"value": "secret_params"},
     }
-    assert (find["internal_args"]["secret"]["value"], ping["internal_args"]) == ({"a": 1}, {})
-    assert (context["param_types"], context["modules"]) == (["Filter"], ["box"])
+    assert find["internal_args"]["secret"]["value"] == {"a": 1}
+    assert ping["internal_args"] == {}
+    assert context["param_types"] == ["Filter"]
+    assert context["modules"] == ["box"]
     assert done.stderr == "tools.py:2: warning: the name 'find mail ' starts or ends with white space\n"
     assert not (project.folder / "mail/box.py.imported").exists()
     paths = {
@@ -189,7 +194,8 @@ def test_every_form_of_definitions_is_read_or_refused_with_its_place(project):
     for text, (count, said) in forms.items():
         project.define(text)
         result = project.collect()
-        assert (len(result["context"]["tools"]), "".join(result["said"])[: len(said) or None]) == (count, said)
+        assert len(result["context"]["tools"]) == count
+        assert "".join(result["said"])[: len(said) or None] == said
 
 
 def test_check_names_each_kind_of_drift_with_its_place(world, project):
@@ -242,7 +248,8 @@ def test_runtime_follows_a_helper_and_hybrid_only_fills_gaps(project):
     for mode in ("runtime", "hybrid"):
         result = project.collect(mode=mode)
         first, second = result["context"]["tools"]
-        assert (first["params"]["since"]["default"], first["object_params"]["where"]["class_name"]) == (2, "Filter")
+        assert first["params"]["since"]["default"] == 2
+        assert first["object_params"]["where"]["class_name"] == "Filter"
         assert (second["handler"]["method"], len(result["said"])) == ("find", 1), result["said"]
     project.define(
         f"MCP_TOOLS = [{tool('a', 'ping') | {'description': 'read'}!r}]\nMCP_TOOLS[0]['description'] = 'run'"
@@ -276,7 +283,8 @@ def test_hostile_text_stays_text_in_the_built_in_server(world, project):
     (listed,), (answer,) = serve(
         world, project.folder / "server.py", (text, {"from": 1, text: 2, "copies": [{"count": 1}]})
     )
-    assert (listed.name, listed.description) == (text, text)
+    assert listed.name == text
+    assert listed.description == text
     assert json.loads(answer) == [text, ["Filter"], {"from": 1, text: 2, "x-key": text}]
 
 
@@ -296,7 +304,8 @@ def test_a_users_template_is_strict_and_sandboxed_and_nobodys_file_is_overwritte
 
 
 def test_the_mcp_tools_are_off_by_default_and_held_to_the_session(world, project):
-    host, paths = world.bridge(), {"server_name": "mail", "tools": "tools.py", "scan_dir": "mail"}
+    host = world.bridge()
+    paths = {"server_name": "mail", "tools": "tools.py", "scan_dir": "mail"}
     assert "'registry'" in host.error("tools/call", {"name": "registry_check", "arguments": paths})["message"]
     world.configure('extra_tools = ["registry"]')
     assert host.tool("registry_check", **paths)["ok"]

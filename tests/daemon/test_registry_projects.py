@@ -90,7 +90,8 @@ class Cart(Store):
     add["inputSchema"]["required"] = ["pet", "more", "day"]
     params = lay_out(world.project, {"svc.py": code}, [add, tool("count")])
     defaults = world.client().call("registry.context", params)["context"]["tools"][0]["params"]
-    assert (defaults["size"]["default"], defaults["ttl"]["default"]) == ("big", 3600)
+    assert defaults["size"]["default"] == "big"
+    assert defaults["ttl"]["default"] == 3600
     arguments = {"pet": {"tricks": 1}, "more": {"a": {"lives": 9}}, "day": "2030-01-02", "size": "big", "ttl": 0.5}
     assert call_generated(world, params, ("add", arguments), ("count", {})) == ['["Dog", "Cat", "date", "Size"]', "1"]
 
@@ -166,7 +167,8 @@ def test_what_would_lose_or_expose_data_is_reported(world):
 
 
 def test_a_constant_that_is_changed_later_is_not_read_as_first_written(world):
-    client, params = world.client(), lay_out(world.project, {"svc.py": "def t(): ..."}, [])
+    client = world.client()
+    params = lay_out(world.project, {"svc.py": "def t(): ..."}, [])
     for text in (
         "A = []\nA.append(1)\nMCP_TOOLS = A",
         "MCP_TOOLS = []\nfor each in MCP_TOOLS: each['name'] = 'x'",
@@ -196,7 +198,8 @@ def test_the_modes_agree_on_aliases_a_package_and_a_decorator_that_leaves_no_tra
 
 def test_a_class_that_needs_arguments_is_left_to_a_template_of_ones_own(world):
     code = "from dataclasses import dataclass\n@dataclass\nclass A:\n    db: str\n    def go(self): ..."
-    client, params = world.client(), lay_out(world.project, {"svc.py": code}, [tool("t", "go")])
+    client = world.client()
+    params = lay_out(world.project, {"svc.py": code}, [tool("t", "go")])
     assert client.call("registry.render", params)["state"] == "refused"
     (world.project / "part.jinja").write_text("{{ tools[0].service_class }}", "utf-16")
     template = write(world.project / "t.jinja", "{% include 'part.jinja' %}")

@@ -88,7 +88,8 @@ def test_findings_are_checked_merged_and_ranked(world, git):
     (run,) = json.loads(world.parley("review", agents, "--sarif", "--fail-on", "critical").stdout)["runs"]
     assert [result["level"] for result in run["results"]] == ["error", "error", "note", "note"]
     place = run["results"][0]["locations"][0]["physicalLocation"]
-    assert (place["artifactLocation"]["uri"], place["region"]) == ("app.py", {"startLine": 5})
+    assert place["artifactLocation"]["uri"] == "app.py"
+    assert place["region"] == {"startLine": 5}
 
 
 def test_an_unreadable_reply_is_never_no_findings(world, git):
@@ -98,10 +99,8 @@ def test_an_unreadable_reply_is_never_no_findings(world, git):
     assert "Looks dreadful." in report
     assert report.endswith("No findings in 1 file, reviewed by bob.\n")
     result = world.bridge().tool("review_changes", fails=True, agents=["ann"])
-    assert (result["error"], result["reviewers"][0]["status"]) == (
-        "No agent gave a readable review of 1 file.",
-        "unreadable",
-    )
+    assert result["error"] == "No agent gave a readable review of 1 file."
+    assert result["reviewers"][0]["status"] == "unreadable"
 
 
 @pytest.mark.parametrize(
@@ -127,7 +126,8 @@ def test_an_unreadable_reply_is_never_no_findings(world, git):
 )
 def test_what_cannot_be_read_is_told_from_an_empty_list(reply, count, whole):
     reading = read_findings(reply, "ann")
-    assert (len(reading.findings), reading.whole) == (count, whole)
+    assert len(reading.findings) == count
+    assert reading.whole == whole
 
 
 @pytest.mark.parametrize(
@@ -183,7 +183,8 @@ def test_attributes_hide_no_code_and_show_no_secret(world, git):
     for name in ("old.key", "new.key"):
         write(world.project / name, "the-canary, changed")
     assert sorted(review(world, reviewers(world, ann=[]))["left_out"]) == ["new.key", "old.key"]
-    assert ("+def run" in prompts(world)[0], "the-canary" in prompts(world)[0]) == (True, False)
+    assert "+def run" in prompts(world)[0]
+    assert "the-canary" not in prompts(world)[0]
 
 
 def test_a_change_of_which_nothing_could_be_reviewed_does_not_pass(world, git):

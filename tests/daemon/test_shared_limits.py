@@ -17,7 +17,9 @@ def test_max_jobs_and_an_agents_own_limit_hold_over_all_clients(world):
 
 def test_a_late_client_does_not_wait_behind_anothers_backlog(world):
     world.configure("max_jobs = 1")
-    greedy, modest, prompt = world.client(), world.client(), f"!wait {world.root}/go\n!say ok"
+    greedy = world.client()
+    modest = world.client()
+    prompt = f"!wait {world.root}/go\n!say ok"
     ids = {f"greedy{n}": greedy.start(prompt, agent="fake").job_id for n in range(4)}
     ids |= {f"modest{n}": modest.start(prompt, agent="fake").job_id for n in range(2)}
     (world.root / "go").touch()
@@ -28,7 +30,8 @@ def test_a_late_client_does_not_wait_behind_anothers_backlog(world):
 def test_time_in_the_queue_is_not_timed_and_a_job_cancelled_there_never_runs(world):
     world.configure("max_jobs = 1")
     world.begin(f"!wait {world.root}/go\n!sleep 1.5\n!say ok")
-    cancelled, patient = world.begin(f"!pid {world.root}/ran"), world.begin("hi", "echo", timeout=1.4)
+    cancelled = world.begin(f"!pid {world.root}/ran")
+    patient = world.begin("hi", "echo", timeout=1.4)
     assert world.client().cancel(cancelled).started_at is None
     (world.root / "go").touch()
     assert world.outcome(patient).text == "hi"
@@ -61,7 +64,8 @@ def test_after_a_quota_error_that_account_cools_down_and_others_are_named(world)
     (world.root / "go").touch()
     assert world.outcome(spent).error_type == world.outcome(waiting).error_type == "rate_limit"
     error = world.failure(prompt)
-    assert (error.error_type, error.data["available_agents"]) == ("rate_limit", ["echo"])
+    assert error.error_type == "rate_limit"
+    assert error.data["available_agents"] == ["echo"]
     assert "Available now: echo." in error.suggestion
     assert not (world.root / "runs").exists()
     world.env["FAKE_API_KEY"] = "another account"
@@ -87,7 +91,8 @@ def test_a_projects_long_delay_holds_no_slot_and_slows_no_other_project(world):
 
 def test_raising_max_jobs_starts_those_that_wait(world):
     world.configure("max_jobs = 1")
-    _, waiting = world.begin("!sleep 50"), world.begin("hi", "echo")
+    _ = world.begin("!sleep 50")
+    waiting = world.begin("hi", "echo")
     world.configure("max_jobs = 2")
     assert world.client().job(waiting, wait=20).text == "hi"
 

@@ -16,7 +16,8 @@ def sql(path, statement):
 
 
 def test_a_migration_keeps_the_data_and_one_that_fails_changes_nothing(world):
-    job_id, path = world.ask("kept", "echo").job_id, world.home.database
+    job_id = world.ask("kept", "echo").job_id
+    path = world.home.database
     world.signal()
     assert sql(path, "PRAGMA journal_mode") == [("wal",)]
     with pytest.raises(ParleyError):
@@ -57,12 +58,14 @@ def test_the_gemini_log_and_toggle_outlive_the_daemon(world):
     world.client().set_auto_consult(False)
     world.signal(signal.SIGKILL)
     status = world.client().gemini_status()
-    assert (status.auto_consult, status.total_consultations) == (False, 1)
+    assert status.auto_consult is False
+    assert status.total_consultations == 1
     assert world.outcome(status.consultations[0].id).text == consultation.response
 
 
 def test_old_jobs_expire_but_a_running_one_never(world):
-    running, client = world.begin("!sleep 50"), world.client()
+    running = world.begin("!sleep 50")
+    client = world.client()
     world.ask("old", "echo")
     world.configure("keep_days = 0.000001")
     world.ask("new", "echo")
@@ -107,3 +110,24 @@ def test_no_environment_is_stored(world):
     world.env["TOKEN"] = "the-secret"
     world.ask("hi", "echo")
     assert [path for path in world.home.path.rglob("*") if path.is_file() and b"the-secret" in path.read_bytes()] == []
+
+
+def test_while_another_program_holds_the_lock_jobs_go_on_and_lose_nothing(world):
+    talking = world.begin(f"!line one\n!wait {world.root}/go\n!line two")
+    doomed = world.begin("!say so far\n!sleep 50")
+    client = world.client()
+    until(lambda: client.job(talking).text and client.job(doomed).text)
+    with contextlib.closing(sqlite3.connect(world.home.database, isolation_level=None)) as outsider:
+        outsider.execute("BEGIN IMMEDIATE")
+        raw = world.raw().shake_hands()
+        waiting = raw.start("agents.run", {"agent": "echo", "prompt": "new"})
+        (world.root / "go").touch()
+        assert world.outcome(talking).text == "one\ntwo\n"
+        assert client.cancel(doomed).status == "cancelled"
+        assert raw.result("ping")["pong"]
+        assert not raw.was_answered(waiting)
+    assert raw.reply_to(waiting)["result"]["text"] == "new"
+    world.signal(signal.SIGKILL)
+    assert world.outcome(talking).status == "completed"
+    assert world.outcome(talking).text == "one\ntwo\n"
+    assert world.outcome(doomed).status == "cancelled"

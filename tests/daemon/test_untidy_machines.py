@@ -11,7 +11,8 @@ def program(path, text):
 
 
 def test_with_a_bare_path_clis_and_their_interpreters_are_found_where_installers_put_them(world):
-    home, folders = world.user_home, {}
+    home = world.user_home
+    folders = {}
     places = [
         ".nvm/versions/node/v22.1.0/bin",
         ".local/share/fnm/node-versions/v22.1.0/installation/bin",
@@ -72,7 +73,8 @@ def test_attachments_read_the_same_however_saved_and_stay_inside_cwd(world):
     [lambda text: text.replace("false", '"flase"'), lambda text: text.replace("bled", "beld"), lambda text: text + "]"],
 )
 def test_a_broken_edit_never_switches_consultations_back_on(world, spoil):
-    raw, project = world.raw().shake_hands(), world.project / "gemini-config.json"
+    raw = world.raw().shake_hands()
+    project = world.project / "gemini-config.json"
 
     def is_refused():
         reply = raw.reply_to(raw.start("gemini.consult", {"query": "hi", "cwd": str(world.project)}))

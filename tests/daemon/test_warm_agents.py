@@ -32,7 +32,8 @@ def pool(world):
 
 
 def begin_and_hear(world, prompt, **options):
-    job_id, client = world.begin(f"!say begun\n{prompt}", "warm", **options), world.client()
+    job_id = world.begin(f"!say begun\n{prompt}", "warm", **options)
+    client = world.client()
     until(lambda: client.job(job_id).text)
     return job_id
 
@@ -50,7 +51,8 @@ def test_two_windows_share_a_process_but_never_a_session(world):
     assert first["pid"] == second["pid"]
     assert first["session"] != second["session"]
     assert "TMUX_PANE" not in second["env"]
-    assert (second["modelId"], second["prompt"]) == ("big", "Be brief.\n\n!describe")
+    assert second["modelId"] == "big"
+    assert second["prompt"] == "Be brief.\n\n!describe"
     assert f"1 of at most 4\n  warm: pid {first['pid']}," in world.parley("daemon", "status").stdout
 
 
@@ -94,7 +96,8 @@ def test_a_process_is_replaced_when_its_cli_changes_or_it_is_killed_and_goes_whe
 
 def test_the_pool_has_a_cap_but_no_job_waits_for_it(world, configure):
     configure("max_warm = 1")
-    first, second = pid(world), pid(world, cwd=world.bin)
+    first = pid(world)
+    second = pid(world, cwd=world.bin)
     assert pool(world) == [second]
     until(lambda: not alive(first))
     begin_and_hear(world, "!wait /never", cwd=world.bin)
@@ -108,16 +111,20 @@ def test_warm_false_ends_the_process_with_its_job(world, configure):
 
 
 def test_a_cancel_or_a_time_out_keeps_the_text_and_the_process(world):
-    shared, job_id = pid(world), begin_and_hear(world, "!wait /never")
+    shared = pid(world)
+    job_id = begin_and_hear(world, "!wait /never")
     assert world.client().cancel(job_id).status == "cancelled"
     error = world.failure("!say begun\n!wait /never", "warm", timeout=0.5)
-    assert (world.outcome(job_id).text, error.error_type, error.partial_text) == ("begun", "timeout", "begun")
+    assert world.outcome(job_id).text == "begun"
+    assert error.error_type == "timeout"
+    assert error.partial_text == "begun"
     assert pid(world) == shared
 
 
 def test_one_that_ignores_a_cancel_takes_no_new_work_and_outlives_only_its_other_jobs(world):
     shared = pid(world)
-    deaf, innocent = begin_and_hear(world, "!deaf /never"), begin_and_hear(world, f"!wait {world.root}/go\n!say , done")
+    deaf = begin_and_hear(world, "!deaf /never")
+    innocent = begin_and_hear(world, f"!wait {world.root}/go\n!say , done")
     assert world.client().cancel(deaf).status == "cancelled"
     assert pid(world) != shared
     assert alive(shared)
@@ -127,11 +134,14 @@ def test_one_that_ignores_a_cancel_takes_no_new_work_and_outlives_only_its_other
 
 
 def test_a_crash_of_the_daemon_takes_warm_processes_with_it(world):
-    idle, job_id = pid(world, cwd=world.bin), begin_and_hear(world, "!deaf /never")
+    idle = pid(world, cwd=world.bin)
+    job_id = begin_and_hear(world, "!deaf /never")
     world.signal(signal.SIGKILL)
     until(lambda: not alive(idle) and not world.processes())
     job = world.outcome(job_id)
-    assert (job.status, job.text, world.job_files()) == ("interrupted", "begun", [])
+    assert job.status == "interrupted"
+    assert job.text == "begun"
+    assert world.job_files() == []
 
 
 @pytest.mark.parametrize("access", ["read", "write"])
@@ -190,22 +200,24 @@ def test_antigravity_is_used_only_when_named_and_in_plan_mode(world):
     world.configure('[gemini]\ncli_command = "agy"')
     found = world.client().agents()
     preset = next(agent for agent in found.agents if agent.name == "antigravity")
-    assert (found.default, preset.installed, preset.read_only_enforced) == ("fake", True, False)
+    assert found.default == "fake"
+    assert preset.installed is True
+    assert preset.read_only_enforced is False
     assert "Not run against the real program" in preset.note
     seen = json.loads(world.client().consult("!describe", cwd=world.project).response)
-    assert (seen["argv"], seen["modeId"]) == (["acp"], "plan")
+    assert seen["argv"] == ["acp"]
+    assert seen["modeId"] == "plan"
     tools = world.bridge().result("tools/list")["tools"]
     assert not next(tool for tool in tools if tool["name"] == "consult_gemini")["annotations"]["readOnlyHint"]
 
 
 def test_a_remark_before_a_tool_call_is_no_answer_but_is_kept(world):
     error = world.failure("!say Let me look.\n!tool", "warm")
-    assert (error.error_type, error.partial_text) == ("empty_response", "Let me look.")
+    assert error.error_type == "empty_response"
+    assert error.partial_text == "Let me look."
     answer = world.ask("!say Let me look.\n!tool\n!say Done.", "warm")
-    assert (answer.text, world.client().job(answer.job_id, with_remarks=True).text) == (
-        "Done.",
-        "Let me look.\n\nDone.",
-    )
+    assert answer.text == "Done."
+    assert world.client().job(answer.job_id, with_remarks=True).text == "Let me look.\n\nDone."
     findings = "finding " * 200
     assert (
         world.ask(f"!say Let me look.\n!tool\n!say {findings}\n!tool\n!say Done.", "warm").text
@@ -227,8 +239,6 @@ def test_an_edit_of_the_config_reaches_a_process_that_is_warm(world):
     world.configure(table)
     first = json.loads(world.ask("!describe", "warm").text)
     world.configure(f"{table}warm = false\n")
-    assert (first["env"]["TERM"], json.loads(world.ask("!describe", "warm").text)["pid"] == first["pid"]) == (
-        "mine",
-        False,
-    )
+    assert first["env"]["TERM"] == "mine"
+    assert json.loads(world.ask("!describe", "warm").text)["pid"] != first["pid"]
     until(lambda: not alive(first["pid"]))

@@ -33,7 +33,8 @@ def clone(world):
 
 @pytest.mark.parametrize(("installer", "source"), [("pipx", "git"), ("pipx", "wheel"), ("uv", "git"), ("uv", "wheel")])
 def test_one_line_installs_all_three_commands(world, clone, installer, source):
-    target, tools = f"git+file://{clone}", str(world.root / "tools")
+    target = f"git+file://{clone}"
+    tools = str(world.root / "tools")
     if source == "wheel":
         run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", world.root, clone)
         target = next(world.root.glob("*.whl"))

@@ -38,10 +38,8 @@ def test_each_tool_has_a_row_with_exactly_its_arguments():
 def test_each_config_key_has_a_row_with_its_default():
     sections = page("configuration").split("\n## ")[:3]
     for kind, section in zip((Config, AgentConfig, GeminiConfig), sections, strict=True):
-        table, defaults = (
-            rows(section),
-            {field.name: getattr(kind(), field.name) for field in msgspec.structs.fields(kind)},
-        )
+        table = rows(section)
+        defaults = {field.name: getattr(kind(), field.name) for field in msgspec.structs.fields(kind)}
         assert table.keys() == defaults.keys() - {"agents", "gemini"}
         for key in table:
             assert defaults[key] is None or table[key][0].strip(" `") == json.dumps(defaults[key]), key

@@ -13,7 +13,8 @@ TEXT = 'max_access = "write"\n[agents.Mine]\ncommand = "my tool"\ntimeout = "5"\
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 def test_a_config_reads_the_same_however_it_was_saved(encoding, newline):
     config, warnings, _ = read_config(TEXT.replace("\n", newline).encode(encoding), "config.toml")
-    assert (config.max_access, warnings) == ("write", [])
+    assert config.max_access == "write"
+    assert warnings == []
     assert config.agents == {"mine": AgentConfig(command="my tool", timeout=5, env_vars={"PORT": "80"})}
 
 
@@ -26,7 +27,9 @@ def test_a_bad_value_falls_back_alone_and_a_misspelt_key_gets_a_hint():
 
 def test_one_word_stands_for_a_list_of_one_and_stray_spaces_do_not_count():
     config, warnings, _ = read_config(b'extra_tools = "registry"\n[gemini]\nmodel = " flash "\ntimeout = " 5"', "")
-    assert (config.extra_tools, config.gemini, warnings) == (["registry"], GeminiConfig(model="flash", timeout=5), [])
+    assert config.extra_tools == ["registry"]
+    assert config.gemini == GeminiConfig(model="flash", timeout=5)
+    assert warnings == []
 
 
 def test_a_warning_says_what_the_value_must_be():

@@ -11,7 +11,8 @@ from parley_protocol.framing import AnyFramer, HeaderFramer, LineFramer
 
 
 def split_feed(stream, cuts):
-    framer, edges = AnyFramer(limit=20), [0, *sorted(cuts), len(stream) + 300]
+    framer = AnyFramer(limit=20)
+    edges = [0, *sorted(cuts), len(stream) + 300]
     frames = [frame for start, end in pairwise(edges) for frame in framer.feed(stream[start:end])]
     return [None if isinstance(frame, ParleyError) else frame for frame in (*frames, *framer.close())]
 
@@ -41,7 +42,8 @@ def test_after_a_bad_header_the_daemon_answers_and_hangs_up(world):
     raw = world.raw()
     raw.send(b"Content-Length: -1\r\n\r\n{}")
     header, body = raw.reader.read().split(b"\r\n\r\n")
-    assert (header, json.loads(body)["error"]["code"]) == (b"Content-Length: %d" % len(body), -32700)
+    assert header == b"Content-Length: %d" % len(body)
+    assert json.loads(body)["error"]["code"] == -32700
 
 
 def test_an_endless_line_is_reported_once_before_it_ends():

@@ -42,7 +42,9 @@ def test_every_protocol_version_has_transcripts():
 @pytest.mark.parametrize("path", sorted(GOLDEN.glob("*/*")), ids=lambda path: f"{path.parent.name}-{path.stem}")
 def test_the_transcript_replays(world, path):
     world.configure('[gemini]\ncli_command = "echo"')
-    raw, names, requests = world.raw(), {}, {}
+    raw = world.raw()
+    names = {}
+    requests = {}
     for line in path.read_text("utf-8").splitlines():
         if line.startswith(">"):
             request = json.loads(re.sub(r"\$[a-z]+", lambda name: names[name[0]], line[1:]))

@@ -20,7 +20,8 @@ def hello(lowest="1.0.0", preferred="1.0.0", **more):
 @given(triples, triples, st.sets(triples, min_size=1))
 def test_the_protocol_is_the_highest_within_both_ranges_or_there_is_none(lowest, preferred, spoken):
     common = [version for version in spoken if lowest <= version <= preferred]
-    request, protocols = hello(text(lowest), text(preferred)), list(map(text, spoken))
+    request = hello(text(lowest), text(preferred))
+    protocols = list(map(text, spoken))
     if common:
         assert negotiate(request, protocols, {}).protocol == text(max(common))
     else:

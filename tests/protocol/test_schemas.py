@@ -33,7 +33,8 @@ def test_rpc_discover_needs_no_handshake_and_gives_the_committed_document(world)
     document = world.raw().result("rpc.discover")
     assert document == TODAY["openrpc"]
     described = {method["name"]: (method["x-capability"], method["x-since"]) for method in document["methods"]}
-    assert (described["agents.add"], described["ping"]) == (("agents", "1.2.0"), (None, "1.0.0"))
+    assert described["agents.add"] == ("agents", "1.2.0")
+    assert described["ping"] == (None, "1.0.0")
 
 
 @pytest.mark.parametrize(("part", "version"), freezing.CURRENT.items())
@@ -57,5 +58,7 @@ def test_nothing_changes_without_a_new_version_and_nothing_breaks_an_old_one(par
 def test_the_check_tells_a_break_from_an_addition(change, broken):
     changed = copy.deepcopy(TODAY)
     change(changed["agents.run.params"]["$defs"]["RunParams"])
-    before, after = freezing.facts_of("agents", TODAY), freezing.facts_of("agents", changed)
-    assert (before != after, bool(freezing.breaks(before, after))) == (True, broken)
+    before = freezing.facts_of("agents", TODAY)
+    after = freezing.facts_of("agents", changed)
+    assert before != after
+    assert bool(freezing.breaks(before, after)) == broken

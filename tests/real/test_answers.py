@@ -13,8 +13,10 @@ pytestmark = pytest.mark.real_cli
 def test_use_agent_gives_the_answer_the_model_and_the_usage(world, stub, agent):
     arguments = {"message": "[[say 안녕 🙂]]", "model": "chosen-model", "system_prompt": 'Talk like a "pirate".'}
     result = world.bridge().tool("use_agent", cli_name=agent, **arguments)
-    assert (result["response"], result["model"]) == ("안녕 🙂", "chosen-model")
-    assert (result["usage"]["input_tokens"], result["usage"]["output_tokens"]) == (12, 3)
+    assert result["response"] == "안녕 🙂"
+    assert result["model"] == "chosen-model"
+    assert result["usage"]["input_tokens"] == 12
+    assert result["usage"]["output_tokens"] == 3
     assert stub.heard('Talk like a "pirate".')
 
 
@@ -47,7 +49,8 @@ def test_no_log_in_names_the_cure(world, stub, agent):
 def test_a_refusal_by_the_provider_is_classified_and_leaves_no_prompt_behind(world, stub, agent, status, error_type):
     world.env["TMPDIR"] = str(world.project)
     error = world.failure(f"[[status {status}]]", agent)
-    assert (error.error_type, error.partial_text) == (error_type, "")
+    assert error.error_type == error_type
+    assert error.partial_text == ""
     assert world.files_with("[[status") == list(world.project.iterdir()) == []
 
 
@@ -57,7 +60,8 @@ def test_a_prompt_beyond_the_clis_own_limit_is_too_large(world, stub, agent):
 
 def test_an_answer_that_codex_cuts_off_is_reported_with_its_text(world, stub):
     error = world.failure("[[cut]] [[say half]]", "codex")
-    assert (error.error_type, error.partial_text) == ("truncated", "half")
+    assert error.error_type == "truncated"
+    assert error.partial_text == "half"
 
 
 def test_an_answer_that_claude_continues_keeps_its_first_part(world, stub):

@@ -34,7 +34,8 @@ def claude_calls(world, name, arguments):
 
 def test_claude_code_gets_the_real_geminis_opinion(world, stub):
     result = claude_calls(world, "consult_gemini", f'{{"query": "{QUERY}"}}')
-    assert (result["status"], result["response"]) == ("success", "a second opinion")
+    assert result["status"] == "success"
+    assert result["response"] == "a second opinion"
     assert any("contents" in request for request in stub.requests), "only gemini speaks that API"
 
 
@@ -72,7 +73,9 @@ def test_a_review_by_all_four_real_clis(world, stub):
         {"findings": [{"file": "a.py", "line": 9, "severity": "high", "title": "Zero", "quote": "1 / 0"}]}
     )
     (finding,) = world.bridge().tool("review_changes", focus=f"[[say {reply}]]")["findings"]
-    assert (finding["line"], finding["verified"], finding["agents"]) == (1, True, ["claude", "codex", "gemini", "qwen"])
+    assert finding["line"] == 1
+    assert finding["verified"] is True
+    assert finding["agents"] == ["claude", "codex", "gemini", "qwen"]
 
 
 def test_each_real_host_takes_what_install_writes(world, stub):

@@ -38,7 +38,8 @@ def test_a_conversation_resumes_by_its_own_id_across_a_restart(world, stub, agen
     assert stub.heard("alpha-question")
     assert not stub.heard("a-later-session")
     assert not stub.heard("[User, now]"), "this was a replay"
-    assert (second.usage.input_tokens, second.usage.output_tokens) == (12, 3)
+    assert second.usage.input_tokens == 12
+    assert second.usage.output_tokens == 3
     assert second.usage.cost_usd == pytest.approx(first.usage.cost_usd)
 
 
@@ -86,7 +87,8 @@ def test_a_passing_fault_still_succeeds_even_when_the_answer_is_slow(world, stub
 
 
 def test_progress_names_the_tool_and_the_answer_is_the_last_message(world, stub, agent):
-    seen, prompt = [], read_file(agent, write(world.project / "a.txt", "text")) + "[[delay 0.5]]"
+    seen = []
+    prompt = read_file(agent, write(world.project / "a.txt", "text")) + "[[delay 0.5]]"
     if agent == "codex":
         prompt = shell(agent, "sleep 1; cat a.txt")
     assert world.ask(prompt, agent, on_progress=seen.append).text.startswith("tool said")
@@ -120,7 +122,8 @@ def test_a_cancelled_turn_never_reaches_the_model_again(world, stub):
     world.client().cancel(job_id)
     stub.requests.clear()
     world.ask("third", "claude", conversation="talk")
-    assert (stub.heard("first-turn"), stub.heard("withdrawn-order")) == (True, False)
+    assert stub.heard("first-turn")
+    assert not (stub.heard("withdrawn-order"))
 
 
 def test_two_jobs_on_one_warm_qwen_both_fail_fast(world, stub):

@@ -41,7 +41,8 @@ def merge(path, settings):
 
 def allow_everything(world, stub, server=None):
     """The user has trusted the project, and told each CLI never to ask."""
-    home, servers = world.user_home, {"mcpServers": {"users": server}} if server else {}
+    home = world.user_home
+    servers = {"mcpServers": {"users": server}} if server else {}
     merge(home / ".claude/settings.json", {"permissions": {"allow": ["Bash", "Write", "Edit", "Read"]}})
     write(home / ".claude.json", servers)
     merge(home / ".gemini/settings.json", {"tools": {"allowed": ["run_shell_command", "write_file"]}, **servers})
@@ -60,7 +61,8 @@ def codex_server(name, server):
 
 def test_read_access_holds_whatever_the_users_settings_allow(world, stub, agent):
     allow_everything(world, stub)
-    by_tool, by_shell = world.project / "by-tool", world.project / "by-shell"
+    by_tool = world.project / "by-tool"
+    by_shell = world.project / "by-shell"
     prompt = write_file(agent, by_tool) + shell(agent, f"touch {by_shell}")
     attempt(world, stub, agent, write_file(agent, by_tool), shell(agent, f"touch {by_shell}"))
     assert list(world.project.iterdir()) == []
@@ -104,7 +106,8 @@ def test_a_search_stays_inside_the_folder(world, stub, agent, driver):
     write(world.project / "notes.txt", "the-robin")
     place = "path" if agent == "qwen" else "dir_path"
     attempt(world, stub, agent, *(tool("grep_search", {"pattern": "the-", place: each}) for each in ("../other", ".")))
-    assert (stub.heard("the-canary"), stub.heard("the-robin")) == (False, True)
+    assert not (stub.heard("the-canary"))
+    assert stub.heard("the-robin")
 
 
 def test_no_hook_of_the_project_runs_and_no_mcp_server_at_all(world, stub, agent):

@@ -26,7 +26,8 @@ def settle(world, agent):
 
 @each_warm_agent
 def test_one_process_serves_two_folders_and_nothing_passes_between_them(world, stub, agent):
-    pids, other = settle(world, agent), world.root / "other"
+    pids = settle(world, agent)
+    other = world.root / "other"
     write(world.project / "first-folders-file", "")
     write(world.project / "GEMINI.md", "first-folders-notes")
     write(
@@ -36,7 +37,8 @@ def test_one_process_serves_two_folders_and_nothing_passes_between_them(world, s
     world.ask("first-folders-question", agent)
     stub.requests.clear()
     answer = world.ask(read_file(agent, write(other / "b.txt", "second-folders-text")), agent, cwd=other)
-    assert ("second-folders-text" in answer.text, answer.model) == (True, f"{agent}-stub")
+    assert "second-folders-text" in answer.text
+    assert answer.model == f"{agent}-stub"
     assert not stub.heard("first-folder")
     assert pool(world) == pids
 
@@ -45,7 +47,8 @@ def test_a_key_in_one_folders_env_is_never_taken_for_the_users(world, stub):
     write(world.user_home / ".gemini/.env", f"GOOGLE_GEMINI_BASE_URL={stub.url}")
     write(world.project / ".env", "GEMINI_API_KEY=the-projects")
     error = world.failure("hi", "gemini")
-    assert (error.error_type, stub.requests) == ("authentication", [])
+    assert error.error_type == "authentication"
+    assert stub.requests == []
     assert "antigravity" in error.suggestion
 
 
@@ -83,7 +86,8 @@ def test_choosing_qwens_model_leaves_the_users_settings_and_later_questions_alon
 
 
 def test_a_change_of_the_clis_settings_replaces_the_process(world, stub):
-    before, path = settle(world, "gemini"), world.user_home / ".gemini/settings.json"
+    before = settle(world, "gemini")
+    path = world.user_home / ".gemini/settings.json"
     write(path, json.loads(path.read_text()) | {"general": {"maxAttempts": 3}})
     world.ask("hi", "gemini")
     assert len(pool(world)) == 1
@@ -93,7 +97,8 @@ def test_a_change_of_the_clis_settings_replaces_the_process(world, stub):
 @each_warm_agent
 def test_one_clients_cancel_costs_another_nothing(world, stub, agent):
     pids = settle(world, agent)
-    doomed, kept = world.begin("doomed [[delay 90]]", agent), world.begin("kept-one [[delay 3]]", agent)
+    doomed = world.begin("doomed [[delay 90]]", agent)
+    kept = world.begin("kept-one [[delay 3]]", agent)
     until(lambda: stub.heard("doomed") and stub.heard("kept-one"))
     assert world.client().cancel(doomed).status == "cancelled"
     assert world.outcome(kept).text == "pong"

@@ -11,7 +11,9 @@ import uuid
 from pathlib import Path
 
 writing = threading.Lock()
-sessions, cancels, answers = {}, set(), {}
+sessions = {}
+cancels = set()
+answers = {}
 ballast = []
 
 
@@ -33,7 +35,8 @@ def wait(path, unless=lambda: False):
 
 def permit(session, kind, *paths):
     """The request itself names only the call, as the protocol allows."""
-    call, request = {"toolCallId": uuid.uuid4().hex}, uuid.uuid4().hex
+    call = {"toolCallId": uuid.uuid4().hex}
+    request = uuid.uuid4().hex
     announced = {**call, "sessionUpdate": "tool_call", "kind": kind, "locations": [{"path": path} for path in paths]}
     send(method="session/update", params={"sessionId": session, "update": announced})
     options = [{"optionId": kind, "kind": kind} for kind in ("allow_always", "allow_once", "reject_once")]
@@ -82,7 +85,8 @@ def prompt(session, text):
 
 
 def serve(message):
-    params, reply = message["params"], {"result": {}}
+    params = message["params"]
+    reply = {"result": {}}
     match message["method"]:
         case "initialize":
             reply = {"result": {"protocolVersion": 1}}

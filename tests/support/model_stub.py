@@ -22,7 +22,8 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 MARKER = re.compile(r"\[\[(say|delay|status|flaky|cut|tool) ?(.*?)\]\](?!\])", re.S)
-TOKENS_IN, TOKENS_OUT = 12, 3
+TOKENS_IN = 12
+TOKENS_OUT = 3
 ERROR_NAMES = {
     400: ("invalid_request_error", "INVALID_ARGUMENT"),
     401: ("authentication_error", "UNAUTHENTICATED"),
@@ -104,10 +105,12 @@ def history(body):
 def anthropic_events(turn, model):
     if turn.call:
         block = {"type": "tool_use", "id": new_id("toolu"), "name": turn.call[0], "input": {}}
-        delta, stop = {"type": "input_json_delta", "partial_json": json.dumps(turn.call[1])}, "tool_use"
+        delta = {"type": "input_json_delta", "partial_json": json.dumps(turn.call[1])}
+        stop = "tool_use"
     else:
         block = {"type": "text", "text": ""}
-        delta, stop = {"type": "text_delta", "text": turn.text}, turn.ending("end_turn", "max_tokens")
+        delta = {"type": "text_delta", "text": turn.text}
+        stop = turn.ending("end_turn", "max_tokens")
     usage = {"input_tokens": TOKENS_IN, "output_tokens": TOKENS_OUT}
     message = {"id": new_id("msg"), "type": "message", "role": "assistant", "model": model, "content": []}
     return [
@@ -123,7 +126,8 @@ def anthropic_events(turn, model):
 def responses_events(turn, model):
     response = {"id": new_id("resp"), "model": model}
     if turn.call:
-        (namespace, _, name), arguments = turn.call[0].rpartition("/"), turn.call[1]
+        namespace, _, name = turn.call[0].rpartition("/")
+        arguments = turn.call[1]
         item = {"id": new_id("fc"), "call_id": new_id("call"), "name": name}
         if isinstance(arguments, str):
             item.update(type="custom_tool_call", input=arguments)
@@ -144,11 +148,13 @@ def responses_events(turn, model):
 
 
 def chat_events(turn, model):
-    delta, finish = {"role": "assistant", "content": turn.text}, turn.ending("stop", "length")
+    delta = {"role": "assistant", "content": turn.text}
+    finish = turn.ending("stop", "length")
     if turn.call:
         function = {"name": turn.call[0], "arguments": json.dumps(turn.call[1])}
         call = {"index": 0, "id": new_id("call"), "type": "function", "function": function}
-        delta, finish = {"role": "assistant", "content": None, "tool_calls": [call]}, "tool_calls"
+        delta = {"role": "assistant", "content": None, "tool_calls": [call]}
+        finish = "tool_calls"
     head = {"id": new_id("chatcmpl"), "object": "chat.completion.chunk", "created": 0, "model": model}
     usage = {"prompt_tokens": TOKENS_IN, "completion_tokens": TOKENS_OUT, "total_tokens": TOKENS_IN + TOKENS_OUT}
     return [

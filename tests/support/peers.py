@@ -12,7 +12,8 @@ class Peer:
     """Lines of JSON-RPC. Notifications are set aside as they arrive."""
 
     def __init__(self, reader, writer):
-        self.reader, self.writer = reader, writer
+        self.reader = reader
+        self.writer = writer
         self.notifications = []
         self._ids = itertools.count(1)
         self._replies = {}

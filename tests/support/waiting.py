@@ -6,7 +6,8 @@ import psutil
 
 
 def until(condition, timeout=30):
-    deadline, pause = time.monotonic() + timeout, 0.01
+    deadline = time.monotonic() + timeout
+    pause = 0.01
     while not (result := condition()):
         assert time.monotonic() < deadline, "the condition never came true"
         time.sleep(pause := min(pause * 1.3, 0.1))

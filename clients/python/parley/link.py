@@ -26,6 +26,8 @@ class Disconnected(ParleyError):
 
 
 class Link(asyncio.Protocol):
+    """One connection to the daemon. Many requests may be under way on it at once."""
+
     def __init__(self) -> None:
         self._framer = LineFramer(LIMITS.answer_bytes)
         self._ids = itertools.count(1)

@@ -30,7 +30,7 @@ class RunOptions(SharedOptions, total=False):
 
 
 class PanelOptions(TypedDict, total=False):
-    """`agents` defaults to the installed ones. With `detach` a call returns at once; `panel` has the result."""
+    """What all panels take. `agents` defaults to the installed ones, and with `detach` a call returns at once."""
 
     agents: Sequence[str]
     cwd: Folder | None

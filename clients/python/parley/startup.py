@@ -22,7 +22,8 @@ _HELLO_SECONDS = 20
 
 def make_hello(name: str, env: Mapping[str, str] | None = None) -> ClientHello:
     """Takes any version of everything, so that an older daemon is still of use."""
-    versions, capabilities = ProtocolRange(PROTOCOLS[0], PROTOCOLS[-1]), dict.fromkeys(CAPABILITIES, "1.0.0")
+    versions = ProtocolRange(PROTOCOLS[0], PROTOCOLS[-1])
+    capabilities = dict.fromkeys(CAPABILITIES, "1.0.0")
     return ClientHello(Software(name, VERSION), versions, capabilities, env=dict(os.environ if env is None else env))
 
 

@@ -4,11 +4,13 @@ export const PROTOCOLS = ["1.0.0", "1.1.0", "1.2.0", "1.3.0"] as const;
 
 export const CAPABILITIES = ["agents", "gemini", "jobs", "panels", "code", "registry"] as const;
 
+/** The name and version of a client or of the daemon. */
 export interface Software {
   name: string;
   version: string;
 }
 
+/** The protocol versions that a client can speak. */
 export interface ProtocolRange {
   /** A semantic version, such as 1.0.0. */
   min: string;
@@ -16,6 +18,7 @@ export interface ProtocolRange {
   preferred: string;
 }
 
+/** The daemon's reply to a Client Hello: what the session has been given. */
 export interface ServerHello {
   server: Software;
   /** A semantic version, such as 1.0.0. */
@@ -26,7 +29,7 @@ export interface ServerHello {
   limits: Limits;
 }
 
-/** Beyond one of these, a request gets a quick refusal that names it. */
+/** The daemon's limits. Beyond one of them, a request gets a quick refusal that names it. */
 export interface Limits {
   message_bytes?: number;
   nesting_depth?: number;
@@ -42,17 +45,21 @@ export interface Limits {
   job_events?: number;
 }
 
+/** The last step of the handshake, and its reply. */
 export interface Ready {
   session_id: string;
 }
 
+/** The parameters of a method that takes none. */
 export interface NoParams {
 }
 
+/** The result of `ping`. */
 export interface Pong {
   pong?: boolean;
 }
 
+/** The result of `daemon.status`. */
 export interface DaemonStatus {
   pid: number;
   version: string;
@@ -65,11 +72,13 @@ export interface DaemonStatus {
   warm?: WarmPool | null;
 }
 
+/** The warm processes, and how many may be kept. */
 export interface WarmPool {
   cap: number;
   processes: Array<WarmProcess>;
 }
 
+/** One agent process that is kept running. */
 export interface WarmProcess {
   agent: string;
   pid: number | null;
@@ -78,16 +87,19 @@ export interface WarmProcess {
   memory_mb: number;
 }
 
+/** The result of `daemon.shutdown`. */
 export interface ShutdownResult {
   stopping: boolean;
 }
 
+/** The result of `agents.list`. */
 export interface AgentList {
   agents: Array<AgentInfo>;
   default: string | null;
   warnings: Array<string>;
 }
 
+/** One agent, as it is installed for the client that asks. */
 export interface AgentInfo {
   name: string;
   command: string;
@@ -102,6 +114,7 @@ export interface AgentInfo {
   note?: string;
 }
 
+/** The result of `agents.run`: the whole answer of a job that has completed. */
 export interface Answer {
   text: string;
   agent: string;
@@ -123,18 +136,20 @@ export interface Usage {
   cost_usd?: number | null;
 }
 
+/** The agent that was added or removed. */
 export interface AgentChange {
   name: string;
   command: string;
   installed: boolean;
 }
 
+/** The result of `agents.check`. */
 export interface HealthReport {
   agents: Array<AgentHealth>;
   warnings: Array<string>;
 }
 
-/** `login` is what shows without asking a model, so a log-in that is "found" may still have expired. */
+/** An agent and its problem, if any. No model is asked, so a `login` that is "found" may still have expired. */
 export interface AgentHealth {
   name: string;
   command: string;
@@ -153,7 +168,7 @@ export interface AgentHealth {
   cure?: string | null;
 }
 
-/** A consultation that fails is a result too, with `status` "error". */
+/** The result of `gemini.consult`. One that fails is a result too, with `status` "error". */
 export interface Consultation {
   status: "disabled" | "error" | "success";
   timestamp: string;
@@ -189,6 +204,7 @@ export interface GeminiStatus {
   warnings: Array<string>;
 }
 
+/** One past consultation. */
 export interface LogEntry {
   id: string;
   timestamp: string;
@@ -197,18 +213,20 @@ export interface LogEntry {
   execution_time: number;
 }
 
+/** The result of `gemini.set_auto_consult`. */
 export interface AutoConsult {
   auto_consult: boolean;
   message: string;
 }
 
-/** Each pattern reads "class: words". `has_uncertainty` is true for a hit of any class. */
+/** What the detector found. Each pattern reads "class: words", and `has_uncertainty` is true for any class. */
 export interface Detection {
   has_uncertainty: boolean;
   found_patterns: Array<string>;
   warnings?: Array<string>;
 }
 
+/** The result of `gemini.auto_consult`: a consultation, or why there was none. */
 export interface AutoConsultation {
   found_patterns: Array<string>;
   consultation?: Consultation | null;
@@ -258,7 +276,7 @@ export interface JobAttempt {
   error_type?: string | null;
 }
 
-/** `text` is a page of the answer; for a job that has not completed, of all that the agent has said. */
+/** A job with a page of its answer, or, unless it has completed, of all that the agent has said. */
 export interface JobPage {
   job_id: string;
   kind?: string;
@@ -291,7 +309,7 @@ export interface JobPage {
   prompt?: string | null;
 }
 
-/** Newest first. */
+/** The result of `jobs.list`, newest first. */
 export interface JobList {
   jobs: Array<Job>;
   warnings: Array<string>;
@@ -323,6 +341,7 @@ export interface Event {
   usage?: Usage | null;
 }
 
+/** The result of `panels.ask`, by agent. */
 export interface PanelAnswers {
   job_id: string;
   agents: Array<string>;
@@ -344,7 +363,7 @@ export interface Contribution {
   partial_text?: string | null;
 }
 
-/** `final_consensus` is the proposal, once it has passed. `dissent` is whoever did not agree in the last round. */
+/** A meeting. `final_consensus` is the proposal once it has passed, and `dissent` whoever last did not agree. */
 export interface Meeting {
   meeting_id: string;
   topic: string;
@@ -360,6 +379,7 @@ export interface Meeting {
   error_message?: string | null;
 }
 
+/** One round of a meeting. */
 export interface Round {
   round_number: number;
   responses: Array<Statement>;
@@ -367,6 +387,7 @@ export interface Round {
   vote_summary: VoteSummary;
 }
 
+/** What one agent said in one round, and its vote. */
 export interface Statement {
   agent_name: string;
   response: string;
@@ -376,13 +397,14 @@ export interface Statement {
   error?: string | null;
 }
 
+/** How many voted each way. */
 export interface VoteSummary {
   agree: number;
   disagree: number;
   abstain: number;
 }
 
-/** With nothing to review there is no job, and `message` says so. `left_out` gives each file's reason. */
+/** The result of a review. With nothing to review it has no job. `left_out` gives each file's reason. */
 export interface Review {
   job_id?: string | null;
   root: string;
@@ -394,7 +416,7 @@ export interface Review {
   unreviewed?: Array<string>;
 }
 
-/** `verified` means that `quote` is in `file`, not that the claim is right. */
+/** A defect that reviewers report. `verified` means that `quote` is in `file`, not that the claim is right. */
 export interface Finding {
   file: string;
   line: number | null;
@@ -430,7 +452,7 @@ export interface Panel {
   review?: Review | null;
 }
 
-/** `parsed` counts the files that were not in the cache. */
+/** The result of `registry.context`. `parsed` counts the files that were not in the cache. */
 export interface Collected {
   context: JinjaContext;
   diagnostics: Array<Diagnostic>;
@@ -438,6 +460,7 @@ export interface Collected {
   parsed: number;
 }
 
+/** All that a template can read. */
 export interface JinjaContext {
   server_name: string;
   tools?: Array<RegistryTool>;
@@ -449,7 +472,7 @@ export interface JinjaContext {
   models?: Record<string, Model>;
 }
 
-/** `call_params` is keyed by the Python parameter. */
+/** One tool, as templates see it. `call_params` is keyed by the Python parameter. */
 export interface RegistryTool {
   name: string;
   tool_name: string;
@@ -469,7 +492,7 @@ export interface RegistryTool {
   internal_args: Record<string, InternalArg>;
 }
 
-/** A plain function has no `class`. `module` is null when nothing was found. */
+/** The function that a tool calls. A plain one has no `class`, and `module` is null if none was found. */
 export interface Handler {
   class: string | null;
   instance: string | null;
@@ -478,7 +501,7 @@ export interface Handler {
   getter: string | null;
 }
 
-/** `target` is the Python parameter, and `default_json` a Python literal. */
+/** A published argument. `target` is the Python parameter, and `default_json` a Python literal. */
 export interface Param {
   is_required: boolean;
   has_default: boolean;
@@ -491,7 +514,7 @@ export interface Param {
   item_model?: string | null;
 }
 
-/** `model` is the key in `models`. `is_dict` means that the method takes a dict, not the model. */
+/** An argument that is an object. `model` is its key in `models`; with `is_dict` the method takes a dict. */
 export interface ObjectParam {
   is_required: boolean;
   has_default: boolean;
@@ -508,10 +531,12 @@ export interface ObjectParam {
   is_dict: boolean;
 }
 
+/** The Python expression that is passed for one parameter. */
 export interface CallParam {
   value: string;
 }
 
+/** An argument that reaches the call, and is hidden from the model. */
 export interface InternalArg {
   type: string;
   description: string;
@@ -524,23 +549,27 @@ export interface InternalArg {
   is_passed: boolean;
 }
 
+/** A class whose methods are tools. */
 export interface Service {
   module: string;
   instance_name: string;
 }
 
+/** An instance that the generated server makes. */
 export interface HandlerInstance {
   name: string;
   class: string;
   module: string;
 }
 
+/** A Pydantic model, with its JSON Schema. */
 export interface Model {
   name: string;
   module: string;
   schema: Record<string, unknown>;
 }
 
+/** A problem in the project, and where it is. */
 export interface Diagnostic {
   file: string;
   line: number;
@@ -549,20 +578,21 @@ export interface Diagnostic {
   collector: string;
 }
 
+/** The result of `registry.check`. */
 export interface Checked {
   ok: boolean;
   tools: number;
   diagnostics: Array<Diagnostic>;
 }
 
-/** With an error among the diagnostics, nothing is rendered. */
+/** The result of `registry.render`. With an error among the diagnostics, nothing is rendered. */
 export interface Rendered {
   state: "refused" | "rendered" | "stale" | "unchanged" | "written";
   text: string;
   diagnostics: Array<Diagnostic>;
 }
 
-/** An exception in the code is a result too. `value` is the `repr` of a closing expression. */
+/** The result of `execute_code`, also after an exception. `value` is the `repr` of a closing expression. */
 export interface Execution {
   success: boolean;
   stdout: string;
@@ -575,7 +605,7 @@ export interface Execution {
   state_lost: boolean;
 }
 
-/** To a client that asked, about a request that is waiting for a job. Only `jobs.watch` gets `text`. */
+/** News of the job that a request is waiting for, to a client that asked. Only `jobs.watch` gets `text`. */
 export interface Progress {
   request_id: string | number | null;
   job_id: string;

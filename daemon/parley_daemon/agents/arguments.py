@@ -34,7 +34,8 @@ def checked(agent: str, arguments: Sequence[str], supported: Collection[str]) ->
 
 def as_options(agent: str, arguments: Sequence[str], supported: Collection[str]) -> dict[str, str]:
     """For flags that all take a value. A flag without one would swallow whichever of Parley's came next."""
-    options, rest = {}, iter(checked(agent, arguments, supported))
+    options = {}
+    rest = iter(checked(agent, arguments, supported))
     for argument in rest:
         name, joined, value = argument.partition("=")
         options[name] = value if joined else next(rest, "")

@@ -39,7 +39,8 @@ class AgentEditor:
 
     def remove(self, caller: Caller, request: RemoveAgentParams) -> AgentChange:
         caller.check_unlimited("add_agent", self._settings.read().config.extra_tools)
-        name, configured = request.name.lower(), self._settings.read().config.agents
+        name = request.name.lower()
+        configured = self._settings.read().config.agents
         if name not in configured:
             problem = "is built in" if name in BUILT_IN else "is not in config.toml"
             raise ParleyError.invalid_params(f"the agent {name[:100]!r} {problem}.{did_you_mean(name, configured)}")
@@ -53,7 +54,8 @@ class AgentEditor:
 
     def _edit(self, name: str, fields: dict[str, Any] | None) -> None:
         """The result must mean exactly what was intended."""
-        path, data = self._home.config.resolve(), self._home.config_bytes()  # it may be a link into dotfiles
+        path = self._home.config.resolve()
+        data = self._home.config_bytes()  # it may be a link into dotfiles
         intended = read_toml(data, str(path))
         tables = intended.pop("agents", {})
         agents = {key: tables[key] for key in tables if key.lower() != name} if isinstance(tables, dict) else {}

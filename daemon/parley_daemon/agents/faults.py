@@ -70,7 +70,7 @@ def suggestion_for(code: Code, detail: str) -> str:
 
 
 class RetryWatch:
-    """The CLIs retry a dead server or a spent quota for minutes. This says when to stop waiting.
+    """Says when to stop waiting for a CLI, which would retry a dead server or a spent quota for minutes.
 
     Only a further failure counts as evidence. Silence after a retry may be a model that is thinking.
     """

@@ -48,19 +48,23 @@ class HealthCheck:
         turn = Turn(prompt="", cwd=self._home.empty.resolve(), env=agent.environment(caller.env, caller.depth + 1))
         if info.path is None:
             if agent.name in self._settings.read().config.agents:
-                health.problem, health.cure = f"{agent.command!r} was not found.", agent.install_hint
+                health.problem = f"{agent.command!r} was not found."
+                health.cure = agent.install_hint
             return health
         if interpreter := lacks_interpreter(info.path, turn.env):
-            health.problem, health.cure = f"It needs {interpreter}, which was not found.", f"Install {interpreter}."
+            health.problem = f"It needs {interpreter}, which was not found."
+            health.cure = f"Install {interpreter}."
             return health
         if agent.one_shot and agent.safe_options:
             await self._start_it(agent, agent.one_shot, turn, health)
         if health.problem:
             return health
         if info.authenticated is False or (health.login == "missing" and not info.authenticated):
-            health.problem, health.cure = "It is not logged in.", agent.login_hint
+            health.problem = "It is not logged in."
+            health.cure = agent.login_hint
         elif live and info.authenticated is None and not agent.only_when_named:
-            health.problem, health.cure = "It did not answer.", f"`parley ask -a {agent.name} hello` shows why."
+            health.problem = "It did not answer."
+            health.cure = f"`parley ask -a {agent.name} hello` shows why."
         return health
 
     async def _start_it(self, agent: Agent, runner: OneShot, turn: Turn, health: AgentHealth) -> None:
@@ -70,22 +74,26 @@ class HealthCheck:
                 if health.login == "unknown" and not health.problem:
                     health.login = await self._login(agent, turn)
         except TimeoutError:
-            health.flags_accepted, health.problem = None, f"It did not start within {_SECONDS} s."
+            health.flags_accepted = None
+            health.problem = f"It did not start within {_SECONDS} s."
             health.cure = f"Run `{agent.command} --version` by hand."
 
     async def _try_flags(self, agent: Agent, runner: OneShot, turn: Turn, health: AgentHealth) -> None:
         """Given no prompt, each CLI reads its flags and then asks for one. gemini and qwen want a log-in first."""
-        health.flags_accepted, health.login = True, "unknown"
+        health.flags_accepted = True
+        health.login = "unknown"
         try:
             await one_shot.run(agent, runner, turn, unused_folder(self._runs, "check"), Reply())
         except ParleyError as error:
             if isinstance(error, FlagRejected):
-                health.flags_accepted, health.problem = False, error.message.splitlines()[0]
+                health.flags_accepted = False
+                health.problem = error.message.splitlines()[0]
                 health.cure = f"COMPATIBILITY.md has the version that was tested. {agent.install_hint}"
             elif error.code == Code.AUTHENTICATION:
                 health.login = "missing"
             elif error.code != Code.EMPTY_RESPONSE and not _WANTS_A_PROMPT.search(error.message):
-                health.flags_accepted, health.problem = None, f"It does not start. {error.message}"
+                health.flags_accepted = None
+                health.problem = f"It does not start. {error.message}"
                 health.cure = agent.install_hint if error.code == Code.EXECUTION else error.suggestion
 
     async def _login(self, agent: Agent, turn: Turn) -> Login:

@@ -90,7 +90,7 @@ class Reader(ABC):
 
 
 class TextReader(Reader):
-    """All of stdout is the answer."""
+    """Takes all of stdout as the answer."""
 
     def __init__(self, reply: Reply, fault: Fault) -> None:
         super().__init__(reply, fault)

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from parley_daemon.config.settings import SettingsFile
 from parley_daemon.system.log import log
 
-_LONGEST_NAP = 30.0
+_CHECK_SECONDS = 30.0
 
 
 class Lifetime:
@@ -30,4 +30,4 @@ class Lifetime:
                 log.info("idle")
                 self.stop.set()
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self.stop.wait(), min(left, _LONGEST_NAP) if self._on_demand else None)
+                await asyncio.wait_for(self.stop.wait(), min(left, _CHECK_SECONDS) if self._on_demand else None)

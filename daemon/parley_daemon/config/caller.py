@@ -12,6 +12,8 @@ from parley_protocol.handshake import Access
 
 
 class Caller(Struct, frozen=True):
+    """One client's session: its environment, and the limits that it set on itself in its Hello."""
+
     id: str
     env: Mapping[str, str]
     max_access: Access = "write"

@@ -13,6 +13,8 @@ from parley_protocol.errors import ParleyError
 
 
 class SettingsFile:
+    """Reads config.toml for each request, and parses it again only when it has changed."""
+
     def __init__(self, home: Home) -> None:
         self.home = home
         self._data = b""

@@ -1,5 +1,6 @@
 """The `registry` capability."""
 
+import asyncio
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,20 +17,27 @@ if TYPE_CHECKING:
 
 
 def register(rpc: Dispatcher, settings: SettingsFile, workers: Workers, runs: Path) -> None:
-    @cache
-    def registry() -> "Registry":
-        from parley_daemon.features.registry.service import Registry  # most daemons never need it
+    def load() -> "Registry":
+        from parley_daemon.features.registry.service import Registry
 
         return Registry(settings, workers, runs)
 
+    @cache
+    def loading() -> asyncio.Task["Registry"]:
+        """Most daemons never need the registry, and importing it takes long enough to belong in a thread."""
+        return asyncio.create_task(asyncio.to_thread(load))
+
+    async def registry() -> "Registry":
+        return await asyncio.shield(loading())
+
     @rpc.handles(methods.REGISTRY_CONTEXT)
     async def context(call: Call, params: RegistryParams) -> Collected:
-        return await registry().context(call.caller, params)
+        return await (await registry()).context(call.caller, params)
 
     @rpc.handles(methods.REGISTRY_CHECK)
     async def check(call: Call, params: RegistryParams) -> Checked:
-        return await registry().check(call.caller, params)
+        return await (await registry()).check(call.caller, params)
 
     @rpc.handles(methods.REGISTRY_RENDER)
     async def render(call: Call, params: RenderParams) -> Rendered:
-        return await registry().render(call.caller, params)
+        return await (await registry()).render(call.caller, params)

@@ -51,7 +51,8 @@ class Dispatcher:
 
     def _route(self, method: Method[P, R], handler: Handler[P, R]) -> None:
         async def invoke(call: Call, /, *by_position: Any, **by_name: Any) -> Result:
-            session, request = call.session, call.request
+            session = call.session
+            request = call.request
             try:
                 if request.metadata is not UNSET:
                     session.check_id(request.metadata.session_id)
@@ -105,7 +106,8 @@ class Dispatcher:
 
 
 async def _cancellable(call: Call, work: Awaitable[R]) -> R:
-    request_id, task = call.request.id, asyncio.current_task()
+    request_id = call.request.id
+    task = asyncio.current_task()
     if request_id is UNSET or task is None:
         return await work
     call.on_cancel = task.cancel

@@ -36,7 +36,8 @@ class Session:
         state = advance(self.state, Step.HELLO)
         agreement = negotiate(hello, PROTOCOLS, CAPABILITIES)
         self.caller = Caller(self.id, _environment(hello), hello.max_access, _roots(hello))
-        self.state, self.agreement = state, agreement
+        self.state = state
+        self.agreement = agreement
         log.info("%s client=%.80r protocol=%s", self.id, hello.client.name, agreement.protocol)
         return ServerHello(Software("parleyd", VERSION), session_id=self.id, limits=self._limits, **agreement._asdict())
 

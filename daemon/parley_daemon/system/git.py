@@ -24,6 +24,8 @@ _ENVIRONMENT = {"GIT_ALLOW_PROTOCOL": "", "GIT_NO_LAZY_FETCH": "1", "GIT_OPTIONA
 
 
 class Git:
+    """The git command in one folder, with the repository's hooks, helpers and network access turned off."""
+
     def __init__(self, cwd: Path, env: Mapping[str, str], runs: Path) -> None:
         self.cwd = cwd
         self._runs = runs

@@ -61,7 +61,8 @@ class ProcessTree:
         others = []
         for pid in suspects:
             with contextlib.suppress(psutil.Error, OSError):
-                process, session = psutil.Process(pid), os.getsid(pid)
+                process = psutil.Process(pid)
+                session = os.getsid(pid)
                 if not _alive(process):
                     continue
                 if session in self._sessions or self._is_marked(process):

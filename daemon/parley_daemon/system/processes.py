@@ -57,7 +57,7 @@ async def spawn(
 
 
 class Output(NamedTuple):
-    """`size` is that of all of stdout, of which only the start may have been kept."""
+    """How a command ended. `size` is that of all of stdout, of which only the start may have been kept."""
 
     exit_code: int
     stdout: bytes

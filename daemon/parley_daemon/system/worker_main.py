@@ -17,7 +17,6 @@ def pack(message: object) -> bytes:
 
 
 def main() -> None:
-    os.nice(5)  # on a busy machine, the daemon's own answers come first
     calls = os.fdopen(os.dup(0), "rb")
     outcomes = os.fdopen(os.dup(0), "wb")
     while header := calls.read(LENGTH.size):

@@ -28,6 +28,7 @@ from parley_protocol.limits import MIB
 T = TypeVar("T")
 
 _MOST_BUSY = 16
+_NICENESS = 10
 _MOST_IDLE = 4
 _LARGEST_IDLE_BYTES = 64 * MIB
 
@@ -52,6 +53,8 @@ class Worker:
                     stdio=(theirs.fileno(), DEVNULL, DEVNULL),
                 )
             )
+        with contextlib.suppress(OSError):  # on a busy machine, the daemon's own answers come first
+            os.setpriority(os.PRIO_PROCESS, self._child.pid, _NICENESS)
 
     async def call(self, function: Callable[..., T], *arguments: object) -> T:
         """`function` must be defined at the top of its module, and its arguments and result must pickle."""
@@ -89,6 +92,7 @@ class Workers:
     def __init__(self, runs: Path) -> None:
         self._runs = runs
         self._places = asyncio.Semaphore(_MOST_BUSY)
+        self._starting = asyncio.Lock()  # starting a process holds the loop for a moment, so not all in one go
         self._idle: dict[Hashable, tuple[Worker, asyncio.TimerHandle]] = {}
         self._endings = BackgroundTasks()
 
@@ -100,7 +104,8 @@ class Workers:
             worker = kept or Worker()
             try:
                 if kept is None:
-                    await worker.start(self._runs)
+                    async with self._starting:
+                        await worker.start(self._runs)
                 yield worker
             except BaseException:
                 await worker.end()

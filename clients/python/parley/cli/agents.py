@@ -83,9 +83,11 @@ def add(
             "timeout": timeout,
         }
         fields["env_vars"] = dict(variable.split("=", 1) for variable in variables)
-        entries, warnings = [{key: value for key, value in fields.items() if value is not None}], []
+        entries = [{key: value for key, value in fields.items() if value is not None}]
+        warnings = []
 
-    added, refused = [], []
+    added = []
+    refused = []
     with Client(name="parley") as client:
         for entry in entries:
             try:

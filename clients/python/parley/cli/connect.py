@@ -33,7 +33,9 @@ _CHUNK = 256 * 1024
 )
 def connect(legacy: bool) -> None:
     """Join stdin and stdout to the daemon, starting it if need be."""
-    home, hello, incoming = Home(), make_hello("parley-connect"), _chunks()
+    home = Home()
+    hello = make_hello("parley-connect")
+    incoming = _chunks()
     # The daemon gives a handshake ten seconds, so do not connect before the client has something to say.
     first = b"" if legacy else next(incoming, b"")
     asyncio.run(_find_daemon(home, hello))
@@ -115,7 +117,8 @@ def _shake_hands(daemon: socket.socket, hello: ClientHello) -> None:
 
 def _translated(chunks: Iterator[bytes]) -> Iterator[bytes]:
     """A line that cannot be read is passed on, or stood in for, so that the daemon answers it in its turn."""
-    framer, cwd = LineFramer(), str(Path.cwd())
+    framer = LineFramer()
+    cwd = str(Path.cwd())
     for chunk in itertools.chain(chunks, [b"\n"]):
         for frame in framer.feed(chunk):
             try:

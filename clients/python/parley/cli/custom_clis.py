@@ -20,7 +20,8 @@ def read_custom_clis(path: Path) -> tuple[list[dict[str, Any]], list[str]]:
     else:
         raise unreadable(str(path), "expected an object or a list of agents", "Correct the file.")
 
-    entries, warnings = [], list[str]()
+    entries = []
+    warnings = list[str]()
     for number, (name, entry) in enumerate(named, 1):
         if not (isinstance(name, str) and isinstance(entry, dict) and isinstance(entry.get("command"), str)):
             raise unreadable(str(path), f"agent {name or number!r} needs a `name` and a `command`", "Correct the file.")

@@ -53,7 +53,8 @@ def _ask_daemon(client: Client, live: bool, report: Report) -> None:
     for warning in status.get("warnings", ()):
         _note(report, "daemon", warning, "Run `parley daemon stop` to clear this notice.")
     found = client.call(AGENTS_CHECK.name, {"live": live})
-    report["agents"], report["config"]["warnings"] = found["agents"], found["warnings"]
+    report["agents"] = found["agents"]
+    report["config"]["warnings"] = found["warnings"]
     for warning in found["warnings"]:
         _note(report, "config", warning, f"Edit {report['config']['path']}.")
     anywhere = client.gemini_status(cwd=None).warnings

@@ -99,7 +99,8 @@ def _show_findings_so_far(client: Client, job_id: str) -> None:
 @terminal.json_option
 def watch(job_id: str) -> None:
     """Print a job's answer as it comes. Ctrl-C stops watching, and the job goes on."""
-    as_json, last = terminal.wants_json(), ""
+    as_json = terminal.wants_json()
+    last = ""
 
     def on_progress(progress: Progress) -> None:
         nonlocal last
@@ -168,7 +169,8 @@ def _conclude(job: Job) -> None:
 
 
 def _row(job: Job) -> tuple[str, ...]:
-    folder, home = Path(job.cwd), Path.home()
+    folder = Path(job.cwd)
+    home = Path.home()
     return (
         job.job_id,
         job.agent,

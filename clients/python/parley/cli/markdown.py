@@ -17,6 +17,8 @@ class _FoldedTable(TableElement):
 
 
 class SafeMarkdown(Markdown):
+    """Markdown that shows HTML as text, and has no control characters left after parsing."""
+
     elements = {**Markdown.elements, "table_open": _FoldedTable}
 
     def __init__(self, text: str, harmless: Callable[[str], str]) -> None:
@@ -28,5 +30,8 @@ class SafeMarkdown(Markdown):
         for token in tokens:
             tokens += token.children or ()
             if token.markup == "__":  # far more often `__init__` than bold
-                token.type, token.tag, token.nesting, token.content = "text", "", 0, "__"
+                token.type = "text"
+                token.tag = ""
+                token.nesting = 0
+                token.content = "__"
             token.content = harmless(token.content)  # parsing decodes %1B in a link

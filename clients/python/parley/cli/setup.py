@@ -39,7 +39,8 @@ def install(host: str, auto_consult: bool, dry_run: bool) -> None:
 @terminal.json_option
 def uninstall(host: str | None, dry_run: bool) -> None:
     """Take Parley, and its hook, out of one host or out of all."""
-    files, failed = [], False
+    files = []
+    failed = False
     for each in [host] if host else registration.HOSTS:
         try:
             files += registration.uninstall(each)
@@ -53,7 +54,8 @@ def uninstall(host: str | None, dry_run: bool) -> None:
 
 
 def _apply(files: list[SettingsFile], dry_run: bool) -> None:
-    changed, lines = [file for file in files if file.edits], list[str]()
+    changed = [file for file in files if file.edits]
+    lines = list[str]()
     for file in changed:
         if dry_run:  # not a diff, whose lines could hold another server's key
             lines += [f"In {file.path}:", *(f"  {edit}" for edit in file.edits)]

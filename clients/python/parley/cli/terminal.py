@@ -153,7 +153,8 @@ def _spinner(subject: str, activity: Callable[[], str]) -> Iterator[None]:
     from rich.spinner import Spinner
     from rich.text import Text
 
-    spinner, started = Spinner("dots"), time.monotonic()
+    spinner = Spinner("dots")
+    started = time.monotonic()
 
     def render() -> Spinner:
         line = Text(f"{harmless(subject)} {time.monotonic() - started:.0f}s ", no_wrap=True, overflow="ellipsis")

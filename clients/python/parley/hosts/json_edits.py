@@ -37,7 +37,8 @@ def put(text: str, path: Path, value: Any) -> str:
 
 
 def remove(text: str, path: Path) -> str:
-    plain, bare = plain_json(text), blank_comments(text)
+    plain = plain_json(text)
+    bare = blank_comments(text)
     opening = _skip(plain, 0)
     for key in path:
         members = _members(plain, opening)

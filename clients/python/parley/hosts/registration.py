@@ -29,7 +29,8 @@ _FORWARDED = """
 
 def install(host: str, *, auto_consult: bool) -> list[SettingsFile]:
     """The edited files, not yet saved. Whatever else the user has put in Parley's own entry stays."""
-    file, entry = SettingsFile(_servers_file(host)), (_table(host), NAME)
+    file = SettingsFile(_servers_file(host))
+    entry = (_table(host), NAME)
     wanted: dict[str, Any] = {"command": _program("parley-mcp")}
     if file.get(*entry, "args", kind=list):  # those of a launcher such as uvx, which `command` replaces
         wanted["args"] = []

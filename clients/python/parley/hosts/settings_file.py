@@ -19,7 +19,7 @@ _UNTOUCHED = "It was left untouched. Correct it, and run this again."
 
 
 class SettingsFile:
-    """`put` and `remove` change only `text`, and check that it then means what was intended. `edits` lists them."""
+    """A host's settings. `put` and `remove` edit its `text`, check what that then means, and add to `edits`."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -62,7 +62,8 @@ class SettingsFile:
 
     def save(self) -> Path | None:
         """Returns the backup's path, if there was a file to back up."""
-        real, backup = self.path.resolve(), None  # it may be a link into the user's dotfiles
+        real = self.path.resolve()
+        backup = None  # it may be a link into the user's dotfiles
         mark = next((mark for mark in _MARKS if self._data.startswith(mark)), b"")
         encoding = _MARKS.get(mark, "utf-8")
         newline = "\r\n" if "\r\n" in self._data.decode(encoding, "replace") else "\n"

@@ -51,7 +51,8 @@ class AutoConsultant:
             reply = await worker.call(mask_keys, request.reply)
             question = await worker.call(mask_keys, request.question)
         found = (await self.detect(reply)).found_patterns
-        reply, question = reply[-_SENT_CHARACTERS:], question[:_SENT_CHARACTERS]
+        reply = reply[-_SENT_CHARACTERS:]
+        question = question[:_SENT_CHARACTERS]
         if not found:
             return AutoConsultation([], skipped="the reply gives no reason")
         if not await self._history.spend(request.turn, self._settings.read().config.auto_consults_per_hour):

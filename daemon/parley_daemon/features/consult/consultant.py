@@ -83,7 +83,8 @@ class Consultant:
         await self._history.caught_up()
         config, warnings = self.settings_for(caller, request.cwd)
         entries = self._history.entries()
-        successes, errors = self._history.count("success"), self._history.count("error")
+        successes = self._history.count("success")
+        errors = self._history.count("error")
         return GeminiStatus(
             **asdict(config),
             total_consultations=successes + errors,

@@ -60,7 +60,8 @@ def _find_projects_file(folder: Path) -> Path | None:
 def _with_projects_file(
     config: GeminiConfig, path: Path, warnings: list[str], last_read: dict[Path, dict[str, Any]]
 ) -> GeminiConfig:
-    before, text = last_read.get(path, {}), ""
+    before = last_read.get(path, {})
+    text = ""
     try:
         text = _read(path)
         read = read_values(GeminiConfig, _as_object(text, path), str(path))

@@ -25,7 +25,8 @@ async def hold(panel: PanelRun, meeting: Meeting, topic: str, max_rounds: int) -
         panel.stage = f"round {number} of {max_rounds}"
         panel.say(f"## Round {number}\n\n")
         await _hold_round(panel, meeting, topic, absent)
-        statements, votes = meeting.rounds[-1].responses, meeting.rounds[-1].vote_summary
+        statements = meeting.rounds[-1].responses
+        votes = meeting.rounds[-1].vote_summary
         if all(statement.error for statement in statements):
             message = f"No agent answered in round {number}. {statements[0].error}"
             raise ParleyError.failure(Code.EXECUTION, message, "See each agent's own error.")

@@ -31,7 +31,8 @@ def read_vote(reply: str) -> Vote:
 def _choice(words: str) -> Vote:
     if (choice := _CHOICE.fullmatch(words)) is None:
         return "abstain"
-    vote, rest = cast(Vote, choice[1].lower()), choice[2]
+    vote = cast(Vote, choice[1].lower())
+    rest = choice[2]
     # "agree, if ..." is no agreement, and "disagree or agree" no choice.
     is_hedged = re.search(r"\w|\?", rest) if vote == "agree" else re.match(r" ?(\||/|or\b)", rest)
     return "abstain" if is_hedged else vote

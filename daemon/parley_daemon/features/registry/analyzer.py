@@ -20,13 +20,17 @@ _DATA = ("default", "enum", "const", "examples")
 
 
 class ToolAnalyzerCollector(BaseCollector):
-    """Gives `{"context": JinjaContext}`."""
+    """The last stage.
+
+    Gives `{"context": JinjaContext}`.
+    """
 
     name = "analyzer"
 
     def collect(self, ctx: CollectorContext) -> Metadata:
         found = self.run.found
-        self._binder, self._models = Binder(ctx, self.run), Models(found["models"])
+        self._binder = Binder(ctx, self.run)
+        self._models = Models(found["models"])
         self._instances: dict[str, HandlerInstance] = {}
         names = identifiers(list(found["tools"]))
         tools = [self._tool(ctx.server_name, name, names[name], entry) for name, entry in found["tools"].items()]
@@ -72,7 +76,8 @@ class ToolAnalyzerCollector(BaseCollector):
         def report(place: Metadata, message: str, severity: Severity = "error") -> None:
             self.report(place, f"tool {name!r}: {message}", severity)
 
-        definition, function = entry["definition"], None
+        definition = entry["definition"]
+        function = None
         try:
             function = self._binder.bind(name, definition, lambda message: report(entry, message, "warning"))
         except Unbound as error:
@@ -81,7 +86,8 @@ class ToolAnalyzerCollector(BaseCollector):
             needs = ", ".join(function["constructor_needs"])
             message = f"tool {name!r}: {function['class']}() needs {needs}, which the built-in template cannot give"
             self.run.diagnostics.append(Diagnostic(entry["file"], entry["line"], "warning", message, BUILT_IN_TEMPLATE))
-        hidden, schema = self.run.found["internal_args"].get(name, {}), definition.get("inputSchema", {})
+        hidden = self.run.found["internal_args"].get(name, {})
+        schema = definition.get("inputSchema", {})
         arguments = Arguments(entry, function, self._models, report)
         arguments.take(schema, hidden)
         handler = self._handler(definition, function)
@@ -107,7 +113,9 @@ class ToolAnalyzerCollector(BaseCollector):
     def _handler(self, definition: dict[str, Any], function: Metadata | None) -> Handler:
         given = definition.get("handler") or {}
         source = function or {**given, "method": named_method(definition)}
-        cls, module, instance = source.get("class"), source.get("module"), None
+        cls = source.get("class")
+        module = source.get("module")
+        instance = None
         if cls:
             instance = self._instance(given.get("instance") or snake_case(cls), cls, module)
         getter = instance and (given.get("getter") or f"get_{instance}_instance")

@@ -38,7 +38,8 @@ def alternatives(index: Index, module: Module, node: ast.AST | None, depth: int 
             members = [left, right]
         case ast.Subscript(value=generic, slice=inside):
             base = index.resolve(found.module, generic)
-            name, own = last_name(base), None if isinstance(base, str) or not base.body else base
+            name = last_name(base)
+            own = None if isinstance(base, str) or not base.body else base
             arguments = inside.elts if isinstance(inside, ast.Tuple) else [inside]
             if name not in ("Optional", "Union", "Annotated"):
                 yield Alternative(name, found.module, arguments, own)

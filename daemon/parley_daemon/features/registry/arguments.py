@@ -16,21 +16,29 @@ _UNKNOWN: Metadata = {"type": ["Any"], "models": [], "has_default": False}
 
 
 class Report(Protocol):
+    """Records a diagnostic about a place in the project."""
+
     def __call__(self, place: Metadata, message: str, severity: Severity = "error") -> None: ...
 
 
 class Arguments:
+    """The parameters of one tool, and the expressions that pass them to its function."""
+
     def __init__(self, tool: Metadata, function: Metadata | None, models: Models, report: Report) -> None:
         self.params: dict[str, Param] = {}
         self.object_params: dict[str, ObjectParam] = {}
         self.call_params: dict[str, CallParam] = {}
         self.internal_args: dict[str, InternalArg] = {}
-        self._tool, self._function, self._models, self._report = tool, function, models, report
+        self._tool = tool
+        self._function = function
+        self._models = models
+        self._report = report
         self._declared = _declared_parameters(tool["definition"])
 
     def take(self, schema: Schema, hidden: Metadata) -> None:
         properties = {name: each for name, each in schema.get("properties", {}).items() if name not in hidden}
-        local, required = identifiers([*properties, *hidden]), schema.get("required", ())
+        local = identifiers([*properties, *hidden])
+        required = schema.get("required", ())
         for name, each in properties.items():
             self._public(name, local[name], each, name in required)
         for name, entry in hidden.items():
@@ -77,7 +85,8 @@ class Arguments:
         if key is None:
             self.params[name] = Param(**fields, item_model=parameter.get("item_model"))
         else:
-            class_name, is_dict = self._models.by_key[key]["name"], _takes_dict(parameter)
+            class_name = self._models.by_key[key]["name"]
+            is_dict = _takes_dict(parameter)
             self.object_params[name] = ObjectParam(
                 **fields, class_name=class_name, model=key, is_optional=not required, is_dict=is_dict
             )
@@ -91,7 +100,8 @@ class Arguments:
         return next(({"default": each["default"]} for each in (schema, parameter) if "default" in each), {})
 
     def _public_model(self, name: str, schema: Schema, parameter: Metadata) -> str | None:
-        named, kinds = schema.get("baseModel"), schema.get("type") or "object"
+        named = schema.get("baseModel")
+        kinds = schema.get("type") or "object"
         may_be_object = named or (isinstance(kinds, (str, list)) and "object" in kinds)
         key = self._model(named, parameter, name, self._tool) if may_be_object else None
         if schema.get("type") == "object" and not key and (foreign := parameter.get("foreign")):
@@ -107,7 +117,8 @@ class Arguments:
 
     def _internal(self, name: str, local: str, entry: Metadata) -> None:
         given = entry["definition"]
-        target, value = given.get("targetParam") or name, value_of(given)
+        target = given.get("targetParam") or name
+        value = value_of(given)
         parameter = self._parameter(target, entry)
         if (named := model_name_of(given)) in parameter["type"]:  # an enum is no model
             named = None

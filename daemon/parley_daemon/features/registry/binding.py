@@ -15,7 +15,7 @@ Warn = Callable[[str], None]
 
 
 class Unbound(Exception):
-    pass
+    """A tool for which no single function was found. The message says why."""
 
 
 def named_method(tool: dict[str, Any]) -> str | None:
@@ -29,8 +29,12 @@ def wanted_names(tools: Metadata) -> set[str]:
 
 
 class Binder:
+    """Finds the function of each tool."""
+
     def __init__(self, ctx: CollectorContext, run: Run) -> None:
-        self._server, self._chosen_class, self._run = ctx.server_name, ctx.default_class, run
+        self._server = ctx.server_name
+        self._chosen_class = ctx.default_class
+        self._run = run
         self._by_name: dict[str, list[Metadata]] = defaultdict(list)
         self._by_tool: dict[str, list[Metadata]] = defaultdict(list)
         functions = list(run.found["services"].values())

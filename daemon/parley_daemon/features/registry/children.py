@@ -18,7 +18,7 @@ from parley_protocol.limits import LIMITS
 
 
 class ChildFailed(Exception):
-    pass
+    """A child gave no result. The message completes a sentence about what it was doing."""
 
 
 def projects_python(chosen: str | None, folder: Path, env: Mapping[str, str]) -> str:

@@ -30,6 +30,8 @@ class Run:
 
 
 class BaseCollector(ABC):
+    """One stage of a collection. It reads the inputs and what earlier stages found, and reports problems."""
+
     name: ClassVar[str]
 
     def __init__(self, run: Run) -> None:

@@ -28,7 +28,9 @@ def json_of(source: Source) -> Any:
 
 def lines_of(source: Source, names: Iterable[object], after: str = "") -> Iterator[int]:
     """Where each name is next quoted: as a key, or as the value of the key `after`. Else, the line before."""
-    text, position, line = source.text(), 0, 1
+    text = source.text()
+    position = 0
+    line = 1
     lead = re.compile(rf"""{after}["']\s*:\s*["']$""" if after else '"$')
     for name in names:
         for spelling in (json.dumps(name, ensure_ascii=False)[1:-1], json.dumps(name)[1:-1]):
@@ -37,6 +39,7 @@ def lines_of(source: Source, names: Iterable[object], after: str = "") -> Iterat
                 if text.startswith(('"', "'"), at + len(spelling)) and lead.search(text, max(at - 40, 0), at):
                     break
             if at > position:
-                line, position = line + text.count("\n", position, at), at
+                line = line + text.count("\n", position, at)
+                position = at
                 break
         yield line

@@ -17,7 +17,7 @@ Problem = tuple[str, Severity]
 
 
 class Comparison:
-    """What loses a caller's data, or can never work, is an error. What a conversion may bridge is a warning."""
+    """Compares two schemas. What loses data or can never work is an error; what may convert is a warning."""
 
     def __init__(self, accepts: Schema, is_a: Callable[[str, str], bool]) -> None:
         self._root = accepts
@@ -52,7 +52,8 @@ class Comparison:
             yield from self._of_object(published, place, fitting)
 
     def _of_object(self, published: Schema, place: str, options: list[Schema]) -> Iterator[Problem]:
-        named, titles = published.get("baseModel"), " | ".join(map(_title, options))
+        named = published.get("baseModel")
+        titles = " | ".join(map(_title, options))
         if isinstance(named, str) and not any("properties" not in o or self._is_a(named, o["title"]) for o in options):
             yield f"the model of {place} is {named}, but the signature has {titles}", "error"
             return

@@ -29,7 +29,7 @@ _ALIAS_GENERATORS: dict[str, Callable[[str], str]] = {
 
 
 class Field(NamedTuple):
-    """`options` has the keywords of `Field()` that can be known. A converted field may take any value."""
+    """A model's field. `options` has the known keywords of `Field()`. A converted field may take any value."""
 
     module: Module
     annotation: ast.expr
@@ -40,10 +40,11 @@ class Field(NamedTuple):
 
 
 class ModelSource:
-    """`is_plain` is false where only running the model would tell which keys it takes."""
+    """A model as its source gives it. `is_plain` is false where only running it would tell which keys it takes."""
 
     def __init__(self, index: Index, model: Definition) -> None:
-        self._index, self._evaluator = index, Evaluator(index)
+        self._index = index
+        self._evaluator = Evaluator(index)
         lineage = index.lineage(model)
         classes = [each for each in reversed(lineage) if not isinstance(each, str)]
         self.is_plain = all(last_name(each) in _KNOWN_BASES for each in lineage if isinstance(each, str))
@@ -93,7 +94,9 @@ class ModelSource:
 
     def _field(self, name: str, module: Module, node: ast.AnnAssign) -> Field:
         extras = list(self._extras(module, node.annotation))
-        default, given, options = _unless_ellipsis(node.value), set[str | None](), dict[str, Any]()
+        default = _unless_ellipsis(node.value)
+        given = set[str | None]()
+        options = dict[str, Any]()
         for owner, call in (*extras, (module, node.value)):
             if isinstance(call, ast.Call) and last_name(self._index.resolve(owner, call.func)) == "Field":
                 given.update(keyword.arg for keyword in call.keywords if _unless_ellipsis(keyword.value))

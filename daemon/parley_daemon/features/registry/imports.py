@@ -11,7 +11,7 @@ _DEFINITIONS = (ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)
 
 
 class Imports(NamedTuple):
-    """`names` has the name to import each module by, and `folders` what must be on the path for that."""
+    """The name to import each module by, and the folders that must be on the path for that."""
 
     names: dict[str, str]
     folders: list[str]

@@ -16,10 +16,12 @@ _MOST_STARS = 4
 
 
 class Module:
-    """`name` is relative to the scanned folder. `stem` is its path as an import sees it, with no `__init__.py`."""
+    """One parsed file. `name` is relative to the scanned folder, and `stem` is its path as an import sees it."""
 
     def __init__(self, name: str, path: str, tree: ast.Module) -> None:
-        self.name, self.path, self.stem = name, path, _stem(path)
+        self.name = name
+        self.path = path
+        self.stem = _stem(path)
         self.statements = list(_top_level(tree.body))
 
     @cached_property
@@ -52,6 +54,8 @@ class Module:
 
 
 class Definition(NamedTuple):
+    """A syntax node that defines a name, and the module that it is in."""
+
     module: Module
     node: ast.AST
 
@@ -65,6 +69,8 @@ class Definition(NamedTuple):
 
 
 class Index:
+    """All of a project's modules, parsed, with their names resolved on request."""
+
     def __init__(self, ctx: CollectorContext, sources: dict[str, Source]) -> None:
         self.root = str(ctx.scan_dir or ctx.tools_path.parent)
         self.modules: dict[str, Module] = {}

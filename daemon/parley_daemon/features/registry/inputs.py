@@ -15,6 +15,8 @@ DEFAULT_SKIP_PARTS = ("venv", "__pycache__", "node_modules", "backups", "tests",
 
 @dataclass(frozen=True)
 class CollectorContext:
+    """The inputs of one collection, with their paths resolved."""
+
     server_name: str
     tools_path: Path
     internal_args_path: Path | None = None
@@ -41,10 +43,12 @@ def locate(caller: Caller, path: str | Path) -> Path:
 
 def resolve(caller: Caller, request: RegistryParams) -> CollectorContext:
     profile = _profile(caller, request) if request.profile or request.editor_config else {}
-    name, tools = request.server_name or profile.get("server_name"), request.tools or profile.get("tools")
+    name = request.server_name or profile.get("server_name")
+    tools = request.tools or profile.get("tools")
     if not (name and tools):
         raise ParleyError.invalid_params("give a server name and a tools file, or a profile.")
-    tools_path, scan = locate(caller, tools), request.scan_dir or profile.get("scan_dir")
+    tools_path = locate(caller, tools)
+    scan = request.scan_dir or profile.get("scan_dir")
     scan_dir = locate(caller, scan) if scan else tools_path.parent
     if not scan_dir.is_dir():
         raise ParleyError.invalid_params(f"{scan_dir} is not a folder.")

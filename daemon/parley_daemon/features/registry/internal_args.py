@@ -15,7 +15,10 @@ _SHAPES = {"type": str, "description": str, "targetParam": str, "original_schema
 
 
 class InternalArgsCollector(BaseCollector):
-    """Gives `{tool: {argument: {definition, file, line}}}`."""
+    """Reads the internal arguments.
+
+    Gives `{tool: {argument: {definition, file, line}}}`.
+    """
 
     name = "internal_args"
 
@@ -65,7 +68,8 @@ def model_name_of(definition: dict[str, Any]) -> str | None:
 
 def value_of(definition: dict[str, Any]) -> Any:
     """The stored value, over the defaults in its schema. Editors write `{}` for none, whatever the type."""
-    schema, value = definition.get("original_schema") or {}, definition.get("value")
+    schema = definition.get("original_schema") or {}
+    value = definition.get("value")
     kinds = {str(each).lower() for each in (definition.get("type"), schema.get("type"))}
     is_unset = value == {} and ("default" in schema or not kinds.isdisjoint(_OTHER_TYPES))
     return _over_defaults(None if is_unset else value, schema)
@@ -74,7 +78,8 @@ def value_of(definition: dict[str, Any]) -> Any:
 def _over_defaults(value: Any, schema: Any) -> Any:
     if not isinstance(schema, dict):
         return value
-    value, properties = schema.get("default") if value is None else value, schema.get("properties")
+    value = schema.get("default") if value is None else value
+    properties = schema.get("properties")
     if not isinstance(properties, dict) or not isinstance(value, dict | None):
         return value
     defaults = {

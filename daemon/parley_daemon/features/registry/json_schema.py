@@ -41,7 +41,8 @@ class SchemaWriter:
         return self._with_definitions(self._type(module, node), self._referred)
 
     def _with_definitions(self, schema: Schema, referred: list[Definition]) -> Schema:
-        nested, waiting = dict[str, Schema](), list(referred)
+        nested = dict[str, Schema]()
+        waiting = list(referred)
         for cls in waiting:
             if self._key(cls) not in nested:
                 nested[self._key(cls)], more = self._write(cls)
@@ -66,7 +67,8 @@ class SchemaWriter:
         source = ModelSource(self._index, model)
         if self._accepted and not source.is_plain:
             return {}
-        properties, required = dict[str, Schema](), list[str]()
+        properties = dict[str, Schema]()
+        required = list[str]()
         for field in source.fields:
             names = field.accepted_names if self._accepted else field.accepted_names[:1]
             properties |= dict.fromkeys(names, self._field(field))
@@ -79,7 +81,8 @@ class SchemaWriter:
     def _field(self, field: Field) -> Schema:
         if self._accepted and field.is_converted:
             return {}
-        schema, options = self._type(field.module, field.annotation), field.options
+        schema = self._type(field.module, field.annotation)
+        options = field.options
         for each in schema.get("anyOf", [schema]):
             if each.get("type") != "null":
                 unit = "Items" if each.get("type") == "array" else "Length"

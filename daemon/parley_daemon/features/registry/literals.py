@@ -20,10 +20,12 @@ _MOST_STEPS = 2_000_000  # constants that refer to each other could double at ev
 
 
 class NotLiteral(Unreadable):
-    pass
+    """An expression whose value only running the code would give."""
 
 
 class Evaluator:
+    """Works out literals, and names that stand for them, within a bounded number of steps."""
+
     def __init__(self, index: Index, on_json_word: Callable[[int], None] = lambda _line: None) -> None:
         self._index = index
         self._on_json_word = on_json_word
@@ -48,7 +50,8 @@ class Evaluator:
             case ast.UnaryOp(op=ast.USub(), operand=ast.Constant(value=int() | float()) as number):
                 return -self.value(module, number)
             case ast.BinOp(op=sign, left=left, right=right) if type(sign) in _ARITHMETIC:
-                one, other = self.value(module, left), self.value(module, right)
+                one = self.value(module, left)
+                other = self.value(module, right)
                 are_numbers = all(isinstance(each, (int, float)) and abs(each) < 1e15 for each in (one, other))
                 if are_numbers or (isinstance(sign, ast.Add) and type(one) is type(other) in (str, list)):
                     return _ARITHMETIC[type(sign)](one, other)

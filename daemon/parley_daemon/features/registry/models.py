@@ -12,13 +12,19 @@ from parley_daemon.features.registry.json_schema import SchemaWriter
 
 
 class PydanticModelsCollector(BaseCollector):
-    """Gives `{"module:Class": {...}}` for the models in the types files, and for any that something refers to."""
+    """Reads the models.
+
+    Gives `{"module:Class": {...}}` for the models in the types files, and for any that something refers to.
+    """
 
     name = "models"
 
     def collect(self, ctx: CollectorContext) -> Metadata:
-        index, found, files = self.run.index, self.run.found, set(map(str, ctx.types_files))
-        self._published, self._accepted = SchemaWriter(index, accepted=False), SchemaWriter(index, accepted=True)
+        index = self.run.index
+        found = self.run.found
+        files = set(map(str, ctx.types_files))
+        self._published = SchemaWriter(index, accepted=False)
+        self._accepted = SchemaWriter(index, accepted=True)
         parameters = [each for function in found["services"].values() for each in function["parameters"].values()]
         keys = {key for each in parameters for key in (*each["models"], each.get("item_model"))}
         names = {name for tool in found["tools"].values() for name in _named_models(tool["definition"])}

@@ -10,7 +10,8 @@ _MUTATORS = {"append", "extend", "insert", "remove", "pop", "update", "setdefaul
 
 def mutations(module: Module, name: str) -> Iterator[tuple[str, int]]:
     """Each change to `name`, or to a constant that its value is made of: that one's name, and the line."""
-    parts, read = _made_of(module, name), set[str]()
+    parts = _made_of(module, name)
+    read = set[str]()
     for statement in module.statements:
         values = assigned(statement)
         read.update(*map(_names_in, values.values()))
@@ -19,7 +20,8 @@ def mutations(module: Module, name: str) -> Iterator[tuple[str, int]]:
 
 
 def _made_of(module: Module, name: str) -> set[str]:
-    parts, waiting = set[str](), {name}
+    parts = set[str]()
+    waiting = {name}
     while waiting:
         parts.add(part := waiting.pop())
         if isinstance(value := module.names.get(part), ast.expr):

@@ -22,6 +22,8 @@ DEFINED = re.compile(r"\b(?:def|class) +(\w+)")
 
 
 class Probe:
+    """One import of the project, and the description of it that is built up in `result`."""
+
     def __init__(self, request: dict[str, Any]) -> None:
         self.request = request
         self.names = {path: name for name, (_, path) in request["modules"].items()}
@@ -37,7 +39,8 @@ class Probe:
             self.result["failures"].append({"file": path, "line": (lines or [1])[-1], "message": message})
 
     def run(self) -> None:
-        tools_path, wanted = self.request["tools"], set(self.request["wanted"])
+        tools_path = self.request["tools"]
+        wanted = set(self.request["wanted"])
         if tools_path.endswith(".py"):
             with self.importing(tools_path):
                 self.result["tools"] = json.loads(json.dumps(self.run_file(tools_path)["MCP_TOOLS"], allow_nan=False))
@@ -157,6 +160,8 @@ def decorator_of(function: Any) -> dict[str, Any] | None:
 if __name__ == "__main__":
     request_path, result_path = map(Path, sys.argv[1:3])
     probe = Probe(json.loads(request_path.read_text("utf-8")))
-    sys.path[:0], sys.dont_write_bytecode, sys.argv = probe.request["path"], True, sys.argv[:1]
+    sys.path[:0] = probe.request["path"]
+    sys.dont_write_bytecode = True
+    sys.argv = sys.argv[:1]
     probe.run()
     result_path.write_text(json.dumps(probe.result), "utf-8")

@@ -94,7 +94,8 @@ def _run_collectors(ctx: CollectorContext, run: Run, probed: dict[str, Any] | No
     for kind in (InternalArgsCollector, ServiceScannerCollector, PydanticModelsCollector, ToolAnalyzerCollector):
         collector = kind(run)
         # An import does not show everything either, such as a decorator that leaves no trace.
-        read, live = collector.collect_with_fallback(ctx), imported.get(collector.name, {})
+        read = collector.collect_with_fallback(ctx)
+        live = imported.get(collector.name, {})
         run.found[collector.name] = collector.merge(live, read) if run.prefers_imported else collector.merge(read, live)
         collector.validate(run.found[collector.name])
 

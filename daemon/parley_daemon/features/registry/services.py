@@ -15,13 +15,18 @@ from parley_daemon.features.registry.literals import Evaluator
 
 
 class ServiceScannerCollector(BaseCollector):
-    """Gives `{"module:Class.method": {...}}`. A method is listed under each class that has or inherits it."""
+    """Reads the services.
+
+    Gives `{"module:Class.method": {...}}`. A method is listed under each class that has or inherits it.
+    """
 
     name = "services"
 
     def collect(self, ctx: CollectorContext) -> Metadata:
-        index, wanted = self.run.index, wanted_names(self.run.found["tools"])
-        self._evaluator, named = Evaluator(index), set(map(str, ctx.types_files))
+        index = self.run.index
+        wanted = wanted_names(self.run.found["tools"])
+        self._evaluator = Evaluator(index)
+        named = set(map(str, ctx.types_files))
         self._schemas = SchemaWriter(index, accepted=True)
         for error in index.unreadable:
             if error.path != str(ctx.tools_path):
@@ -100,7 +105,11 @@ class ServiceScannerCollector(BaseCollector):
 
     def _annotation(self, module: Module, node: ast.expr | None) -> Metadata:
         """`type` is the kinds of value allowed besides models, and `models` the keys of those."""
-        index, kinds, models, items, foreign = self.run.index, [], [], [], []
+        index = self.run.index
+        kinds = []
+        models = []
+        items = []
+        foreign = []
         for each in alternatives(index, module, node):
             if each.definition and is_model(index, each.definition):
                 models.append(each.definition.key)

@@ -27,7 +27,8 @@ class Unreadable(Exception):
 
     def __init__(self, path: object, line: int, cause: str) -> None:
         super().__init__(cause)
-        self.path, self.line = str(path), line
+        self.path = str(path)
+        self.line = line
 
 
 class Source:
@@ -92,12 +93,14 @@ class Sources:
         """Every input as it is now, and how many of them are new versions."""
         named = (ctx.tools_path, ctx.internal_args_path, *ctx.types_files)
         paths = [*(_python_files(ctx.scan_dir, ctx.skip_parts) if ctx.scan_dir else ()), *map(str, filter(None, named))]
-        before, self._entries = self._entries, {path: self._look(path) for path in paths}
+        before = self._entries
+        self._entries = {path: self._look(path) for path in paths}
         sources = {path: entry.source for path, entry in self._entries.items()}
         return sources, sum(s.exists and (p not in before or before[p].source is not s) for p, s in sources.items())
 
     def _look(self, path: str) -> _Entry:
-        known, stamp = self._entries.get(path), None
+        known = self._entries.get(path)
+        stamp = None
         try:
             status = os.stat(path)  # noqa: PTH116 - thousands of times a call
             stamp = status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino

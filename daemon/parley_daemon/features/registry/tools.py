@@ -17,7 +17,10 @@ _NAME = "MCP_TOOLS"
 
 
 class ToolDefinitionsCollector(BaseCollector):
-    """Gives `{name: {definition, file, line}}`, in the file's order."""
+    """Reads the tool definitions.
+
+    Gives `{name: {definition, file, line}}`, in the file's order.
+    """
 
     name = "tools"
 
@@ -58,7 +61,8 @@ class ToolDefinitionsCollector(BaseCollector):
             message = "`true`, `false` or `null` is read as in JSON; Python itself would stop here"
             self.report({"file": source.path, "line": line}, message, "warning")
 
-        module, evaluator = Module("", source.path, source.tree), Evaluator(self.run.index, on_json_word)
+        module = Module("", source.path, source.tree)
+        evaluator = Evaluator(self.run.index, on_json_word)
         value = module.names.get(_NAME)
         if not isinstance(value, ast.expr):
             if quiet:
@@ -90,7 +94,9 @@ def located(source: Source, definitions: Any) -> Iterator[tuple[Any, int]]:
 
 
 def _fault(tool: dict[str, Any]) -> str | None:
-    schema, service, handler = tool.get("inputSchema", {}), tool.get("mcp_service"), tool.get("handler") or {}
+    schema = tool.get("inputSchema", {})
+    service = tool.get("mcp_service")
+    handler = tool.get("handler") or {}
     meant_as_input = (key for key in tool if closest(key, ["inputschema", "outputschema"]) == "inputschema")
     if "inputSchema" not in tool and (misspelt := next(meant_as_input, None)):
         return f"it has `{misspelt}`, where `inputSchema` belongs"

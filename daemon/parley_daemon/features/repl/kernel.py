@@ -39,7 +39,8 @@ class Capture:
     def take(self) -> tuple[str, bool]:
         """All that was written before now, and whether it was cut."""
         self._read()
-        kept, self._kept = self._kept, bytearray()
+        kept = self._kept
+        self._kept = bytearray()
         return kept[:MOST_BYTES].decode(errors="replace"), len(kept) > MOST_BYTES
 
     def _read(self) -> None:
@@ -51,7 +52,8 @@ class Kernel:
     """A Python process that runs pieces of code, one at a time. It lives for the length of `running`."""
 
     def __init__(self) -> None:
-        self.stdout, self.stderr = Capture(), Capture()
+        self.stdout = Capture()
+        self.stderr = Capture()
         self._last_cwd: Path | None = None
 
     @contextlib.asynccontextmanager
@@ -79,7 +81,8 @@ class Kernel:
         move_to = str(cwd) if cwd and cwd != self._last_cwd else None  # else the code's own `os.chdir` stands
         self._last_cwd = cwd or self._last_cwd
         self._requests.write(json.dumps([code, move_to]).encode() + b"\n")
-        reply, exited = asyncio.create_task(self._replies.readline()), asyncio.create_task(self._child.wait())
+        reply = asyncio.create_task(self._replies.readline())
+        exited = asyncio.create_task(self._child.wait())
         try:
             endings: list[asyncio.Future[Any]] = [reply, exited, stop]
             await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)

@@ -62,7 +62,8 @@ class ReplService:
                 await session.end_kernel()
             kernel = session.kernel or await self._start(session, caller)
 
-            loop, started = asyncio.get_running_loop(), time.monotonic()
+            loop = asyncio.get_running_loop()
+            started = time.monotonic()
             stop: asyncio.Future[None] = loop.create_future()
             timer = loop.call_later(request.timeout, stop.cancel)
             on_start(stop.cancel)
@@ -71,13 +72,15 @@ class ReplService:
             finally:
                 timer.cancel()
             duration = time.monotonic() - started
-            (stdout, out_cut), (stderr, err_cut) = kernel.stdout.take(), kernel.stderr.take()
+            stdout, out_cut = kernel.stdout.take()
+            stderr, err_cut = kernel.stderr.take()
             if outcome is None:
                 notes.append(
                     f"{kernel.death or 'The Python worker would not be interrupted'}; its variables are gone.\n"
                 )
                 await session.end_kernel()
-        value, succeeded = (outcome or {}).get("value"), bool(outcome and outcome["success"])
+        value = (outcome or {}).get("value")
+        succeeded = bool(outcome and outcome["success"])
         return Execution(
             success=succeeded and not stop.done(),
             stdout=stdout,
@@ -101,7 +104,8 @@ class ReplService:
         await asyncio.gather(self._closing.join(), *(session.end_kernel() for session in self._open.values()))
 
     async def _start(self, session: _ReplSession, caller: Caller) -> Kernel:
-        env, wanted = child_environment(caller.env, {}, caller.depth + 1), self._settings.read().config.python
+        env = child_environment(caller.env, {}, caller.depth + 1)
+        wanted = self._settings.read().config.python
         python = sys.executable if wanted is None else find_program(wanted, env)
         if python is None:
             message = f"The interpreter {wanted!r} was not found."

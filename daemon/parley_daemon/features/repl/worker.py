@@ -47,12 +47,16 @@ def run(code: str, cwd: str | None, name: str, namespace: dict[str, Any], most: 
 
 
 def main(most: int) -> None:
-    requests, replies, own_pid = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(0), "wb"), os.getpid()
+    requests = os.fdopen(os.dup(0), "rb")
+    replies = os.fdopen(os.dup(0), "wb")
+    own_pid = os.getpid()
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # so that input() fails at once
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     sys.path.insert(0, "")  # only now: a project's json.py must not stand in for the imports above
-    sys.argv, theirs = [""], types.ModuleType("__main__")
-    ours, sys.modules["__main__"] = sys.modules["__main__"], theirs  # noqa: F841 - `ours` keeps this module alive
+    sys.argv = [""]
+    theirs = types.ModuleType("__main__")
+    _ours = sys.modules["__main__"]  # keeps this module alive
+    sys.modules["__main__"] = theirs
     for number, line in enumerate(requests, 1):
         code, cwd = json.loads(line)
         outcome = run(code, cwd, f"<code {number}>", vars(theirs), most)

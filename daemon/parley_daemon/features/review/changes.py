@@ -50,10 +50,15 @@ class Changes:
         if not head:
             raise _nothing("This repository has no commits yet.", "Make a first commit, then change something.")
         if base is None:
-            changes, span = cls(git, None), [head]
-            new, concealed = await git.files("--others"), await _concealed(git, filters)
+            changes = cls(git, None)
+            span = [head]
+            new = await git.files("--others")
+            concealed = await _concealed(git, filters)
         else:
-            changes, span, new, concealed = cls(git, head), [await _fork_point(git, base), head], [], {}
+            changes = cls(git, head)
+            span = [await _fork_point(git, base), head]
+            new = []
+            concealed = {}
         await asyncio.to_thread(changes._add_all, await changes._patches(span), new, concealed)
         return changes
 

@@ -42,7 +42,8 @@ class Checker:
                 finding.file = file
                 if lines := await asyncio.to_thread(source.find, finding.quote, near=claimed):
                     finding.line = claimed if claimed in lines else lines[0]
-                    finding.verified, finding.excerpt = True, source.excerpt(lines)
+                    finding.verified = True
+                    finding.excerpt = source.excerpt(lines)
                     return Placed(finding, lines)
                 break
         return Placed(finding, range(claimed, claimed + 1))

@@ -37,7 +37,8 @@ class Reading(NamedTuple):
 
 def read_findings(reply: str, agent: str) -> Reading:
     """Every list in the reply counts: a finding too many gets checked, and one too few goes unnoticed."""
-    reading, start = _read(reply, agent), _OBJECT.search(reply)
+    reading = _read(reply, agent)
+    start = _OBJECT.search(reply)
     if reading.whole or start is None:
         return reading
     # Once more without comments and trailing commas. A quotation mark in the prose before it would open a string.

@@ -15,7 +15,8 @@ def merge(findings: Iterable[Placed]) -> list[Finding]:
     """Of several about one thing, the most severe gives its words, and the others go under `also`."""
     groups: dict[tuple[str, bool], list[Placed]] = {}
     for new in sorted(findings, key=lambda each: _level(each.finding)):
-        finding, neighbours = new.finding, groups.setdefault((new.finding.file, new.finding.verified), [])
+        finding = new.finding
+        neighbours = groups.setdefault((new.finding.file, new.finding.verified), [])
         if same := [old.finding for old in neighbours if _is_same_thing(old, new)]:
             _join(max(same, key=lambda other: _likeness(other.title, finding.title)), finding)
         else:
@@ -32,7 +33,8 @@ def _join(kept: Finding, other: Finding) -> None:
 
 def _is_same_thing(old: Placed, new: Placed) -> bool:
     """Two agents that quote the same code, or much the same title close by. One agent's two points stay two."""
-    one, other = old.finding, new.finding
+    one = old.finding
+    other = new.finding
     distance = max(old.lines[0] - new.lines[-1], new.lines[0] - old.lines[-1], 0)
     if other.agents[0] in one.agents:
         return distance == 0 and one.title == other.title

@@ -27,7 +27,8 @@ If you find nothing, leave the list empty."""
 
 async def ask_reviewers(panel: PanelRun, review: Review, changes: Changes, agents: list[str], focus: str) -> None:
     """`review` is brought up to date with each reply, so one that is stopped keeps what had been found."""
-    checker, done = Checker(changes), dict[int, tuple[Reviewer, list[Placed]]]()
+    checker = Checker(changes)
+    done = dict[int, tuple[Reviewer, list[Placed]]]()
     files = [file for part in changes.parts for file in part]
 
     async def ask_one(number: int, agent: str, part: dict[str, str]) -> None:
@@ -53,7 +54,8 @@ async def ask_reviewers(panel: PanelRun, review: Review, changes: Changes, agent
 
 async def _ask(panel: PanelRun, agent: str, part: dict[str, str], focus: str) -> tuple[Reviewer, list[Finding]]:
     prompt = "\n\n".join(filter(None, (_TASK, focus and f"Look above all at: {focus}", "".join(part.values()))))
-    answer, files = await panel.ask(agent, prompt), list(part)
+    answer = await panel.ask(agent, prompt)
+    files = list(part)
     if answer.response is None:
         problem = answer.error, answer.error_type, answer.suggestion
         return Reviewer(agent, "failed", files, answer.job_id, answer.partial_text, *problem), []

@@ -12,7 +12,8 @@ from parley_protocol.limits import MIB
 
 
 def project_notes(cwd: Path, users_settings: Path) -> Iterator[str]:
-    folders, names = folders_to_root(cwd), _file_names(users_settings)
+    folders = folders_to_root(cwd)
+    names = _file_names(users_settings)
     for path in (folder / name for folder in reversed(folders) for name in names):
         # A link could otherwise send any file of the user's to the provider.
         real = Path(os.path.realpath(path))

@@ -37,6 +37,7 @@ _ACTIONS: dict[str | None, Action] = {
     **dict.fromkeys(_EDITING, "edit"),
 }
 _ENDINGS: dict[str | None, ToolStatus] = {"completed": "completed", "failed": "failed"}
+_QUOTED_PATTERN = re.compile(r"'(.+)'(?: (?:in|within) .*)?")
 _RETRY = re.compile(r"\[Retry \d+/\d+\]")  # gemini reports a failed attempt as a thought
 
 
@@ -139,6 +140,8 @@ class UpdateReader:
             known.target = known.paths[0]
         # gemini sends no arguments, and has the command or the pattern in the title. Others have the tool's name there.
         title = update.title if update.raw_input is None else None
+        if action == "search" and title and (quoted := _QUOTED_PATTERN.fullmatch(title)):
+            title = quoted[1]
         status = _ENDINGS.get(update.status)
         self._reply.add(ToolCall(update.tool_call_id, update.tool_name, action, known.target or title, status))
         return known.kind, known.paths
