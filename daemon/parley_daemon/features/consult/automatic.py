@@ -1,6 +1,9 @@
 """Consultations that nobody asked for: when one is due, and what it may send."""
 
+import asyncio
 import contextlib
+import os
+from collections.abc import AsyncIterator
 
 from parley_common.documents import read_text
 from parley_daemon.config.caller import Caller
@@ -9,12 +12,13 @@ from parley_daemon.features.consult import scanning
 from parley_daemon.features.consult.consultant import Consultant, WaitForJob
 from parley_daemon.features.consult.history import ConsultationHistory
 from parley_daemon.features.consult.masking import mask_keys
-from parley_daemon.system.workers import Workers
+from parley_daemon.system.workers import Worker, Workers
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.gemini import AutoConsultation, ConsultParams, Detection, ReplyParams
 from parley_protocol.limits import LIMITS
 
 _WORKER_SECONDS = 30
+_LONG_TEXT = 50_000
 _SENT_CHARACTERS = 20_000
 _QUERY = """\
 A coding agent is about to end its turn with the reply in the context, which shows: {patterns}.
@@ -32,6 +36,7 @@ class AutoConsultant:
         self._consultant = consultant
         self._history = history
         self._workers = workers
+        self._long_scans = asyncio.Semaphore(max((os.cpu_count() or 1) // 2, 1))
 
     async def detect(self, text: str) -> Detection:
         if len(text) > LIMITS.prompt_bytes:
@@ -40,14 +45,14 @@ class AutoConsultant:
         users = ""
         with contextlib.suppress(FileNotFoundError):
             users = read_text(self._patterns.read_bytes(), str(self._patterns))
-        async with self._workers.lease("scanning", keep_seconds=_WORKER_SECONDS) as worker:
+        async with self._worker_for(text) as worker:
             return await worker.call(scanning.detect, text, users, str(self._patterns))
 
     async def consult(self, caller: Caller, request: ReplyParams, wait_for_job: WaitForJob) -> AutoConsultation:
         config, _ = self._consultant.settings_for(caller, request.cwd)
         if caller.depth or not (config.enabled and config.auto_consult):
             return AutoConsultation([], skipped="auto-consult is off here")
-        async with self._workers.lease("scanning", keep_seconds=_WORKER_SECONDS) as worker:
+        async with self._worker_for(request.reply + request.question) as worker:
             reply = await worker.call(mask_keys, request.reply)
             question = await worker.call(mask_keys, request.question)
         found = (await self.detect(reply)).found_patterns
@@ -62,3 +67,10 @@ class AutoConsultant:
             _QUERY.format(patterns="; ".join(found)), context, comparison_mode=False, cwd=request.cwd
         )
         return AutoConsultation(found, await self._consultant.consult(caller, params, wait_for_job))
+
+    @contextlib.asynccontextmanager
+    async def _worker_for(self, text: str) -> AsyncIterator[Worker]:
+        """Long texts take turns on half of the cores. A short one waits for none of them."""
+        turn = self._long_scans if len(text) > _LONG_TEXT else contextlib.nullcontext()
+        async with turn, self._workers.lease("scanning", keep_seconds=_WORKER_SECONDS) as worker:
+            yield worker
