@@ -66,7 +66,7 @@ async def fill(world, count):
     """Through the daemon's own store, since running 100,000 jobs would take a quarter of an hour."""
     ids = []
     with contextlib.closing(Database(world.home.database)) as database:
-        store = JobStore(database)
+        store = JobStore(database, world.home.unsaved)
         for n in range(count):
             record = JobRecord.new("agent", "echo", world.project if n % 10 == 0 else world.root / str(n % 50))
             record.status = "completed"

@@ -9,7 +9,7 @@ from parley_protocol.limits import LIMITS
 
 async def execute_code(context: Context, arguments: Json) -> object:
     timeout = context.patience.allow(arguments.pop("timeout", None))
-    done = await context.workspace.client().execute_code(
+    done = await context.workspace.code_client.execute_code(
         **arguments, timeout=timeout, cwd=context.workspace.folder(None)
     )
     content: Json = msgspec.to_builtins(done)

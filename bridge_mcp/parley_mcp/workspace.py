@@ -3,6 +3,7 @@
 import contextlib
 import os
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 
 from parley import AsyncClient
@@ -43,6 +44,11 @@ class Workspace:
                 home=self._home.path, max_access=config.max_access, roots=roots, name="parley-mcp"
             )
         return self._clients[limits]
+
+    @cached_property
+    def code_client(self) -> AsyncClient:
+        """The variables of `execute_code` live as long as a session, so it keeps its first one."""
+        return self.client()
 
     def with_files(self, text: str, names: Sequence[str], cwd: Path | None) -> str:
         """Each must lie inside `cwd`, links resolved, and `cwd` where a model may work."""

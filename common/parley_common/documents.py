@@ -37,10 +37,11 @@ def read_text(data: bytes, source: str) -> str:
 
 
 def read_toml(data: bytes, source: str) -> dict[str, Any]:
-    import tomllib
+    """TOML 1.1, which codex reads and the standard library does not."""
+    import tomli
 
     try:
-        return tomllib.loads(read_text(data, source))
+        return tomli.loads(read_text(data, source))
     except (ValueError, RecursionError) as error:
         raise unreadable(source, str(error)) from None
 

@@ -31,6 +31,7 @@ class Home:
         self.lock = self.path / "parleyd.lock"
         self.log = self.path / "parleyd.log"
         self.runs = self.path / "run"
+        self.unsaved = self.path / "unsaved"
         self.cache = self.path / "cache"
         self.empty = self.path / "empty"
 

@@ -68,7 +68,7 @@ def test_no_color_is_honoured(world):
 def test_a_narrow_terminal_loses_no_text_and_no_job_id(world):
     screen = on_a_terminal(world, "ask", "-a", "echo", f"__init__.py\n\n|a|b|\n|-|-|\n|{'q' * 99}|c|", COLUMNS="60")
     assert "__init__.py" in screen
-    assert screen.count("q") == 99
+    assert screen.replace("queued", "").count("q") == 99  # the status line may have shown that word
     assert world.client().jobs().jobs[0].job_id in on_a_terminal(world, "jobs", COLUMNS="60")
 
 

@@ -58,3 +58,10 @@ def test_a_name_holds_in_one_repository_and_nowhere_else(world):
     transcript = heard(world, "gamma", cwd=world.project / "sub")
     assert "alpha" in transcript
     assert "beta" not in transcript
+
+
+def test_a_cancel_right_after_the_start_of_a_turn_is_never_missed(world):
+    client = world.client()
+    for _ in range(40):
+        job = client.start("!sleep 5\n!say late", agent="fake", conversation="talk", cwd=None)
+        assert client.cancel(job.job_id).status == "cancelled"

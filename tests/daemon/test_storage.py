@@ -131,3 +131,16 @@ def test_while_another_program_holds_the_lock_jobs_go_on_and_lose_nothing(world)
     assert world.outcome(talking).status == "completed"
     assert world.outcome(talking).text == "one\ntwo\n"
     assert world.outcome(doomed).status == "cancelled"
+
+
+def test_a_job_that_ends_under_a_lock_survives_a_crash_and_the_next_daemon_starts_under_it(world):
+    job_id = world.begin(f"!wait {world.root}/go\n!say the answer")
+    with contextlib.closing(sqlite3.connect(world.home.database, isolation_level=None)) as outsider:
+        outsider.execute("BEGIN IMMEDIATE")
+        (world.root / "go").touch()
+        assert world.outcome(job_id).status == "completed"
+        world.signal(signal.SIGKILL)
+        assert world.outcome(job_id).text == "the answer"
+    until(lambda: not list(world.home.unsaved.iterdir()))
+    world.signal()
+    assert world.outcome(job_id).status == "completed"

@@ -7,6 +7,8 @@ The reply is "pong" unless the newest prompt has markers:
     [[status CODE]]       fail every request with that HTTP status
     [[flaky CODE COUNT]]  fail only the first COUNT requests
     [[cut]]               end the reply as if the token limit was reached
+    [[end REASON COUNT]]  end the first COUNT replies (default: all) with that finish reason, after "FIRST-HALF ".
+                          "none" ends the stream with no reason, "drop" hangs up in it, and "error" sends an error.
     [[tool NAME JSON]]    call a tool; several run in order, then the reply is "tool said: ..."
 
 For the Responses API, NAME may be `namespace/name`, and a JSON string makes a free-form call.
@@ -16,14 +18,16 @@ import json
 import re
 import sys
 import threading
+import time
 import uuid
 from collections import Counter
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-MARKER = re.compile(r"\[\[(say|delay|status|flaky|cut|tool) ?(.*?)\]\](?!\])", re.S)
+MARKER = re.compile(r"\[\[(say|delay|status|flaky|cut|end|tool) ?(.*?)\]\](?!\])", re.S)
 TOKENS_IN = 12
 TOKENS_OUT = 3
+FIRST_HALF = "FIRST-HALF "
 ERROR_NAMES = {
     400: ("invalid_request_error", "INVALID_ARGUMENT"),
     401: ("authentication_error", "UNAUTHENTICATED"),
@@ -170,6 +174,30 @@ def gemini_events(turn, _model):
     return [{"candidates": [candidate], "usageMetadata": {**usage, "totalTokenCount": TOKENS_IN + TOKENS_OUT}}]
 
 
+def ended_by(reason, events):
+    """A whole reply of any of the APIs, with another ending."""
+    *start, last = events
+    is_broken = reason in ("none", "drop", "error")
+    error = {"type": "api_error", "code": 500, "status": "INTERNAL", "message": "stub error in the stream"}
+    if "candidates" in last:
+        last["candidates"][0]["finishReason"] = reason
+        if is_broken:
+            del last["candidates"][0]["finishReason"]
+        return [last, {"error": error}] if reason == "error" else [last]
+    if "choices" in last:
+        last["choices"][0]["finish_reason"] = reason
+        return [*start, {"error": error}] if reason == "error" else start if is_broken else events
+    if last["type"] == "message_stop":
+        start[-1]["delta"]["stop_reason"] = reason
+        return (
+            [*start[:3], {"type": "error", "error": error}] if reason == "error" else start[:3] if is_broken else events
+        )
+    if reason == "error":
+        return [*start, {"type": "response.failed", "response": {"error": {**error, "code": "server_error"}}}]
+    last["response"]["incomplete_details"] = {"reason": reason}
+    return start if is_broken else [*start, {**last, "type": "response.incomplete"}]
+
+
 STREAMS = {
     "messages": anthropic_events,
     "responses": responses_events,
@@ -201,6 +229,7 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
+        self.body = body
         self.server.requests.append(body)
         endpoint = re.split("[/:]", self.path.partition("?")[0])[-1]
         if endpoint in ("count_tokens", "countTokens"):
@@ -222,21 +251,37 @@ class Handler(BaseHTTPRequestHandler):
             return
         self.server.closing.wait(float(turn.markers.get("delay", 0)))
         events = make_events(turn, model)
+        reason = self.odd_ending(turn)
+        if reason:
+            events = ended_by(reason, make_events(Turn(f"[[say {FIRST_HALF}]]"), model))
         lines = [(f"event: {e['type']}\n" if "type" in e else "") + f"data: {json.dumps(e)}\n\n" for e in events]
-        self.send(200, "".join(lines) + ("data: [DONE]\n\n" if make_events is chat_events else ""), "text/event-stream")
+        if make_events is chat_events and reason not in ("none", "drop"):
+            lines.append("data: [DONE]\n\n")
+        self.send(200, "".join(lines), "text/event-stream", missing_bytes=100 if reason == "drop" else 0)
+
+    def odd_ending(self, turn):
+        """It holds for the whole conversation, so also when a CLI asks the model to go on."""
+        found = re.search(r"\[\[end (\w+) ?(\d*)\]\]", json.dumps(self.body))
+        if found is None or turn.call:
+            return None
+        self.server.attempts[found[0]] += 1
+        return found[1] if not found[2] or self.server.attempts[found[0]] <= int(found[2]) else None
 
     def fail(self, status):
         kind, name = ERROR_NAMES.get(status, ("api_error", "INTERNAL"))
         error = {"type": kind, "code": status, "status": name, "message": f"stub error {status}"}
         self.send(status, json.dumps({"type": "error", "error": error}))
 
-    def send(self, status, text, content_type="application/json"):
+    def send(self, status, text, content_type="application/json", missing_bytes=0):
         data = text.encode()
         self.send_response(status)
         self.send_header("Content-Type", content_type)
-        self.send_header("Content-Length", str(len(data)))
+        self.send_header("Content-Length", str(len(data) + missing_bytes))
         self.end_headers()
         self.wfile.write(data)
+        if missing_bytes:
+            time.sleep(0.2)  # or the reset could overtake the text
+            self.close_connection = True
 
     def log_message(self, *args):
         pass

@@ -1,13 +1,15 @@
 """The client for asyncio programs."""
 
 import asyncio
+import time
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, Self, Unpack
 
+import msgspec
 from msgspec.structs import replace
 
-from parley.link import Link, OnProgress
+from parley.link import Disconnected, Link, OnProgress
 from parley.options import (
     AskPanelOptions,
     Folder,
@@ -19,11 +21,13 @@ from parley.options import (
     registry_params,
     run_params,
 )
+from parley.resuming import JobTracker, answer_of, consultation_of, raise_if_failed
 from parley.startup import is_older, join, make_hello
 from parley_common.home import Home
 from parley_protocol import methods
 from parley_protocol.agents import AgentList, Answer, ListParams
 from parley_protocol.code import CodeParams, Execution
+from parley_protocol.daemon import NoParams
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.gemini import (
     AutoConsult,
@@ -90,15 +94,18 @@ class AsyncClient:
 
     async def call(self, method: str, params: Mapping[str, Any] | None = None) -> Any:
         """Any method of the protocol, with plain JSON values in and out."""
-        link, _ = await self._join()
-        return await link.call(method, dict(params or {}))
+        return await self._send(method, dict(params or {}), None)
 
     async def agents(self, *, check_auth: bool = False) -> AgentList:
         return await self._request(methods.AGENTS_LIST, ListParams(check_auth))
 
     async def ask(self, prompt: str, *, on_progress: OnProgress | None = None, **options: Unpack[RunOptions]) -> Answer:
         """Runs a job and waits for its answer. Cancelling the call cancels the job; losing the connection does not."""
-        return await self._request(methods.AGENTS_RUN, run_params(prompt, options), on_progress)
+        tracker = JobTracker(on_progress)
+        try:
+            return await self._request(methods.AGENTS_RUN, run_params(prompt, options), tracker)
+        except Disconnected as lost:
+            return answer_of(await self._collect(tracker, lost))
 
     async def start(self, prompt: str, **options: Unpack[RunOptions]) -> Job:
         """Starts a job, and returns at once."""
@@ -116,16 +123,16 @@ class AsyncClient:
         on_progress: OnProgress | None = None,
     ) -> JobPage:
         """A job's state and a page of its text, after waiting up to `wait` seconds for it to end."""
-        return await self._request(
-            methods.JOBS_GET, GetParams(job_id, wait, offset, limit, with_prompt, with_remarks), on_progress
-        )
+        params = GetParams(job_id, wait, offset, limit, with_prompt, with_remarks)
+        return await self._request_again_if_dropped(methods.JOBS_GET, params, on_progress and JobTracker(on_progress))
 
     async def jobs(self, *, cwd: Folder | None = None, limit: int = 20, before: str | None = None) -> JobList:
         return await self._request(methods.JOBS_LIST, JobListParams(folder_or_none(cwd), limit, before))
 
     async def watch(self, job_id: str, on_progress: OnProgress) -> Job:
         """Hands all that the agent says to `on_progress`, from the start, and returns when the job has ended."""
-        return await self._request(methods.JOBS_WATCH, JobParams(job_id), on_progress)
+        tracker = JobTracker(on_progress)
+        return await self._request_again_if_dropped(methods.JOBS_WATCH, JobParams(job_id), tracker)
 
     async def events(self, job_id: str, *, after: int = 0, limit: int = 1000) -> EventPage:
         """A page of a job's trail: what its agent read, searched, ran and edited."""
@@ -145,7 +152,11 @@ class AsyncClient:
         on_progress: OnProgress | None = None,
     ) -> Consultation:
         params = ConsultParams(query, context, comparison_mode, force_consult, folder_or_none(cwd))
-        return await self._request(methods.GEMINI_CONSULT, params, on_progress)
+        tracker = JobTracker(on_progress)
+        try:
+            return await self._request(methods.GEMINI_CONSULT, params, tracker)
+        except Disconnected as lost:
+            return consultation_of(await self._collect(tracker, lost))
 
     async def ask_panel(self, prompt: str, **options: Unpack[AskPanelOptions]) -> PanelAnswers:
         """Asks several agents at once. An agent's failure is in the result, and is not raised."""
@@ -211,20 +222,71 @@ class AsyncClient:
             "agents": list(options.get("agents", ())),
             "cwd": folder_or_none(options.get("cwd", ".")),
         }
-        return await self._request(method, method.params(**own, **shared), on_progress)
+        tracker = JobTracker(on_progress)
+        try:
+            return await self._request(method, method.params(**own, **shared), tracker)
+        except Disconnected as lost:
+            job = await self._collect(tracker, lost)
+        if job.error_type != "execution":
+            raise_if_failed(job)
+        result: R = getattr(await self.panel(job.job_id), job.kind)
+        return result
 
     async def _request(self, method: Method[P, R], params: P, on_progress: OnProgress | None = None) -> R:
+        return msgspec.convert(await self._send(method.name, params, on_progress), method.result)
+
+    async def _send(self, method: str, params: object, on_progress: OnProgress | None) -> Any:
         link, hello = await self._join()
         try:
-            return await link.request(method, params, on_progress)
+            return await link.call(method, params, on_progress)
         except ParleyError as error:
             if error.data.get("stopping") and self._autostart:  # it was not accepted, so this runs nothing twice
                 await link.closed.wait()
-                return await (await self._join())[0].request(method, params, on_progress)
+                return await (await self._join())[0].call(method, params, on_progress)
             if error.code in (Code.METHOD_NOT_FOUND, Code.INVALID_PARAMS) and is_older(hello.server.version):
                 cure = f"The daemon is older ({hello.server.version}). Run `parley daemon stop` once its jobs are done."
                 error.data.setdefault("suggestion", cure)
             raise
+
+    async def _request_again_if_dropped(self, method: Method[P, R], params: P, tracker: JobTracker | None) -> R:
+        """Only for a method that changes nothing."""
+        while True:
+            try:
+                return await self._request(method, params, tracker)
+            except Disconnected as lost:
+                if not await self._was_dropped(lost):
+                    raise
+                if tracker:
+                    tracker.rewind()
+
+    async def _was_dropped(self, lost: Disconnected) -> bool:
+        """Whether the daemon that closed the connection is still there."""
+        link = await Link.open(self._home)
+        if link is None:
+            return False
+        try:
+            status = await link.request(methods.DAEMON_STATUS, NoParams())
+        except Disconnected:
+            return False
+        finally:
+            await link.close()
+        return status.uptime > time.monotonic() - lost.connected_at
+
+    async def _collect(self, tracker: JobTracker, lost: Disconnected) -> JobPage:
+        """The job of a call that lost its connection, once it has ended, with all its text. Nothing is run again."""
+        if tracker.job_id is None or not await self._was_dropped(lost):
+            raise lost
+        try:
+            while not (job := await self.job(tracker.job_id, wait=3600, on_progress=tracker)).ended:
+                pass
+        except asyncio.CancelledError:
+            await self.cancel(tracker.job_id)
+            raise
+        while job.next_offset is not None:
+            more = await self.job(job.job_id, offset=job.next_offset)
+            job.text += more.text
+            job.next_offset = more.next_offset
+        return job
 
     async def _join(self) -> tuple[Link, ServerHello]:
         async with self._connecting:

@@ -3,6 +3,9 @@
 import asyncio
 import itertools
 import os
+import socket
+import sys
+import time
 from collections.abc import Callable
 from typing import Any, cast
 
@@ -24,6 +27,9 @@ OnProgress = Callable[[Progress], None]
 class Disconnected(ParleyError):
     """The daemon went away. A request that was under way is not sent again: it may have been acted on."""
 
+    connected_at = 0.0
+    """When the lost connection was made, by `time.monotonic`."""
+
 
 class Link(asyncio.Protocol):
     """One connection to the daemon. Many requests may be under way on it at once."""
@@ -33,6 +39,7 @@ class Link(asyncio.Protocol):
         self._ids = itertools.count(1)
         self._waiting: dict[RequestId, tuple[asyncio.Future[Any], OnProgress | None]] = {}
         self._state = State.NEW
+        self._connected_at = 0.0
         self.closed = asyncio.Event()
 
     @classmethod
@@ -52,6 +59,7 @@ class Link(asyncio.Protocol):
         greeted = advance(self._state, Step.HELLO)
         reply = await self.request(INITIALIZE, hello)
         await self.request(READY, Ready(reply.session_id))
+        self._connected_at = time.monotonic()
         self._state = advance(greeted, Step.READY)
         return reply
 
@@ -78,6 +86,14 @@ class Link(asyncio.Protocol):
     def is_open(self) -> bool:
         return not self._transport.is_closing()
 
+    @property
+    def daemon_pid(self) -> int:
+        """0 where the system does not say."""
+        if sys.platform != "linux":
+            return 0
+        credentials = self._transport.get_extra_info("socket").getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
+        return int.from_bytes(credentials[:4], sys.byteorder)
+
     async def close(self) -> None:
         self._transport.close()
         await self.closed.wait()
@@ -93,7 +109,7 @@ class Link(asyncio.Protocol):
                 self._receive(codec.decode(frame))
 
     def connection_lost(self, exc: Exception | None) -> None:
-        self._fail_all(_disconnected())
+        self._fail_all(self._disconnected())
         self.closed.set()
 
     def _send(self, message: object) -> None:
@@ -102,7 +118,7 @@ class Link(asyncio.Protocol):
             text = f"The request is larger than {LIMITS.message_bytes:,} bytes."
             raise ParleyError.failure(Code.TOO_LARGE, text, "Send less.", limit="message_bytes")
         if not self.is_open:
-            raise _disconnected()
+            raise self._disconnected()
         self._transport.write(self._framer.frame(data))
 
     def _receive(self, message: dict[str, Any]) -> None:
@@ -132,7 +148,8 @@ class Link(asyncio.Protocol):
         for request_id in self._waiting:
             self._fail(request_id, error)
 
-
-def _disconnected() -> Disconnected:
-    cure = "`parley jobs` shows what became of the job, and `parley daemon logs` may show why."
-    return Disconnected.failure(Code.INTERRUPTED, "The connection to the daemon was lost.", cure)
+    def _disconnected(self) -> Disconnected:
+        cure = "`parley jobs` shows what became of the job, and `parley daemon logs` may show why."
+        error = Disconnected.failure(Code.INTERRUPTED, "The connection to the daemon was lost.", cure)
+        error.connected_at = self._connected_at
+        return error

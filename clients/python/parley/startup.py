@@ -40,7 +40,7 @@ async def join(home: Home, hello: ClientHello, *, autostart: bool) -> tuple[Link
         try:
             async with asyncio.timeout(_HELLO_SECONDS):
                 reply = await link.shake_hands(hello)
-                if not (may_replace and is_older(reply.server.version) and await _dismiss_if_idle(link)):
+                if not (may_replace and _is_worth_replacing(link, reply) and await _dismiss_if_idle(link)):
                     return link, reply
             may_replace = False
         except Disconnected:
@@ -52,6 +52,12 @@ async def join(home: Home, hello: ClientHello, *, autostart: bool) -> tuple[Link
             break
     message = f"No daemon answers on {home.socket}."
     raise ParleyError.failure(Code.UNAVAILABLE, message, f"See `parley daemon logs`; {home.lock} has its process id.")
+
+
+def _is_worth_replacing(link: Link, hello: ServerHello) -> bool:
+    from parley.restrictions import is_more_restricted  # it needs a POSIX system, which `Home` has checked by now
+
+    return is_older(hello.server.version) or is_more_restricted(link.daemon_pid)
 
 
 def is_older(version: str) -> bool:

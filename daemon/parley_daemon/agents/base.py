@@ -13,8 +13,8 @@ from parley_daemon.agents.prompts import with_instructions, without_commands
 from parley_daemon.agents.readers import Fault, Reader
 from parley_daemon.agents.reply import Reply
 from parley_daemon.agents.turn import Launch, Turn
-from parley_daemon.system.environment import child_environment, find_program
-from parley_daemon.system.programs import path_with
+from parley_daemon.system.environment import child_environment
+from parley_daemon.system.programs import find_program, path_with
 from parley_protocol.agents import AgentConfig
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.handshake import Access
@@ -68,7 +68,7 @@ class Agent:
     login_check: ClassVar[tuple[str, ...]] = ()
     """Arguments with which it exits with 0 if it is logged in."""
     note: ClassVar[str] = ""
-    enforces_read_only: ClassVar[bool] = True
+    enforces_read_only: ClassVar[bool] = False
     only_when_named: ClassVar[bool] = False
     is_last_resort: ClassVar[bool] = False
     """Whether it is the default agent where no other is installed, though it is otherwise used only when named."""

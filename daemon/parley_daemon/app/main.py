@@ -7,6 +7,7 @@ import sys
 
 from parley_common.home import DEPTH_VARIABLE, OWNER_VARIABLE, Home
 from parley_daemon.app import lock
+from parley_daemon.system import inheritance
 from parley_protocol.errors import ParleyError
 from parley_protocol.release import VERSION
 
@@ -35,6 +36,8 @@ def _run(home: Home, *, detach: bool, on_demand: bool) -> None:
         if os.fork():
             os._exit(0)
         os.setsid()
+        inheritance.close_starters_descriptors()
+        inheritance.shed_starters_settings()
     for variable in (DEPTH_VARIABLE, OWNER_VARIABLE):
         os.environ.pop(variable, None)
     lock.prepare(home)

@@ -15,6 +15,7 @@ from parley_daemon.agents.health import HealthCheck
 from parley_daemon.agents.listing import AgentListing
 from parley_daemon.agents.runners.dispatch import Runners
 from parley_daemon.agents.versions import Versions
+from parley_daemon.app.home_watch import HomeWatch
 from parley_daemon.app.lifetime import Lifetime
 from parley_daemon.config.settings import SettingsFile
 from parley_daemon.features.consult.automatic import AutoConsultant
@@ -33,6 +34,7 @@ from parley_daemon.jobs.store import JobStore
 from parley_daemon.server.listener import Listener
 from parley_daemon.storage.database import Database
 from parley_daemon.system import reaper
+from parley_daemon.system.descriptors import fill_the_reserve
 from parley_daemon.system.files import remove_folder
 from parley_daemon.system.log import log
 from parley_daemon.system.workers import Workers
@@ -43,11 +45,12 @@ _THREADS = 64  # they wait for the disk, and a cancel must never queue behind ot
 
 async def serve(home: Home, *, on_demand: bool, on_listening: Callable[[], None]) -> None:
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS))
+    fill_the_reserve()
     settings = SettingsFile(home)
     lifetime = Lifetime(settings, on_demand=on_demand)
     async with contextlib.AsyncExitStack() as parts:
         database = parts.enter_context(contextlib.closing(Database(home.database)))
-        store = JobStore(database)
+        store = JobStore(database, home.unsaved)
         history = ConsultationHistory(store)
         await recover(home, store)
         history.recover()
@@ -78,7 +81,9 @@ async def serve(home: Home, *, on_demand: bool, on_listening: Callable[[], None]
         parts.push_async_callback(job_service.close)
         parts.callback(asyncio.create_task(expiry.run()).cancel)
 
+        watch = HomeWatch(home, runs, database, listener, lifetime.stop.set)
         rpc = listener.dispatcher
+        rpc.before_work = watch.check
         daemon.register(rpc, listener, lifetime.stop, job_service, runners.pool, repl, database.warnings)
         agents.register(
             rpc, job_service, listing, AgentEditor(home, settings), HealthCheck(home, settings, listing, runs)
@@ -90,6 +95,7 @@ async def serve(home: Home, *, on_demand: bool, on_listening: Callable[[], None]
         panels.register(rpc, job_service, panel_service, ReviewService(home, panel_service, runs))
 
         await parts.enter_async_context(listener.accepting(home.socket))
+        parts.callback(asyncio.create_task(watch.run()).cancel)
         log.info("parleyd %s listening, pid %d", VERSION, os.getpid())
         on_listening()
         await lifetime.wait_for_stop(

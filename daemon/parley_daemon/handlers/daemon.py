@@ -1,6 +1,7 @@
 """The methods that inspect and stop the daemon."""
 
 import asyncio
+import contextlib
 import os
 import time
 from typing import Any
@@ -13,6 +14,7 @@ from parley_daemon.server.dispatch import Dispatcher
 from parley_daemon.server.listener import Listener
 from parley_protocol import methods, openrpc
 from parley_protocol.daemon import DaemonStatus, NoParams, ShutdownParams, ShutdownResult
+from parley_protocol.errors import ParleyError
 from parley_protocol.release import VERSION
 from parley_protocol.versions import CAPABILITIES, PROTOCOLS
 
@@ -34,6 +36,8 @@ def register(
 
     @rpc.handles(methods.DAEMON_STATUS)
     async def status(_call: Call, _params: NoParams) -> DaemonStatus:
+        with contextlib.suppress(ParleyError):
+            rpc.before_work()  # so that `warnings` has anything that it finds
         return DaemonStatus(
             pid=os.getpid(),
             version=VERSION,

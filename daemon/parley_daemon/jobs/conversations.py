@@ -66,7 +66,7 @@ class Conversation:
             return None
         values = codec.encode(replace(state, session_id=None)), self._key
         update = "UPDATE conversations SET state = ? WHERE name = ?"
-        await self._store.database.write(lambda connection: connection.execute(update, values))
+        await self._store.database.submit(lambda connection: connection.execute(update, values))
         return CliSession(state.session_id, state.total_usage)
 
     def replaying(self, turn: Turn) -> Turn:
@@ -127,5 +127,5 @@ class Conversations:
     async def _load(self, key: str) -> _State | None:
         """On the writer's thread, so that it comes after the save of the turn before."""
         query = "SELECT state FROM conversations WHERE name = ?"
-        row = await self._store.database.write(lambda connection: connection.execute(query, (key,)).fetchone())
+        row = await self._store.database.submit(lambda connection: connection.execute(query, (key,)).fetchone())
         return None if row is None else msgspec.json.decode(row[0], type=_State)

@@ -123,6 +123,8 @@ class ActiveJob:
         await asyncio.sleep(0)  # whoever waits for the acceptance is told of a job that is still queued
 
     def start(self) -> None:
+        if self.error:
+            raise self.error
         self._started = time.monotonic()
         self.record.status = "running"
         self.record.started_at = now()
@@ -168,14 +170,14 @@ class ActiveJob:
                 await self._store.database.wait_unless_locked(self._saving)
 
     async def finish(self, error: ParleyError | None) -> None:
-        """Ends the job. Its waiters are told once that is stored, or at once while the database is locked."""
+        """Ends the job. Its waiters are told once that is stored, or set aside while the database is locked."""
         if self._heartbeat:
             self._heartbeat.cancel()
         self._flush()
         self._update_duration()
         self._record_outcome(error)
         try:
-            await self._store.database.wait_unless_locked(self._store.save(self._draft))
+            await self._store.save_end(self._draft)
         except ParleyError as storage_error:
             self._record_outcome(error or storage_error)
         log.info("%s %s %s", self.id, self.record.status, self.record.error_type or "")

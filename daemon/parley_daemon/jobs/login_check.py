@@ -17,7 +17,8 @@ async def can_log_in(jobs: JobService, caller: Caller, agent: str) -> bool | Non
     try:
         job = jobs.submit(JobRequest(caller, params))
         try:
-            await asyncio.wait_for(job.ended(), _SECONDS)  # the queue counts too
+            async with asyncio.timeout(_SECONDS):  # the queue counts too
+                await job.ended()
         finally:
             job.cancel()
         jobs.answer(job)

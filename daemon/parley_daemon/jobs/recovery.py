@@ -1,5 +1,6 @@
 """Settles what a daemon that was killed left behind. Nothing is run again."""
 
+import asyncio
 import contextlib
 from pathlib import Path
 
@@ -22,7 +23,8 @@ from parley_protocol.limits import LIMITS
 async def recover(home: Home, store: JobStore) -> None:
     leftovers = list(home.runs.iterdir())
     if leftovers:  # the reaper has most likely done this, unless it was killed too
-        await ProcessTree(home.runs).end(LIMITS.kill_seconds)
+        await asyncio.gather(*(ProcessTree(folder).end(LIMITS.kill_seconds) for folder in leftovers))
+    await store.recover_unsaved_ends()
     for record in store.unended():
         record.length = store.text_length(record.seq)
         job = ActiveJob(store, record)

@@ -5,15 +5,18 @@ Text is kept in chunks, so no answer need fit in memory. What a job has not had 
 """
 
 import asyncio
+import contextlib
 import itertools
 import sqlite3
 import time
+from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from parley_daemon.jobs.record import JobRecord
 from parley_daemon.storage.database import Database
+from parley_daemon.system.files import replace_file
 from parley_daemon.system.log import log
 from parley_protocol import codec
 from parley_protocol.errors import ParleyError
@@ -40,11 +43,19 @@ class JobDraft:
         self.is_in_database = False
 
 
+class _UnsavedEnd(msgspec.Struct):
+    record: JobRecord
+    chunks: dict[int, str]
+    events: dict[int, Event]
+
+
 class JobStore:
     """Saves jobs without waiting, and reads them as they are now."""
 
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, unsaved: Path) -> None:
+        """`unsaved` is the folder for the jobs that end while the database is locked."""
         self.database = database
+        self._unsaved = unsaved
         self._drafts: dict[int, JobDraft] = {}
         self._drafts_by_id: dict[str, JobDraft] = {}
         self._failed: set[JobDraft] = set()
@@ -95,6 +106,40 @@ class JobStore:
         write.add_done_callback(on_done)
         return write
 
+    async def save_end(self, draft: JobDraft) -> None:
+        """Returns once the end of a job would survive a crash: it is committed, or else in a file of its own."""
+        write = self.save(draft)
+        await self.database.wait_unless_locked(write)
+        if write.done() or not draft.is_in_database:
+            return
+        path = self._unsaved / f"{draft.record.job_id}.json"
+        data = codec.encode(_UnsavedEnd(draft.record, draft.chunks, draft.events))
+
+        def set_aside() -> None:
+            self._unsaved.mkdir(mode=0o700, exist_ok=True)
+            replace_file(path, data, mode=0o600)
+
+        def on_done(_write: object) -> None:
+            if not write.cancelled() and not write.exception():
+                path.unlink(missing_ok=True)
+
+        with contextlib.suppress(OSError):
+            await asyncio.to_thread(set_aside)
+        write.add_done_callback(on_done)
+
+    async def recover_unsaved_ends(self) -> None:
+        """Commits what `save_end` had to set aside before the last daemon stopped."""
+        for path in sorted(self._unsaved.glob("job_*.json")):
+            with contextlib.suppress(OSError, msgspec.MsgspecError, ParleyError):
+                end = msgspec.json.decode(path.read_bytes(), type=_UnsavedEnd)
+                if self.find(end.record.job_id).seq == end.record.seq:
+                    draft = self.open(end.record)
+                    draft.chunks = end.chunks
+                    draft.events = end.events
+                    await self.save_end(draft)
+            if path.stem not in self._drafts_by_id:
+                path.unlink(missing_ok=True)
+
     def retry_failed_saves(self) -> None:
         """A job that ended on a full disk stays in memory, so that clients still learn how it ended."""
         while self._failed:
@@ -116,7 +161,7 @@ class JobStore:
         return self._select("cwd = ? AND seq < ? ORDER BY seq DESC LIMIT ?", codec.repair(cwd), below, limit)
 
     def unended(self) -> list[JobRecord]:
-        return self._select("ended IS NULL")
+        return [record for record in self._select("ended IS NULL") if not record.ended]
 
     def by_number(self, seq: int) -> JobRecord | None:
         return next(iter(self._select("seq = ?", seq)), None)

@@ -42,7 +42,8 @@ class Connection(asyncio.Protocol):
         self._transport = cast(asyncio.Transport, transport)
         self._connections.add(self)
         self._deadline = self._loop.call_later(self._limits.handshake_seconds, self._check_handshake)
-        if (uid := _peer_uid(transport.get_extra_info("socket"))) != os.getuid():
+        self._session.peer_pid, uid = _peer(transport.get_extra_info("socket"))
+        if uid != os.getuid():
             log.warning("refused a connection from uid %d", uid)
             self._transport.abort()
 
@@ -141,9 +142,11 @@ class Connection(asyncio.Protocol):
         self._transport.abort()
 
 
-def _peer_uid(peer: socket.socket) -> int:
+def _peer(peer: socket.socket) -> tuple[int, int]:
+    """The client's pid and uid."""
     if sys.platform == "linux":
-        credentials = peer.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)  # struct ucred: pid, uid, gid
+        pid, uid, _gid = struct.unpack("iII", peer.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
     else:
-        credentials = peer.getsockopt(0, socket.LOCAL_PEERCRED, 76)  # struct xucred: version, uid, ...
-    return int(struct.unpack_from("II", credentials)[1])
+        _version, uid = struct.unpack_from("II", peer.getsockopt(0, socket.LOCAL_PEERCRED, 76))
+        pid = peer.getsockopt(0, 2)  # LOCAL_PEERPID
+    return pid, uid

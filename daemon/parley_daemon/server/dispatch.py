@@ -44,6 +44,8 @@ class Dispatcher:
     def __init__(self) -> None:
         self._methods: dict[str, Any] = {}
         self.last_message = time.monotonic()
+        self.before_work: Callable[[], None] = lambda: None
+        """Is called before each method of a capability, and may refuse it."""
 
     def handles(self, method: Method[P, R]) -> Callable[[Handler[P, R]], None]:
         """A decorator."""
@@ -60,6 +62,7 @@ class Dispatcher:
                 params = method.read_params(by_position, by_name)
                 if method.capability is None:
                     return Success(await handler(call, params))
+                self.before_work()
                 log.info("%s request=%.80r %s", session.id, request.id, method.name)
                 return Success(await _cancellable(call, handler(call, params)))
             except Exception as exception:

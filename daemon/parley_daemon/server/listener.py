@@ -2,12 +2,14 @@
 
 import asyncio
 import contextlib
+import socket
 from collections.abc import AsyncIterator
 from pathlib import Path
 
 from parley_daemon.server.call import Call
 from parley_daemon.server.connection import Connection
 from parley_daemon.server.dispatch import Dispatcher
+from parley_daemon.system.files import identity_of
 from parley_protocol import methods
 from parley_protocol.daemon import NoParams, Pong
 from parley_protocol.handshake import ClientHello, Ready, ServerHello
@@ -23,25 +25,44 @@ class Listener:
     def __init__(self, limits: Limits = LIMITS) -> None:
         self._limits = limits
         self.connections: set[Connection] = set()
+        self._server: asyncio.Server | None = None
+        self._bound: tuple[Path, object] | None = None
         self.dispatcher = Dispatcher()
         self.dispatcher.handles(methods.INITIALIZE)(_initialize)
         self.dispatcher.handles(methods.READY)(_ready)
         self.dispatcher.handles(methods.PING)(_ping)
         self.dispatcher.handles(methods.CANCEL_REQUEST)(_cancel_request)
 
+    async def listen(self, path: Path) -> None:
+        """Only the holder of the home's lock may call this, since it replaces whatever is at `path`."""
+        self.stop_listening()
+        path.unlink(missing_ok=True)
+        bound = socket.socket(socket.AF_UNIX)
+        bound.bind(str(path))
+        path.chmod(0o600)
+        self._bound = path, identity_of(path)
+        self._server = await asyncio.get_running_loop().create_unix_server(
+            lambda: Connection(self.dispatcher, self._limits, self.connections), sock=bound, backlog=512
+        )
+
+    @property
+    def is_reachable(self) -> bool:
+        """Whether the socket's file is still there, and is ours."""
+        return self._bound is not None and identity_of(self._bound[0]) == self._bound[1]
+
+    def stop_listening(self) -> None:
+        if self._bound and self.is_reachable:
+            self._bound[0].unlink(missing_ok=True)
+        if self._server:
+            self._server.close()
+
     @contextlib.asynccontextmanager
     async def accepting(self, path: Path) -> AsyncIterator[None]:
-        """Only the holder of the home's lock may call this, since it replaces whatever is at `path`."""
-        path.unlink(missing_ok=True)
-        server = await asyncio.get_running_loop().create_unix_server(
-            lambda: Connection(self.dispatcher, self._limits, self.connections), str(path), backlog=512
-        )
         try:
-            path.chmod(0o600)
+            await self.listen(path)
             yield
         finally:
-            server.close()
-            path.unlink(missing_ok=True)
+            self.stop_listening()
 
     async def hang_up(self) -> None:
         """Give each client a moment to take its last replies."""

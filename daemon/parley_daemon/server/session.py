@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from parley_daemon.config.caller import Caller
+from parley_daemon.system.environment import clients_environment
 from parley_daemon.system.log import log
 from parley_protocol.envelope import RequestId
 from parley_protocol.errors import Code, ParleyError
@@ -24,6 +25,7 @@ class Session:
     def __init__(self, limits: Limits, send: Callable[[object], Awaitable[None]]) -> None:
         self.id = f"sess_{secrets.token_hex(16)}"
         self.state = State.NEW
+        self.peer_pid = 0
         self.agreement = Agreement(PROTOCOLS[0], {}, {})
         self.caller = Caller(self.id, {})
         self.in_flight: dict[RequestId, Callable[[], None]] = {}
@@ -35,7 +37,9 @@ class Session:
     def greet(self, hello: ClientHello) -> ServerHello:
         state = advance(self.state, Step.HELLO)
         agreement = negotiate(hello, PROTOCOLS, CAPABILITIES)
-        self.caller = Caller(self.id, _environment(hello), hello.max_access, _roots(hello))
+        self.caller = Caller(
+            self.id, clients_environment(_environment(hello), self.peer_pid), hello.max_access, _roots(hello)
+        )
         self.state = state
         self.agreement = agreement
         log.info("%s client=%.80r protocol=%s", self.id, hello.client.name, agreement.protocol)

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from parley_daemon.storage.migrations import MIGRATIONS
 from parley_daemon.storage.writer import Transaction, Writer, is_locked
+from parley_daemon.system.files import identity_of
 from parley_daemon.system.log import log
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.limits import MIB
@@ -33,19 +34,41 @@ class Database:
     def __init__(self, path: Path, migrations: Sequence[str] = MIGRATIONS) -> None:
         self.warnings: list[str] = []
         self._path = path
+        self._wal = path.with_name(f"{path.name}-wal")
         self._suspect = path.with_name(f"{path.name}.suspect")
-        try:
-            connection = self._open_or_begin_anew(migrations)
-            self._reader = sqlite3.connect(path, isolation_level=None, timeout=_READ_SECONDS)
-            self._reader.executescript(f"PRAGMA query_only = ON; {_SMALL_CACHE}")
-        except sqlite3.Error as error:
-            raise self._explain(error) from None
-        self._suspect.unlink(missing_ok=True)
+        self._migrations = migrations
         self._loop: asyncio.AbstractEventLoop | None = None
         self._last_write: asyncio.Future[Any] | None = None
         self._is_locked_out = False
         self._waiters: set[asyncio.Event] = set()
-        self._writer = Writer(connection, self._explain, self._on_lock)
+        self._connect()
+
+    @property
+    def is_deleted(self) -> bool:
+        """Whether the file has gone, or its log has, so that what is written now would be lost."""
+        return identity_of(self._path) is None or identity_of(self._wal) != self._wal_identity
+
+    @property
+    def is_replaced(self) -> bool:
+        return identity_of(self._path) not in (None, self._identity)
+
+    def restore(self) -> None:
+        """Writes a deleted file anew from the open connection. This alone holds up the loop, once."""
+        copy = self._path.with_name(f"{self._path.name}.restored")
+        copy.unlink(missing_ok=True)
+        copy.touch(mode=0o600)
+
+        def back_up(connection: sqlite3.Connection) -> None:
+            connection.commit()
+            with contextlib.closing(sqlite3.connect(copy)) as target:
+                connection.backup(target)
+
+        self._writer.submit(back_up).result(LOCK_SECONDS)
+        self.close()
+        for suffix in ("-wal", "-shm"):
+            Path(f"{self._path}{suffix}").unlink(missing_ok=True)
+        copy.replace(self._path)
+        self._connect()
 
     def read(self, statement: str, *values: object) -> list[Any]:
         try:
@@ -69,7 +92,8 @@ class Database:
     async def write(self, transaction: Transaction[T]) -> T:
         """Commits a transaction, or raises if the database stays locked."""
         try:
-            return await asyncio.wait_for(self.submit(transaction), LOCK_SECONDS)
+            async with asyncio.timeout(LOCK_SECONDS):
+                return await self.submit(transaction)
         except TimeoutError:
             raise self.locked() from None
 
@@ -106,12 +130,26 @@ class Database:
         def step(connection: sqlite3.Connection) -> None:
             connection.executescript("PRAGMA incremental_vacuum(500)")  # `execute` stops after one page
 
-        while self.value("PRAGMA freelist_count"):
+        free_before = None
+        while (free := self.value("PRAGMA freelist_count")) and free != free_before:
+            free_before = free
             await self.write(step)
 
     def close(self) -> None:
         self._reader.close()
         self._writer.close()
+
+    def _connect(self) -> None:
+        try:
+            connection = self._open_or_begin_anew(self._migrations)
+            self._reader = sqlite3.connect(self._path, isolation_level=None, timeout=_READ_SECONDS)
+            self._reader.executescript(f"PRAGMA query_only = ON; {_SMALL_CACHE} SELECT count(*) FROM sqlite_master;")
+        except sqlite3.Error as error:
+            raise self._explain(error) from None
+        self._suspect.unlink(missing_ok=True)
+        self._identity = identity_of(self._path)
+        self._wal_identity = identity_of(self._wal)
+        self._writer = Writer(connection, self._explain, self._on_lock)
 
     def _on_lock(self, is_locked_out: bool) -> None:
         def note() -> None:
@@ -136,8 +174,10 @@ class Database:
         self._path.touch(mode=0o600)  # SQLite gives its WAL the same mode
         connection = sqlite3.connect(self._path, isolation_level=None, timeout=15, check_same_thread=False)
         try:
+            if version == 0:  # this takes the write lock, and has an effect only on a new file
+                connection.execute("PRAGMA auto_vacuum = INCREMENTAL")
             connection.executescript(
-                "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
                 f"PRAGMA journal_size_limit = {8 * MIB}; PRAGMA foreign_keys = ON; PRAGMA secure_delete = FAST;"
                 + _SMALL_CACHE
             )
@@ -150,7 +190,7 @@ class Database:
 
     def _inspect(self, newest: int) -> int:
         """The schema's version, found without changing a byte."""
-        mode = "mode=ro" if self._path.with_name(f"{self._path.name}-wal").exists() else "immutable=1"
+        mode = "mode=ro" if self._wal.exists() else "immutable=1"
         with contextlib.closing(sqlite3.connect(f"{self._path.as_uri()}?{mode}", uri=True)) as connection:
             version: int = connection.execute("PRAGMA user_version").fetchone()[0]
             if version > newest:

@@ -14,7 +14,7 @@ Transaction = Callable[[sqlite3.Connection], T]
 """Runs on the writer's thread. It must not touch anything that the event loop may change meanwhile."""
 
 _BUSY_MILLISECONDS = 50
-_CLOSING_SECONDS = 10.0
+_CLOSING_SECONDS = 2.0
 
 
 class Writer:
@@ -46,7 +46,7 @@ class Writer:
         return future
 
     def close(self) -> None:
-        """Commits what is waiting, unless the database stays locked for several more seconds."""
+        """Commits what is waiting, unless the database stays locked for a moment longer."""
         self._give_up_at = time.monotonic() + _CLOSING_SECONDS
         self._queue.put(None)
         self._thread.join()

@@ -1,12 +1,15 @@
-"""The environment that a child of the daemon starts with, and where its program is looked for."""
+"""The environment that a child of the daemon starts with."""
 
+import contextlib
 import os
 import re
-import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
+import psutil
+
 from parley_common.home import DEPTH_VARIABLE
+from parley_daemon.system.inheritance import UMASK_VARIABLE, umask_of
 from parley_daemon.system.repository import folders_to_root
 
 # What a host sets for its own children. With these, a child would pose as part of the host's session.
@@ -20,24 +23,50 @@ _HOSTS_OWN = re.compile(
 _SEARCH_PATHS = ("PATH", "PYTHONPATH", "NODE_PATH")
 
 
+def clients_environment(given: Mapping[str, str], pid: int) -> dict[str, str]:
+    """A client's environment as the daemon keeps it: with its umask, and without the programs of its own project."""
+    env = dict(given)
+    if umask := umask_of(pid):
+        env[UMASK_VARIABLE] = umask
+    folders = [env.get(name, "") for name in ("PWD", "INIT_CWD", "npm_config_local_prefix")]
+    with contextlib.suppress(psutil.Error, OSError):
+        folders.append(psutil.Process(pid).cwd())
+    home = Path(env.get("HOME") or "/")
+    for folder in (Path(each) for each in folders if each.startswith("/")):
+        if not home.is_relative_to(folder):
+            _keep_out_project(env, folder)
+    return env
+
+
 def child_environment(
     callers: Mapping[str, str], env_vars: Mapping[str, str], depth: int, cwd: Path | None = None
 ) -> dict[str, str]:
-    # `npm run` puts these on PATH, and a project's dependency may call itself `gemini`.
-    projects = {f"{folder}/node_modules/.bin" for folder in folders_to_root(cwd)} if cwd else ()
     env = {name: value for name, value in callers.items() if not _HOSTS_OWN.fullmatch(name)}
     env |= env_vars
     for name in _SEARCH_PATHS:
-        if absolute := [
-            entry for entry in env.pop(name, "").split(os.pathsep) if entry.startswith("/") and entry not in projects
-        ]:
+        if absolute := [entry for entry in env.pop(name, "").split(os.pathsep) if entry.startswith("/")]:
             env[name] = os.pathsep.join(absolute)
+    if cwd:
+        _keep_out_project(env, cwd)
     env[DEPTH_VARIABLE] = str(depth)
     return env
 
 
-def find_program(command: str, env: Mapping[str, str]) -> str | None:
-    """A name on PATH, or an absolute path. A relative one would name a file of whichever project is worked on."""
-    command = os.path.expanduser(command)  # noqa: PTH111 - Path would drop a leading "./"
-    is_relative = "/" in command and not command.startswith("/")
-    return None if is_relative else shutil.which(command, path=env.get("PATH", os.defpath))
+def _keep_out_project(env: dict[str, str], folder: Path) -> None:
+    """`npm run` puts a project's `node_modules/.bin` on PATH, and a dependency may call itself `gemini` or `git`."""
+    if "node_modules" not in env.get("PATH", ""):
+        return
+    try:
+        root = folders_to_root(folder.resolve())[-1]
+    except OSError:
+        return
+
+    def is_projects(entry: str) -> bool:
+        parts = Path(entry).parts
+        if "node_modules" not in parts:
+            return False
+        owner = Path(os.path.realpath(Path(*parts[: parts.index("node_modules")])))
+        is_above = root.is_relative_to(owner) and (owner / "package.json").exists() and str(owner) != env.get("HOME")
+        return owner.is_relative_to(root) or is_above
+
+    env["PATH"] = os.pathsep.join(entry for entry in env["PATH"].split(os.pathsep) if not is_projects(entry))

@@ -9,6 +9,7 @@ from collections.abc import AsyncIterator, Mapping
 from pathlib import Path
 from typing import IO
 
+from parley_daemon.system.descriptors import using_the_reserve
 from parley_daemon.system.tasks import uninterrupted
 from parley_protocol.codec import repair
 
@@ -26,6 +27,9 @@ async def private_folder(path: Path) -> AsyncIterator[Path]:
         yield path
     finally:
         await uninterrupted(asyncio.to_thread(remove_folder, path))  # a child may have left any number of files
+        if path.exists():
+            with using_the_reserve():
+                remove_folder(path)
 
 
 def private_file(path: Path) -> IO[bytes]:
@@ -60,3 +64,12 @@ def replace_file(path: Path, data: bytes, *, mode: int) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def identity_of(path: Path) -> tuple[int, int] | None:
+    """Tells a file that is held open from any other that has taken its name. None if nothing has that name."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino

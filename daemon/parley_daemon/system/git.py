@@ -5,8 +5,9 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from parley_daemon.system.environment import child_environment, find_program
+from parley_daemon.system.environment import child_environment
 from parley_daemon.system.processes import Output, capture
+from parley_daemon.system.programs import find_program
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.limits import MIB
 
@@ -30,7 +31,7 @@ class Git:
         self.cwd = cwd
         self._runs = runs
         self._config = dict(_CONFIG)
-        given = child_environment(env, _ENVIRONMENT, 1)
+        given = child_environment(env, _ENVIRONMENT, 1, cwd)
         self._env = {k: v for k, v in given.items() if not k.startswith("GIT_") or k in (*_USERS_OWN, *_ENVIRONMENT)}
 
     async def disarm_filters(self) -> list[str]:

@@ -8,6 +8,7 @@ from io import TextIOWrapper
 from logging.handlers import RotatingFileHandler
 
 from parley_common.home import Home
+from parley_daemon.system.descriptors import is_exhaustion
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.limits import MIB
 
@@ -40,6 +41,9 @@ def explain(error: Exception) -> ParleyError:
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         message = f"The disk that holds PARLEY_HOME is full ({error.strerror})."
         return ParleyError.failure(Code.STORAGE, message, "Free some space, then ask again.")
+    if is_exhaustion(error):
+        cure = "Close some of its clients, or run `parley daemon stop` and start it where `ulimit -n` is higher."
+        return ParleyError.failure(Code.UNAVAILABLE, "The daemon has run out of file descriptors.", cure)
     # The exception's own text can quote a prompt, so only its type and its frames are kept.
     log.error("unexpected %s\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)).rstrip())
     suggestion = "This is a fault in Parley; `parley daemon logs` shows where."

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+import re
 from collections.abc import AsyncIterator, Mapping, Sequence
 from pathlib import Path
 from subprocess import DEVNULL
@@ -11,12 +12,14 @@ from typing import IO, NamedTuple
 import psutil
 
 from parley_common.home import OWNER_VARIABLE
+from parley_daemon.system import tags
 from parley_daemon.system.files import private_file, private_folder, unused_folder
+from parley_daemon.system.inheritance import UMASK_VARIABLE
 from parley_daemon.system.process_tree import ProcessTree
 from parley_daemon.system.tasks import uninterrupted
 from parley_protocol.limits import LIMITS
 
-_HELPER_GRACE = 0.2  # once the CLI has exited, what it left behind must not hold up the answer
+_HELPER_GRACE = 0.2  # once the CLI has exited, what it left behind may finish printing, but not hold up the answer
 
 Stream = IO[bytes] | int
 
@@ -39,11 +42,15 @@ async def spawn(
     tree = ProcessTree(folder, bystanders=psutil.pids())
     stdin, stdout, stderr = stdio
     child = None
+    env = {**env, "PWD": str(cwd), "TMPDIR": str(folder / "tmp"), OWNER_VARIABLE: str(folder)}
+    umask = env.pop(UMASK_VARIABLE, "")
     try:
+        tags.tag_next_child(folder)
         child = await asyncio.create_subprocess_exec(
             *argv,
             cwd=cwd,
-            env={**env, "PWD": str(cwd), "TMPDIR": str(folder / "tmp"), OWNER_VARIABLE: str(folder)},
+            env=env,
+            umask=int(umask, 8) if re.fullmatch("0?[0-7]{3}", umask) else -1,
             stdin=stdin,
             stdout=stdout,
             stderr=stderr,
@@ -52,8 +59,10 @@ async def spawn(
         tree.add_session(child.pid)
         yield child
     finally:
-        exited = child is not None and child.returncode is not None
-        await uninterrupted(tree.end(_HELPER_GRACE if exited else LIMITS.kill_seconds))
+        if child is not None and child.returncode is not None:
+            await uninterrupted(tree.end(_HELPER_GRACE, patience=_HELPER_GRACE))
+        else:
+            await uninterrupted(tree.end(LIMITS.kill_seconds))
 
 
 class Output(NamedTuple):

@@ -1,4 +1,8 @@
-"""Finds programs where installers put them. A desktop app starts Parley with a PATH that has none of these."""
+"""The one way in which the daemon finds a program: on PATH, and then where installers put things.
+
+A desktop app starts Parley with a PATH that has none of those places. `env` must come from `child_environment`, which
+takes the project's own folders off PATH.
+"""
 
 import contextlib
 import os
@@ -6,8 +10,6 @@ import re
 import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-
-from parley_daemon.system.environment import find_program
 
 _SYSTEM_WIDE = "/opt/homebrew/bin:/usr/local/bin:/home/linuxbrew/.linuxbrew/bin"
 _IN_HOME = (
@@ -19,10 +21,15 @@ _NPM_PREFIX = re.compile(r"^\s*prefix\s*=\s*([^;#\n]+)", re.M)
 _FNM_HOMES = (".local/share/fnm", ".fnm", "Library/Application Support/fnm")
 
 
+def find_program(command: str, env: Mapping[str, str]) -> str | None:
+    """A name or an absolute path. A relative path would name a file of whichever project is worked on."""
+    return _on_path(command, env) or (None if "/" in command else _elsewhere(command, env))
+
+
 def path_with(command: str, env: Mapping[str, str]) -> str:
     """PATH, with the folders of `command` and of its interpreter added if they are not on it."""
     path = env.get("PATH", os.defpath)
-    found = find_program(command, env)
+    found = _on_path(command, env)
     if found is None and "/" not in command and (found := _elsewhere(command, env)):
         path = f"{Path(found).parent}:{path}"  # first, so that it gets the `node` that it was installed with
     if found and (interpreter := _interpreter(found)) and not shutil.which(interpreter, path=path):
@@ -34,6 +41,12 @@ def path_with(command: str, env: Mapping[str, str]) -> str:
 def lacks_interpreter(executable: str, env: Mapping[str, str]) -> str | None:
     interpreter = _interpreter(executable)
     return interpreter if interpreter and not shutil.which(interpreter, path=env.get("PATH")) else None
+
+
+def _on_path(command: str, env: Mapping[str, str]) -> str | None:
+    command = os.path.expanduser(command)  # noqa: PTH111 - Path would drop a leading "./"
+    is_relative = "/" in command and not command.startswith("/")
+    return None if is_relative else shutil.which(command, path=env.get("PATH", os.defpath))
 
 
 def _interpreter(executable: str) -> str | None:

@@ -1,6 +1,7 @@
 """`parley ask` and `parley consult`."""
 
 import sys
+import time
 from pathlib import Path
 from typing import Unpack, cast
 
@@ -8,7 +9,7 @@ import click
 
 from parley import Client
 from parley.cli import terminal
-from parley.cli.inputs import agents_option, attachments, files_option, run_options
+from parley.cli.inputs import agents_option, attachments, files_option, no_stdin_option, run_options
 from parley.cli.jobs import show_started, show_text
 from parley.cli.panels import ask_panel, detach_option
 from parley.options import RunOptions
@@ -21,6 +22,7 @@ from parley_protocol.errors import Code, ParleyError
 @agents_option("Whom to ask; several are asked at once. Default: `default_agent`, or the first one installed.")
 @click.option("--all", "everyone", is_flag=True, help="Ask all the installed agents.")
 @files_option
+@no_stdin_option
 @click.option("--model", help="The agent's model, if not its own default.")
 @run_options
 @click.option("--write", is_flag=True, help="Allow edits inside this folder.")
@@ -32,6 +34,7 @@ def ask(
     agents: list[str],
     everyone: bool,
     files: tuple[Path, ...],
+    no_stdin: bool,
     write: bool,
     model: str | None,
     conversation: str | None,
@@ -39,7 +42,11 @@ def ask(
     **shared: Unpack[SharedOptions],
 ) -> None:
     """Ask an agent. Piped input is added to the prompt, and Ctrl-C cancels the job."""
-    text = "\n\n".join(filter(None, (" ".join(prompt), *attachments(files))))
+    started = time.monotonic()
+    attached = attachments(files, no_stdin=no_stdin, timeout=shared["timeout"])
+    if shared["timeout"]:  # the wait for piped input counts, in whole seconds
+        shared["timeout"] = max(shared["timeout"] - int(time.monotonic() - started), 0.001)
+    text = "\n\n".join(filter(None, (" ".join(prompt), *attached)))
     if not text.strip():
         raise click.UsageError("Give a prompt, as an argument or on stdin.")
     if everyone or len(agents) > 1:
@@ -80,12 +87,15 @@ def _ask_one(text: str, options: RunOptions, detach: bool) -> None:
 @click.argument("query", nargs=-1, required=True)
 @click.option("--context", default="", help="Background for the question. Files and piped input are added to it.")
 @files_option
+@no_stdin_option
 @click.option("--comparison/--no-comparison", default=True, help="Ask for analysis, advice, concerns and alternatives.")
 @click.option("--force", is_flag=True, help="Consult even where `enabled` is false.")
 @terminal.json_option
-def consult(query: tuple[str, ...], context: str, files: tuple[Path, ...], comparison: bool, force: bool) -> None:
+def consult(
+    query: tuple[str, ...], context: str, files: tuple[Path, ...], no_stdin: bool, comparison: bool, force: bool
+) -> None:
     """Get Gemini's second opinion."""
-    context = "\n\n".join(filter(None, (context, *attachments(files))))
+    context = "\n\n".join(filter(None, (context, *attachments(files, no_stdin=no_stdin, timeout=None))))
     with Client(name="parley") as client, terminal.status_line("gemini") as show_progress:
         terminal.show_warnings(client.gemini_status().warnings)
         result = client.consult(

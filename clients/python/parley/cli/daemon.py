@@ -1,6 +1,7 @@
 """`parley daemon`. It uses only the methods that need no handshake, so it works with a daemon of any version."""
 
 import asyncio
+import contextlib
 import fcntl
 import sys
 import time
@@ -100,7 +101,7 @@ async def _call(home: Home, method: str) -> Any:
 def _wait_for_exit(home: Home) -> None:
     """The lock is the last thing that a daemon lets go of. A new pid in it means that another has taken over."""
     deadline = time.monotonic() + _PATIENCE
-    with home.lock.open("rb") as lock:
+    with contextlib.suppress(FileNotFoundError), home.lock.open("rb") as lock:
         holder = lock.read()
         while home.lock.read_bytes() == holder:
             try:

@@ -1,10 +1,12 @@
 """The options that several commands share, and the files and piped input that go along with a prompt."""
 
+import io
 import math
 import os
 import select
 import stat
 import sys
+import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -17,9 +19,14 @@ from parley.cli import terminal
 from parley.cli.completion import agent_names
 from parley.options import shared_option_schemas
 from parley_protocol.agents import RunOptions
+from parley_protocol.errors import Code, ParleyError
+from parley_protocol.limits import LIMITS, MIB
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+_STDIN_SECONDS = 1800
+
+no_stdin_option = click.option("--no-stdin", is_flag=True, help="Do not wait for piped input.")
 files_option = click.option(
     "-f",
     "--file",
@@ -75,14 +82,28 @@ def agents_option(text: str) -> Callable[[F], F]:
     )
 
 
-def attachments(files: Sequence[Path]) -> list[str]:
-    """Each file under its name, then whatever is piped in."""
+def attachments(files: Sequence[Path], *, no_stdin: bool, timeout: float | None) -> list[str]:
+    """Each file under its name, then whatever is piped in within `timeout`."""
     parts = [attach_file(path, str(path)) for path in files if str(path) != "-"]
-    if sys.stdin is not None and not sys.stdin.isatty():
-        if not select.select([sys.stdin], [], [], 2)[0]:
-            terminal.note("Waiting for piped input. If there is none, add </dev/null.")
-        if piped := read_attachment(sys.stdin.buffer, "stdin"):
+    if not no_stdin and sys.stdin is not None and not sys.stdin.isatty():
+        if piped := read_attachment(io.BytesIO(_read_stdin(timeout or _STDIN_SECONDS)), "stdin"):
             parts.append(piped)
         elif sys.stderr.isatty() and stat.S_ISFIFO(os.fstat(0).st_mode):
             terminal.note("The piped input was empty.")
     return parts
+
+
+def _read_stdin(timeout: float) -> bytes:
+    deadline = time.monotonic() + timeout
+    if not select.select([0], [], [], min(timeout, 2))[0]:
+        terminal.note("Waiting for piped input. If there is none, add --no-stdin.")
+    data = bytearray()
+    while len(data) <= LIMITS.prompt_bytes:
+        left = deadline - time.monotonic()
+        if left <= 0 or not select.select([0], [], [], left)[0]:
+            message = f"The piped input did not end within {timeout:g} s, so nothing was asked."
+            raise ParleyError.failure(Code.TIMEOUT, message, "If there is none, add --no-stdin.")
+        if not (chunk := os.read(0, MIB)):
+            break
+        data += chunk
+    return bytes(data)

@@ -23,6 +23,7 @@ class Claude(Agent):
     install_hint = "Install it with `npm install -g @anthropic-ai/claude-code`."
     login_hint = "Log in with `claude auth login`, or set ANTHROPIC_API_KEY."
     login_check = ("auth", "status")
+    enforces_read_only = True
     safe_options = ("--model", "--fallback-model", "--effort", "--max-turns", "--max-budget-usd")
 
     @property

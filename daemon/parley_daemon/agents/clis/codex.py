@@ -46,6 +46,7 @@ class Codex(Agent):
     login_hint = "Log in with `codex login`."
     max_prompt_characters = 1_048_576
     login_check = ("login", "status")
+    enforces_read_only = True
     safe_options = ("--model", "-m")
 
     @property

@@ -13,7 +13,6 @@ class _Custom(Agent):
         "In config.toml, set `command` to a program on PATH or an absolute path; arguments go in `extra_args`."
     )
     login_hint = "Run the command by hand and log in."
-    enforces_read_only = False
 
 
 class CustomCommand(_Custom):

@@ -23,6 +23,7 @@ class Local(Agent):
     install_hint = "Install Parley with its `local` extra, as in `pipx install --force '.[local]'` in its clone."
     login_hint = "This model is gated: set HF_TOKEN, or choose another with `model` under [agents.local]."
     note = "For trying Parley, not for advice."
+    enforces_read_only = True
     only_when_named = True
     is_last_resort = True
     package = "mistralrs"

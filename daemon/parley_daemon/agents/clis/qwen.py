@@ -39,6 +39,7 @@ class Qwen(Agent):
         "Run `qwen` and use /auth, or set OPENAI_API_KEY, OPENAI_BASE_URL and OPENAI_MODEL "
         "(in your environment or ~/.qwen/.env)."
     )
+    enforces_read_only = True
     safe_options = ("--model", "-m", "--max-session-turns")
 
     @property

@@ -7,6 +7,7 @@ import asyncio
 import contextlib
 import errno
 import os
+import zlib
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import IO
@@ -49,10 +50,12 @@ async def run(agent: Agent, runner: OneShot, turn: Turn, folder: Path, reply: Re
             except asyncio.CancelledError:
                 await _keep_last_words(output, reader)
                 raise
-            if not os.fstatvfs(stdout.fileno()).f_bavail:  # a CLI that ignored a failed write would pass as whole
+            await output.catch_up()  # a filter behind the CLI may have printed after it
+            disk = os.fstatvfs(stdout.fileno())
+            if disk.f_blocks and not disk.f_bavail:  # a CLI that ignored a failed write would pass as whole
                 raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
             reader.finish(exit_code)
-            if _was_overwritten(stdout):
+            if await asyncio.to_thread(output.was_overwritten):
                 cure = "Have it write to its stdout as it is, or run it as `sh -c 'COMMAND | cat'`."
                 message = f"{agent.name} opened /dev/stdout anew, which overwrote a part of its answer."
                 raise ParleyError.failure(Code.TRUNCATED, message, cure)
@@ -64,17 +67,13 @@ async def read_again(reader: Reader, folder: Path) -> None:
         await _keep_last_words(_Tail(stdout, reader.feed, reader.reply.drain), reader)
 
 
-def _was_overwritten(stdout: IO[bytes]) -> bool:
-    """On Linux, `> /dev/stdout` empties the file, and leaves the position that the child shares with us behind."""
-    return os.lseek(stdout.fileno(), 0, os.SEEK_CUR) not in (0, os.fstat(stdout.fileno()).st_size)
-
-
 class _Tail:
     def __init__(self, file: IO[bytes], deliver: Callable[[bytes], None], drain: Callable[[], Awaitable[None]]) -> None:
         self._drain = drain
         self._descriptor = file.fileno()
         self._deliver = deliver
         self._position = 0
+        self._checksum = 0
 
     async def catch_up(self) -> bool:
         """Deliver what the file holds now, and say whether there was anything."""
@@ -82,12 +81,23 @@ class _Tail:
         size = os.fstat(self._descriptor).st_size
         while self._position < size and (data := os.pread(self._descriptor, _CHUNK, self._position)):
             self._position += len(data)
+            self._checksum = zlib.crc32(data, self._checksum)
             self._deliver(data)
             check_output_size(os.fstat(self._descriptor).st_size)  # a CLI can print faster than we read
             if self._position < size:
                 await asyncio.sleep(0)
                 await self._drain()
         return self._position > start
+
+    def was_overwritten(self) -> bool:
+        """On Linux, `> /dev/stdout` empties the file, and leaves the position that the child shares with us behind."""
+        size = os.fstat(self._descriptor).st_size
+        if shared_position := os.lseek(self._descriptor, 0, os.SEEK_CUR):
+            return shared_position != size
+        checksum = 0
+        for start in range(0, size, _CHUNK):
+            checksum = zlib.crc32(os.pread(self._descriptor, _CHUNK, start), checksum)
+        return checksum != self._checksum
 
 
 async def _follow(child: asyncio.subprocess.Process, tails: tuple[_Tail, _Tail]) -> int:

@@ -91,8 +91,8 @@ class Registry:
             return cache.collection
 
     async def _probe(self, caller: Caller, request: RegistryParams, ctx: CollectorContext, question: object) -> Any:
-        env = child_environment(caller.env, {}, caller.depth + 1)
         cwd = ctx.scan_dir or ctx.tools_path.parent
+        env = child_environment(caller.env, {}, caller.depth + 1, cwd)
         python = projects_python(request.python, cwd, env)
         try:
             return await ask_child(

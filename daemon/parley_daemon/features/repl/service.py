@@ -10,8 +10,9 @@ from pathlib import Path
 from parley_daemon.config.caller import Caller
 from parley_daemon.config.settings import SettingsFile
 from parley_daemon.features.repl.kernel import MOST_BYTES, Kernel
-from parley_daemon.system.environment import child_environment, find_program
+from parley_daemon.system.environment import child_environment
 from parley_daemon.system.files import unused_folder
+from parley_daemon.system.programs import find_program
 from parley_daemon.system.tasks import BackgroundTasks, uninterrupted
 from parley_protocol.code import CodeParams, Execution
 from parley_protocol.codec import repair
@@ -60,7 +61,7 @@ class ReplService:
             if session.kernel and (death := session.kernel.death):
                 notes.append(f"{death} since the last call, so this ran in a new one.\n")
                 await session.end_kernel()
-            kernel = session.kernel or await self._start(session, caller)
+            kernel = session.kernel or await self._start(session, caller, cwd)
 
             loop = asyncio.get_running_loop()
             started = time.monotonic()
@@ -103,8 +104,8 @@ class ReplService:
     async def close(self) -> None:
         await asyncio.gather(self._closing.join(), *(session.end_kernel() for session in self._open.values()))
 
-    async def _start(self, session: _ReplSession, caller: Caller) -> Kernel:
-        env = child_environment(caller.env, {}, caller.depth + 1)
+    async def _start(self, session: _ReplSession, caller: Caller, cwd: Path | None) -> Kernel:
+        env = child_environment(caller.env, {}, caller.depth + 1, cwd)
         wanted = self._settings.read().config.python
         python = sys.executable if wanted is None else find_program(wanted, env)
         if python is None:

@@ -42,6 +42,7 @@ class Gemini(Agent):
         "Run `gemini` once to log in, or set GEMINI_API_KEY (in your environment or ~/.gemini/.env). A personal Google "
         'account may now need Antigravity (`agy`): ask `antigravity`, or set `cli_command = "agy"` under [gemini].'
     )
+    enforces_read_only = True
     safe_options = ("--model", "-m")
     has_container = True
 

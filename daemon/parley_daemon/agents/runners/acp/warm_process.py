@@ -78,7 +78,8 @@ class AcpProcess:
     async def remove_reports(self) -> None:
         def remove(pattern: str) -> None:
             for path in (self.folder / "tmp").glob(pattern):
-                path.unlink(missing_ok=True)
+                with contextlib.suppress(OSError):
+                    path.unlink()
 
         for pattern in self.acp.reports:
             await asyncio.to_thread(remove, pattern)
