@@ -242,3 +242,14 @@ def test_an_edit_of_the_config_reaches_a_process_that_is_warm(world):
     assert first["env"]["TERM"] == "mine"
     assert json.loads(world.ask("!describe", "warm").text)["pid"] != first["pid"]
     until(lambda: not alive(first["pid"]))
+
+
+@pytest.mark.parametrize("way", ["frozen", "silent"])
+def test_a_job_moves_on_from_a_process_that_opens_no_session(world, way):
+    old = pid(world)
+    if way == "frozen":
+        os.kill(old, signal.SIGSTOP)
+    else:
+        (world.user_home / f"stall-{old}").touch()
+    assert pid(world) != old
+    until(lambda: not alive(old))

@@ -90,6 +90,8 @@ def serve(message):
     match message["method"]:
         case "initialize":
             reply = {"result": {"protocolVersion": 1}}
+        case "session/new" if Path.home().joinpath(f"stall-{os.getpid()}").exists():
+            return
         case "session/new":
             sessions[session := uuid.uuid4().hex] = {"cwd": params["cwd"]}
             reply = {"result": {"sessionId": session}}

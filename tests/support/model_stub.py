@@ -229,7 +229,8 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
-        self.body = body
+        is_code_assist = "v1internal" in self.path  # the API behind a Google log-in
+        self.body = body = body.get("request", body) if is_code_assist else body
         self.server.requests.append(body)
         endpoint = re.split("[/:]", self.path.partition("?")[0])[-1]
         if endpoint in ("count_tokens", "countTokens"):
@@ -238,6 +239,8 @@ class Handler(BaseHTTPRequestHandler):
             config = body.get("generationConfig", {})
             value = example_of(config.get("responseJsonSchema") or config.get("responseSchema") or {})
             self.send(200, json.dumps(gemini_events(Turn(f"[[say {json.dumps(value)}]]"), None)[0]))
+        elif endpoint == "loadCodeAssist":
+            self.send(200, json.dumps({"currentTier": {"id": "standard-tier"}, "cloudaicompanionProject": "stub"}))
         elif endpoint in STREAMS:
             self.complete(Turn.latest(history(body)), STREAMS[endpoint], body.get("model"))
         else:
@@ -254,6 +257,8 @@ class Handler(BaseHTTPRequestHandler):
         reason = self.odd_ending(turn)
         if reason:
             events = ended_by(reason, make_events(Turn(f"[[say {FIRST_HALF}]]"), model))
+        if "v1internal" in self.path:
+            events = [{"response": event} for event in events]
         lines = [(f"event: {e['type']}\n" if "type" in e else "") + f"data: {json.dumps(e)}\n\n" for e in events]
         if make_events is chat_events and reason not in ("none", "drop"):
             lines.append("data: [DONE]\n\n")

@@ -1,5 +1,7 @@
 """Points the real CLIs, as installed by scripts/test.py, at the model stub."""
 
+import json
+
 from support.model_stub import tool
 from support.world import ROOT, write
 
@@ -51,3 +53,14 @@ def read_file(agent, path):
     if agent == "codex":
         return shell(agent, f"cat {path}")
     return tool("Read" if agent == "claude" else "read_file", {"file_path": str(path)})
+
+
+def log_in_with_google(world, url):
+    write(world.user_home / ".gemini/.env", "GEMINI_MODEL=gemini-stub\n")
+    write(world.user_home / ".gemini/settings.json", {"security": {"auth": {"selectedType": "oauth-personal"}}})
+    world.env |= {"GOOGLE_GENAI_USE_GCA": "true", "GOOGLE_CLOUD_ACCESS_TOKEN": "made-up", "CODE_ASSIST_ENDPOINT": url}
+    world.env["METADATA_SERVER_DETECTION"] = "none"
+
+
+def add_settings(path, settings):
+    write(path, (json.loads(path.read_text()) if path.exists() else {}) | settings)

@@ -4,6 +4,8 @@ import re
 
 from msgspec import Struct
 
+from parley_protocol.codec import repair
+
 _EDGE = 300  # characters kept of each end of a message
 
 _SIGN_OFF = re.compile(
@@ -20,14 +22,21 @@ class Message(Struct):
     """What an agent says between two tool calls. Only its ends are kept here, as it may be very long."""
 
     start: int
+    length: int = 0
     head: str = ""
     tail: str = ""
     has_words: bool = False
 
     def extend(self, text: str) -> None:
+        self.length += len(text)
         self.head += text[: _EDGE - len(self.head)]
         self.tail = (self.tail + text[-_EDGE:])[-_EDGE:]
         self.has_words = self.has_words or not text.isspace()
+
+    def has_text(self, text: str) -> bool:
+        """As far as its length and its ends tell."""
+        text = repair(text)
+        return len(text) == self.length and text.startswith(self.head) and text.endswith(self.tail)
 
     @property
     def is_sign_off(self) -> bool:

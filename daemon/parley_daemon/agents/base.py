@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from parley_daemon.agents import arguments
+from parley_daemon.agents.endings import Ending
 from parley_daemon.agents.faults import classify, error_class, suggestion_for
 from parley_daemon.agents.prompts import with_instructions, without_commands
 from parley_daemon.agents.readers import Fault, Reader
@@ -33,6 +34,8 @@ class OneShot(Struct, frozen=True):
     reader: Callable[[Reply, Fault], Reader]
     expected_model: Callable[[Turn], str | None] = lambda _turn: None
     """Reported where the CLI does not say which model answered."""
+    ending: Callable[[Turn, Path, Reply], Ending | None] | None = None
+    """Looks in the private folder for how the model's last reply ended, where the CLI's word is not enough."""
 
 
 class Acp(Struct, frozen=True):
@@ -54,6 +57,8 @@ class Acp(Struct, frozen=True):
     """What a process reads only when it starts."""
     model_name: Callable[[str], str] = str
     """From the id by which the CLI names a model."""
+    ending: Callable[[Turn, Path, Reply], Ending | None] | None = None
+    """Looks in the private folder for how the model's last reply ended, where the CLI's word is not enough."""
 
 
 class Agent:

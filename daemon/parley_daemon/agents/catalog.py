@@ -9,12 +9,12 @@ from msgspec.structs import replace
 from parley_common.config import START_KEYS, Config
 from parley_daemon.agents.base import Agent
 from parley_daemon.agents.clis.antigravity import Antigravity
-from parley_daemon.agents.clis.claude import Claude
-from parley_daemon.agents.clis.codex import Codex
+from parley_daemon.agents.clis.claude.agent import Claude
+from parley_daemon.agents.clis.codex.agent import Codex
 from parley_daemon.agents.clis.custom import CustomAcp, CustomCommand
 from parley_daemon.agents.clis.gemini.agent import Gemini
 from parley_daemon.agents.clis.local import Local
-from parley_daemon.agents.clis.qwen import Qwen
+from parley_daemon.agents.clis.qwen.agent import Qwen
 from parley_daemon.config.settings import SettingsFile
 from parley_protocol.agents import AgentConfig
 from parley_protocol.errors import Code, ParleyError, did_you_mean

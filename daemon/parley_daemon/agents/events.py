@@ -30,6 +30,10 @@ class MessageBreak(Struct, frozen=True):
     """The message so far is complete. Any further text begins a new one."""
 
 
+class Discard(Struct, frozen=True):
+    """The CLI has thrown the message so far away. It stays in the job's text, and is never part of the answer."""
+
+
 class Text(Struct, frozen=True):
     """The next piece of the current message."""
 
@@ -60,4 +64,4 @@ class UsageReport(Struct, frozen=True):
     cumulative: tuple[str, ...] = ()
 
 
-AgentEvent = SessionInfo | Working | MessageBreak | Text | ToolCall | Retry | UsageReport
+AgentEvent = SessionInfo | Working | MessageBreak | Discard | Text | ToolCall | Retry | UsageReport

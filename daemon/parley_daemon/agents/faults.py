@@ -1,5 +1,6 @@
 """Tells the CLIs' errors apart by their wording, and a passing fault from a lasting one."""
 
+import itertools
 import re
 import time
 
@@ -7,20 +8,40 @@ from parley_protocol.errors import Code, ParleyError
 
 # A bare number could be a line of a stack trace or a port, so a status needs a word before it.
 _STATUS = r"(?:^|(?:status|code|error|http)[\W_]{1,4})"
+_STATUS_CODE = re.compile(rf"{_STATUS}([45]\d\d)\b", re.I | re.M)
 _WORDINGS = {
-    Code.TOO_LARGE: rf"{_STATUS}413\b|prompt is too long|exceeds the maximum|hard limit|context.(length|window)",
-    Code.RATE_LIMIT: rf"{_STATUS}429\b|rate.?limit(?!\w*\.\w|: *\d)|(?<!disk )quota|usage limit|hit your .{{0,20}}limit"
+    Code.TOO_LARGE: r"prompt is too long|exceeds the maximum|hard limit|context.(length|window)",
+    Code.RATE_LIMIT: r"rate.?limit(?!\w*\.\w|: *\d|er)|usage limit|hit your .{0,20}limit"
+    r"|(exceed|exhaust|insufficient|out of|reached|no more).{0,40}(?<!disk )quota"
+    r"|(?<!disk )quota.{0,60}(exceed|exhaust|reached|spent|used up|reset)"
     r"|resource.exhausted|too many requests|credit balance",
-    Code.AUTHENTICATION: rf"{_STATUS}40[13]\b|unauthori[sz]ed|unauthenticated|authenticat|not logged in|log ?in again"
-    r"|/login|auth (method|type)|token.{0,20}expired|missing environment variable"
+    Code.AUTHENTICATION: r"unauthori[sz]ed|unauthenticated|authenticat|not logged in|log ?in again"
+    r"|(?<!\S)/login|auth (method|type)|token.{0,20}expired|missing environment variable"
     r"|(invalid|missing|incorrect|expired|\bno\b|\bset\b|provide|specify).{0,60}api.?key"
     r"|api.?key.{0,40}(invalid|missing|\bnot\b|expired|required|incorrect|must)",
     Code.UNAVAILABLE: rf"{_STATUS}5\d\d\b|connection (error|failed|refused)|fetch failed|ECONN|ENOTFOUND|ETIMEDOUT"
     r"|high demand|overloaded|error sending request|stream disconnected",
-    Code.TRUNCATED: r"incomplete response|output token maximum",
+    Code.TRUNCATED: r"incomplete response|output token maximum|finish.reason|malformed.function.call",
 }
+# What a crash quotes of a program says nothing about the provider: source lines, files' names, names in quotes.
+_QUOTED_CODE = re.compile(
+    r'^ *File ".*\n( {4}.*\n)*'
+    r"|(?<!\S)\S*\.(py|[cm]?[jt]sx?|rs|go|rb|java|sh|c|cpp|h|json|toml|ya?ml|md|txt)\b(?!\()\S*"
+    r"|(NameError|AttributeError|KeyError|ImportError|ModuleNotFoundError|FileNotFoundError|SyntaxError|ReferenceError)"
+    r": (?!.*API_KEY).*",
+    re.M,
+)
+_LOGIN_PROMPT = re.compile(
+    r"(please|to|must|need to) (log|sign) ?in|(log|sign) ?in (required|to continue|at|with)|authenticat"
+    r"|(enter|paste).{0,30}(api.?key|token|password|code)|(open|visit).{0,80}https?://|waiting for auth",
+    re.I,
+)
 _PATTERNS = {code: re.compile(wording, re.I | re.M) for code, wording in _WORDINGS.items()}
-_REJECTED_FLAG = re.compile(r"(unknown|unexpected|unrecognized) (argument|option|feature)", re.I)
+_REJECTED_FLAG = re.compile(
+    r"(unknown|unexpected|unrecognized) (argument|option|feature)|mutually exclusive"
+    r"|--\w.{0,120}cannot be (used|combined)|cannot (use|specify) both",
+    re.I,
+)
 _NO_INTERPRETER = re.compile(r"env: \W?(\w+)\W?: No such file")
 _LOST_SESSION = re.compile(
     r"no (conversation|rollout|saved session|previous sessions?) found|error resuming session", re.I
@@ -54,7 +75,20 @@ def error_class(detail: str) -> type[ParleyError]:
 def classify(detail: str) -> Code:
     if is_rejected_flag(detail):  # the usage text that follows mentions keys and limits
         return Code.EXECUTION
-    return next((code for code, pattern in _PATTERNS.items() if pattern.search(detail)), Code.EXECUTION)
+    detail = _QUOTED_CODE.sub("", detail[:10_000])
+    by_status = (code_of_status(int(status)) for status in _STATUS_CODE.findall(detail))
+    by_wording = (code for code, pattern in _PATTERNS.items() if pattern.search(detail))
+    return next(filter(None, itertools.chain(by_status, by_wording)), Code.EXECUTION)
+
+
+def code_of_status(status: int) -> Code | None:
+    """None where an HTTP status leaves the cause open. gemini says 500 for any error that has no status."""
+    decisive = {401: Code.AUTHENTICATION, 403: Code.AUTHENTICATION, 413: Code.TOO_LARGE, 429: Code.RATE_LIMIT}
+    return Code.UNAVAILABLE if 500 < status < 600 else decisive.get(status)
+
+
+def asks_for_login(printed: str) -> bool:
+    return bool(_LOGIN_PROMPT.search(printed))
 
 
 def is_rejected_flag(detail: str) -> bool:

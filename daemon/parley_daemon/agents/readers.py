@@ -48,15 +48,21 @@ class StderrExcerpt:
         self._framer = LineFramer(MIB)
         self._first: list[str] = []
         self._last: deque[str] = deque(maxlen=5)
+        self._unfinished = b""
         self.on_line = on_line
 
     def feed(self, data: Message) -> None:
+        self._unfinished = (self._unfinished + data[-400:]).rpartition(b"\n")[2][-400:]
         for frame in self._framer.feed(data):
             if not isinstance(frame, ParleyError):
                 line = _COLOUR.sub("", frame[:1000].decode(errors="replace")).rstrip()
                 if not _NOISE.match(line):
                     (self._first if len(self._first) < 3 else self._last).append(line[:400])
                     self.on_line(line)
+
+    def last_lines(self) -> str:
+        """An unfinished line too, as a prompt is one."""
+        return "\n".join([*self._first, *self._last, self._unfinished.decode(errors="replace")][-4:]).strip()
 
     def __str__(self) -> str:
         return "\n".join((*self._first, *self._last))
@@ -110,6 +116,7 @@ class JsonLinesReader(Reader, Generic[E]):
         self._framer = LineFramer()
         self.completed = False
         self.failure: str | None = None
+        self.failure_code: Code | None = None
 
     @abstractmethod
     def on_event(self, event: E) -> None:
@@ -120,7 +127,7 @@ class JsonLinesReader(Reader, Generic[E]):
 
     def judge(self, exit_code: int) -> None:
         if self.failure is not None:
-            raise self.fault(self.failure)
+            raise self.fault(self.failure, self.failure_code)
         super().judge(exit_code)
         if not self.completed:
             raise self.fault("stopped before the end of its answer.", Code.TRUNCATED)

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 from parley_daemon.agents.answer import Message, first_of_answer
 from parley_daemon.agents.events import (
     AgentEvent,
+    Discard,
     MessageBreak,
     Retry,
     SessionInfo,
@@ -42,23 +43,26 @@ class Reply:
         self.session_id: str | None = None
         self.usage: UsageReport | None = None
         self.length = 0
+        self.retries = 0
         self.drain = drain
+        self.last_printed: Callable[[], str] = lambda: ""
+        """Gives the last lines that the CLI printed beside its answer. The runner sets it."""
         self._on_event = on_event
         self._bytes = 0
         self._previous: Message | None = None
-        self._last = Message(start=0)
+        self.last_message = Message(start=0)
         self._is_between_messages = True
         self._retries = RetryWatch()
 
     @property
     def has_answer(self) -> bool:
         """Whether anything was said after the last tool call. "Let me look" and then silence is no answer."""
-        return self._last.has_words and not self._is_between_messages
+        return self.last_message.has_words and not self._is_between_messages
 
     @property
     def answer_start(self) -> int:
         """Where the answer begins in all that the agent said."""
-        return first_of_answer(self._previous, self._last).start
+        return first_of_answer(self._previous, self.last_message).start
 
     def add(self, event: AgentEvent) -> None:
         """Raises the turn's error if the text has grown too long, or a fault that the CLI retries has lasted."""
@@ -69,11 +73,17 @@ class Reply:
             case MessageBreak():
                 self._is_between_messages = True
                 return
+            case Discard():
+                self.last_message.has_words = self.last_message.has_words and self._is_between_messages
+                self._is_between_messages = True
+                return
             case SessionInfo():
                 self.model = event.model or self.model
                 self.session_id = event.session_id or self.session_id
             case UsageReport():
                 self.usage = event
+            case Retry():
+                self.retries += 1
             case Working() | ToolCall():
                 self._retries.clear()
         self._on_event(event)
@@ -88,14 +98,14 @@ class Reply:
             self._begin_message()
         text = repair(text)
         self._append(text)
-        self._last.extend(text)
+        self.last_message.extend(text)
 
     def _begin_message(self) -> None:
         if self.length:
             self._append(_BETWEEN_MESSAGES)
-        if self._last.has_words:
-            self._previous = self._last
-        self._last = Message(start=self.length)
+        if self.last_message.has_words:
+            self._previous = self.last_message
+        self.last_message = Message(start=self.length)
         self._is_between_messages = False
         self._on_event(MessageBreak())
 

@@ -40,3 +40,5 @@ class Launch(Struct, kw_only=True):
     stdin: str = ""
     env: dict[str, str] = {}
     files: dict[Path, str] = {}
+    links: dict[Path, Path] = {}
+    """Symbolic links to make, each with its target."""

@@ -15,6 +15,7 @@ from parley_daemon.agents.events import (
     UsageReport,
     Working,
 )
+from parley_daemon.agents.faults import asks_for_login
 from parley_daemon.agents.reply import Reply
 from parley_daemon.agents.runners.dispatch import Runners
 from parley_daemon.agents.turn import Turn
@@ -79,8 +80,18 @@ class Attempt:
             async with asyncio.timeout_at(deadline):
                 await runners.run(self.agent, self.turn, self._job.id, self.reply)
         except TimeoutError:
-            message = f"{self.agent.name} did not finish within {self.turn.options.timeout:g} s."
-            raise ParleyError.failure(Code.TIMEOUT, message, "Raise `timeout`, or ask for less.") from None
+            raise self._timed_out() from None
+
+    def _timed_out(self) -> ParleyError:
+        message = f"{self.agent.name} did not finish within {self.turn.options.timeout:g} s."
+        printed = self.reply.last_printed()
+        said = self.reply.last_message.tail.strip()
+        if printed or said:
+            message += f" The last that it printed: {printed or said}"
+        if asks_for_login(printed) or (self.reply.length == self.reply.last_message.length and asks_for_login(said)):
+            cure = f"It seems to have been waiting for a log-in. {self.agent.login_hint}"
+            return ParleyError.failure(Code.TIMEOUT, message, cure)
+        return ParleyError.failure(Code.TIMEOUT, message, "Raise `timeout`, or ask for less.")
 
     def _end(self, error: ParleyError | None, duration: float) -> None:
         record = self.record

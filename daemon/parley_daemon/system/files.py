@@ -49,6 +49,7 @@ def remove_folder(path: Path) -> None:
 
 def write_private_files(files: Mapping[Path, str]) -> None:
     for path, text in files.items():
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with private_file(path) as file:
             file.write(repair(text).encode())
 

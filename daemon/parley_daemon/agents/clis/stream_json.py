@@ -16,6 +16,7 @@ from parley_daemon.agents.events import (
     UsageReport,
     Working,
 )
+from parley_daemon.agents.faults import code_of_status
 from parley_daemon.agents.readers import Fault, JsonLinesReader, Problem, own_id
 from parley_daemon.agents.reply import Reply
 from parley_daemon.agents.tools import tool_call
@@ -133,13 +134,14 @@ class StreamJsonReader(JsonLinesReader[Event]):
             self.failure = problem or event.result or "; ".join(event.errors) or event.subtype
             if event.api_error_status and event.api_error_status != HTTPStatus.BAD_REQUEST:
                 self.failure += f" (status {event.api_error_status})"
+                self.failure_code = code_of_status(event.api_error_status)
             return
         if not event.result.strip():
             raise self.fault("ended without an answer.", Code.EMPTY_RESPONSE)
         if not self.reply.has_answer or not "".join(self._message).rstrip().endswith(event.result.rstrip()):
             self.reply.add(MessageBreak())
             self.reply.add(Text(event.result))
-        self.completed = event.stop_reason != "max_tokens"
+        self.completed = event.stop_reason not in ("max_tokens", "pause_turn")
 
 
 def _is_api_error(text: str) -> bool:

@@ -13,7 +13,9 @@ from pathlib import Path
 from typing import IO
 
 from parley_daemon.agents.base import Agent, OneShot
+from parley_daemon.agents.endings import apply_ending
 from parley_daemon.agents.events import SessionInfo
+from parley_daemon.agents.faults import FlagRejected
 from parley_daemon.agents.readers import Reader
 from parley_daemon.agents.reply import Reply, check_output_size
 from parley_daemon.agents.runners.process import ProcessSpec, agent_process
@@ -34,6 +36,7 @@ async def run(agent: Agent, runner: OneShot, turn: Turn, folder: Path, reply: Re
     reply.add(SessionInfo(model))
     reader = runner.reader(reply, agent.fault)
     reader.stderr.on_line = lambda line: agent.read_log_line(line, reply)
+    reply.last_printed = reader.stderr.last_lines
     spec = ProcessSpec(executable, launch, turn.env, turn.cwd)
     async with private_folder(folder):
         write_private_files({folder / "stdin": launch.stdin})
@@ -54,7 +57,13 @@ async def run(agent: Agent, runner: OneShot, turn: Turn, folder: Path, reply: Re
             disk = os.fstatvfs(stdout.fileno())
             if disk.f_blocks and not disk.f_bavail:  # a CLI that ignored a failed write would pass as whole
                 raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-            reader.finish(exit_code)
+            try:
+                reader.finish(exit_code)
+            except FlagRejected as error:
+                error.data["suggestion"] += f" If {executable} is a wrapper that adds flags, set `command` to the CLI."
+                raise
+            if runner.ending:
+                apply_ending(await asyncio.to_thread(runner.ending, turn, folder, reply), reply, agent.fault)
             if await asyncio.to_thread(output.was_overwritten):
                 cure = "Have it write to its stdout as it is, or run it as `sh -c 'COMMAND | cat'`."
                 message = f"{agent.name} opened /dev/stdout anew, which overwrote a part of its answer."

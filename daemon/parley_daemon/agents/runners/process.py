@@ -32,6 +32,9 @@ async def agent_process(
 ) -> AsyncIterator[Process]:
     """Runs the agent for the length of the block. `folder` is the process's private one, and must exist."""
     write_private_files(spec.launch.files)
+    for link, target in spec.launch.links.items():
+        link.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        link.symlink_to(target)
     argv = [spec.executable, *spec.launch.args]
     env = {**spec.env, **spec.launch.env}
     cwd = spec.cwd or folder / "tmp"

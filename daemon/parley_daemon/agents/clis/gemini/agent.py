@@ -5,9 +5,12 @@ import re
 from pathlib import Path
 
 from parley_daemon.agents.base import Acp, Agent, OneShot
-from parley_daemon.agents.clis.gemini import dotenv
+from parley_daemon.agents.cli_settings import links_to_all_but
+from parley_daemon.agents.clis.gemini import dotenv, endings
 from parley_daemon.agents.clis.gemini.notes import project_notes
+from parley_daemon.agents.clis.gemini.policy import policy_for
 from parley_daemon.agents.clis.gemini.reader import GeminiReader
+from parley_daemon.agents.clis.gemini.settings import Layers
 from parley_daemon.agents.events import (
     Retry,
 )
@@ -16,20 +19,10 @@ from parley_daemon.agents.reply import Reply
 from parley_daemon.agents.turn import Launch, Turn
 from parley_protocol.errors import Code, ParleyError
 
-_READ_TOOLS = ["read_file", "list_directory", "glob", "grep_search"]
-_TOOLS = {"read": _READ_TOOLS, "write": [*_READ_TOOLS, "write_file", "replace"]}
-# gemini leaves plan mode on its own, so only a deny-by-default policy is read-only.
-_POLICY = """\
-[[rule]]
-toolName = "*"
-decision = "deny"
-priority = 998
-
-[[rule]]
-toolName = {tools}
-decision = "allow"
-priority = 999
-"""
+_WITHOUT_CONTAINER = (
+    'Turn `sandbox_mode` off, or set `env_vars = {GEMINI_SANDBOX = "false"}` under [agents.gemini]; '
+    "gemini stays read-only."
+)
 _RETRY = re.compile(r"Attempt \d+ failed(?:.*Retrying after (\d+)ms)?")
 
 
@@ -48,7 +41,7 @@ class Gemini(Agent):
 
     @property
     def one_shot(self) -> OneShot:
-        return OneShot(self._launch, GeminiReader)
+        return OneShot(self._launch, GeminiReader, ending=endings.one_shot_ending)
 
     @property
     def acp(self) -> Acp:
@@ -58,12 +51,14 @@ class Gemini(Agent):
             suits=_suits_acp,
             serves_any_folder=True,
             takes_model_at_start=True,
-            reports=("gemini-client-error-*.json",),  # each has the prompt in it
+            reports=("gemini-client-error-*.json", endings.RESPONSES),  # an error report has the prompt in it
+            ending=endings.warm_ending,
             settings_files=_settings_files,
         )
 
     def _launch(self, turn: Turn, folder: Path) -> Launch:
-        launch = self._confined(turn, folder)
+        layers = Layers(turn)
+        launch = self._confined(layers, folder)
         launch.stdin = without_attachments(turn.prompt)
         # Settings are read before --skip-trust takes effect, so the project's are dropped. Its `.env` is read after.
         launch.args += ["--skip-trust", "-o", "stream-json"]
@@ -72,8 +67,9 @@ class Gemini(Agent):
             launch.args += ["--resume", turn.resume]
         if turn.debug:
             launch.args.append("--debug")
-        if turn.container:
-            _check_sandboxable(turn)
+        if turn.container or layers.asks_for_container:
+            _check_sandboxable(layers)
+        if turn.container and not layers.asks_for_container:
             launch.args.append("--sandbox")
         return launch
 
@@ -82,7 +78,7 @@ class Gemini(Agent):
             reply.add(Retry(self.fault(line), int((retry[1] or "0")[:9]) / 1000))
 
     def _launch_acp(self, turn: Turn, folder: Path) -> Launch:
-        launch = self._confined(turn, folder)
+        launch = self._confined(Layers(turn), folder)
         launch.args.append("--acp")  # and never --skip-trust, which here would run the project's hooks
         launch.env = dotenv.pinned_account(turn) | launch.env | {"GEMINI_RESTRICTED_MODE": "true"}
         return launch
@@ -91,7 +87,9 @@ class Gemini(Agent):
         env = {**turn.env, **dotenv.pinned_account(turn)}
         return bool(env["GEMINI_API_KEY"] or env["GOOGLE_API_KEY"]) or _settings_files(turn)[-1].exists()
 
-    def _confined(self, turn: Turn, folder: Path) -> Launch:
+    def _confined(self, layers: Layers, folder: Path) -> Launch:
+        turn = layers.turn
+        layers.check_folders()
         policy = folder / "tmp" / "policy.toml"  # gemini's container sandbox sees TMPDIR, and nothing else of ours
         if "," in str(policy):
             message = f"gemini would split the path of its policy, {policy}, at the comma, and run without it."
@@ -108,8 +106,14 @@ class Gemini(Agent):
                 "NO_BROWSER": "true",  # an expired log-in fails, where it would wait for a browser
                 "NODE_COMPILE_CACHE": str(self.cache / "node"),
             },
-            files={policy: _POLICY.format(tools=json.dumps(_TOOLS[turn.access]))},
+            files={policy: policy_for(layers)},
         )
+        if (settings := layers.replacement()) is not None:
+            stand_in = folder / "home" / ".gemini"
+            launch.env["GEMINI_CLI_HOME"] = str(stand_in.parent)
+            launch.files[stand_in / "settings.json"] = json.dumps(settings)
+            launch.links = links_to_all_but(dotenv.own_folder(turn), stand_in, "settings.json")
+        endings.ask_for_endings(launch, layers, folder)
         if turn.model:
             launch.args += ["-m", turn.model]
         if turn.options.system_prompt:
@@ -120,7 +124,9 @@ class Gemini(Agent):
 
 def _suits_acp(turn: Turn) -> bool:
     # In Cloud Shell gemini takes its project from each folder's `.env`, and keeps it for the next.
-    return not (turn.container or turn.debug or turn.env.get("CLOUD_SHELL") == "true")
+    return not (
+        turn.container or turn.debug or Layers(turn).asks_for_container or turn.env.get("CLOUD_SHELL") == "true"
+    )
 
 
 def _acp_prompt(turn: Turn) -> list[str]:
@@ -133,9 +139,12 @@ def _settings_files(turn: Turn) -> list[Path]:
     return [own / name for name in ("settings.json", "google_accounts.json", "oauth_creds.json")]
 
 
-def _check_sandboxable(turn: Turn) -> None:
+def _check_sandboxable(layers: Layers) -> None:
     """Inside its container gemini starts afresh, without the variables that hold the project's files off."""
+    turn = layers.turn
     own_settings = [turn.cwd / ".gemini"] if turn.cwd != turn.home.resolve() else []
+    if layers.replacement() is not None:
+        own_settings.append(dotenv.own_folder(turn) / "settings.json")
     for path in (*filter(Path.exists, own_settings), *dotenv.projects_files(turn)):
         message = f"Inside its container sandbox gemini would obey {path}."
-        raise ParleyError.failure(Code.FORBIDDEN, message, "Turn `sandbox_mode` off; gemini stays read-only.")
+        raise ParleyError.failure(Code.FORBIDDEN, message, _WITHOUT_CONTAINER)

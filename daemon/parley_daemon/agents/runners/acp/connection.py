@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator, Callable
 from functools import partial
 from typing import Any
 
+from parley_daemon.agents.faults import code_of_status
 from parley_daemon.agents.readers import Fault, StderrExcerpt, read_event
 from parley_daemon.agents.runners.acp.messages import Incoming, PermissionRequest, Problem, UpdateNotification, read
 from parley_daemon.agents.runners.acp.updates import UpdateReader
@@ -128,4 +129,6 @@ class Connection:
         text = str(details or problem.message)
         if problem.code == _AUTH_REQUIRED:
             return self._fault(text, Code.AUTHENTICATION)
-        return self._fault(f"{text} (status {problem.code})" if problem.code > 0 else text)
+        return self._fault(
+            f"{text} (status {problem.code})" if problem.code > 0 else text, code_of_status(problem.code)
+        )

@@ -104,7 +104,7 @@ class Pool:
 
     def _find(self, request: ProcessRequest, *, may_share: bool) -> AcpProcess | None:
         for process, theirs in list(self._kept.items()):
-            if process.connection.error:
+            if process.connection.error or process.is_stopped:
                 self.retire(process, "has failed")
             elif theirs.key == request.key and not (may_share and theirs.version == request.version):
                 self.retire(process, "is outdated")
@@ -129,7 +129,8 @@ class Pool:
         self.retire(process, "has exited")
 
     async def _take_back(self, process: AcpProcess) -> None:
-        await process.remove_reports()
+        if process.jobs == 1:  # another job may still need its own
+            await process.remove_reports()
         if process.connection.error or (process.capabilities is None and process.jobs == 1):
             self.retire(process, "has failed, or never started")
         elif process.megabytes() > self._config().warm_memory_mb:

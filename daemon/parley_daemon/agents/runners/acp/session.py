@@ -1,10 +1,13 @@
 """One question: a session of its own on a process from the pool."""
 
 import asyncio
+import contextlib
 import time
+from collections.abc import AsyncIterator
 from typing import Any
 
 from parley_daemon.agents.base import Acp, Agent
+from parley_daemon.agents.endings import apply_ending
 from parley_daemon.agents.events import (
     SessionInfo,
     Working,
@@ -12,7 +15,7 @@ from parley_daemon.agents.events import (
 from parley_daemon.agents.faults import SessionLost
 from parley_daemon.agents.reply import Reply
 from parley_daemon.agents.runners.acp.messages import Capabilities, PromptResult, Session
-from parley_daemon.agents.runners.acp.pool import Pool
+from parley_daemon.agents.runners.acp.pool import Pool, ProcessRequest
 from parley_daemon.agents.runners.acp.updates import UpdateReader
 from parley_daemon.agents.runners.acp.warm_process import AcpProcess
 from parley_daemon.agents.turn import Turn
@@ -21,6 +24,12 @@ from parley_protocol.errors import Code, ParleyError
 from parley_protocol.limits import LIMITS
 
 _NEXT_TRY_SECONDS = 600
+_FIRST_STEP_SECONDS = 15
+_SECOND_STEP_SECONDS = 60  # in case it is the machine that is slow
+
+
+class _Stalled(Exception):
+    """A process did not answer a step before the prompt, so the turn can safely go to another."""
 
 
 class AcpRunner:
@@ -35,12 +44,27 @@ class AcpRunner:
         request, texts = await asyncio.to_thread(lambda: (self._pool.request_for(agent, acp, turn), acp.prompt(turn)))
         if time.monotonic() < self._unsupported_until.get(request.key + request.version, 0):
             return False
+        try:
+            return await self._ask(request, turn, texts, reply, _FIRST_STEP_SECONDS)
+        except _Stalled:
+            request = await asyncio.to_thread(self._pool.request_for, agent, acp, turn)
+        try:
+            return await self._ask(request, turn, texts, reply, _SECOND_STEP_SECONDS)
+        except _Stalled:
+            message = f"{agent.name} did not open a session within {_SECOND_STEP_SECONDS} s, in a new process either."
+            cure = f"Run it by hand to see what it waits for. {agent.login_hint}"
+            raise ParleyError.failure(Code.UNAVAILABLE, f"{message} {reply.last_printed()}".strip(), cure) from None
+
+    async def _ask(
+        self, request: ProcessRequest, turn: Turn, texts: list[str], reply: Reply, step_seconds: float
+    ) -> bool:
         async with self._pool.lease(request, turn.resume) as process:
-            if not await process.ready() and agent.one_shot:
+            reply.last_printed = process.connection.stderr.last_lines
+            if not await process.ready() and request.agent.one_shot:
                 self._unsupported_until[request.key + request.version] = time.monotonic() + _NEXT_TRY_SECONDS
                 return False
             try:
-                await _Session(self._pool, process, turn, reply).ask(texts)
+                await _Session(self._pool, process, turn, reply).ask(texts, step_seconds)
             except ParleyError as error:
                 if error.code == Code.AUTHENTICATION:  # it read its log-in when it started
                     self._pool.retire(process, "is not logged in")
@@ -61,22 +85,41 @@ class _Session:
         self._reader = UpdateReader(process.agent, turn, reply)
         self._session_id: str | None = None
 
-    async def ask(self, texts: list[str]) -> None:
-        session = await self._open()
+    async def ask(self, texts: list[str], step_seconds: float) -> None:
+        """Raises `_Stalled` if a step before the prompt takes longer than `step_seconds`."""
+        # One at a time: gemini's sessions contend for a lock file, and back off from it for up to a minute.
+        async with self._process.opening, self._deadline(step_seconds):
+            session = await self._open()
         session_id = self._session_id = self._turn.resume or session.session_id
         if self._capabilities.load_session:
             self._reply.add(SessionInfo(session_id=session_id))
         self._connection.readers[session_id] = self._reader  # only now: loading replays the old turns as updates
         try:
-            await self._configure(session)
+            async with self._deadline(step_seconds):
+                await self._configure(session)
             self._reply.add(Working())
             prompt = [{"type": "text", "text": text} for text in texts]
             self._reader.judge(self._process.parse(await self._call("session/prompt", prompt=prompt), PromptResult))
+            if self._acp.ending:
+                ending = await asyncio.to_thread(self._acp.ending, self._turn, self._process.folder, self._reply)
+                apply_ending(ending, self._reply, self._agent.fault)
         finally:
             self._connection.readers.pop(session_id, None)
             self._process.sessions.append(session_id)
             if self._capabilities.session_capabilities.close is not None:
                 self._connection.request("session/close", {"sessionId": session_id})
+
+    @contextlib.asynccontextmanager
+    async def _deadline(self, seconds: float) -> AsyncIterator[None]:
+        if self._process.has_stalled:
+            raise _Stalled
+        try:
+            async with asyncio.timeout(seconds) as self._step:
+                yield
+        except TimeoutError:
+            self._process.has_stalled = True
+            self._pool.retire(self._process, "has stopped answering")
+            raise _Stalled from None
 
     async def _open(self) -> Session:
         place = {"cwd": str(self._turn.cwd), "mcpServers": []}
@@ -112,7 +155,7 @@ class _Session:
                 raise gave_up.result()
             return answer.result()
         finally:
-            if not answer.done():
+            if not answer.done() and not self._step.expired():
                 await uninterrupted(self._withdraw(answer))
 
     async def _withdraw(self, answer: asyncio.Future[Any]) -> None:

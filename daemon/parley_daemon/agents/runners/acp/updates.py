@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from parley_daemon.agents.base import Agent
 from parley_daemon.agents.events import (
+    Discard,
     MessageBreak,
     Retry,
     SessionInfo,
@@ -71,6 +72,7 @@ class UpdateReader:
                 case "agent_message_chunk":
                     self._write(update.text)
                 case "agent_thought_chunk" if _RETRY.match(update.text):
+                    self._reply.add(Discard())
                     self._reply.add(Retry(self._agent.fault(update.text)))
                 case "agent_thought_chunk" | "plan":
                     self._reply.add(Working())

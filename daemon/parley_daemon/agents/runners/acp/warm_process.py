@@ -38,6 +38,8 @@ class AcpProcess:
         self.capabilities: Capabilities | None = None
         self.pid: int | None = None
         self.jobs = 0
+        self.opening = asyncio.Lock()
+        self.has_stalled = False
         self.sessions: list[str] = []
         self.last_used = time.monotonic()
         self._own: list[psutil.Process] = []
@@ -55,6 +57,13 @@ class AcpProcess:
             return msgspec.convert(result or {}, kind)
         except (msgspec.ValidationError, UnicodeError) as error:
             raise self.agent.fault(f"sent a reply that is not ACP: {error}.", Code.EXECUTION) from None
+
+    @property
+    def is_stopped(self) -> bool:
+        """By SIGSTOP, or by a debugger."""
+        with contextlib.suppress(psutil.Error):
+            return any(process.status() == psutil.STATUS_STOPPED for process in self._own)
+        return False
 
     def megabytes(self) -> float:
         total = 0

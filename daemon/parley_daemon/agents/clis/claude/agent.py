@@ -1,8 +1,10 @@
-"""Claude Code."""
+"""How to start claude, and read its output."""
 
+import json
 from pathlib import Path
 
 from parley_daemon.agents.base import Agent, OneShot
+from parley_daemon.agents.clis.claude import settings
 from parley_daemon.agents.clis.stream_json import StreamJsonReader, Tokens
 from parley_daemon.agents.events import UsageReport
 from parley_daemon.agents.prompts import without_commands
@@ -42,11 +44,10 @@ class Claude(Agent):
                 *_ACCESS[turn.access],
             ],
             stdin=without_commands(turn.prompt),
-            env={"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1"},
+            env=dict(settings.PINNED),
+            files={folder / "settings.json": json.dumps(settings.settings_for(turn))},
         )
-        users_settings = Path(turn.env.get("CLAUDE_CONFIG_DIR") or turn.home / ".claude") / "settings.json"
-        if users_settings.is_file():  # their key, endpoint and model may be there
-            launch.args += ["--settings", str(users_settings)]
+        launch.args += ["--settings", str(folder / "settings.json")]
         if turn.model:
             launch.args += ["--model", turn.model]
         if turn.resume:

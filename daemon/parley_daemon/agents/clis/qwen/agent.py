@@ -1,15 +1,14 @@
-"""Qwen Code."""
+"""How to start qwen, and read its output."""
 
 import json
 import os
 import re
-import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
-from parley_common.documents import read_json, unreadable
 from parley_daemon.agents.base import Acp, Agent, OneShot
+from parley_daemon.agents.clis.qwen import settings
+from parley_daemon.agents.clis.qwen.endings import LOG_FOLDER, last_ending
 from parley_daemon.agents.clis.stream_json import StreamJsonReader, Tokens
 from parley_daemon.agents.events import TOKEN_FIELDS, Retry, UsageReport, Working
 from parley_daemon.agents.prompts import without_attachments, without_commands
@@ -23,7 +22,6 @@ _NEVER = (
     "enter_plan_mode,exit_plan_mode,web_fetch,web_search,image_gen,save_memory,cron_create,cron_delete,loop_wakeup,"
     "artifact,record_artifact,send_message,team_create,update_goal,ask_user_question"
 )
-_SYSTEM_FOLDER = Path("/Library/Application Support/QwenCode" if sys.platform == "darwin" else "/etc/qwen-code")
 # Only what an account or a server has in common. A 400 belongs to one request, and ends that one by itself.
 _SHARED_FAULT = r"failed with status (?:40[13]|429|5\d\d)|connection (?:failed|timed out)"
 _REQUEST_LOG = re.compile(rf"\[log_\w+.*?\] .*?(?:(succeeded)|({_SHARED_FAULT}))")
@@ -44,7 +42,7 @@ class Qwen(Agent):
 
     @property
     def one_shot(self) -> OneShot:
-        return OneShot(self._launch, _QwenReader)
+        return OneShot(self._launch, _QwenReader, ending=last_ending)
 
     @property
     def acp(self) -> Acp:
@@ -55,6 +53,8 @@ class Qwen(Agent):
             takes_model_at_start=True,  # its `session/set_model` rewrites the user's settings
             settings_files=_settings_files,
             model_name=_model_name,
+            reports=(f"{LOG_FOLDER}/*",),
+            ending=last_ending,
         )
 
     def _launch(self, turn: Turn, folder: Path) -> Launch:
@@ -88,27 +88,28 @@ class Qwen(Agent):
         return "OPENAI_API_KEY" in turn.env or any(path.exists() for path in _settings_files(turn)[1:3])
 
     def _confined(self, turn: Turn, folder: Path) -> Launch:
-        system = Path(turn.env.get("QWEN_CODE_SYSTEM_SETTINGS_PATH") or _SYSTEM_FOLDER / "settings.json")
-        defaults = turn.env.get("QWEN_CODE_SYSTEM_DEFAULTS_PATH") or system.with_name("system-defaults.json")
         excluded = _NEVER if turn.access == "write" else f"{_NEVER},edit,write_file,notebook_edit"
         launch = Launch(
             args=[*self.arguments(turn), "--safe-mode", "--approval-mode", "default", "--exclude-tools", excluded],
             # Even in safe mode qwen takes its endpoint from a project's `.env` and settings. It reads
             # neither in a folder that is not trusted, and a system setting outranks the user's.
             files={
-                folder / "settings.json": json.dumps(_with_folder_trust(system)),
+                folder / "settings.json": json.dumps(settings.system_settings(turn)),
                 folder / "trusted.json": json.dumps({"/": "DO_NOT_TRUST"}),
             },
             env={
                 "QWEN_CODE_SYSTEM_SETTINGS_PATH": str(folder / "settings.json"),
-                "QWEN_CODE_SYSTEM_DEFAULTS_PATH": str(defaults),
+                "QWEN_CODE_SYSTEM_DEFAULTS_PATH": str(settings.system_defaults_file(turn)),
                 "QWEN_CODE_TRUSTED_FOLDERS_PATH": str(folder / "trusted.json"),
                 "QWEN_CODE_NO_RELAUNCH": "true",
+                "QWEN_SANDBOX": "false",  # in its container it would start afresh, and trust the project
                 "NODE_COMPILE_CACHE": str(self.cache / "node"),
                 # qwen keeps quiet about a 429 for over a minute, but the OpenAI library inside it does not.
                 "OPENAI_LOG": "info",
             },
         )
+        launch.args += [f"--exclude-tools={rule}" for rule in settings.denied(turn)]
+        launch.args += ["--openai-logging", f"--openai-logging-dir={folder / 'tmp' / LOG_FOLDER}"]
         if turn.model:
             launch.args += ["-m", turn.model]
         if turn.options.system_prompt:
@@ -135,7 +136,7 @@ class _QwenReader(StreamJsonReader):
 
 
 def _settings_files(turn: Turn) -> list[Path]:
-    own = Path(turn.env.get("QWEN_HOME") or turn.home / ".qwen")
+    own = settings.own_folder(turn)
     return [own / "settings.json", own / "oauth_creds.json", own / ".env", turn.home / ".env"]
 
 
@@ -160,13 +161,3 @@ def _outward_links(root: Path) -> Iterator[str]:
                     path = Path(entry).relative_to(root)
                     # pnpm makes thousands of links, and one rule covers them all.
                     yield "**/node_modules" if "node_modules" in path.parts else str(path)
-
-
-def _with_folder_trust(path: Path) -> Any:
-    """An administrator's settings stay in force."""
-    settings = read_json(path.read_bytes(), str(path)) if path.is_file() else {}
-    try:
-        settings.setdefault("security", {})["folderTrust"] = {"enabled": True}
-    except (AttributeError, TypeError):
-        raise unreadable(str(path), "these are not qwen's settings") from None
-    return settings

@@ -1,0 +1,75 @@
+"""How to start codex."""
+
+from pathlib import Path
+
+from parley_daemon.agents.base import Agent, OneShot
+from parley_daemon.agents.cli_settings import table_at, toml_value
+from parley_daemon.agents.clis.codex import permissions
+from parley_daemon.agents.clis.codex.reader import CodexReader
+from parley_daemon.agents.clis.codex.rules import apply_rules
+from parley_daemon.agents.turn import Launch, Turn
+
+_OVERRIDES = (
+    'approval_policy="never"',
+    "analytics.enabled=false",
+    "notify=[]",  # a command that runs after every turn, outside the sandbox
+    "features.apps=false",  # connectors, which are MCP servers under another name
+    "sandbox_workspace_write={writable_roots=[],exclude_slash_tmp=true,network_access=false}",
+)
+
+
+class Codex(Agent):
+    """`codex exec`, held to the turn's access by its own sandbox."""
+
+    program = "codex"
+    install_hint = "Install it with `npm install -g @openai/codex`."
+    login_hint = "Log in with `codex login`."
+    max_prompt_characters = 1_048_576
+    login_check = ("login", "status")
+    enforces_read_only = True
+    safe_options = ("--model", "-m")
+
+    @property
+    def one_shot(self) -> OneShot:
+        return OneShot(self._launch, CodexReader, expected_model=_expected_model)
+
+    def _launch(self, turn: Turn, folder: Path) -> Launch:
+        configs = permissions.configs(turn, self.arguments(turn))
+        launch = Launch(args=["exec", *self.arguments(turn), "--json"], stdin=turn.prompt)
+        launch.args += permissions.sandbox_arguments(turn, configs)
+        stores = [config["cli_auth_credentials_store"] for config in configs if "cli_auth_credentials_store" in config]
+        apply_rules(launch, turn, folder, uses_keyring=stores[:1] not in ([], ["file"]))
+        for feature in ("plugins", "hooks", "unbounded_connection_retries"):
+            launch.args += ["--disable", feature]
+
+        servers = {name for config in configs for name in table_at(config, "mcp_servers")}
+        overrides = [
+            *_OVERRIDES,
+            "mcp_servers=" + toml_value({name: {"enabled": False} for name in sorted(servers)}),
+            # A project that the user has trusted brings its own config.toml, with servers and commands.
+            "projects="
+            + toml_value({str(each): {"trust_level": "untrusted"} for each in (turn.cwd, *turn.cwd.parents)}),
+        ]
+        if turn.options.system_prompt:
+            launch.files[folder / "system.md"] = turn.options.system_prompt
+            overrides.append(f"model_instructions_file={toml_value(str(folder / 'system.md'))}")
+        for override in overrides:
+            launch.args += ["-c", override]
+
+        if turn.options.skip_git_repo_check:
+            launch.args.append("--skip-git-repo-check")
+        if turn.model:
+            launch.args += ["-m", turn.model]
+        launch.args += ["resume", turn.resume, "-"] if turn.resume else ["-"]
+        return launch
+
+    def has_key(self, turn: Turn) -> bool:
+        return "CODEX_API_KEY" in turn.env or any(
+            "model_provider" in config for config in permissions.configs(turn, [])
+        )
+
+
+def _expected_model(turn: Turn) -> str | None:
+    return turn.model or next(
+        (str(config["model"]) for config in permissions.configs(turn, []) if "model" in config), None
+    )
