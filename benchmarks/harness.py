@@ -29,6 +29,7 @@ class Figure(NamedTuple):
     value: float
     comparison: str
     target: float
+    is_ratio: bool = True
 
     @property
     def met(self):

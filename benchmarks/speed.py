@@ -11,6 +11,7 @@ import statistics
 import subprocess
 import sys
 import time
+from functools import partial
 
 from harness import Figure, fresh_world, go_offline, medians, report, resident
 
@@ -19,6 +20,7 @@ import toolchain
 from parley_common.config import Config
 from parley_daemon.agents.catalog import Catalog
 from parley_daemon.agents.turn import Turn
+from parley_daemon.system.files import write_private_files
 from support import real_clis
 from support.model_stub import ModelStub
 from support.peers import McpHost
@@ -61,7 +63,7 @@ def ms(seconds):
 
 
 def later_question(_peer):
-    for agent, target in (("gemini", 20), ("qwen", 8)):
+    for agent, target in (("gemini", 30), ("qwen", 8)):
         with real_world() as world:
             run(world, BARE[agent])
             host = world.bridge()
@@ -89,6 +91,7 @@ def quick_clis(_peer):
         with real_world() as world:
             turn = Turn(prompt="hi", cwd=world.project, env=world.env)
             launch = Catalog(Config(), world.home.cache).find(agent).one_shot.launch(turn, world.root)
+            write_private_files(launch.files)
             host = world.bridge()
             ask(host, agent)
             ours, bare = medians(
@@ -97,6 +100,19 @@ def quick_clis(_peer):
         yield Figure(
             f"A question to {agent}", ms(ours), f"bare CLI, same flags: {ms(bare)}", ours / bare, "at most", 1.1
         )
+
+
+def sandbox_cost(_peer):
+    """The agent is `cat`, so that the sandbox is all that differs."""
+    with fresh_world() as world:
+        real_clis.use_sandbox(world, "bubblewrap")
+        world.configure('[agents.confined]\ncommand = "cat"\nsandbox = true')
+        client = world.client()
+        assert client.agents().agents[-3].sandbox == "bubblewrap"
+        inside, outside = medians(201, *(partial(client.ask, "hi", agent=name) for name in ("confined", "echo")))
+    times = ms(inside), f"no sandbox: {ms(outside)}"
+    added = (inside - outside) * 1e3
+    yield Figure("Milliseconds that bubblewrap adds to a question", *times, added, "at most", 30, is_ratio=False)
 
 
 def eight_at_once(_peer):
@@ -193,14 +209,20 @@ def round_trip(_peer):
     yield Figure("A validated JSON-RPC round trip", *times, ours / bare, "at most", 2.5)
 
 
-BENCHMARKS = [later_question, first_question, quick_clis, eight_at_once, bridge_start, instant_command, round_trip]
+BENCHMARKS = [
+    *(later_question, first_question, quick_clis, sandbox_cost),
+    *(eight_at_once, bridge_start, instant_command, round_trip),
+]
 
 if __name__ == "__main__":
     toolchain.install_agent_clis()
+    toolchain.install_sandboxes()
     peer = toolchain.install_peer()
     go_offline()
     chosen = [benchmark for benchmark in BENCHMARKS if benchmark.__name__ in sys.argv or not sys.argv[1:]]
     figures = [figure for benchmark in chosen for figure in benchmark(peer)]
     if chosen == BENCHMARKS:
-        (ROOT / "docs/performance.svg").write_text(chart.draw(figures), encoding="utf-8")
+        (ROOT / "docs/performance.svg").write_text(
+            chart.draw([each for each in figures if each.is_ratio]), encoding="utf-8"
+        )
     report(figures)

@@ -8,6 +8,7 @@ import toolchain
 if __name__ == "__main__":
     python = str(toolchain.install_python("dev") / "python")
     toolchain.install_agent_clis()
+    toolchain.install_sandboxes()
     toolchain.build_typescript()
     toolchain.install_older_releases()
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each worker compiles everything anew

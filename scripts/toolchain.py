@@ -4,6 +4,8 @@ Standard library only, since it runs before anything is installed.
 """
 
 import hashlib
+import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -20,8 +22,11 @@ AGENT_CLIS = {
     "@google/gemini-cli": "0.72.0",
     "@openai/codex": "0.177.3",
     "@qwen-code/qwen-code": "0.24.4",
-    "opencode-ai": "1.19.5",  # an ACP agent that Parley has no code for
+    "opencode-ai": "1.19.5",
+    "@github/copilot": "1.0.102",
 }
+SRT = "@anthropic-ai/sandbox-runtime@0.0.84"
+SANDBOX_PROGRAMS = {"bwrap": "bubblewrap=0.11.1", "socat": "socat", "rg": "ripgrep"}  # srt needs all three
 PEER = "other-agents-mcp==0.0.8"
 _NPM_FLAGS = ("--no-save", "--no-package-lock", "--no-audit", "--no-fund", "--loglevel=error")
 NODE_MAJOR = 22  # the oldest that qwen accepts
@@ -67,6 +72,38 @@ def install_agent_clis() -> None:
     for program in [node, *(TOOLS / "node_modules" / ".bin").iterdir()]:
         (bin_dir / program.name).symlink_to(program)
     stamp.write_text(" ".join(packages))
+
+
+def install_sandboxes() -> None:
+    """Install bubblewrap into `.tools/bubblewrap`, and srt into `.tools/srt`. Each is a folder to put on PATH."""
+    stamp = TOOLS / "installed-sandboxes"
+    wanted = " ".join((SRT, *SANDBOX_PROGRAMS.values()))
+    npm = shutil.which("npm")
+    if sys.platform != "linux" or npm is None or _holds(stamp, wanted):
+        return
+    say("Installing the sandboxes into .tools ...")
+    search = os.environ.get("PATH", os.defpath)
+    if micromamba := shutil.which("micromamba"):
+        _run([micromamba, "create", "-qy", "-p", str(TOOLS / "conda"), "-c", "conda-forge", *SANDBOX_PROGRAMS.values()])
+        search = str(TOOLS / "conda/bin")
+    elif os.getuid() == 0 and shutil.which("apt-get"):
+        _run(["apt-get", "update", "-qq"])
+        _run(["apt-get", "install", "-qqy", *(package.partition("=")[0] for package in SANDBOX_PROGRAMS.values())])
+    found = {name: path for name in SANDBOX_PROGRAMS if (path := shutil.which(name, path=search))}
+    if found.keys() != SANDBOX_PROGRAMS.keys():
+        say("No micromamba here, nor bubblewrap, socat and ripgrep: the tests of the sandbox will be skipped.")
+        return
+    _run([npm, "install", "--prefix", str(TOOLS / "srt-package"), *_NPM_FLAGS, SRT])
+    for folder in (TOOLS / "bubblewrap", TOOLS / "srt"):
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+    (TOOLS / "bubblewrap/bwrap").symlink_to(found["bwrap"])
+    # srt finds its own bubblewrap, so that a test can give Parley srt alone.
+    helpers = shlex.quote(":".join(str(Path(path).parent) for path in (*found.values(), str(TOOLS / "bin/node"))))
+    real = shlex.quote(str(TOOLS / "srt-package/node_modules/.bin/srt"))
+    (TOOLS / "srt/srt").write_text(f'#!/bin/sh\nPATH="$PATH":{helpers} exec {real} "$@"\n')
+    (TOOLS / "srt/srt").chmod(0o755)
+    stamp.write_text(wanted)
 
 
 def build_typescript() -> None:

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import settings
 
 from support import network, real_clis
+from support.account_stub import AccountStub
 from support.model_stub import ModelStub
 from support.world import World
 
@@ -16,7 +17,7 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--online", action="store_true", help="run the tests that need the network, and only those")
-    parser.addoption("--write-matrix", action="store_true", help="write the tables in COMPATIBILITY.md")
+    parser.addoption("--write-matrix", action="store_true", help="write the docs' tables of results")
 
 
 def pytest_configure(config):
@@ -38,6 +39,16 @@ def pytest_runtest_setup(item):
     if item.get_closest_marker("real_cli") and not real_clis.installed():
         give_up = pytest.fail if os.environ.get("CI") else pytest.skip
         give_up("the real AI CLIs are not installed: scripts/test.py needs npm and Node 22+ for that")
+    if item.get_closest_marker("sandbox") and not (real_clis.TOOLS / "installed-sandboxes").exists():
+        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
+        give_up("the sandboxes are not installed: scripts/test.py needs Linux, npm and micromamba for that")
+
+
+@pytest.fixture
+def without_sandbox(world):
+    """For what must hold on a machine that has none."""
+    world.always_configured = 'sandbox = "off"\n'
+    world.configure()
 
 
 @pytest.fixture
@@ -53,4 +64,13 @@ def stub(world):
     """The model that the world's real CLIs talk to."""
     with ModelStub() as stub:
         real_clis.connect(world, stub.url)
+        yield stub
+
+
+@pytest.fixture
+def accounts(world):
+    """As `stub`, with a subscription log-in for each CLI in place of its key."""
+    with AccountStub() as stub:
+        real_clis.connect(world, stub.url)
+        stub.log_in(world)
         yield stub

@@ -1,14 +1,14 @@
 """What config.toml may hold. `config_reading` reads it."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from parley_protocol.agents import AgentConfig, Command, Count
+from parley_protocol.agents import AgentConfig, Command, Count, Folder
 from parley_protocol.gemini import GeminiConfig
 from parley_protocol.handshake import Access
 
-START_KEYS = ("command", "driver", "extra_args", "env_vars")
+START_KEYS = ("command", "driver", "extra_args", "env_vars", "sandbox")
 """Without one of these an agent would start another way: without its read-only flag, say, or at another endpoint."""
 
 
@@ -21,6 +21,15 @@ GEMINI_VARIABLES = {
     "GEMINI_MODEL": "model",
     "GEMINI_MAX_CONTEXT": "max_context_length",
 }
+
+
+class CommandsConfig(Struct, frozen=True):
+    """The `[commands]` table: what a check, or an agent's shell, may do beyond its workspace."""
+
+    network: bool = False
+    domains: list[str] = []
+    writable: list[Folder] = []
+    env: list[str] = []
 
 
 class Config(Struct, frozen=True):
@@ -42,5 +51,7 @@ class Config(Struct, frozen=True):
     keep_days: Annotated[float, Meta(gt=0)] = 30
     max_store_mb: Count = 1024
     store_prompts: bool = True
+    sandbox: Literal["auto", "required", "off"] = "auto"
     agents: dict[str, AgentConfig] = {}
     gemini: GeminiConfig = GeminiConfig()
+    commands: CommandsConfig = CommandsConfig()

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple, get_args, get_origin
 import msgspec
 from msgspec import Struct
 
-from parley_common.config import Config
+from parley_common.config import CommandsConfig, Config
 from parley_common.documents import read_toml
 from parley_protocol.agents import AgentConfig
 from parley_protocol.errors import closest, did_you_mean
@@ -64,6 +64,7 @@ def read_config(data: bytes, source: str) -> Settings:
         broken.update({f"{path.lower()}.{key}".lstrip("."): why for key, why in read.broken.items()})
         return read.good
 
+    commands = CommandsConfig(**values(CommandsConfig, table(document, "commands", "commands"), "commands"))
     gemini = GeminiConfig(**values(GeminiConfig, table(document, "gemini", "gemini"), "gemini"))
     tables = table(document, "agents", "agents")
     agents = {}
@@ -73,7 +74,7 @@ def read_config(data: bytes, source: str) -> Settings:
             warnings.append(f"{source}: [{path}] is there twice, since an agent's name has no letter case.")
             broken[f"{path.lower()}.command"] = warnings[-1]
         agents[name.lower()] = AgentConfig(**values(AgentConfig, table(tables, name, path), path))
-    config = Config(**values(Config, document, ""), agents=agents, gemini=gemini)
+    config = Config(**values(Config, document, ""), agents=agents, gemini=gemini, commands=commands)
     for name in sorted(set(config.extra_tools).difference(_EXTRA_TOOLS)):
         warnings.append(f"{source}: `extra_tools` has no tool {name[:100]!r}.{did_you_mean(name, _EXTRA_TOOLS)}")
     return Settings(config, warnings, broken)

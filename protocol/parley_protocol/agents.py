@@ -14,6 +14,7 @@ ModelName = Annotated[str, Meta(pattern=r"^[^\s\x00-][^\x00\n]*$", max_length=10
 Count = Annotated[int, Meta(ge=1)]
 Command = Annotated[str, Meta(pattern=r"^[^\x00]+$")]
 Word = Annotated[str, Meta(pattern=r"^[^\x00]*$")]
+Folder = Annotated[str, Meta(pattern=r"^[/~][^\x00]*$")]
 VariableName = Annotated[str, Meta(pattern=r"^[^\x00=]+$")]
 
 
@@ -37,6 +38,7 @@ class AgentInfo(Struct):
     driver: str = "file"
     supported_args: list[str] = []
     note: str = ""
+    sandbox: Annotated[str | None, Meta(description="What confines it: bubblewrap, srt or null.")] = None
 
 
 class AgentList(Struct):
@@ -62,11 +64,21 @@ class AgentHealth(AgentInfo):
     cure: str | None = None
 
 
+class SandboxHealth(Struct):
+    """The sandbox that works on this machine, or else what is wrong and the cure."""
+
+    setting: str
+    backend: str | None
+    problem: str | None = None
+    cure: str | None = None
+
+
 class HealthReport(Struct):
     """The result of `agents.check`."""
 
     agents: list[AgentHealth]
     warnings: list[str]
+    sandbox: SandboxHealth | None = None
 
 
 class RunOptions(Params, frozen=True, kw_only=True):
@@ -131,6 +143,9 @@ class AgentConfig(Struct, frozen=True, omit_defaults=True):
     max_jobs: Count | None = None
     supports_skip_git_check: bool = False
     skip_git_check_position: Literal["before_extra_args", "after_extra_args"] = "before_extra_args"
+    sandbox: bool | None = None
+    writable: list[Folder] = []
+    domains: list[Word] = []
 
 
 class AddAgentParams(AgentConfig, frozen=True, kw_only=True, forbid_unknown_fields=True):

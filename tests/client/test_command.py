@@ -93,7 +93,7 @@ def test_consult_prints_the_opinion_or_says_that_it_is_off(world):
 def test_agents_shows_what_is_installed_and_how_to_get_the_rest(world):
     table = world.parley("agents").stdout
     assert re.search(r"fake \(default\) +1\.2\.3 +not enforced", table)
-    assert re.search(r"codex +not installed +enforced +file +Install it with", table)
+    assert re.search(r"codex +not installed +enforced +none +file +Install it with", table)
 
 
 def test_daemon_start_status_and_stop(world):

@@ -81,6 +81,10 @@ def cli_rows(world):
         return "full" if job.text == "pong" else f"refused: {job.error_type}"
 
     versions = {agent.name: agent.version for agent in world.client().agents().agents}
+    others = {
+        f"{a} {versions[a]}": {"One-shot": "not used", "Warm, over ACP": cell(a)} for a in ("opencode", "copilot")
+    }
     warm = {agent: cell(agent) for agent in WARM_AGENTS}
     world.configure("".join(f"[agents.{agent}]\nwarm = false\n" for agent in WARM_AGENTS))
-    return {f"{a} {versions[a]}": {"One-shot": cell(a), "Warm, over ACP": warm.get(a, "not used")} for a in AGENTS}
+    rows = {f"{a} {versions[a]}": {"One-shot": cell(a), "Warm, over ACP": warm.get(a, "not used")} for a in AGENTS}
+    return rows | others

@@ -1,16 +1,17 @@
 """Checks the tables in COMPATIBILITY.md against real runs. With --write-matrix it writes them."""
 
 import contextlib
-import fcntl
-import re
 import signal
+from functools import partial
 
 import pytest
 
 from compat import programs, versions
 from parley_protocol.versions import PROTOCOLS
+from support.real_clis import connect_others
+from support.tables import check_table
 from support.waiting import until
-from support.world import ROOT, World
+from support.world import World
 
 pytestmark = [pytest.mark.real_cli, pytest.mark.timeout(300)]
 needs_history = pytest.mark.skipif(
@@ -20,22 +21,7 @@ needs_history = pytest.mark.skipif(
 
 @pytest.fixture
 def publish(request):
-    def publish(name, corner, rows):
-        headings = [corner, *next(iter(rows.values()))]
-        lines = [headings, ["---"] * len(headings), *([row, *cells.values()] for row, cells in rows.items())]
-        table = "".join(f"| {' | '.join(line)} |\n" for line in lines)
-        with (ROOT / "COMPATIBILITY.md").open("r+", encoding="utf-8") as page:
-            fcntl.flock(page, fcntl.LOCK_EX)
-            text = page.read()
-            old = re.search(rf"<!-- {name} -->\n(.*?)<!-- end -->", text, re.S)
-            if not request.config.option.write_matrix:
-                assert old[1] == table, "COMPATIBILITY.md is stale: run this with --write-matrix"
-                return
-            page.seek(0)
-            page.write(text[: old.start(1)] + table + text[old.end(1) :])
-            page.truncate()
-
-    return publish
+    return partial(check_table, "COMPATIBILITY.md", write=request.config.option.write_matrix)
 
 
 def test_every_protocol_version_has_a_release():
@@ -97,4 +83,5 @@ def test_hosts_against_mcp_revisions(world, stub, publish):
 
 
 def test_the_ai_clis(world, stub, publish):
+    connect_others(world, stub.url)
     publish("clis", "CLI", programs.cli_rows(world))

@@ -7,7 +7,7 @@ import click
 import msgspec
 
 from parley.cli.root import parley
-from parley_common.config import Config
+from parley_common.config import CommandsConfig, Config
 from parley_mcp.catalog import TOOLS
 from parley_protocol.agents import AgentConfig
 from parley_protocol.errors import Code
@@ -36,11 +36,11 @@ def test_each_tool_has_a_row_with_exactly_its_arguments():
 
 
 def test_each_config_key_has_a_row_with_its_default():
-    sections = page("configuration").split("\n## ")[:3]
-    for kind, section in zip((Config, AgentConfig, GeminiConfig), sections, strict=True):
+    sections = page("configuration").split("\n## ")[:4]
+    for kind, section in zip((Config, AgentConfig, GeminiConfig, CommandsConfig), sections, strict=True):
         table = rows(section)
         defaults = {field.name: getattr(kind(), field.name) for field in msgspec.structs.fields(kind)}
-        assert table.keys() == defaults.keys() - {"agents", "gemini"}
+        assert table.keys() == defaults.keys() - {"agents", "gemini", "commands"}
         for key in table:
             assert defaults[key] is None or table[key][0].strip(" `") == json.dumps(defaults[key]), key
 

@@ -11,7 +11,7 @@ from support.model_stub import ModelStub, tool
 from support.real_clis import codex_config, shell, write_file
 from support.world import write
 
-pytestmark = pytest.mark.real_cli
+pytestmark = [pytest.mark.real_cli, pytest.mark.usefixtures("without_sandbox")]
 
 QWEN_PROVIDER = '{{"id": "qwen-stub", "baseUrl": "{url}/v1", "envKey": "OPENAI_API_KEY"}}'
 BARE = {

@@ -8,7 +8,7 @@ from support.real_clis import add_settings, codex_config, read_file, shell, writ
 from support.system_files import with_etc
 from support.world import write
 
-pytestmark = pytest.mark.real_cli
+pytestmark = [pytest.mark.real_cli, pytest.mark.usefixtures("without_sandbox")]
 
 REQUIREMENTS = (
     'default_permissions = ":workspace"\n[allowed_permission_profiles]\n":read-only" = true\n":workspace" = true'

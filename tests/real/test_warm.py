@@ -5,7 +5,7 @@ import json
 import pytest
 
 from support.model_stub import tool
-from support.real_clis import WARM_AGENTS, read_file
+from support.real_clis import WARM_AGENTS, add_settings, connect_others, read_file
 from support.waiting import until
 from support.world import write
 
@@ -118,10 +118,8 @@ def test_a_conversation_keeps_every_turn_as_it_moves_between_processes_and_drive
 
 
 def test_opencode_is_added_with_no_code(world, stub):
-    options = {"baseURL": f"{stub.url}/v1", "apiKey": "dummy"}
-    provider = {"npm": "@ai-sdk/openai-compatible", "options": options, "models": {"small": {}, "big": {}}}
-    settings = {"model": "stub/small", "provider": {"stub": provider}, "permission": {"edit": "ask", "bash": "ask"}}
-    write(world.user_home / ".config/opencode/opencode.json", settings)
+    connect_others(world, stub.url)
+    add_settings(world.user_home / ".config/opencode/opencode.json", {"permission": {"edit": "ask", "bash": "ask"}})
     world.parley("agents", "add", "opencode", "--driver", "acp", "--", "opencode", "acp")
     first = world.ask("first-turn [[say one]]", "opencode", conversation="talk")
     second = world.ask("[[say two]]", "opencode", conversation="talk", model="stub/big")

@@ -296,9 +296,10 @@ class ModelStub(ThreadingHTTPServer):
     """A context manager. `requests` has each body received; headers, and so keys, are not kept."""
 
     request_queue_size = 64
+    handler = Handler
 
     def __init__(self):
-        super().__init__(("127.0.0.1", 0), Handler)
+        super().__init__(("127.0.0.1", 0), self.handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.requests = []
         self.attempts = Counter()

@@ -1,6 +1,7 @@
 """Points the real CLIs, as installed by scripts/test.py, at the model stub."""
 
 import json
+import shutil
 
 from support.model_stub import tool
 from support.world import ROOT, write
@@ -8,6 +9,8 @@ from support.world import ROOT, write
 TOOLS = ROOT / ".tools"
 AGENTS = ("claude", "gemini", "codex", "qwen")
 WARM_AGENTS = ("gemini", "qwen")
+
+_SYSTEM_PROGRAMS = ("bash", "sh", "env", "which", "git", "sleep", "touch", "rm", "ln", "mkdir", "chmod", "mv", "grep")
 
 
 def installed():
@@ -23,7 +26,7 @@ def codex_config(url, settings="", tables=""):
 def connect(world, url):
     """Endpoints go into the user's files, not the environment, where a project could not override them anyway."""
     home = world.user_home
-    world.env |= {"PATH": f"{TOOLS / 'bin'}:{world.bin}:/usr/bin:/bin", "STUB_API_KEY": "dummy"}
+    world.env |= {"PATH": f"{TOOLS / 'bin'}:{TOOLS / 'bubblewrap'}:{world.bin}:/usr/bin:/bin", "STUB_API_KEY": "dummy"}
     write(home / ".claude/settings.json", {"env": {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": "dummy"}})
     write(home / ".codex/config.toml", codex_config(url))
     write(home / ".gemini/.env", f"GEMINI_API_KEY=dummy\nGOOGLE_GEMINI_BASE_URL={url}\nGEMINI_MODEL=gemini-stub\n")
@@ -35,6 +38,24 @@ def connect(world, url):
     if not world.home.cache.exists():
         world.home.cache.mkdir()
         (world.home.cache / "node").symlink_to(TOOLS / "node-cache")
+
+
+def connect_others(world, url):
+    """opencode and copilot."""
+    options = {"baseURL": f"{url}/v1", "apiKey": "dummy"}
+    provider = {"npm": "@ai-sdk/openai-compatible", "options": options, "models": {"small": {}, "big": {}}}
+    write(world.user_home / ".config/opencode/opencode.json", {"model": "stub/small", "provider": {"stub": provider}})
+    world.env |= {"COPILOT_PROVIDER_BASE_URL": f"{url}/v1", "COPILOT_MODEL": "copilot-stub", "COPILOT_OFFLINE": "true"}
+
+
+def use_sandbox(world, name):
+    """Makes "bubblewrap" or "srt" the only sandbox on the world's PATH, beside the system's other programs."""
+    system = world.root / "system"
+    system.mkdir(exist_ok=True)
+    for program in _SYSTEM_PROGRAMS:
+        if not (system / program).exists():
+            (system / program).symlink_to(shutil.which(program))
+    world.env["PATH"] = f"{TOOLS / name}:{world.bin}:{system}"
 
 
 def shell(agent, command):
@@ -64,3 +85,10 @@ def log_in_with_google(world, url):
 
 def add_settings(path, settings):
     write(path, (json.loads(path.read_text()) if path.exists() else {}) | settings)
+
+
+def confined_shell(agent, command):
+    """The shell that a delegate has."""
+    if agent == "codex":
+        return tool("functions/exec", f"text(await tools.mcp__parley_shell__run({{command: {command!r}}}))")
+    return shell(agent, command)

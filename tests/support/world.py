@@ -38,6 +38,7 @@ class World:
         self.home = Home(self.user_home / ".parley")
         self.env = {"HOME": str(self.user_home), "PATH": str(self.bin), "LANG": "C.UTF-8"}
         self.env["PARLEY_SEARCH_PATH"] = ""  # never this machine's own CLIs
+        self.always_configured = ""
         self._exits = contextlib.ExitStack()
         (self.bin / "cat").symlink_to(shutil.which("cat"))
         self.install_fake("fake")
@@ -50,7 +51,10 @@ class World:
 
     def configure(self, text=""):
         agents = [f"[agents.{name}]\n{body}" for name, body in (("fake", ""), ("echo", 'command = "cat"\n'))]
-        write(self.home.config, "\n".join([text, *(table for table in agents if table.split()[0] not in text)]))
+        write(
+            self.home.config,
+            "\n".join([self.always_configured + text, *(table for table in agents if table.split()[0] not in text)]),
+        )
 
     def start(self):
         """Clients in the test's own process never start the daemon: it would get this machine's environment."""

@@ -112,6 +112,8 @@ export interface AgentInfo {
   driver?: string;
   supported_args?: Array<string>;
   note?: string;
+  /** What confines it: bubblewrap, srt or null. */
+  sandbox?: string | null;
 }
 
 /** The result of `agents.run`: the whole answer of a job that has completed. */
@@ -147,6 +149,7 @@ export interface AgentChange {
 export interface HealthReport {
   agents: Array<AgentHealth>;
   warnings: Array<string>;
+  sandbox?: SandboxHealth | null;
 }
 
 /** An agent and its problem, if any. No model is asked, so a `login` that is "found" may still have expired. */
@@ -162,8 +165,18 @@ export interface AgentHealth {
   driver?: string;
   supported_args?: Array<string>;
   note?: string;
+  /** What confines it: bubblewrap, srt or null. */
+  sandbox?: string | null;
   login?: "found" | "missing" | "unknown" | null;
   flags_accepted?: boolean | null;
+  problem?: string | null;
+  cure?: string | null;
+}
+
+/** The sandbox that works on this machine, or else what is wrong and the cure. */
+export interface SandboxHealth {
+  setting: string;
+  backend: string | null;
   problem?: string | null;
   cure?: string | null;
 }
@@ -711,6 +724,9 @@ export interface Methods {
       max_jobs?: number | null;
       supports_skip_git_check?: boolean;
       skip_git_check_position?: "after_extra_args" | "before_extra_args";
+      sandbox?: boolean | null;
+      writable?: Array<string>;
+      domains?: Array<string>;
       name: string;
       replace?: boolean;
     };

@@ -16,6 +16,7 @@ from parley_daemon.agents.reply import Reply
 from parley_daemon.agents.turn import Launch, Turn
 from parley_daemon.system.environment import child_environment
 from parley_daemon.system.programs import find_program, path_with
+from parley_daemon.system.sandbox.policy import StateFolder
 from parley_protocol.agents import AgentConfig
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.handshake import Access
@@ -74,6 +75,12 @@ class Agent:
     """Arguments with which it exits with 0 if it is logged in."""
     note: ClassVar[str] = ""
     enforces_read_only: ClassVar[bool] = False
+    is_sandboxed_by_default: ClassVar[bool] = False
+    """True only where `state` and `writable` are known to be complete."""
+    has_shell: ClassVar[bool] = False
+    """Whether it obeys `Turn.shell`."""
+    edits_follow_links: ClassVar[bool] = False
+    """If so, a link that its shell makes would let it edit outside its folder, unless it is confined itself."""
     only_when_named: ClassVar[bool] = False
     is_last_resort: ClassVar[bool] = False
     """Whether it is the default agent where no other is installed, though it is otherwise used only when named."""
@@ -106,10 +113,22 @@ class Agent:
         acp = self.acp
         if acp is None or self.one_shot is None:
             return acp
-        return acp if self.config.warm and self.config.driver != "file" and acp.suits(turn) else None
+        return acp if self.config.warm and self.config.driver != "file" and not turn.shell and acp.suits(turn) else None
+
+    def state(self, turn: Turn) -> list[StateFolder]:
+        """Where it keeps its settings, log-in and sessions. In a sandbox, no other agent sees these."""
+        return []
+
+    def writable(self, turn: Turn) -> list[Path]:
+        """Other folders that it must be able to write in a sandbox. They are made if need be."""
+        return []
+
+    def uses_keyring(self, turn: Turn) -> bool:
+        return False
 
     @property
     def is_read_only(self) -> bool:
+        """By its own flags. A sandbox can make it so too."""
         return self.enforces_read_only and not arguments.may_widen_access(self.config.extra_args)
 
     @property
@@ -149,9 +168,17 @@ class Agent:
     def read_log_line(self, line: str, reply: Reply) -> None:
         """A line that the CLI printed beside its answer. It may show progress, or a retry."""
 
+    def read_notice(self, text: str, reply: Reply) -> bool:
+        """True for a piece of an ACP message that is the CLI's own, and not the model's. It may raise."""
+        return False
+
     def environment(self, callers: Mapping[str, str], depth: int, cwd: Path | None = None) -> dict[str, str]:
         env = child_environment(callers, self.config.env_vars, depth, cwd)
         return env | {"PATH": path_with(self.command, env)}
+
+    def runs_in_container(self, turn: Turn) -> bool:
+        """Whether it starts a container of its own, which it cannot do from inside Parley's sandbox."""
+        return False
 
     def has_key(self, turn: Turn) -> bool:
         """Whether a log-in that `login_check` knows nothing of seems to be set up."""

@@ -11,9 +11,11 @@ from parley_daemon.agents.base import Agent
 from parley_daemon.agents.clis.antigravity import Antigravity
 from parley_daemon.agents.clis.claude.agent import Claude
 from parley_daemon.agents.clis.codex.agent import Codex
+from parley_daemon.agents.clis.copilot import Copilot
 from parley_daemon.agents.clis.custom import CustomAcp, CustomCommand
 from parley_daemon.agents.clis.gemini.agent import Gemini
 from parley_daemon.agents.clis.local import Local
+from parley_daemon.agents.clis.opencode import Opencode
 from parley_daemon.agents.clis.qwen.agent import Qwen
 from parley_daemon.config.settings import SettingsFile
 from parley_protocol.agents import AgentConfig
@@ -26,7 +28,11 @@ BUILT_IN: dict[str, type[Agent]] = {
     "qwen": Qwen,
     "antigravity": Antigravity,
     "local": Local,
+    "opencode": Opencode,
+    "copilot": Copilot,
 }
+ONCE_CUSTOM = ("opencode", "copilot")
+"""Users may have added these themselves. A table that says how to start one is still an agent of their own."""
 _ALIASES = {"agy": "antigravity"}
 
 
@@ -51,6 +57,10 @@ class Catalog:
         config, _, broken = settings.last_readable()
         return cls(config, settings.home.cache, broken)
 
+    @classmethod
+    def built_in(cls, cache: Path) -> Self:
+        return cls(Config(), cache)
+
     def __iter__(self) -> Iterator[Agent]:
         return map(self.find, self._names)
 
@@ -63,8 +73,10 @@ class Catalog:
             cure = f"Choose one of {', '.join(self._names)}, or add it to config.toml."
             raise ParleyError.failure(Code.CLI_NOT_FOUND, message, cure)
         config = self._config.agents.get(key, AgentConfig())
+        is_users_own = key in ONCE_CUSTOM and key in self._config.agents and _is_whole_agent(config)
+        kind = CustomCommand if is_users_own else BUILT_IN.get(key, CustomCommand)
         config = replace(config, command=command) if command else config
-        agent = BUILT_IN.get(key, CustomCommand)(key, config, self._cache, self._config_error(key))
+        agent = kind(key, config, self._cache, self._config_error(key))
         if config.driver == "acp" and agent.acp is None:
             return CustomAcp(key, config, self._cache, agent.config_error)
         return agent
@@ -86,8 +98,15 @@ class Catalog:
         if candidates := unasked or [agent for agent in installed if agent.is_last_resort]:
             return candidates[0]
         cure = f"Gemini CLI is one. {Gemini.install_hint} To try Parley with no account: {Local.install_hint}"
+        if named_only := [agent.name for agent in installed]:
+            message = f"No AI CLI is installed but {' and '.join(named_only)}, which Parley uses only when it is named."
+            raise ParleyError.failure(Code.CLI_NOT_FOUND, message, f"Add `-a {named_only[0]}`, or set `default_agent`.")
         raise ParleyError.failure(Code.CLI_NOT_FOUND, "No AI CLI is installed.", cure)
 
     def _config_error(self, name: str) -> str | None:
         paths = ("agents", f"agents.{name}", *(f"agents.{name}.{key}" for key in START_KEYS))
         return next((self._broken[path] for path in paths if path in self._broken), None)
+
+
+def _is_whole_agent(config: AgentConfig) -> bool:
+    return bool(config.command or config.driver or config.extra_args)

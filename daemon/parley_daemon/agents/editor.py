@@ -7,7 +7,7 @@ import msgspec
 from parley_common.documents import read_text, read_toml, unreadable
 from parley_common.home import Home
 from parley_common.toml_edits import replace_table
-from parley_daemon.agents.catalog import BUILT_IN, Catalog
+from parley_daemon.agents.catalog import BUILT_IN, ONCE_CUSTOM, Catalog
 from parley_daemon.config.caller import Caller
 from parley_daemon.config.settings import SettingsFile
 from parley_daemon.system.files import replace_file
@@ -29,7 +29,7 @@ class AgentEditor:
         fields = msgspec.to_builtins(msgspec.convert(request, AgentConfig, from_attributes=True))
         existing = self._settings.read().config.agents.get(name)
         if existing is None or msgspec.to_builtins(existing) != fields:
-            if (existing or name in BUILT_IN) and not request.replace:
+            if (existing or (name in BUILT_IN and name not in ONCE_CUSTOM)) and not request.replace:
                 message = f"There is an agent named {name!r} already."
                 raise ParleyError.failure(
                     Code.FORBIDDEN, message, "Choose another name, or use `parley agents add --replace`."

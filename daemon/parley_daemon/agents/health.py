@@ -6,20 +6,22 @@ from pathlib import Path
 
 from msgspec.structs import asdict
 
-from parley_common.home import Home
 from parley_daemon.agents.base import Agent, OneShot
 from parley_daemon.agents.catalog import Catalog
+from parley_daemon.agents.confinement import Confinement
 from parley_daemon.agents.faults import FlagRejected
 from parley_daemon.agents.listing import AgentListing
 from parley_daemon.agents.reply import Reply
 from parley_daemon.agents.runners import one_shot
+from parley_daemon.agents.runners.dispatch import add_sandbox_hint
 from parley_daemon.agents.turn import Turn
 from parley_daemon.config.caller import Caller
 from parley_daemon.config.settings import SettingsFile
+from parley_daemon.system.environment import child_environment
 from parley_daemon.system.files import unused_folder
 from parley_daemon.system.processes import capture
 from parley_daemon.system.programs import lacks_interpreter
-from parley_protocol.agents import AgentHealth, AgentInfo, HealthReport, ListParams, Login
+from parley_protocol.agents import AgentHealth, AgentInfo, HealthReport, ListParams, Login, SandboxHealth
 from parley_protocol.errors import Code, ParleyError
 
 _SECONDS = 30
@@ -29,8 +31,8 @@ _WANTS_A_PROMPT = re.compile(r"no (input|prompt)|(input|prompt) (must be|is requ
 class HealthCheck:
     """Answers `agents.check`, which is what `parley doctor` shows of the agents."""
 
-    def __init__(self, home: Home, settings: SettingsFile, listing: AgentListing, runs: Path) -> None:
-        self._home = home
+    def __init__(self, settings: SettingsFile, listing: AgentListing, confinement: Confinement, runs: Path) -> None:
+        self._confinement = confinement
         self._settings = settings
         self._listing = listing
         self._runs = runs
@@ -41,11 +43,16 @@ class HealthCheck:
         agents = await asyncio.gather(
             *(self._examine(caller, catalog.find(info.name), info, live) for info in found.agents)
         )
-        return HealthReport(agents, found.warnings)
+        backend, problem, cure = await self._confinement.availability(child_environment(caller.env, {}, 0))
+        setting = self._settings.read().config.sandbox
+        sandbox = SandboxHealth(setting, backend.name if backend else None, problem or None, cure or None)
+        return HealthReport(agents, found.warnings, sandbox)
 
     async def _examine(self, caller: Caller, agent: Agent, info: AgentInfo, live: bool) -> AgentHealth:
         health = AgentHealth(**asdict(info))
-        turn = Turn(prompt="", cwd=self._home.empty.resolve(), env=agent.environment(caller.env, caller.depth + 1))
+        turn = Turn(
+            prompt="", cwd=self._settings.home.empty.resolve(), env=agent.environment(caller.env, caller.depth + 1)
+        )
         if info.path is None:
             if agent.name in self._settings.read().config.agents:
                 health.problem = f"{agent.command!r} was not found."
@@ -83,6 +90,7 @@ class HealthCheck:
         health.flags_accepted = True
         health.login = "unknown"
         try:
+            turn = await self._confinement.confined(agent, turn)
             await one_shot.run(agent, runner, turn, unused_folder(self._runs, "check"), Reply())
         except ParleyError as error:
             if isinstance(error, FlagRejected):
@@ -95,6 +103,10 @@ class HealthCheck:
                 health.flags_accepted = None
                 health.problem = f"It does not start. {error.message}"
                 health.cure = agent.install_hint if error.code == Code.EXECUTION else error.suggestion
+                if turn.walls:
+                    error.data["suggestion"] = health.cure
+                    add_sandbox_hint(error, agent)
+                    health.cure = error.suggestion
 
     async def _login(self, agent: Agent, turn: Turn) -> Login:
         if not agent.login_check:

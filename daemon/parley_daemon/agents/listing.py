@@ -6,6 +6,7 @@ from importlib import metadata
 
 from parley_daemon.agents.base import Agent
 from parley_daemon.agents.catalog import Catalog
+from parley_daemon.agents.confinement import Confinement
 from parley_daemon.agents.turn import Turn
 from parley_daemon.agents.versions import Versions
 from parley_daemon.config.caller import Caller
@@ -20,7 +21,10 @@ LoginCheck = Callable[[Caller, str], Awaitable[bool | None]]
 class AgentListing:
     """Answers `agents.list`."""
 
-    def __init__(self, settings: SettingsFile, versions: Versions, can_log_in: LoginCheck) -> None:
+    def __init__(
+        self, settings: SettingsFile, versions: Versions, confinement: Confinement, can_log_in: LoginCheck
+    ) -> None:
+        self._confinement = confinement
         self._settings = settings
         self._versions = versions
         self._can_log_in = can_log_in
@@ -40,18 +44,20 @@ class AgentListing:
     async def _describe(self, caller: Caller, agent: Agent, check_auth: bool) -> AgentInfo:
         env = agent.environment(caller.env, caller.depth + 1)
         path = agent.locate(env)
-        warm = agent.acp_for(Turn(prompt="", cwd=self._settings.home.empty, env=env))
+        turn = Turn(prompt="", cwd=self._settings.home.empty, env=env)
+        sandbox = await self._confinement.backend_around(agent, turn)
         info = AgentInfo(
             name=agent.name,
             command=agent.command,
             installed=path is not None,
             path=path,
             version=None,
-            read_only_enforced=agent.is_read_only,
+            read_only_enforced=agent.is_read_only or bool(sandbox and not agent.is_sandboxed_by_default),
             install_hint=agent.install_hint,
-            driver="acp" if warm else "file",
+            driver="acp" if agent.acp_for(turn) else "file",
             supported_args=agent.supported_args,
             note=agent.note,
+            sandbox=sandbox.name if sandbox else None,
         )
         if path:
             info.version = metadata.version(agent.package) if agent.package else await self._versions.of(path, env)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from parley_daemon.system.sandbox.walls import Walls
 from parley_protocol.agents import RunOptions
 from parley_protocol.handshake import Access
 
@@ -27,6 +28,9 @@ class Turn(Struct, frozen=True, kw_only=True):
     container: bool = False
     """Whether gemini is to run in its own container sandbox."""
     debug: bool = False
+    shell: bool = False
+    """Whether the agent is to have a confined shell. `Confinement` takes this back where it cannot be had."""
+    walls: Walls | None = None
 
     @property
     def home(self) -> Path:
@@ -40,5 +44,7 @@ class Launch(Struct, kw_only=True):
     stdin: str = ""
     env: dict[str, str] = {}
     files: dict[Path, str] = {}
+    programs: dict[Path, str] = {}
+    """Files that can be run, too."""
     links: dict[Path, Path] = {}
     """Symbolic links to make, each with its target."""

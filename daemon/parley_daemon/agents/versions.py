@@ -47,4 +47,4 @@ class Versions:
         except (OSError, TimeoutError):
             return None
         found = _VERSION.search(output.stdout.decode(errors="replace") + output.stderr)
-        return found[0] if found and not output.exit_code else None
+        return found[0].rstrip(".") if found and not output.exit_code else None

@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from parley_common.home import Home
+from parley_daemon.agents.confinement import Confinement
 from parley_daemon.agents.editor import AgentEditor
 from parley_daemon.agents.health import HealthCheck
 from parley_daemon.agents.listing import AgentListing
@@ -37,6 +38,7 @@ from parley_daemon.system import reaper
 from parley_daemon.system.descriptors import fill_the_reserve
 from parley_daemon.system.files import remove_folder
 from parley_daemon.system.log import log
+from parley_daemon.system.sandbox.selection import Sandboxes
 from parley_daemon.system.workers import Workers
 from parley_protocol.release import VERSION
 
@@ -64,9 +66,12 @@ async def serve(home: Home, *, on_demand: bool, on_listening: Callable[[], None]
         workers = Workers(runs)
         versions = Versions(runs)
         runners = Runners(runs, settings.last_config)
+        confinement = Confinement(settings, Sandboxes(runs))
         expiry = Expiry(database, settings)
-        job_service = JobService(store, settings, Executor(store, settings, runners, runs), on_end=expiry.wake)
-        listing = AgentListing(settings, versions, partial(can_log_in, job_service))
+        job_service = JobService(
+            store, settings, Executor(store, settings, runners, confinement, runs), on_end=expiry.wake
+        )
+        listing = AgentListing(settings, versions, confinement, partial(can_log_in, job_service))
         consultant = Consultant(settings, job_service, history)
         panel_service = PanelService(settings, job_service, database)
         repl = ReplService(settings, runs)
@@ -86,7 +91,7 @@ async def serve(home: Home, *, on_demand: bool, on_listening: Callable[[], None]
         rpc.before_work = watch.check
         daemon.register(rpc, listener, lifetime.stop, job_service, runners.pool, repl, database.warnings)
         agents.register(
-            rpc, job_service, listing, AgentEditor(home, settings), HealthCheck(home, settings, listing, runs)
+            rpc, job_service, listing, AgentEditor(home, settings), HealthCheck(settings, listing, confinement, runs)
         )
         jobs.register(rpc, job_service, database.warnings)
         gemini.register(rpc, job_service, consultant, AutoConsultant(settings, consultant, history, workers))

@@ -41,6 +41,6 @@ class SettingsFile:
         keys = [key for key in SAFE_SIDE if broken.keys() & {"gemini", f"gemini.{key}"}]
         kept = still_in_force(keys, asdict(self._settings.config.gemini), read_text(data, ""))
         store_prompts = config.store_prompts and "store_prompts" not in broken
-        return Settings(
-            replace(config, gemini=replace(config.gemini, **kept), store_prompts=store_prompts), warnings, broken
-        )
+        sandbox = "required" if "sandbox" in broken else config.sandbox
+        safe = replace(config, gemini=replace(config.gemini, **kept), store_prompts=store_prompts, sandbox=sandbox)
+        return Settings(safe, warnings, broken)

@@ -4,6 +4,7 @@ import asyncio
 from pathlib import Path
 
 from parley_daemon.agents.catalog import Catalog
+from parley_daemon.agents.confinement import Confinement
 from parley_daemon.agents.faults import SessionLost
 from parley_daemon.agents.runners.dispatch import Runners
 from parley_daemon.config.settings import SettingsFile
@@ -21,7 +22,10 @@ from parley_protocol.errors import Code, ParleyError
 class Executor:
     """Does the work of jobs that run an agent."""
 
-    def __init__(self, store: JobStore, settings: SettingsFile, runners: Runners, runs: Path) -> None:
+    def __init__(
+        self, store: JobStore, settings: SettingsFile, runners: Runners, confinement: Confinement, runs: Path
+    ) -> None:
+        self._confinement = confinement
         self._settings = settings
         self._runners = runners
         self._runs = runs
@@ -58,7 +62,8 @@ class Executor:
 
     async def _answer(self, job: ActiveJob, resolved: Resolved, conversation: Conversation) -> Attempt:
         """Makes attempts until one has answered, and returns that one. They share the job's time-out."""
-        agent, turn = resolved
+        agent = resolved.agent
+        turn = await self._confinement.confined(agent, resolved.turn)
         deadline = asyncio.get_running_loop().time() + (turn.options.timeout or agent.config.timeout)
         if session := await conversation.take_session(agent.name, turn.cwd):
             attempt = Attempt(job, agent, session.resuming(turn), session.usage)

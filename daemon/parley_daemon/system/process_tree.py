@@ -59,7 +59,7 @@ class ProcessTree:
             if time.monotonic() >= kill_at:
                 _signal(members, signal.SIGKILL)
             elif time.monotonic() >= term_at:
-                new = [member for member in members if member.pid not in asked]
+                new = [member for member in members if member.pid not in asked and not _is_sandbox(member)]
                 _signal(new, signal.SIGTERM, signal.SIGCONT)  # a stopped process cannot act on SIGTERM
                 asked.update(member.pid for member in new)
             await asyncio.sleep(pause)
@@ -124,6 +124,14 @@ class ProcessTree:
             )
         except psutil.AccessDenied:
             return False
+
+
+def _is_sandbox(process: psutil.Process) -> bool:
+    """SIGTERM to bubblewrap would kill all that is inside at once. It exits by itself when its command has."""
+    try:
+        return process.name() == "bwrap"
+    except (psutil.Error, OSError):
+        return False
 
 
 def _signal(processes: list[psutil.Process], *numbers: int) -> None:

@@ -32,12 +32,13 @@ def agents(context: click.Context) -> None:
             agent.name + (" (default)" if agent.name == found.default else ""),
             agent.version or ("installed" if agent.installed else "not installed"),
             "enforced" if agent.read_only_enforced else "not enforced",
+            agent.sandbox or "none",
             agent.driver,
             f"{agent.path or agent.install_hint} {agent.note}",
         )
         for agent in found.agents
     )
-    terminal.show_table(("Agent", "Version", "Read-only", "Driver", "Where"), rows)
+    terminal.show_table(("Agent", "Version", "Read-only", "Sandbox", "Driver", "Where"), rows)
     terminal.show_warnings(found.warnings)
 
 

@@ -26,6 +26,7 @@ def doctor(live: bool) -> None:
     report: Report = {
         "daemon": None,
         "config": {"path": str(home.config), "warnings": []},
+        "sandbox": None,
         "agents": [],
         "problems": [],
     }
@@ -55,6 +56,9 @@ def _ask_daemon(client: Client, live: bool, report: Report) -> None:
     found = client.call(AGENTS_CHECK.name, {"live": live})
     report["agents"] = found["agents"]
     report["config"]["warnings"] = found["warnings"]
+    sandbox = report["sandbox"] = found.get("sandbox")
+    if sandbox and sandbox["problem"] and sandbox["setting"] == "required":
+        _note(report, "sandbox", sandbox["problem"], sandbox["cure"])
     for warning in found["warnings"]:
         _note(report, "config", warning, f"Edit {report['config']['path']}.")
     anywhere = client.gemini_status(cwd=None).warnings
@@ -85,6 +89,15 @@ def _note(report: Report, about: str, problem: str, cure: str) -> None:
     report["problems"].append({"about": about, "problem": problem, "cure": cure or "See `parley daemon logs`."})
 
 
+def _describe_sandbox(sandbox: Report) -> str:
+    if sandbox["backend"] == "srt":
+        return "srt, around commands and custom agents. Built-in agents are held by their own flags."
+    if sandbox["backend"]:
+        return str(sandbox["backend"])
+    weaker = "Agents are held only by their own flags, and get no shell."
+    return "\n        ".join((f"none. {sandbox['problem']}", weaker, sandbox["cure"]))
+
+
 def _show(report: Report) -> None:
     daemon = report["daemon"]
     hosts = [
@@ -92,6 +105,8 @@ def _show(report: Report) -> None:
     ]
     terminal.write(f"Daemon  {'parleyd {version}, pid {pid}'.format_map(daemon) if daemon else 'not running'}\n")
     terminal.write(f"Config  {report['config']['path']}\n")
+    if report["sandbox"]:
+        terminal.write(f"Sandbox {_describe_sandbox(report['sandbox'])}\n")
     terminal.write(f"Hosts   {', '.join(hosts) or 'none; add one with `parley install claude-code`'}\n\n")
     rows = (
         (

@@ -24,6 +24,7 @@ class Local(Agent):
     login_hint = "This model is gated: set HF_TOKEN, or choose another with `model` under [agents.local]."
     note = "For trying Parley, not for advice."
     enforces_read_only = True
+    is_sandboxed_by_default = True
     only_when_named = True
     is_last_resort = True
     package = "mistralrs"
@@ -34,6 +35,12 @@ class Local(Agent):
 
     def locate(self, env: Mapping[str, str]) -> str | None:
         return super().locate(env) if find_spec("mistralrs") else None
+
+    def writable(self, turn: Turn) -> list[Path]:
+        """Where it downloads its model."""
+        cache = Path(turn.env.get("XDG_CACHE_HOME") or turn.home / ".cache")
+        named = [Path(turn.env[name]) for name in ("HF_HOME", "HF_HUB_CACHE") if turn.env.get(name)]
+        return [cache / "huggingface", *named]
 
     def _launch(self, turn: Turn, folder: Path) -> Launch:
         # -P keeps the project's folder, and the script's own, off the module path.

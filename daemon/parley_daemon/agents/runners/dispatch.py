@@ -1,5 +1,6 @@
 """Chooses the runner for a turn."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -10,6 +11,11 @@ from parley_daemon.agents.runners import one_shot
 from parley_daemon.agents.runners.acp.pool import Pool
 from parley_daemon.agents.runners.acp.session import AcpRunner
 from parley_daemon.agents.turn import Turn
+from parley_protocol.errors import Code, ParleyError
+
+_BY_THE_SANDBOX = re.compile(
+    r"read-only file|EROFS|EBUSY|resource busy|bwrap|\bsrt\b|not permitted|blocked by network allowlist|tunnel", re.I
+)
 
 
 class Runners:
@@ -23,8 +29,25 @@ class Runners:
     async def run(self, agent: Agent, turn: Turn, job_id: str, reply: Reply) -> None:
         """Returns when `reply` holds a whole answer, and otherwise raises. Cancel it to stop the agent."""
         agent.check_prompt(turn.prompt)
+        try:
+            await self._run(agent, turn, job_id, reply)
+        except ParleyError as error:
+            if turn.walls and turn.walls.around_agent:
+                add_sandbox_hint(error, agent)
+            raise
+
+    async def _run(self, agent: Agent, turn: Turn, job_id: str, reply: Reply) -> None:
         if (acp := agent.acp_for(turn)) and await self._acp.run(agent, acp, turn, reply):
             return
         assert agent.one_shot, "an agent needs a runner"
         self.pool.forget_session(turn.resume)
         await one_shot.run(agent, agent.one_shot, turn, self._runs / job_id, reply)
+
+
+def add_sandbox_hint(error: ParleyError, agent: Agent) -> None:
+    """For an error of an agent that ran in a sandbox, if that is its likely cause."""
+    if error.code != Code.FORBIDDEN and _BY_THE_SANDBOX.search(error.message):
+        error.data["suggestion"] = (
+            "Parley's sandbox may be the cause. In config.toml, add the folder that it needs to `writable` under "
+            f'[agents.{agent.name}], or set `sandbox = "off"` at the top. Otherwise: {error.suggestion}'
+        )

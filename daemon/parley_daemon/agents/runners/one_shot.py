@@ -18,7 +18,7 @@ from parley_daemon.agents.events import SessionInfo
 from parley_daemon.agents.faults import FlagRejected
 from parley_daemon.agents.readers import Reader
 from parley_daemon.agents.reply import Reply, check_output_size
-from parley_daemon.agents.runners.process import ProcessSpec, agent_process
+from parley_daemon.agents.runners.process import ProcessSpec, agent_process, process_spec
 from parley_daemon.agents.turn import Turn
 from parley_daemon.system.files import private_file, private_folder, write_private_files
 from parley_protocol.errors import Code, ParleyError
@@ -30,16 +30,18 @@ _SLOWEST_POLL = 0.1
 
 async def run(agent: Agent, runner: OneShot, turn: Turn, folder: Path, reply: Reply) -> None:
     """Returns when `reply` holds a whole answer. `folder` exists only meanwhile."""
-    executable = agent.executable(turn.env)
-    launch, model = await asyncio.to_thread(lambda: (runner.launch(turn, folder), runner.expected_model(turn)))
-    agent.check_prompt(launch.stdin)
+
+    def prepare() -> tuple[ProcessSpec, str | None]:
+        return process_spec(agent, turn, runner.launch(turn, folder), folder, turn.cwd), runner.expected_model(turn)
+
+    spec, model = await asyncio.to_thread(prepare)
+    agent.check_prompt(spec.launch.stdin)
     reply.add(SessionInfo(model))
     reader = runner.reader(reply, agent.fault)
     reader.stderr.on_line = lambda line: agent.read_log_line(line, reply)
     reply.last_printed = reader.stderr.last_lines
-    spec = ProcessSpec(executable, launch, turn.env, turn.cwd)
     async with private_folder(folder):
-        write_private_files({folder / "stdin": launch.stdin})
+        write_private_files({folder / "stdin": spec.launch.stdin})
         with (
             (folder / "stdin").open("rb") as stdin,
             private_file(folder / "stdout") as stdout,
@@ -60,7 +62,9 @@ async def run(agent: Agent, runner: OneShot, turn: Turn, folder: Path, reply: Re
             try:
                 reader.finish(exit_code)
             except FlagRejected as error:
-                error.data["suggestion"] += f" If {executable} is a wrapper that adds flags, set `command` to the CLI."
+                error.data["suggestion"] += (
+                    f" If {spec.executable} is a wrapper that adds flags, set `command` past it."
+                )
                 raise
             if runner.ending:
                 apply_ending(await asyncio.to_thread(runner.ending, turn, folder, reply), reply, agent.fault)

@@ -1,19 +1,27 @@
 """The one place where the description of a CLI becomes a process."""
 
+import asyncio
 import contextlib
 import errno
+import re
+import sys
 from asyncio.subprocess import Process
 from collections.abc import AsyncIterator, Mapping, Sequence
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from parley_daemon.agents.base import Agent
-from parley_daemon.agents.turn import Launch
+from parley_daemon.agents.turn import Launch, Turn
 from parley_daemon.system.files import write_private_files
 from parley_daemon.system.processes import Stream, spawn
+from parley_daemon.system.sandbox.policy import Backend, Policy
+from parley_daemon.system.sandbox.walls import expanded
 from parley_protocol.errors import Code, ParleyError
 
+_IN_TMP = re.compile(r"(?<![\w.])/tmp/[\w.-]*\w")  # a file that the prompt names
+_SEARCHED_CHARACTERS = 20_000
 _CANNOT_START = (errno.ENOENT, errno.EACCES, errno.ENOEXEC, errno.E2BIG, errno.ENOTDIR)
 
 
@@ -24,6 +32,37 @@ class ProcessSpec(Struct, frozen=True):
     launch: Launch
     env: Mapping[str, str]
     cwd: Path | None
+    sandbox: Backend | None = None
+    policy: Policy | None = None
+
+
+def process_spec(agent: Agent, turn: Turn, launch: Launch, folder: Path, cwd: Path | None) -> ProcessSpec:
+    """Reads the disk, so it is run in a thread. `cwd` is None for a process that serves any folder."""
+    spec = ProcessSpec(agent.executable(turn.env), launch, turn.env, cwd)
+    if not (turn.walls and turn.walls.around_agent):
+        return spec
+    own = agent.state(turn)
+    mentioned = [spec.executable, sys.prefix, __file__, *agent.config.extra_args, *(str(state.path) for state in own)]
+    mentioned += _IN_TMP.findall(launch.stdin[:_SEARCHED_CHARACTERS])
+    policy = turn.walls.agent_policy(
+        cwd=turn.cwd, may_write=turn.access == "write", folder=folder, env=turn.env, mentioned=mentioned
+    )
+    writable = [*agent.writable(turn), *expanded(agent.config.writable, turn.home)]
+    stand_ins = {link.parent for link in launch.links}
+    visible = {*(state.path for state in own), *writable}
+    policy = replace(
+        policy,
+        cwd=cwd or folder / "tmp",
+        writable=(*policy.writable, *writable, *sorted(stand_ins)),
+        hidden=tuple(path for path in policy.hidden if path not in visible or path == turn.walls.home.path),
+        state=(*policy.state, *(state for state in own if state.path not in writable)),
+        domains=tuple(agent.config.domains),
+        keyring=agent.uses_keyring(turn),
+    )
+    for path in writable:
+        with contextlib.suppress(OSError):
+            path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return replace(spec, sandbox=turn.walls.backend, policy=policy)
 
 
 @contextlib.asynccontextmanager
@@ -31,13 +70,15 @@ async def agent_process(
     agent: Agent, spec: ProcessSpec, folder: Path, stdio: Sequence[Stream]
 ) -> AsyncIterator[Process]:
     """Runs the agent for the length of the block. `folder` is the process's private one, and must exist."""
-    write_private_files(spec.launch.files)
-    for link, target in spec.launch.links.items():
-        link.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        link.symlink_to(target)
+    _write_files(spec.launch)
     argv = [spec.executable, *spec.launch.args]
     env = {**spec.env, **spec.launch.env}
     cwd = spec.cwd or folder / "tmp"
+    if spec.sandbox and spec.policy:
+        wrapping = await asyncio.to_thread(spec.sandbox.wrap, spec.policy, folder)
+        write_private_files(wrapping.files)
+        argv = [*wrapping.argv, *argv]
+        env |= wrapping.env
     async with contextlib.AsyncExitStack() as running:
         try:
             child = await running.enter_async_context(spawn(argv, folder=folder, cwd=cwd, env=env, stdio=stdio))
@@ -50,3 +91,12 @@ async def agent_process(
             )
             raise ParleyError.failure(Code.EXECUTION, message, cure) from None
         yield child
+
+
+def _write_files(launch: Launch) -> None:
+    write_private_files(launch.files | launch.programs)
+    for program in launch.programs:
+        program.chmod(0o700)
+    for link, target in launch.links.items():
+        link.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        link.symlink_to(target)

@@ -89,7 +89,12 @@ class PanelService:
         catalog = Catalog.current(self._settings)
         installed = [agent for agent in catalog.installed(caller.env) if not agent.only_when_named]
         if not installed:
-            cure = "`parley agents` says how to get one."
+            others = ", ".join(agent.name for agent in catalog.installed(caller.env))
+            cure = (
+                f"These take part only when they are named: {others}."
+                if others
+                else "`parley agents` says how to get one."
+            )
             raise ParleyError.failure(Code.CLI_NOT_FOUND, "No AI CLI is installed.", cure)
         enforced = [agent for agent in installed if agent.is_read_only and prefer_read_only]
         return [agent.name for agent in enforced or installed]

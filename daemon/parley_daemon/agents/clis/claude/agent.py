@@ -4,18 +4,24 @@ import json
 from pathlib import Path
 
 from parley_daemon.agents.base import Agent, OneShot
+from parley_daemon.agents.cli_settings import read_settings
 from parley_daemon.agents.clis.claude import settings
 from parley_daemon.agents.clis.stream_json import StreamJsonReader, Tokens
 from parley_daemon.agents.events import UsageReport
 from parley_daemon.agents.prompts import without_commands
+from parley_daemon.agents.shell import add_confined_shell
 from parley_daemon.agents.turn import Launch, Turn
+from parley_daemon.system.sandbox.policy import StateFolder
 from parley_protocol.agents import Usage
 
 # A user's settings can allow any tool in any permission mode, so the tools themselves are left out.
-_ACCESS = {
-    "read": ("--tools", "Read,Grep,Glob", "--permission-mode", "dontAsk"),
-    "write": ("--tools", "Read,Grep,Glob,Edit,Write", "--permission-mode", "acceptEdits"),
-}
+_TOOLS = {"read": "Read,Grep,Glob", "write": "Read,Grep,Glob,Edit,Write"}
+_MODES = {"read": "dontAsk", "write": "acceptEdits"}
+_CREDENTIALS = ".credentials.json"
+_SCRATCH = (
+    *("backups", "cache", "debug", "file-history", "session-env", "sessions", "shell-snapshots", "statsig"),
+    *("telemetry", "todos", "tasks", "*.lock", "*.lock.*"),
+)
 
 
 class Claude(Agent):
@@ -26,11 +32,24 @@ class Claude(Agent):
     login_hint = "Log in with `claude auth login`, or set ANTHROPIC_API_KEY."
     login_check = ("auth", "status")
     enforces_read_only = True
+    is_sandboxed_by_default = True
+    has_shell = True
     safe_options = ("--model", "--fallback-model", "--effort", "--max-turns", "--max-budget-usd")
 
     @property
     def one_shot(self) -> OneShot:
         return OneShot(self._launch, _ClaudeReader)
+
+    def state(self, turn: Turn) -> list[StateFolder]:
+        folder = settings.own_folder(turn)
+        # Its copies take turns to refresh a subscription's token, by a lock file beside it.
+        own = StateFolder(folder, ("projects/", _CREDENTIALS), _SCRATCH, is_shared=(folder / _CREDENTIALS).exists())
+        return [own, StateFolder(turn.home / ".claude.json")]
+
+    def uses_keyring(self, turn: Turn) -> bool:
+        """A command of the user's that fetches a key may get it from there."""
+        users = read_settings(settings.own_folder(turn) / "settings.json")
+        return bool(users.keys() & {"apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh"})
 
     def _launch(self, turn: Turn, folder: Path) -> Launch:
         launch = Launch(
@@ -41,12 +60,16 @@ class Claude(Agent):
                 # --safe-mode still obeys a project's `env` and runs its `apiKeyHelper`. --restricted reads
                 # no settings file at all, and keeps the file tools inside the folder.
                 "--restricted",
-                *_ACCESS[turn.access],
+                *("--tools", _TOOLS[turn.access] + (",Bash" if turn.shell else "")),
+                *("--permission-mode", _MODES[turn.access]),
             ],
             stdin=without_commands(turn.prompt),
             env=dict(settings.PINNED),
-            files={folder / "settings.json": json.dumps(settings.settings_for(turn))},
         )
+        if turn.shell:  # with this variable, unlike CLAUDE_CODE_SHELL, a missing script runs nothing
+            launch.env["CLAUDE_CODE_SHELL_PREFIX"] = str(add_confined_shell(launch, turn, folder) / "run")
+            launch.args += ["--allowedTools", "Bash"]
+        launch.files[folder / "settings.json"] = json.dumps(settings.settings_for(turn, launch.env))
         launch.args += ["--settings", str(folder / "settings.json")]
         if turn.model:
             launch.args += ["--model", turn.model]

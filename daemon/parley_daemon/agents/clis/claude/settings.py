@@ -6,7 +6,7 @@ With `--restricted` claude reads no settings file but the administrator's, which
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from parley_daemon.agents.cli_settings import Document, cannot_confine, read_settings, strings_at, table_at
@@ -14,7 +14,7 @@ from parley_daemon.agents.turn import Turn
 from parley_daemon.system.repository import folders_to_root
 
 PINNED = {"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1"}
-"""A settings file's `env` outranks the real environment, so these go in both."""
+"""Without this, an @path in the prompt attaches that file."""
 
 _MANAGED = Path("/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code")
 _DROPPED = ("permissions", "hooks", "sandbox", "enabledPlugins")
@@ -25,16 +25,17 @@ def own_folder(turn: Turn) -> Path:
     return Path(turn.env.get("CLAUDE_CONFIG_DIR") or turn.home / ".claude")
 
 
-def settings_for(turn: Turn) -> Document:
+def settings_for(turn: Turn, pinned: Mapping[str, str]) -> Document:
+    """A settings file's `env` outranks the real environment, so the `pinned` variables go there too."""
     users = read_settings(own_folder(turn) / "settings.json")  # their key, endpoint and model may be there
     denied = list(_restrictions(users, own_folder(turn), turn.cwd))
     for folder in folders_to_root(turn.cwd):
         for name in ("settings.json", "settings.local.json"):
             denied += _restrictions(read_settings(folder / ".claude" / name), folder, folder)
     for path in (_MANAGED / "managed-settings.json", *sorted(_MANAGED.glob("managed-settings.d/*.json"))):
-        denied += _against_managed(read_settings(path), path, turn)
+        denied += _against_managed(read_settings(path), path, turn, pinned)
     settings = {key: value for key, value in users.items() if key not in _DROPPED}
-    settings["env"] = table_at(users, "env") | PINNED
+    settings["env"] = table_at(users, "env") | dict(pinned)
     settings["permissions"] = {"deny": list(dict.fromkeys(denied))}
     return settings
 
@@ -52,11 +53,12 @@ def _restrictions(settings: Document, anchor: Path, cwd: Path) -> Iterator[str]:
             yield f"{found[1]}({_absolute(cwd)}/{found[2].removeprefix('./')})"
 
 
-def _against_managed(managed: Document, path: Path, turn: Turn) -> Iterator[str]:
+def _against_managed(managed: Document, path: Path, turn: Turn, pinned: Mapping[str, str]) -> Iterator[str]:
     """Rules that take back the folders which an administrator has added."""
-    for name, value in PINNED.items():
-        if "@" in turn.prompt and table_at(managed, "env").get(name, value) != value:
-            raise cannot_confine("claude", f"{path} sets {name}, and so an @path in the prompt would attach that file")
+    for name, value in pinned.items():
+        matters = name not in PINNED or "@" in turn.prompt
+        if matters and table_at(managed, "env").get(name, value) != value:
+            raise cannot_confine("claude", f"{path} overrides {name}, which this job's safety rests on")
     if turn.access != "write":
         return
     for added in strings_at(managed, "permissions.additionalDirectories"):

@@ -1,14 +1,20 @@
 """How to start codex."""
 
+import os
+import sys
 from pathlib import Path
+from zlib import crc32
 
 from parley_daemon.agents.base import Agent, OneShot
-from parley_daemon.agents.cli_settings import table_at, toml_value
-from parley_daemon.agents.clis.codex import permissions
-from parley_daemon.agents.clis.codex.reader import CodexReader
+from parley_daemon.agents.cli_settings import Document, table_at, toml_value
+from parley_daemon.agents.clis.codex import permissions, shell_server
+from parley_daemon.agents.clis.codex.reader import SHELL_SERVER, CodexReader
 from parley_daemon.agents.clis.codex.rules import apply_rules
+from parley_daemon.agents.shell import add_confined_shell
 from parley_daemon.agents.turn import Launch, Turn
+from parley_daemon.system.sandbox.policy import StateFolder
 
+_SCRATCH = ("*.sqlite*", "tmp", ".tmp", "log", "cache", "*_cache.json", "shell_snapshots", "*lock*", "installation_id")
 _OVERRIDES = (
     'approval_policy="never"',
     "analytics.enabled=false",
@@ -27,6 +33,8 @@ class Codex(Agent):
     max_prompt_characters = 1_048_576
     login_check = ("login", "status")
     enforces_read_only = True
+    is_sandboxed_by_default = True
+    has_shell = True
     safe_options = ("--model", "-m")
 
     @property
@@ -37,8 +45,7 @@ class Codex(Agent):
         configs = permissions.configs(turn, self.arguments(turn))
         launch = Launch(args=["exec", *self.arguments(turn), "--json"], stdin=turn.prompt)
         launch.args += permissions.sandbox_arguments(turn, configs)
-        stores = [config["cli_auth_credentials_store"] for config in configs if "cli_auth_credentials_store" in config]
-        apply_rules(launch, turn, folder, uses_keyring=stores[:1] not in ([], ["file"]))
+        apply_rules(launch, turn, folder, uses_keyring=_uses_keyring(configs))
         for feature in ("plugins", "hooks", "unbounded_connection_retries"):
             launch.args += ["--disable", feature]
 
@@ -53,6 +60,12 @@ class Codex(Agent):
         if turn.options.system_prompt:
             launch.files[folder / "system.md"] = turn.options.system_prompt
             overrides.append(f"model_instructions_file={toml_value(str(folder / 'system.md'))}")
+        if turn.walls and turn.walls.around_agent:
+            overrides.append(f"sqlite_home={toml_value(str(self._index_folder(turn)))}")
+        if turn.shell:  # its own shell lets the model choose the program, and so could not be wrapped
+            server = _shell_server(add_confined_shell(launch, turn, folder))
+            overrides.append(f"mcp_servers.{SHELL_SERVER}={toml_value(server)}")
+            launch.args += ["--disable", "shell_tool"]
         for override in overrides:
             launch.args += ["-c", override]
 
@@ -63,10 +76,40 @@ class Codex(Agent):
         launch.args += ["resume", turn.resume, "-"] if turn.resume else ["-"]
         return launch
 
+    def state(self, turn: Turn) -> list[StateFolder]:
+        folder = permissions.own_folder(turn)
+        # It saves a refreshed token by a rename, and the old token is then void.
+        return [StateFolder(folder, ("sessions/", "auth.json"), _SCRATCH, is_shared=(folder / "auth.json").exists())]
+
+    def writable(self, turn: Turn) -> list[Path]:
+        return [self._index_folder(turn)]
+
+    def uses_keyring(self, turn: Turn) -> bool:
+        return _uses_keyring(permissions.configs(turn, self.arguments(turn)))
+
+    def _index_folder(self, turn: Turn) -> Path:
+        """Its SQLite files index its sessions, and cannot be shared one by one. In a sandbox it gets others."""
+        return self.cache / f"codex-{crc32(os.fsencode(permissions.own_folder(turn))):08x}"
+
     def has_key(self, turn: Turn) -> bool:
         return "CODEX_API_KEY" in turn.env or any(
             "model_provider" in config for config in permissions.configs(turn, [])
         )
+
+
+def _uses_keyring(configs: list[Document]) -> bool:
+    stores = [config["cli_auth_credentials_store"] for config in configs if "cli_auth_credentials_store" in config]
+    return stores[:1] not in ([], ["file"])
+
+
+def _shell_server(programs: Path) -> Document:
+    return {
+        "command": sys.executable,
+        "args": ["-IS", shell_server.__file__, str(programs / "run")],
+        "required": True,
+        "default_tools_approval_mode": "approve",
+        "tool_timeout_sec": shell_server.MOST_SECONDS + 10,
+    }
 
 
 def _expected_model(turn: Turn) -> str | None:

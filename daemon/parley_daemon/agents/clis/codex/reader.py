@@ -3,6 +3,7 @@
 import contextlib
 import re
 import shlex
+from typing import Any
 
 from msgspec import Struct
 
@@ -18,8 +19,11 @@ from parley_daemon.agents.events import (
     Working,
 )
 from parley_daemon.agents.readers import JsonLinesReader, own_id
+from parley_daemon.agents.tools import target_of
 from parley_protocol.agents import Usage
 from parley_protocol.errors import Code
+
+SHELL_SERVER = "parley_shell"
 
 _TOOL_ITEMS = ("command_execution", "file_change", "mcp_tool_call", "web_search")
 _LONGEST_COMMAND = 10_000  # splitting is slow
@@ -36,6 +40,8 @@ class _Item(Struct):
     status: str = ""
     changes: list[_Change] = []
     query: str | None = None
+    server: str = ""
+    arguments: Any = None
     text: str = ""
     command: str = ""
     message: str = ""
@@ -97,6 +103,8 @@ class CodexReader(JsonLinesReader[_Event]):
                 self.reply.add(ToolCall(f"{item.id} {change.path}", item.type, "edit", change.path, status))
         elif item.type == "command_execution":
             self.reply.add(ToolCall(item.id, item.type, "command", _without_shell(item.command), status))
+        elif item.server == SHELL_SERVER:
+            self.reply.add(ToolCall(item.id, "run", "command", target_of("command", item.arguments), status))
         else:
             self.reply.add(ToolCall(item.id, item.type, "other", item.query, status))
 

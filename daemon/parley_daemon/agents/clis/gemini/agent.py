@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
 from parley_daemon.agents.base import Acp, Agent, OneShot
@@ -16,13 +17,17 @@ from parley_daemon.agents.events import (
 )
 from parley_daemon.agents.prompts import without_attachments, without_commands
 from parley_daemon.agents.reply import Reply
+from parley_daemon.agents.shell import put_shell_on_path
 from parley_daemon.agents.turn import Launch, Turn
+from parley_daemon.system.programs import find_program
+from parley_daemon.system.sandbox.policy import StateFolder
 from parley_protocol.errors import Code, ParleyError
 
 _WITHOUT_CONTAINER = (
     'Turn `sandbox_mode` off, or set `env_vars = {GEMINI_SANDBOX = "false"}` under [agents.gemini]; '
     "gemini stays read-only."
 )
+_HAS_AGY = 'Antigravity (`agy`) is installed: ask `antigravity`, or set `cli_command = "agy"` under [gemini].'
 _RETRY = re.compile(r"Attempt \d+ failed(?:.*Retrying after (\d+)ms)?")
 
 
@@ -36,6 +41,8 @@ class Gemini(Agent):
         'account may now need Antigravity (`agy`): ask `antigravity`, or set `cli_command = "agy"` under [gemini].'
     )
     enforces_read_only = True
+    is_sandboxed_by_default = True
+    has_shell = True
     safe_options = ("--model", "-m")
     has_container = True
 
@@ -65,6 +72,8 @@ class Gemini(Agent):
         launch.env = dotenv.pinned_variables(turn) | launch.env
         if turn.resume:
             launch.args += ["--resume", turn.resume]
+        if turn.shell:
+            put_shell_on_path(launch, turn, folder)
         if turn.debug:
             launch.args.append("--debug")
         if turn.container or layers.asks_for_container:
@@ -72,6 +81,14 @@ class Gemini(Agent):
         if turn.container and not layers.asks_for_container:
             launch.args.append("--sandbox")
         return launch
+
+    def executable(self, env: Mapping[str, str]) -> str:
+        try:
+            return super().executable(env)
+        except ParleyError as error:
+            if find_program("agy", env):
+                error.data["suggestion"] = f"{_HAS_AGY} For gemini itself: {error.suggestion}"
+            raise
 
     def read_log_line(self, line: str, reply: Reply) -> None:
         if retry := _RETRY.match(line):
@@ -83,6 +100,23 @@ class Gemini(Agent):
         launch.env = dotenv.pinned_account(turn) | launch.env | {"GEMINI_RESTRICTED_MODE": "true"}
         return launch
 
+    def state(self, turn: Turn) -> list[StateFolder]:
+        kept = ("tmp/", "history/", "oauth_creds.json", "google_accounts.json")
+        return [StateFolder(dotenv.own_folder(turn), kept, fresh=("projects.json*", "state.json"))]
+
+    def writable(self, turn: Turn) -> list[Path]:
+        return [self._compile_cache]
+
+    def uses_keyring(self, turn: Turn) -> bool:
+        return not self.has_key(turn) or "GEMINI_FORCE_ENCRYPTED_FILE_STORAGE" in turn.env
+
+    def runs_in_container(self, turn: Turn) -> bool:
+        return turn.container or Layers(turn).asks_for_container
+
+    @property
+    def _compile_cache(self) -> Path:
+        return self.cache / "node" / "gemini"
+
     def has_key(self, turn: Turn) -> bool:
         env = {**turn.env, **dotenv.pinned_account(turn)}
         return bool(env["GEMINI_API_KEY"] or env["GOOGLE_API_KEY"]) or _settings_files(turn)[-1].exists()
@@ -90,7 +124,8 @@ class Gemini(Agent):
     def _confined(self, layers: Layers, folder: Path) -> Launch:
         turn = layers.turn
         layers.check_folders()
-        policy = folder / "tmp" / "policy.toml"  # gemini's container sandbox sees TMPDIR, and nothing else of ours
+        # gemini's container sees TMPDIR and nothing else of ours. Anywhere else, the policy is out of its reach.
+        policy = folder / ("tmp" if self.runs_in_container(turn) else "") / "policy.toml"
         if "," in str(policy):
             message = f"gemini would split the path of its policy, {policy}, at the comma, and run without it."
             raise ParleyError.failure(Code.CONFIGURATION, message, "Set PARLEY_HOME to a path with no comma.")
@@ -104,7 +139,7 @@ class Gemini(Agent):
                 "GEMINI_CLI_TRUST_WORKSPACE": "false",  # even where the user has trusted the folder
                 "GEMINI_CLI_NO_RELAUNCH": "true",
                 "NO_BROWSER": "true",  # an expired log-in fails, where it would wait for a browser
-                "NODE_COMPILE_CACHE": str(self.cache / "node"),
+                "NODE_COMPILE_CACHE": str(self._compile_cache),
             },
             files={policy: policy_for(layers)},
         )

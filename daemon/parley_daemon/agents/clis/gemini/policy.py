@@ -31,7 +31,7 @@ def policy_for(layers: Layers) -> str:
     tools = layers.tools()
     rules: list[Document] = [{"toolName": "*", "decision": "deny", "priority": _BASE}]
     if tools:
-        rules.append({"toolName": tools, "decision": "allow", "priority": _BASE + 1})
+        rules.append({"toolName": tools, "decision": "allow", "priority": _BASE + 1, "allowRedirection": True})
     users = [rule for path in layers.policy_files() for rule in _rules_in(read_settings(path))]
     ranks = sorted({rule["priority"] for rule in users})
     for rule in users:

@@ -14,6 +14,7 @@ from parley_daemon.system.repository import folders_to_root
 
 _SYSTEM = Path("/Library/Application Support/GeminiCli" if sys.platform == "darwin" else "/etc/gemini-cli")
 _READ_TOOLS = ["read_file", "list_directory", "glob", "grep_search"]
+_SHELL = "run_shell_command"
 _EDIT_TOOLS = ["write_file", "replace"]
 _OTHER_TOOLS = [
     *("run_shell_command", "save_memory", "web_fetch", "google_web_search", "enter_plan_mode", "exit_plan_mode"),
@@ -27,6 +28,7 @@ _OLD_NAMES = {
     "GrepTool": "grep_search",
     "WriteFileTool": "write_file",
     "EditTool": "replace",
+    "ShellTool": _SHELL,
 }
 # These run a command, or reach beyond the folder, and no flag turns them off.
 _WIDENING = (
@@ -78,6 +80,7 @@ class Layers:
     def tools(self) -> list[str]:
         """Those that the turn's access allows, and that no layer takes away."""
         tools = [*_READ_TOOLS, *(_EDIT_TOOLS if self.turn.access == "write" else ())]
+        tools += [_SHELL] if self.turn.shell else []
         for layer in (*self._trusted, *self._projects):
             excluded = _tool_names(strings_at(layer, "tools.exclude", "tools.confirmationRequired"))
             core = _tool_names(strings_at(layer, "tools.core"))

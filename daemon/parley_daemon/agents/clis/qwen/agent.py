@@ -13,12 +13,14 @@ from parley_daemon.agents.clis.stream_json import StreamJsonReader, Tokens
 from parley_daemon.agents.events import TOKEN_FIELDS, Retry, UsageReport, Working
 from parley_daemon.agents.prompts import without_attachments, without_commands
 from parley_daemon.agents.reply import Reply
+from parley_daemon.agents.shell import put_shell_on_path
 from parley_daemon.agents.turn import Launch, Turn
+from parley_daemon.system.sandbox.policy import StateFolder
 from parley_protocol.agents import Usage
 
 # qwen has no allow-list that holds in safe mode. These act without asking, or reach beyond the folder.
 _NEVER = (
-    "run_shell_command,monitor,exec,agent,skill,workflow,create_sub_session,enter_worktree,exit_worktree,"
+    "monitor,exec,agent,skill,workflow,create_sub_session,enter_worktree,exit_worktree,"
     "enter_plan_mode,exit_plan_mode,web_fetch,web_search,image_gen,save_memory,cron_create,cron_delete,loop_wakeup,"
     "artifact,record_artifact,send_message,team_create,update_goal,ask_user_question"
 )
@@ -38,6 +40,9 @@ class Qwen(Agent):
         "(in your environment or ~/.qwen/.env)."
     )
     enforces_read_only = True
+    is_sandboxed_by_default = True
+    has_shell = True
+    edits_follow_links = True
     safe_options = ("--model", "-m", "--max-session-turns")
 
     @property
@@ -65,6 +70,9 @@ class Qwen(Agent):
             links = sorted({re.sub(r"[^\w./*-]+", "*", link) for link in _outward_links(turn.cwd)})
             launch.args += ["--allowed-tools", "edit(./**),write_file(./**)"]
             launch.args += [f"--exclude-tools=edit(./{link}{below})" for link in links for below in ("", "/**")]
+        if turn.shell:
+            put_shell_on_path(launch, turn, folder)
+            launch.args += ["--allowed-tools", "run_shell_command"]
         launch.args += ["-o", "stream-json", "--include-partial-messages"]
         if turn.resume:
             launch.args += ["--resume", turn.resume]
@@ -84,11 +92,23 @@ class Qwen(Agent):
         launch.args.append("--acp")  # it asks before each edit
         return launch
 
+    def state(self, turn: Turn) -> list[StateFolder]:
+        fresh = ("tmp", "debug", "usage*", "sessions", "extension*", "installation_id", "*.lock")
+        return [StateFolder(settings.own_folder(turn), ("projects/", "oauth_creds.json"), fresh)]
+
+    def writable(self, turn: Turn) -> list[Path]:
+        return [self._compile_cache]
+
+    @property
+    def _compile_cache(self) -> Path:
+        return self.cache / "node" / "qwen"
+
     def has_key(self, turn: Turn) -> bool:
         return "OPENAI_API_KEY" in turn.env or any(path.exists() for path in _settings_files(turn)[1:3])
 
     def _confined(self, turn: Turn, folder: Path) -> Launch:
         excluded = _NEVER if turn.access == "write" else f"{_NEVER},edit,write_file,notebook_edit"
+        excluded += "" if turn.shell else ",run_shell_command"
         launch = Launch(
             args=[*self.arguments(turn), "--safe-mode", "--approval-mode", "default", "--exclude-tools", excluded],
             # Even in safe mode qwen takes its endpoint from a project's `.env` and settings. It reads
@@ -103,7 +123,7 @@ class Qwen(Agent):
                 "QWEN_CODE_TRUSTED_FOLDERS_PATH": str(folder / "trusted.json"),
                 "QWEN_CODE_NO_RELAUNCH": "true",
                 "QWEN_SANDBOX": "false",  # in its container it would start afresh, and trust the project
-                "NODE_COMPILE_CACHE": str(self.cache / "node"),
+                "NODE_COMPILE_CACHE": str(self._compile_cache),
                 # qwen keeps quiet about a 429 for over a minute, but the OpenAI library inside it does not.
                 "OPENAI_LOG": "info",
             },

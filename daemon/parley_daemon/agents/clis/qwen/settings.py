@@ -19,6 +19,7 @@ _TOOLS = {
     "glob": ("Glob", "GlobTool", "FindFiles"),
     "list_directory": ("ListFiles", "LSTool", "ReadFolder"),
     "edit": ("Edit", "EditTool", "replace"),
+    "run_shell_command": ("Shell", "ShellTool", "Bash"),
     "write_file": ("WriteFile", "WriteFileTool", "Write"),
 }
 

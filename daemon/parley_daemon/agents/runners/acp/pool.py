@@ -13,11 +13,13 @@ from collections.abc import AsyncIterator, Callable
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from parley_common.config import Config
 from parley_daemon.agents.accounts import without_window
 from parley_daemon.agents.base import Acp, Agent
 from parley_daemon.agents.runners.acp.warm_process import AcpProcess
-from parley_daemon.agents.runners.process import ProcessSpec
+from parley_daemon.agents.runners.process import ProcessSpec, process_spec
 from parley_daemon.agents.turn import Turn
 from parley_daemon.agents.versions import fingerprint
 from parley_daemon.system.files import unused_folder
@@ -53,15 +55,14 @@ class Pool:
 
     def request_for(self, agent: Agent, acp: Acp, turn: Turn) -> ProcessRequest:
         """Reads the disk, so it is run in a thread."""
-        executable = agent.executable(turn.env)
         folder = unused_folder(self._runs, "warm")
         cwd = None if acp.serves_any_folder else turn.cwd
         env = without_window(turn.env) | {name: turn.env[name] for name in agent.config.env_vars if name in turn.env}
-        spec = ProcessSpec(executable, acp.launch(turn, folder), env, cwd)
-        fixed = agent.name, executable, spec.launch, sorted(env.items()), cwd, turn.access
+        spec = process_spec(agent, replace(turn, env=env), acp.launch(turn, folder), folder, cwd)
+        fixed = agent.name, spec.executable, spec.launch, sorted(env.items()), cwd, spec.policy, turn.access
         settings = [path.read_bytes() if path.is_file() else None for path in acp.settings_files(turn)]
         key = _digest(ascii(fixed).replace(folder.name, ""))
-        version = _digest(ascii((fingerprint(executable), settings)))
+        version = _digest(ascii((fingerprint(spec.executable), settings)))
         return ProcessRequest(key, version, agent, acp, spec, folder)
 
     @contextlib.asynccontextmanager

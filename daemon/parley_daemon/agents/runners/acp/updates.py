@@ -70,7 +70,8 @@ class UpdateReader:
             self.has_heard_back |= update.session_update.startswith(("agent_", "tool_call"))
             match update.session_update:
                 case "agent_message_chunk":
-                    self._write(update.text)
+                    if not self._agent.read_notice(update.text, self._reply):
+                        self._write(update.text)
                 case "agent_thought_chunk" if _RETRY.match(update.text):
                     self._reply.add(Discard())
                     self._reply.add(Retry(self._agent.fault(update.text)))

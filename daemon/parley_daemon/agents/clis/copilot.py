@@ -1,0 +1,60 @@
+"""GitHub Copilot CLI."""
+
+import re
+from pathlib import Path
+
+from parley_daemon.agents.base import Acp, Agent
+from parley_daemon.agents.events import Retry
+from parley_daemon.agents.reply import Reply
+from parley_daemon.agents.turn import Launch, Turn
+from parley_daemon.system.sandbox.policy import StateFolder
+from parley_protocol.errors import Code
+
+_READ_TOOLS = ("view", "grep", "rg", "glob")
+_EDIT_TOOLS = ("create", "edit", "apply_patch")
+_TOKENS = ("COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN", "COPILOT_PROVIDER_BASE_URL")
+_NOTICE = re.compile(r"(Info|Warning): (Disabled tools:|Unknown tool|.*Retrying)")
+_ERROR = re.compile(r"Error: (.{20,})", re.S)  # it comes whole, where a model's words come a few at a time
+
+
+class Copilot(Agent):
+    """`copilot --acp`, with only the tools that the turn's access allows."""
+
+    program = "copilot"
+    install_hint = "Install it with `npm install -g @github/copilot`."
+    login_hint = "Log in with `copilot login`, or set COPILOT_GITHUB_TOKEN."
+    note = "In a folder that you have trusted in copilot, it runs the project's hooks and MCP servers."
+    is_sandboxed_by_default = True
+    only_when_named = True
+
+    @property
+    def acp(self) -> Acp:
+        return Acp(self._launch_acp, takes_model_at_start=True)
+
+    def state(self, turn: Turn) -> list[StateFolder]:
+        folder = Path(turn.env.get("COPILOT_HOME") or turn.home / ".copilot")
+        return [StateFolder(folder, ("session-state/",), fresh=("logs", "*.db*", "*.lock"))]
+
+    def writable(self, turn: Turn) -> list[Path]:
+        """It unpacks itself there."""
+        return [Path(turn.env.get("XDG_CACHE_HOME") or turn.home / ".cache") / "copilot"]
+
+    def uses_keyring(self, turn: Turn) -> bool:
+        return not any(name in turn.env for name in _TOKENS)
+
+    def read_notice(self, text: str, reply: Reply) -> bool:
+        """It reports a failure as if the model had said it, and then ends the turn as usual."""
+        if error := _ERROR.match(text):
+            raise self.fault(error[1])
+        if _NOTICE.match(text) and "Retrying" in text:
+            reply.add(Retry(self.fault(text, Code.UNAVAILABLE)))
+        return bool(_NOTICE.match(text))
+
+    def _launch_acp(self, turn: Turn, folder: Path) -> Launch:
+        tools = (*_READ_TOOLS, *(_EDIT_TOOLS if turn.access == "write" else ()))
+        launch = Launch(args=[*self.arguments(turn), "--acp"], env={"COPILOT_ALLOW_ALL": "false"})
+        launch.args += ["--no-auto-update", "--no-ask-user", "--no-remote-export", "--disable-builtin-mcps"]
+        if turn.model:
+            launch.args += ["--model", turn.model]
+        launch.args += ["--available-tools", *tools]
+        return launch

@@ -1,0 +1,42 @@
+"""The shell that an agent is given: a script that runs bash inside the wall around commands."""
+
+import os
+import shlex
+from pathlib import Path
+
+from parley_daemon.agents.turn import Launch, Turn
+from parley_daemon.system.programs import find_program
+from parley_protocol.errors import Code, ParleyError
+
+_SCRIPT = """\
+#!/bin/sh
+# The CLI's own launcher may be a bash script. Anything else is a command of the model's.
+case "$1" in {cwd}/* | {folder}/*) ;; /*) [ "${{0##*/}}" = bash ] && exec {bash} "$@" ;; esac
+[ "${{0##*/}}" = bash ] || set -- -c "$1"
+exec {confined} "$@"
+"""
+
+
+def add_confined_shell(launch: Launch, turn: Turn, folder: Path) -> Path:
+    """Returns a folder with two programs: `bash`, and `run`, which takes a command as its one argument."""
+    assert turn.walls, "a turn without walls has no shell"
+    bash = find_program("bash", turn.env)
+    if bash is None:
+        raise ParleyError.failure(Code.CLI_NOT_FOUND, "An agent's shell needs bash.", "Install bash.")
+    wrapping = turn.walls.wrap_command(turn.cwd, folder, turn.env)
+    variables = [f"{name}={value}" for name, value in wrapping.env.items()]
+    script = _SCRIPT.format(
+        cwd=shlex.quote(str(turn.cwd)),
+        folder=shlex.quote(str(folder)),
+        bash=shlex.quote(bash),
+        confined=shlex.join(["/usr/bin/env", "-i", *variables, *wrapping.argv, bash]),
+    )
+    programs = folder / "shell"
+    launch.programs |= {programs / "bash": script, programs / "run": script}
+    launch.files |= wrapping.files
+    return programs
+
+
+def put_shell_on_path(launch: Launch, turn: Turn, folder: Path) -> None:
+    """For a CLI that runs whichever `bash` it finds first."""
+    launch.env["PATH"] = f"{add_confined_shell(launch, turn, folder)}:{turn.env.get('PATH', os.defpath)}"

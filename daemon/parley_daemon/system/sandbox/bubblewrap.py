@@ -1,0 +1,124 @@
+"""bubblewrap, on Linux and WSL: a policy becomes a list of mounts in new namespaces."""
+
+import contextlib
+import fnmatch
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from parley_daemon.system.sandbox.policy import Backend, Policy, StateFolder, Wrapping
+
+PRIVATE = (Path("/tmp"), Path("/run"))
+"""Each sandbox gets empty ones, since they hold the sockets of docker, systemd, tmux and their kind."""
+
+_ISOLATION = ("--unshare-user", "--unshare-pid", "--unshare-ipc", "--die-with-parent", "--new-session")
+# For looking up names and users, and where NixOS keeps its programs.
+_NEEDED_FROM_RUN = ("/etc/resolv.conf", "/run/current-system", "/run/wrappers", "/run/opengl-driver")
+_RESOLVERS = ("/run/systemd/resolve", "/run/nscd")
+_KEYRING_SOCKET = re.compile(r"/bus$|/dbus-|/keyring/|/S\.gpg-agent$|1password|/op-daemon")
+
+
+class _Mount(NamedTuple):
+    path: Path
+    arguments: tuple[str, ...]
+    shows_the_host: bool = True
+
+
+class Bubblewrap(Backend):
+    """Starts in a few milliseconds, and needs user namespaces."""
+
+    name = "bubblewrap"
+    program = "bwrap"
+    suits_agents = True
+
+    def wrap(self, policy: Policy, folder: Path) -> Wrapping:
+        argv = [self.executable, *_ISOLATION, "--cap-drop", "ALL", "--ro-bind", "/", "/", "--dev", "/dev"]
+        if os.getuid() == 0 and policy.holds_sandboxes:
+            argv += ["--cap-add", "CAP_SETFCAP"]  # to map root in a further user namespace
+        if not (policy.is_nested and _covers_parts_of_proc()):  # then the kernel refuses a second one
+            argv += ["--proc", "/proc"]
+        if not policy.network:
+            argv.append("--unshare-net")
+        mounts = sorted(self._mounts(policy), key=lambda mount: len(mount.path.parts))
+        for mount in (*mounts, *_socket_mounts(mounts, policy)):
+            argv += mount.arguments
+        if not policy.is_nested:  # there a CLI may have chosen a folder below
+            argv += ["--chdir", str(policy.cwd)]
+        return Wrapping([*argv, "--"])
+
+    def _mounts(self, policy: Policy) -> Iterator[_Mount]:
+        """Of two for one path, the later wins."""
+        yield from (_empty(path) for path in _existing(PRIVATE))
+        needed = [Path(path) for path in (*_NEEDED_FROM_RUN, *(_RESOLVERS if policy.network else ()))]
+        yield from (_bind(path, "--ro-bind-try") for path in _existing((*needed, *policy.readable)))
+        yield from (_bind(path, "--bind") for path in _existing((*policy.writable, policy.tmp)))
+        for path in _existing(policy.caches if self.has_overlays else ()):
+            yield _Mount(path, ("--overlay-src", str(path), "--tmp-overlay", str(path)))
+        for state in policy.state:
+            yield from _state_mounts(state)
+        for path in _existing(policy.hidden):
+            yield _empty(path) if path.is_dir() else _masked(path)
+
+
+def _covers_parts_of_proc() -> bool:
+    """bubblewrap does so where they could be written, which is for root under any name."""
+    return os.getuid() == 0 or Path("/proc/sys").stat().st_uid == os.getuid()
+
+
+def _existing(paths: tuple[Path, ...]) -> list[Path]:
+    """With their links resolved, since nothing can be mounted on a link."""
+    return list(dict.fromkeys(Path(os.path.realpath(path)) for path in paths if os.path.exists(path)))  # noqa: PTH110
+
+
+def _bind(path: Path, option: str) -> _Mount:
+    return _Mount(path, (option, str(path), str(path)))
+
+
+def _empty(folder: Path) -> _Mount:
+    return _Mount(folder, ("--tmpfs", str(folder)), shows_the_host=False)
+
+
+def _masked(file: Path) -> _Mount:
+    return _Mount(file, ("--ro-bind", os.devnull, str(file)), shows_the_host=False)
+
+
+def _state_mounts(state: StateFolder) -> Iterator[_Mount]:
+    """A read-only mount on a settings file would not stop a new file beside it, so the folder itself is a stand-in."""
+    folder = Path(os.path.realpath(state.path))
+    try:
+        for name in state.kept:
+            if name.endswith("/"):
+                (folder / name).mkdir(mode=0o700, parents=True, exist_ok=True)
+        entries = sorted(folder.iterdir())
+    except OSError:
+        return
+    yield _bind(folder, "--bind") if state.is_shared else _empty(folder)
+    kept = {name.removesuffix("/") for name in state.kept}
+    for entry in entries:
+        is_fresh = any(fnmatch.fnmatch(entry.name, pattern) for pattern in state.fresh)
+        if is_fresh or (state.is_shared and entry.name in kept):
+            continue
+        if entry.is_symlink() and not state.is_shared:
+            yield _Mount(entry, ("--symlink", str(entry.readlink()), str(entry)))
+        yield from (_bind(path, "--bind" if entry.name in kept else "--ro-bind-try") for path in _existing((entry,)))
+
+
+def _socket_mounts(mounts: list[_Mount], policy: Policy) -> Iterator[_Mount]:
+    """A read-only mount does not stop `connect`, so each socket that would show is covered."""
+    for socket in _existing(tuple(_bound_sockets())):
+        around = [mount for mount in mounts if socket.is_relative_to(mount.path)]
+        if policy.keyring and _KEYRING_SOCKET.search(str(socket)):
+            yield _bind(socket, "--ro-bind-try")
+        elif (
+            (not around or around[-1].shows_the_host) and not str(socket).startswith(_RESOLVERS) and socket.is_socket()
+        ):
+            yield _masked(socket)
+
+
+def _bound_sockets() -> set[Path]:
+    with contextlib.suppress(OSError):
+        rows = (line.split(maxsplit=7) for line in Path("/proc/net/unix").read_bytes().splitlines())
+        return {Path(os.fsdecode(row[7])) for row in rows if len(row) == 8 and row[7].startswith(b"/")}
+    return set()

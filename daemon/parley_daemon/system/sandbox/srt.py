@@ -1,0 +1,43 @@
+"""`srt`, from Anthropic's sandbox-runtime. It is the way on macOS, where it uses Seatbelt."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+
+from parley_daemon.system.sandbox.policy import Backend, Policy, Wrapping
+
+_LONGEST_TMPDIR = 64  # it makes sockets there, whose paths must be short
+
+
+class Srt(Backend):
+    """Takes most of a second to start, and reaches the network only through its own proxy, by domain."""
+
+    name = "srt"
+    program = "srt"
+    suits_agents = False
+
+    def wrap(self, policy: Policy, folder: Path) -> Wrapping:
+        writable = (*policy.writable, policy.tmp)
+        shown = [path for path in (*policy.readable, *writable) if any(map(path.is_relative_to, policy.hidden))]
+        settings = {
+            "network": {
+                "allowedDomains": list(policy.domains if policy.network else ()),
+                "deniedDomains": [],
+                "allowLocalBinding": True,
+            },
+            "filesystem": {
+                "denyRead": _names(policy.hidden),
+                "allowRead": _names(path for path in shown if path not in policy.hidden),
+                "allowWrite": _names(writable),
+                "denyWrite": _names(path for path in policy.readable if any(map(path.is_relative_to, writable))),
+            },
+        }
+        path = folder / "srt.json"
+        own_tmp = policy.tmp if len(bytes(policy.tmp)) <= _LONGEST_TMPDIR else "/tmp"
+        own_variables = (f"PATH={self.search_path}", f"TMPDIR={own_tmp}")
+        argv = ["/usr/bin/env", *own_variables, self.executable, "--settings", str(path), "--"]
+        return Wrapping(argv, {path: json.dumps(settings)}, {"CLAUDE_CODE_TMPDIR": str(policy.tmp)})
+
+
+def _names(paths: Iterable[Path]) -> list[str]:
+    return [str(path.resolve()) for path in paths if path.exists()]

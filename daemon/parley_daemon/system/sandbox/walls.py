@@ -1,0 +1,122 @@
+"""The two walls: around an agent, which needs its keys and the network, and around a command, which gets neither."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from parley_common.config import CommandsConfig
+from parley_common.home import DEPTH_VARIABLE, OWNER_VARIABLE, Home
+from parley_daemon.system.inheritance import UMASK_VARIABLE
+from parley_daemon.system.sandbox.policy import Backend, Policy, StateFolder, Wrapping
+
+_SECRETS = (
+    *(".ssh", ".gnupg", ".password-store", ".local/share/keyrings", "Library/Keychains", ".netrc", ".git-credentials"),
+    *(".aws", ".azure", ".config/gcloud", ".kube", ".docker", ".config/gh", ".config/git/credentials", ".vault-token"),
+    *(".npmrc", ".pypirc", ".cargo/credentials", ".cargo/credentials.toml", ".cache/huggingface/token", ".env"),
+    *(".bash_history", ".zsh_history", ".bashrc", ".bash_profile", ".profile", ".zshrc", ".zshenv", ".zprofile"),
+)
+_SECRET_VARIABLES = ("GOOGLE_APPLICATION_CREDENTIALS", "AWS_SHARED_CREDENTIALS_FILE", "AWS_CONFIG_FILE", "KUBECONFIG")
+_CACHES = (".cache", ".npm", ".cargo", ".rustup", ".pyenv", ".nvm", ".gradle", ".m2", "go", ".local/share/uv")
+_CACHE_VARIABLES = ("XDG_CACHE_HOME", "npm_config_cache", "UV_CACHE_DIR", "PIP_CACHE_DIR", "GOCACHE")
+# A list of what may pass, since a secret can have any name.
+_FOR_COMMANDS = re.compile(
+    r"PATH|HOME|USER|LOGNAME|SHELL|LANG|LANGUAGE|LC_\w+|TZ|TERM|NO_COLOR|CI|CC|CXX|(C|CXX|CPP|LD|RUST)FLAGS"
+    r"|LD_LIBRARY_PATH|PKG_CONFIG_PATH|SDKROOT|DEVELOPER_DIR|VIRTUAL_ENV|PYTHONPATH|PYENV_(ROOT|VERSION)"
+    r"|CONDA_(PREFIX|DEFAULT_ENV)|NODE_PATH|NVM_(DIR|BIN)|(CARGO|RUSTUP|JAVA|VOLTA|PNPM|GEM|GRADLE_USER)_HOME"
+    r"|RUSTUP_TOOLCHAIN|GO(PATH|ROOT|FLAGS|MODCACHE)|GEM_PATH|(ASDF|MISE)_DATA_DIR|UV_PYTHON(_INSTALL_DIR)?"
+    rf"|{DEPTH_VARIABLE}|{UMASK_VARIABLE}"
+)
+
+
+class Walls(Struct, frozen=True):
+    """All that is needed to confine one turn or one check."""
+
+    backend: Backend
+    home: Home
+    commands: CommandsConfig
+    cli_state: tuple[Path, ...]
+    """Where the AI CLIs keep their log-ins. An agent sees only its own, and a command none."""
+    around_agent: bool = False
+    """Whether the agent itself is confined, and not only its commands."""
+
+    def agent_policy(
+        self, *, cwd: Path | None, may_write: bool, folder: Path, env: Mapping[str, str], mentioned: Iterable[str]
+    ) -> Policy:
+        """The agent's own state is still to be added. `mentioned` are paths that it may need from /tmp."""
+        user_home = Path(env.get("HOME") or "/")
+        named = [*mentioned, str(cwd or ""), *(part for value in env.values() for part in value.split(":"))]
+        return Policy(
+            cwd=cwd or folder / "tmp",
+            tmp=folder / "tmp",
+            writable=(cwd,) if cwd and may_write else (),
+            readable=(*shown_from_private_folders(named), folder, self.home.empty),
+            hidden=(*self._daemons_files(), *(path for path in self.cli_state if path != cwd)),
+            state=_cloud_credentials(user_home, env),
+            network=True,
+            holds_sandboxes=True,
+        )
+
+    def wrap_command(self, cwd: Path, folder: Path, env: Mapping[str, str], mentioned: Sequence[str] = ()) -> Wrapping:
+        """For a command that may write in `cwd`. Its `env` is the whole environment, and has no keys."""
+        user_home = Path(env.get("HOME") or "/")
+        tmp = folder / "tmp"
+        passed = {
+            name: value for name, value in env.items() if _FOR_COMMANDS.fullmatch(name) or name in self.commands.env
+        }
+        passed |= {"TMPDIR": str(tmp), OWNER_VARIABLE: str(folder)}
+        if not self.backend.has_overlays:
+            passed |= {name: str(tmp / "cache" / name.lower()) for name in _CACHE_VARIABLES}
+        secrets = [user_home / name for name in _SECRETS] + [
+            Path(env[name]) for name in _SECRET_VARIABLES if name in env
+        ]
+        named = [*mentioned, str(cwd), *(part for value in passed.values() for part in value.split(":"))]
+        policy = Policy(
+            cwd=cwd,
+            tmp=tmp,
+            writable=(cwd, *expanded(self.commands.writable, user_home)),
+            readable=(*shown_from_private_folders(named), *((folder,) if self.around_agent else ())),
+            hidden=(*self._daemons_files(), *self.cli_state, *secrets),
+            caches=tuple(user_home / name for name in _CACHES if not cwd.is_relative_to(user_home / name)),
+            network=self.commands.network,
+            domains=tuple(self.commands.domains),
+            is_nested=self.around_agent,
+        )
+        wrapping = self.backend.wrap(policy, folder / "command")
+        restored = ["/usr/bin/env", f"PATH={passed.get('PATH', os.defpath)}", f"TMPDIR={tmp}"]
+        return Wrapping([*wrapping.argv, *restored], wrapping.files, passed | wrapping.env)
+
+    def _daemons_files(self) -> tuple[Path, ...]:
+        return self.home.path, self.home.socket.parent
+
+
+def expanded(paths: Iterable[str], user_home: Path) -> tuple[Path, ...]:
+    return tuple(Path(re.sub("^~", lambda _: str(user_home), path)) for path in paths)
+
+
+def shown_from_private_folders(paths: Iterable[str]) -> tuple[Path, ...]:
+    """What must be shown of /tmp and /run for those paths to work. A program may need anything beside it."""
+    shown = set()
+    for path in {path for path in paths if path.startswith("/") and "\0" not in path}:
+        for spelling in (Path(path), Path(os.path.realpath(path))):
+            if (spelling.parts[1:2] == ("tmp",) and len(spelling.parts) > 2) or spelling.parts[1:3] in (
+                ("run", "media"),
+                ("run", "secrets"),
+            ):
+                shown.add(Path(*spelling.parts[:3]))
+    return tuple(sorted(shown))
+
+
+def _cloud_credentials(user_home: Path, env: Mapping[str, str]) -> tuple[StateFolder, ...]:
+    """Bedrock, Vertex and Azure log-ins refresh their tokens in these."""
+    gcloud = Path(env.get("CLOUDSDK_CONFIG") or user_home / ".config/gcloud")
+    folders = (
+        StateFolder(user_home / ".aws", kept=("sso", "cli", "login")),
+        StateFolder(gcloud, kept=("access_tokens.db", "credentials.db"), fresh=("logs", "*-journal", ".last_*", "gce")),
+        StateFolder(
+            user_home / ".azure", kept=("msal_token_cache.json",), fresh=("commands", "logs", "*.sess", "*.bin")
+        ),
+    )
+    return tuple(folder for folder in folders if folder.path.is_dir())
