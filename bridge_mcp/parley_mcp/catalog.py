@@ -1,12 +1,13 @@
 """The tools on offer, and the few lines that tell a model when to use which."""
 
-from parley_mcp import agent_tools, code_tools, gemini_tools, panel_tools, registry_tools, task_tools
+from parley_mcp import agent_tools, code_tools, delegation_tools, gemini_tools, panel_tools, registry_tools, task_tools
 
 _ALL = (
     *agent_tools.TOOLS,
     *gemini_tools.TOOLS,
     *task_tools.TOOLS,
     *panel_tools.TOOLS,
+    *delegation_tools.TOOLS,
     *code_tools.TOOLS,
     *registry_tools.TOOLS,
 )
@@ -17,6 +18,7 @@ Parley puts questions to the other AI CLIs on this computer, under the user's ow
 - consult_gemini: a second opinion from Gemini, when the user asks for one or you are unsure.
 - use_agent: a question or a task for claude, codex, gemini, qwen or another agent from list_agents.
 - review_changes: a code review by several agents. It gathers the diff itself.
+- delegate_task: a change made by other agents in private copies, which comes back as a tested patch.
 - use_agents: one question to several. start_meeting: a debate and a vote, only if the user wants one.
 - A slow call returns a task_id and goes on. Collect it with get_task_status; never ask again. Without a task_id, \
 get_task_status lists recent tasks, those of earlier sessions too.

@@ -107,7 +107,7 @@ class Server:
                 result = {}
             case "tools/list":
                 config = self._config()
-                tools = [tool.definition(config) for tool in TOOLS.values() if tool.is_offered(config)]
+                tools = [tool.definition(config) for tool in TOOLS.values() if not tool.missing_setting(config)]
                 result = {"tools": tools, **(_CACHE if modern else {})}
             case "tools/call":
                 result = await self._call_tool(params, meta)
@@ -119,10 +119,8 @@ class Server:
         name = str(params.get("name"))
         if name not in TOOLS:
             raise ParleyError.invalid_params(f"there is no tool named {name[:100]!r}.{did_you_mean(name, TOOLS)}")
-        if not TOOLS[name].is_offered(self._config()):
-            raise ParleyError.invalid_params(
-                f"{name} is off. The user can put {TOOLS[name].extra!r} in `extra_tools` in config.toml."
-            )
+        if setting := TOOLS[name].missing_setting(self._config()):
+            raise ParleyError.invalid_params(f"{name} is off. The user can put {setting} in config.toml.")
         host_name = str(_object(meta.get(f"{_META}clientInfo")).get("name", self._host_name))
         with contextlib.closing(ProgressReporter(meta.get("progressToken"), self._send)) as reporter:
             context = Context(self._workspace, patience_of(host_name), reporter.report)

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from parley import AsyncClient
-from parley_mcp import panel_results, trail
+from parley_mcp import delegation_tools, panel_results, trail
+from parley_mcp.pages import first_page
 from parley_mcp.tool import Context, Json, Tool, failure
 from parley_mcp.waiting import still_running
 from parley_protocol.errors import Code, ParleyError
@@ -38,6 +39,8 @@ async def get_task_status(context: Context, arguments: Json) -> object:
             raise
         error.data["suggestion"] = "Call get_task_status without a task_id to list the recent ones."
         return {"status": "not_found", **failure(error)}
+    if page.ended and page.kind in ("delegation", "candidate") and not with_remarks:
+        return await _delegated(client, page, offset)
     if page.ended and page.kind in PANEL_KINDS and "offset" not in arguments:
         panel = await client.panel(page.job_id)
         return {**_outcome(page), **({"partial_text": ""} if page.error else {}), "result": panel_results.of(panel)}
@@ -56,6 +59,18 @@ async def cancel_task(context: Context, arguments: Json) -> object:
         return {"task_id": job.job_id, "status": _status(job), "message": "It had already ended."}
     page = await client.job(job.job_id, limit=_MORE_THAN_A_PAGE)
     return {"task_id": job.job_id, "status": "cancelled", "partial_text": page.text, **trail.changes(job)}
+
+
+async def _delegated(client: AsyncClient, page: JobPage, offset: int) -> Json:
+    """For delegated work, `offset` is into the patch."""
+    if offset:
+        patch = await delegation_tools.patch_page(client, page.job_id, offset)
+        return {"task_id": page.job_id, "status": _status(page), "offset": offset, **patch}
+    if page.kind == "candidate":
+        page.text = first_page(page.text, 2000)
+        return _outcome(page) | await delegation_tools.patch_page(client, page.job_id, 0)
+    result = await delegation_tools.outcome(client, await client.delegation(page.job_id))
+    return {**_outcome(page), **({"partial_text": ""} if page.error else {}), "result": result}
 
 
 async def _recent_tasks(client: AsyncClient, folder: Path) -> Json:

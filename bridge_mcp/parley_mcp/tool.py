@@ -52,6 +52,7 @@ class Tool:
         required: tuple[str, ...] = (),
         read_only: bool | Callable[[Config], bool] = False,
         extra: str | None = None,
+        needs_write_access: bool = False,
         always_load: bool = False,
     ) -> None:
         self.name = handler.__name__
@@ -63,10 +64,14 @@ class Tool:
         self._read_only = read_only
         self.extra = extra
         """For a tool that is off by default, the entry in `extra_tools` that switches it on."""
+        self._needs_write_access = needs_write_access
         self._always_load = always_load
 
-    def is_offered(self, config: Config) -> bool:
-        return self.extra is None or self.extra in config.extra_tools
+    def missing_setting(self, config: Config) -> str | None:
+        """What config.toml needs for this tool to be offered, if it is not."""
+        if self.extra is not None and self.extra not in config.extra_tools:
+            return f"{self.extra!r} in `extra_tools`"
+        return '`max_access = "write"`' if self._needs_write_access and config.max_access == "read" else None
 
     def definition(self, config: Config) -> Json:
         return {

@@ -52,6 +52,7 @@ class Config(Struct, frozen=True):
     max_store_mb: Count = 1024
     store_prompts: bool = True
     sandbox: Literal["auto", "required", "off"] = "auto"
+    workspace_include: list[str] = []
     agents: dict[str, AgentConfig] = {}
     gemini: GeminiConfig = GeminiConfig()
     commands: CommandsConfig = CommandsConfig()

@@ -32,6 +32,8 @@ class Home:
         self.log = self.path / "parleyd.log"
         self.runs = self.path / "run"
         self.unsaved = self.path / "unsaved"
+        self.workspaces = self.path / "workspaces"
+        self.patches = self.path / "patches"
         self.cache = self.path / "cache"
         self.empty = self.path / "empty"
 

@@ -31,6 +31,7 @@ class Code(IntEnum):
     FORBIDDEN = 1011
     CONFIGURATION = 1012
     STORAGE = 1013
+    CONFLICT = 1014
 
 
 class ParleyError(Exception):

@@ -20,6 +20,10 @@ class Limits(Struct, frozen=True):
     stall_seconds: float = 10
     kill_seconds: float = 3
     job_events: int = 10_000
+    candidates: int = 16
+    patch_bytes: int = 64 * MIB
+    check_output_bytes: int = 64 * 1024
+    untracked_bytes: int = 1024 * MIB
 
 
 LIMITS = Limits()

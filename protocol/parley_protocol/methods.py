@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 import msgspec
 from msgspec import Struct
 
-from parley_protocol import agents, code, daemon, gemini, handshake, jobs, notifications, panels, registry
+from parley_protocol import agents, code, daemon, delegation, gemini, handshake, jobs, notifications, panels, registry
 from parley_protocol.errors import ParleyError, did_you_mean
 
 P = TypeVar("P", bound=Struct)
@@ -120,6 +120,14 @@ PANELS_ASK = Method(
 PANELS_MEET = Method("panels.meet", panels.MeetParams, panels.Meeting, "Hold a meeting.", "panels")
 PANELS_REVIEW = Method("panels.review", panels.ReviewParams, panels.Review, "Review changes.", "panels")
 PANELS_GET = Method("panels.get", jobs.JobParams, panels.Panel, "Get a panel's result so far.", "panels")
+
+DELEGATION_START = Method(
+    "delegation.start", delegation.DelegateParams, delegation.Delegation, "Have agents make a patch.", "delegation"
+)
+DELEGATION_GET = Method("delegation.get", jobs.JobParams, delegation.Delegation, "Get the result so far.", "delegation")
+DELEGATION_DIFF = Method("delegation.diff", delegation.DiffParams, delegation.PatchPage, "Get a patch.", "delegation")
+DELEGATION_APPLY = Method("delegation.apply", jobs.JobParams, delegation.Applied, "Apply a patch.", "delegation")
+DELEGATION_UNDO = Method("delegation.undo", jobs.JobParams, delegation.Applied, "Take a patch back.", "delegation")
 
 REGISTRY_CONTEXT = Method(
     "registry.context", registry.RegistryParams, registry.Collected, "Collect the context.", "registry"

@@ -10,6 +10,7 @@ CAPABILITIES = {
     "gemini": "1.1.0",
     "jobs": "1.2.0",
     "panels": "1.1.0",
+    "delegation": "1.0.0",
     "code": "1.0.0",
     "registry": "1.0.0",
 }

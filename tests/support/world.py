@@ -39,6 +39,7 @@ class World:
         self.env = {"HOME": str(self.user_home), "PATH": str(self.bin), "LANG": "C.UTF-8"}
         self.env["PARLEY_SEARCH_PATH"] = ""  # never this machine's own CLIs
         self.always_configured = ""
+        self.custom_agents = {"fake": "", "echo": 'command = "cat"\n'}
         self._exits = contextlib.ExitStack()
         (self.bin / "cat").symlink_to(shutil.which("cat"))
         self.install_fake("fake")
@@ -50,7 +51,7 @@ class World:
         ).chmod(0o755)
 
     def configure(self, text=""):
-        agents = [f"[agents.{name}]\n{body}" for name, body in (("fake", ""), ("echo", 'command = "cat"\n'))]
+        agents = [f"[agents.{name}]\n{body}" for name, body in self.custom_agents.items()]
         write(
             self.home.config,
             "\n".join([self.always_configured + text, *(table for table in agents if table.split()[0] not in text)]),
@@ -120,7 +121,7 @@ class World:
         return process
 
     def job_files(self):
-        return list(self.home.runs.glob("*/*"))
+        return [*self.home.runs.glob("*/*"), *self.home.workspaces.glob("*")]
 
     def files_with(self, text):
         files = (path for folder in (self.home.runs, self.project) for path in folder.rglob("*") if path.is_file())

@@ -4,7 +4,7 @@ import asyncio
 import time
 import warnings
 from collections.abc import Mapping, Sequence
-from typing import Any, Self, Unpack
+from typing import Any, Self, Unpack, cast
 
 import msgspec
 from msgspec.structs import replace
@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from parley.link import Disconnected, Link, OnProgress
 from parley.options import (
     AskPanelOptions,
+    DelegateOptions,
     Folder,
     PanelOptions,
     RegistryOptions,
@@ -28,6 +29,7 @@ from parley_protocol import methods
 from parley_protocol.agents import AgentList, Answer, ListParams
 from parley_protocol.code import CodeParams, Execution
 from parley_protocol.daemon import NoParams
+from parley_protocol.delegation import Applied, Delegation, DiffParams
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.gemini import (
     AutoConsult,
@@ -190,6 +192,28 @@ class AsyncClient:
         """A panel's result so far."""
         return await self._request(methods.PANELS_GET, JobParams(job_id))
 
+    async def delegate(self, task: str, **options: Unpack[DelegateOptions]) -> Delegation:
+        """Has agents try a task in private copies of the checkout. An agent's failure is in the result."""
+        return await self._start_panel(methods.DELEGATION_START, {"task": task}, options)
+
+    async def delegation(self, job_id: str) -> Delegation:
+        """A delegation's result so far."""
+        return await self._request(methods.DELEGATION_GET, JobParams(job_id))
+
+    async def diff(self, job_id: str) -> str:
+        """The whole patch of a candidate, or of a delegation's best one."""
+        pages = [await self._request(methods.DELEGATION_DIFF, DiffParams(job_id))]
+        while pages[-1].next_offset is not None:
+            pages.append(await self._request(methods.DELEGATION_DIFF, DiffParams(job_id, pages[-1].next_offset)))
+        return "".join(page.patch for page in pages)
+
+    async def apply(self, job_id: str) -> Applied:
+        """Merges that patch into the checkout, all or nothing."""
+        return await self._request(methods.DELEGATION_APPLY, JobParams(job_id))
+
+    async def undo(self, job_id: str) -> Applied:
+        return await self._request(methods.DELEGATION_UNDO, JobParams(job_id))
+
     async def execute_code(
         self, code: str, *, language: str = "python", timeout: float = 60, cwd: Folder | None = "."
     ) -> Execution:
@@ -229,6 +253,8 @@ class AsyncClient:
             job = await self._collect(tracker, lost)
         if job.error_type != "execution":
             raise_if_failed(job)
+        if job.kind == "delegation":
+            return cast(R, await self.delegation(job.job_id))
         result: R = getattr(await self.panel(job.job_id), job.kind)
         return result
 

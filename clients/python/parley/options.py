@@ -42,6 +42,18 @@ class AskPanelOptions(PanelOptions, SharedOptions, total=False):
     """The parameters of `panels.ask`."""
 
 
+class DelegateOptions(PanelOptions, total=False):
+    """The parameters of `delegation.start`. `agents` defaults to the default agent."""
+
+    best_of: int | None
+    check: str | None
+    retries: int
+    judge: str | None
+    continue_from: str | None
+    timeout: float | None
+    check_timeout: float
+
+
 class RegistryOptions(TypedDict, total=False):
     """The parameters of `registry.context`. Paths are taken from the current folder."""
 

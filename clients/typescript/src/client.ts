@@ -3,7 +3,8 @@ import { resolve } from "node:path";
 import { Connection, type CallOptions } from "./connection.js";
 import { homeFolder, openSocket, startDaemon } from "./daemon.js";
 import { ParleyError } from "./errors.js";
-import { CAPABILITIES, PROTOCOLS, type Answer, type Methods, type ServerHello } from "./protocol.js";
+import { CAPABILITIES, PROTOCOLS } from "./protocol.js";
+import type { Answer, Applied, Delegation, Methods, PatchPage, ServerHello } from "./protocol.js";
 
 export type { CallOptions };
 
@@ -17,6 +18,9 @@ export interface ClientOptions {
   /** Overrides for the Client Hello, such as `env`, `required`, `max_access` or `roots`. */
   hello?: Partial<Methods["initialize"]["params"]>;
 }
+
+/** A method's parameters, less the one that is given by position. */
+type Options<M extends keyof Methods, Given extends string> = Partial<Omit<Methods[M]["params"], Given>> & CallOptions;
 
 interface Session {
   connection: Connection;
@@ -48,9 +52,35 @@ export class Client {
   }
 
   /** `agents.run`, in the current folder unless `cwd` says otherwise. */
-  ask(prompt: string, options: Omit<Methods["agents.run"]["params"], "prompt"> & CallOptions = {}): Promise<Answer> {
+  ask(prompt: string, options: Options<"agents.run", "prompt"> = {}): Promise<Answer> {
     const { signal, onProgress, cwd = ".", ...params } = options;
     return this.call("agents.run", { ...params, prompt, cwd: cwd && resolve(cwd) }, { signal, onProgress });
+  }
+
+  /** `delegation.start`, in the current folder unless `cwd` says otherwise. */
+  delegate(task: string, options: Options<"delegation.start", "task"> = {}): Promise<Delegation> {
+    const { signal, onProgress, cwd = ".", ...params } = options;
+    return this.call("delegation.start", { ...params, task, cwd: resolve(cwd) }, { signal, onProgress });
+  }
+
+  /** The whole patch of a candidate, or of a delegation's best one. */
+  async diff(job_id: string): Promise<string> {
+    let patch = "";
+    for (let offset: number | null = 0; offset !== null; ) {
+      const page: PatchPage = await this.call("delegation.diff", { job_id, offset });
+      patch += page.patch;
+      offset = page.next_offset;
+    }
+    return patch;
+  }
+
+  /** Merges that patch into the checkout, all or nothing. */
+  apply(job_id: string): Promise<Applied> {
+    return this.call("delegation.apply", { job_id });
+  }
+
+  undo(job_id: string): Promise<Applied> {
+    return this.call("delegation.undo", { job_id });
   }
 
   async close(): Promise<void> {

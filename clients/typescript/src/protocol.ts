@@ -2,7 +2,7 @@
 
 export const PROTOCOLS = ["1.0.0", "1.1.0", "1.2.0", "1.3.0"] as const;
 
-export const CAPABILITIES = ["agents", "gemini", "jobs", "panels", "code", "registry"] as const;
+export const CAPABILITIES = ["agents", "gemini", "jobs", "panels", "delegation", "code", "registry"] as const;
 
 /** The name and version of a client or of the daemon. */
 export interface Software {
@@ -43,6 +43,10 @@ export interface Limits {
   stall_seconds?: number;
   kill_seconds?: number;
   job_events?: number;
+  candidates?: number;
+  patch_bytes?: number;
+  check_output_bytes?: number;
+  untracked_bytes?: number;
 }
 
 /** The last step of the handshake, and its reply. */
@@ -463,6 +467,76 @@ export interface Panel {
   answers?: PanelAnswers | null;
   meeting?: Meeting | null;
   review?: Review | null;
+}
+
+/** The result of a delegation. Once it has ended, its candidates are in the order of their rank. */
+export interface Delegation {
+  job_id: string;
+  status?: "cancelled" | "completed" | "failed" | "interrupted" | "queued" | "running";
+  root: string;
+  message: string;
+  best?: string | null;
+  check_command?: string | null;
+  /** The check on the untouched checkout. */
+  baseline?: Check | null;
+  candidates?: Array<Candidate>;
+  judgement?: Judgement | null;
+  warnings?: Array<string>;
+}
+
+/** What Parley saw when it ran the check. `note` says what the exit code does not. */
+export interface Check {
+  status?: "failed" | "not_run" | "passed" | "passed_with_changed_tests";
+  exit_code?: number | null;
+  output?: string;
+  note?: string | null;
+}
+
+/** One agent's go at the task. `summary` is the agent's own word. */
+export interface Candidate {
+  job_id: string;
+  agent: string;
+  status?: "cancelled" | "completed" | "failed" | "interrupted" | "queued" | "running";
+  summary?: string;
+  files?: Array<FileChange>;
+  check: Check;
+  usage?: Usage | null;
+  duration?: number;
+  error?: string | null;
+  error_type?: string | null;
+  suggestion?: string | null;
+}
+
+/** One file of a patch. Its path starts at the repository's root, and a binary file counts no lines. */
+export interface FileChange {
+  path: string;
+  change: "added" | "deleted" | "modified" | "renamed";
+  added: number;
+  removed: number;
+  old_path?: string | null;
+}
+
+/** Why the judge put the best candidate first, or why it could not be heard. */
+export interface Judgement {
+  agent: string;
+  job_id?: string | null;
+  reason?: string | null;
+  error?: string | null;
+}
+
+/** A part of a candidate's patch. The pages join to what `git apply` takes. */
+export interface PatchPage {
+  job_id: string;
+  patch: string;
+  next_offset: number | null;
+}
+
+/** The result of `delegation.apply` and `delegation.undo`: the candidate, and the files that were written. */
+export interface Applied {
+  job_id: string;
+  root: string;
+  files: Array<string>;
+  warnings?: Array<string>;
 }
 
 /** The result of `registry.context`. `parsed` counts the files that were not in the cache. */
@@ -921,6 +995,61 @@ export interface Methods {
       job_id: string;
     };
     result: Panel;
+  };
+  /** Have agents make a patch. */
+  "delegation.start": {
+    params: {
+      task: string;
+      cwd: string;
+      /** Default: `default_agent`, or the first one installed. */
+      agents?: Array<string>;
+      /** Default: one for each agent. */
+      best_of?: number | null;
+      /** A shell command that exits with 0 if all is well. */
+      check?: string | null;
+      /** How often a failing check goes back to its agent. */
+      retries?: number;
+      /** An agent that ranks the candidates that pass. */
+      judge?: string | null;
+      detach?: boolean;
+      /** A candidate to go on from; `task` has the remarks. */
+      continue_from?: string | null;
+      /** For each try of an agent. Default: 1800. */
+      timeout?: number | null;
+      check_timeout?: number;
+    };
+    result: Delegation;
+  };
+  /** Get the result so far. */
+  "delegation.get": {
+    params: {
+      job_id: string;
+    };
+    result: Delegation;
+  };
+  /** Get a patch. */
+  "delegation.diff": {
+    params: {
+      job_id: string;
+      /** Counted in bytes of UTF-8. */
+      offset?: number;
+      limit?: number;
+    };
+    result: PatchPage;
+  };
+  /** Apply a patch. */
+  "delegation.apply": {
+    params: {
+      job_id: string;
+    };
+    result: Applied;
+  };
+  /** Take a patch back. */
+  "delegation.undo": {
+    params: {
+      job_id: string;
+    };
+    result: Applied;
   };
   /** Collect the context. */
   "registry.context": {

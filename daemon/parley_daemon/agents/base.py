@@ -113,7 +113,8 @@ class Agent:
         acp = self.acp
         if acp is None or self.one_shot is None:
             return acp
-        return acp if self.config.warm and self.config.driver != "file" and not turn.shell and acp.suits(turn) else None
+        may_be_warm = self.config.warm and self.config.driver != "file" and not (turn.shell or turn.workspace)
+        return acp if may_be_warm and acp.suits(turn) else None
 
     def state(self, turn: Turn) -> list[StateFolder]:
         """Where it keeps its settings, log-in and sessions. In a sandbox, no other agent sees these."""

@@ -44,7 +44,20 @@ class Confinement:
         has_shell = (
             turn.shell and agent.has_shell and walls is not None and (is_confined or not agent.edits_follow_links)
         )
-        return replace(turn, shell=has_shell, walls=walls and replace(walls, around_agent=is_confined))
+        walls = walls and replace(walls, around_agent=is_confined, workspace=turn.workspace)
+        turn = replace(turn, shell=has_shell, walls=walls)
+        if turn.workspace is None or (walls and is_confined and walls.backend.can_graft):
+            return turn
+        env = turn.env if agent.has_shell else {name: turn.workspace.repointed(v) for name, v in turn.env.items()}
+        return replace(
+            turn, cwd=turn.workspace.in_copy(turn.cwd), prompt=turn.workspace.repointed(turn.prompt), env=env
+        )
+
+    async def holds(self, agent: Agent, turn: Turn) -> bool:
+        """Whether a sandbox keeps a delegate's edits and commands to its copy."""
+        if await self.backend_around(agent, turn):
+            return True
+        return agent.is_read_only and (await self.availability(turn.env)).backend is not None
 
     async def walls(self, turn: Turn) -> Walls | None:
         backend = (await self.availability(turn.env)).backend
@@ -55,7 +68,7 @@ class Confinement:
     def _is_wanted(self, agent: Agent, turn: Turn) -> bool:
         if self._settings.last_config().sandbox == "required":
             return True
-        by_default = agent.is_sandboxed_by_default or turn.shell
+        by_default = agent.is_sandboxed_by_default or turn.shell or turn.workspace is not None
         return by_default if agent.config.sandbox is None else agent.config.sandbox
 
     def _cli_state(self, turn: Turn) -> tuple[Path, ...]:

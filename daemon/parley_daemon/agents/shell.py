@@ -34,9 +34,15 @@ def add_confined_shell(launch: Launch, turn: Turn, folder: Path) -> Path:
     programs = folder / "shell"
     launch.programs |= {programs / "bash": script, programs / "run": script}
     launch.files |= wrapping.files
+    # A command can plant a program or a git config in the workspace, which the CLI would then run with its keys.
+    checkout = turn.workspace.original if turn.workspace else turn.cwd
+    entries = turn.env.get("PATH", os.defpath).split(":")
+    launch.env["PATH"] = ":".join(entry for entry in entries if not Path(entry).is_relative_to(checkout))
+    launch.env["GIT_DIR"] = os.devnull
     return programs
 
 
 def put_shell_on_path(launch: Launch, turn: Turn, folder: Path) -> None:
     """For a CLI that runs whichever `bash` it finds first."""
-    launch.env["PATH"] = f"{add_confined_shell(launch, turn, folder)}:{turn.env.get('PATH', os.defpath)}"
+    programs = add_confined_shell(launch, turn, folder)
+    launch.env["PATH"] = f"{programs}:{launch.env['PATH']}"

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from parley_daemon.system.sandbox.view import WorkspaceView
 from parley_daemon.system.sandbox.walls import Walls
 from parley_protocol.agents import RunOptions
 from parley_protocol.handshake import Access
@@ -30,11 +31,21 @@ class Turn(Struct, frozen=True, kw_only=True):
     debug: bool = False
     shell: bool = False
     """Whether the agent is to have a confined shell. `Confinement` takes this back where it cannot be had."""
+    workspace: WorkspaceView | None = None
+    """The private copy to work in, in place of the checkout that has `cwd`."""
     walls: Walls | None = None
 
     @property
     def home(self) -> Path:
         return Path(self.env.get("HOME") or Path.home())
+
+    def on_disk(self, path: Path) -> Path:
+        """Where the daemon finds what the agent sees at `path`."""
+        return self.workspace.in_copy(path) if self.workspace else path
+
+    def in_checkout(self, path: Path) -> Path:
+        """The user's own counterpart of a path that the agent sees."""
+        return self.workspace.in_original(path) if self.workspace else path
 
 
 class Launch(Struct, kw_only=True):

@@ -22,10 +22,15 @@ from parley_daemon.config.settings import SettingsFile
 from parley_daemon.features.consult.automatic import AutoConsultant
 from parley_daemon.features.consult.consultant import Consultant
 from parley_daemon.features.consult.history import ConsultationHistory
+from parley_daemon.features.delegation.applying import Applier
+from parley_daemon.features.delegation.recovery import recover_delegations
+from parley_daemon.features.delegation.service import DelegationService
+from parley_daemon.features.delegation.workspaces import Workspaces
+from parley_daemon.features.panels.results import Results
 from parley_daemon.features.panels.service import PanelService
 from parley_daemon.features.repl.service import ReplService
 from parley_daemon.features.review.service import ReviewService
-from parley_daemon.handlers import agents, code, daemon, gemini, jobs, panels, registry
+from parley_daemon.handlers import agents, code, daemon, delegation, gemini, jobs, panels, registry
 from parley_daemon.jobs.executor import Executor
 from parley_daemon.jobs.expiry import Expiry
 from parley_daemon.jobs.login_check import can_log_in
@@ -34,6 +39,7 @@ from parley_daemon.jobs.service import JobService
 from parley_daemon.jobs.store import JobStore
 from parley_daemon.server.listener import Listener
 from parley_daemon.storage.database import Database
+from parley_daemon.storage.patches import PatchStore
 from parley_daemon.system import reaper
 from parley_daemon.system.descriptors import fill_the_reserve
 from parley_daemon.system.files import remove_folder
@@ -56,6 +62,9 @@ async def serve(home: Home, *, on_demand: bool, on_listening: Callable[[], None]
         history = ConsultationHistory(store)
         await recover(home, store)
         history.recover()
+        results = Results(database)
+        patches = PatchStore(home.patches)
+        await recover_delegations(home, store, results, patches)
 
         runs = home.runs / secrets.token_hex(4)  # this daemon's own, so that an old reaper cannot touch new jobs
         runs.mkdir(mode=0o700)
@@ -67,13 +76,14 @@ async def serve(home: Home, *, on_demand: bool, on_listening: Callable[[], None]
         versions = Versions(runs)
         runners = Runners(runs, settings.last_config)
         confinement = Confinement(settings, Sandboxes(runs))
-        expiry = Expiry(database, settings)
-        job_service = JobService(
-            store, settings, Executor(store, settings, runners, confinement, runs), on_end=expiry.wake
-        )
+        expiry = Expiry(database, patches, settings)
+        executor = Executor(store, settings, runners, confinement, runs)
+        job_service = JobService(store, settings, executor, on_end=expiry.wake)
         listing = AgentListing(settings, versions, confinement, partial(can_log_in, job_service))
         consultant = Consultant(settings, job_service, history)
-        panel_service = PanelService(settings, job_service, database)
+        panel_service = PanelService(settings, job_service, results)
+        workspaces = Workspaces(settings, confinement, patches, runs)
+        delegations = DelegationService(settings, job_service, executor, panel_service, results, workspaces)
         repl = ReplService(settings, runs)
 
         # These are closed in the reverse order: the jobs first, and the connections last.
@@ -93,7 +103,8 @@ async def serve(home: Home, *, on_demand: bool, on_listening: Callable[[], None]
         agents.register(
             rpc, job_service, listing, AgentEditor(home, settings), HealthCheck(settings, listing, confinement, runs)
         )
-        jobs.register(rpc, job_service, database.warnings)
+        jobs.register(rpc, job_service, lambda: [*database.warnings, *patches.warnings()])
+        delegation.register(rpc, job_service, delegations, Applier(delegations, job_service, patches, runs))
         gemini.register(rpc, job_service, consultant, AutoConsultant(settings, consultant, history, workers))
         registry.register(rpc, settings, workers, runs)
         code.register(rpc, repl)

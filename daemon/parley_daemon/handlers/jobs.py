@@ -1,6 +1,7 @@
 """The `jobs` capability."""
 
 import os
+from collections.abc import Callable
 
 from parley_daemon.jobs.job import ActiveJob
 from parley_daemon.jobs.request import JobRequest
@@ -13,7 +14,7 @@ from parley_protocol.errors import Code, ParleyError
 from parley_protocol.jobs import EventPage, EventsParams, GetParams, Job, JobList, JobListParams, JobPage, JobParams
 
 
-def register(rpc: Dispatcher, jobs: JobService, warnings: list[str]) -> None:
+def register(rpc: Dispatcher, jobs: JobService, warnings: Callable[[], list[str]]) -> None:
     @rpc.handles(methods.JOBS_START)
     async def start(call: Call, params: RunParams) -> Job:
         job = jobs.submit(JobRequest(call.caller, params))
@@ -27,7 +28,7 @@ def register(rpc: Dispatcher, jobs: JobService, warnings: list[str]) -> None:
     @rpc.handles(methods.JOBS_LIST)
     async def list_jobs(_call: Call, params: JobListParams) -> JobList:
         cwd = params.cwd and os.path.realpath(params.cwd.replace("\0", ""))
-        return JobList(jobs.newest(params.limit, cwd, params.before), warnings)
+        return JobList(jobs.newest(params.limit, cwd, params.before), warnings())
 
     @rpc.handles(methods.JOBS_CANCEL)
     async def cancel(_call: Call, params: JobParams) -> Job:

@@ -142,7 +142,7 @@ class Attempt:
         )
         if call.status != "failed":
             self._job.report(_activity_of(event))
-        if event.status == "completed" and action == "edit" and event.target:
+        if event.status == "completed" and action == "edit" and event.target and not self.turn.workspace:
             self._job.note_changed_files([event.target])
 
     def _shown(self, target: str, action: Action | None) -> str:

@@ -10,7 +10,7 @@ from pathlib import Path
 from parley_daemon.agents.turn import Turn
 from parley_daemon.jobs.job import ActiveJob
 from parley_daemon.system.git import Git
-from parley_daemon.system.snapshot import MOST_FILES, changed_between, take_snapshot
+from parley_daemon.system.stamps import MOST_FILES, changed_between, take_stamps
 from parley_daemon.system.tasks import uninterrupted
 from parley_protocol.limits import LIMITS
 
@@ -18,19 +18,19 @@ from parley_protocol.limits import LIMITS
 @contextlib.asynccontextmanager
 async def watching_for_changes(job: ActiveJob, turn: Turn, runs: Path) -> AsyncIterator[None]:
     """Compares the folder before and after the block, however that ends. Folders that git ignores are left out."""
-    if turn.access != "write":
+    if turn.access != "write" or turn.workspace:
         yield
         return
     git = Git(turn.cwd, turn.env, runs)
     ignored = await git.ignored_folders()
-    before = await asyncio.to_thread(take_snapshot, turn.cwd, ignored)
+    before = await asyncio.to_thread(take_stamps, turn.cwd, ignored)
 
     async def compare() -> None:
-        after = await asyncio.to_thread(take_snapshot, turn.cwd, ignored)
+        after = await asyncio.to_thread(take_stamps, turn.cwd, ignored)
         changed = await asyncio.to_thread(after.changed_since, before)
-        if changed - before.stamps.keys():  # the job may have made an ignored folder, such as __pycache__
+        if changed - before.by_path.keys():  # the job may have made an ignored folder, such as __pycache__
             newly_ignored = tuple(f"{folder}/" for folder in await git.ignored_folders() - ignored)
-            changed = {path for path in changed if path in before.stamps or not path.startswith(newly_ignored)}
+            changed = {path for path in changed if path in before.by_path or not path.startswith(newly_ignored)}
         job.note_changed_files(changed)
         if not (before.whole and after.whole):
             job.warn(f"The folder has more than {MOST_FILES:,} files, so `changed_files` may lack some.")

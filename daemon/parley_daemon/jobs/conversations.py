@@ -47,7 +47,7 @@ class CliSession(NamedTuple):
 
 
 class Conversation:
-    """One conversation, for the length of one turn. With no `key` it stands for a job that is part of none."""
+    """One conversation, for the length of one turn. With no `key` it is not stored, and lasts only for its job."""
 
     def __init__(self, store: JobStore, key: str | None = None, name: str = "", state: _State | None = None) -> None:
         self._store = store
@@ -64,14 +64,16 @@ class Conversation:
         state = self._state
         if not (state and state.session_id and state.agent == agent and state.cwd == codec.repair(str(cwd))):
             return None
-        values = codec.encode(replace(state, session_id=None)), self._key
-        update = "UPDATE conversations SET state = ? WHERE name = ?"
-        await self._store.database.submit(lambda connection: connection.execute(update, values))
+        self._state = replace(state, session_id=None)
+        if self._key is not None:
+            values = codec.encode(self._state), self._key
+            update = "UPDATE conversations SET state = ? WHERE name = ?"
+            await self._store.database.submit(lambda connection: connection.execute(update, values))
         return CliSession(state.session_id, state.total_usage)
 
     def replaying(self, turn: Turn) -> Turn:
         """The turn, with any earlier ones in front of its prompt."""
-        if self._state is None:
+        if self._state is None or self._key is None:
             return turn
         records = [self._store.by_number(seq) for seq in self._state.jobs]
         parts = [_OPENING]
@@ -93,17 +95,16 @@ class Conversation:
 
     def add(self, job: JobRecord, attempt: Attempt) -> None:
         """Makes a job that has got its answer the conversation's last turn."""
-        if self._key is None:
-            return
-        state = _State(
+        self._state = _State(
             jobs=[*(self._state.jobs if self._state else ()), job.seq],
             agent=attempt.agent.name,
             cwd=codec.repair(str(attempt.turn.cwd)),
             session_id=attempt.reply.session_id or attempt.turn.resume,
             total_usage=attempt.session_usage,
         )
-        row = self._key, job.seq, codec.encode(state)
-        self._store.database.submit(lambda connection: connection.execute(_SAVE, row))
+        if self._key is not None:
+            row = self._key, job.seq, codec.encode(self._state)
+            self._store.database.submit(lambda connection: connection.execute(_SAVE, row))
 
 
 class Conversations:
@@ -113,10 +114,13 @@ class Conversations:
         self._store = store
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
+    def unnamed(self) -> Conversation:
+        return Conversation(self._store)
+
     @contextlib.asynccontextmanager
     async def next_turn(self, job: JobRecord, *, resume: bool) -> AsyncIterator[Conversation]:
         if job.conversation is None:
-            yield Conversation(self._store)
+            yield self.unnamed()
             return
         # A name holds within one repository. Models in two projects may well both choose "review".
         key = codec.repair(f"{folders_to_root(Path(job.cwd))[-1]}//{job.conversation}")

@@ -1,4 +1,4 @@
-"""Deletes old jobs, by age and by the size of the database. A conversation goes with its last job."""
+"""Deletes old jobs, by age and by the size of what is stored. A conversation goes with its last job."""
 
 import asyncio
 import contextlib
@@ -6,19 +6,21 @@ import time
 
 from parley_daemon.config.settings import SettingsFile
 from parley_daemon.storage.database import Database
+from parley_daemon.storage.patches import PatchStore
 from parley_protocol.errors import ParleyError
 from parley_protocol.limits import MIB
 
 _AT_LEAST_EVERY = 600
 _AT_MOST_EVERY = 1
-_OLDEST = "SELECT seq, ended FROM jobs WHERE ended IS NOT NULL ORDER BY ended LIMIT 1"
+_OLDEST = "SELECT seq, id, ended FROM jobs WHERE ended IS NOT NULL ORDER BY ended LIMIT 1 OFFSET ?"
 _TIME_TO_COLLECT = 600  # however large a result is, its client may not have fetched it yet
 
 
 class Expiry:
     """Sweeps the database as the daemon starts, when it is woken, and every ten minutes."""
 
-    def __init__(self, database: Database, settings: SettingsFile) -> None:
+    def __init__(self, database: Database, patches: PatchStore, settings: SettingsFile) -> None:
+        self._patches = patches
         self._database = database
         self._settings = settings
         self._due = asyncio.Event()
@@ -42,14 +44,23 @@ class Expiry:
         config, _, broken = self._settings.read()
         if broken.keys() & {"keep_days", "max_store_mb"}:
             return
-        while oldest := self._database.read(_OLDEST):
-            seq, ended = oldest[0]
+        patch_sizes = await asyncio.to_thread(self._patches.sizes)
+        patch_bytes = sum(patch_sizes.values())
+        spared = 0
+        while oldest := self._database.read(_OLDEST, spared):
+            seq, job_id, ended = oldest[0]
             age = time.time() - ended
             too_old = age > config.keep_days * 24 * 3600
-            too_much = age > _TIME_TO_COLLECT and self._database.bytes_in_use() > config.max_store_mb * MIB
-            if not too_old and not too_much:
+            size = self._database.bytes_in_use() + patch_bytes
+            if not too_old and not (age > _TIME_TO_COLLECT and size > config.max_store_mb * MIB):
                 break
+            if job_id in patch_sizes and self._patches.spares(job_id):
+                spared += 1
+                continue
             await self._delete(seq)
+            if job_id in patch_sizes:
+                patch_bytes -= patch_sizes[job_id]
+                await asyncio.to_thread(self._patches.remove, job_id)
         await self._database.give_back_space()
 
     async def _delete(self, seq: int) -> None:

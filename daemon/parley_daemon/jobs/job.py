@@ -18,7 +18,7 @@ from parley_protocol.jobs import Job, Status
 _FLUSH_SECONDS = 0.05
 _HEARTBEAT_SECONDS = 1.0  # after a crash, the stored duration is at most this much too short
 _CHUNK_CHARACTERS = 64 * 1024
-_MOST_CHANGED_FILES = 1000
+MOST_CHANGED_FILES = 1000
 _MOST_WARNINGS = 10
 _LONGEST_CHUNK = 256 * 1024
 
@@ -145,9 +145,9 @@ class ActiveJob:
 
     def note_changed_files(self, paths: Iterable[str]) -> None:
         changed = sorted({*self.record.changed_files, *map(repair, paths)})
-        self.record.changed_files = changed[:_MOST_CHANGED_FILES]
-        if len(changed) > _MOST_CHANGED_FILES:
-            self.warn(f"`changed_files` has only the first {_MOST_CHANGED_FILES:,} of the files that changed.")
+        self.record.changed_files = changed[:MOST_CHANGED_FILES]
+        if len(changed) > MOST_CHANGED_FILES:
+            self.warn(f"`changed_files` has only the first {MOST_CHANGED_FILES:,} of the files that changed.")
         self.save_soon()
 
     def say(self, text: str) -> None:
@@ -162,6 +162,11 @@ class ActiveJob:
     def save_soon(self) -> None:
         if self._flush_timer is None and not self.record.ended:
             self._flush_timer = asyncio.get_running_loop().call_later(_FLUSH_SECONDS, self._save)
+
+    async def save_now(self) -> None:
+        """Returns once the job as it is now is stored, unless another program has locked the database."""
+        self._flush()
+        await self._store.database.wait_unless_locked(self._store.save(self._draft))
 
     async def drain(self) -> None:
         """Waits for the store to catch up, so that a torrent of text does not pile up in memory."""

@@ -16,6 +16,7 @@ from parley_daemon.agents.catalog import Catalog
 from parley_daemon.agents.prompts import with_instructions
 from parley_daemon.agents.turn import Turn
 from parley_daemon.config.caller import Caller
+from parley_daemon.system.sandbox.view import WorkspaceView
 from parley_protocol.agents import RunOptions, RunParams
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.limits import LIMITS
@@ -37,6 +38,10 @@ class JobRequest(Struct, frozen=True):
     debug: bool = False
     start_interval: float | None = None
     """Seconds to keep from the start of the last job that had such an interval."""
+    workspace: WorkspaceView | None = None
+    """A private copy to work in, in place of the checkout."""
+    is_delegate: bool = False
+    """Whether the agent gets edit tools and a confined shell, in its `workspace`."""
 
 
 class Resolved(NamedTuple):
@@ -78,11 +83,13 @@ def resolve(request: JobRequest, catalog: Catalog, home: Home) -> Resolved:
         prompt=params.prompt,
         cwd=cwd,
         env=agent.environment(caller.env, caller.depth + 1, cwd),
-        access=params.access,
+        access="write" if request.is_delegate else params.access,
         model=params.model or agent.config.model,
         options=replace(params, timeout=params.timeout or agent.config.timeout),
         container=request.container,
         debug=request.debug,
+        shell=request.is_delegate,
+        workspace=request.workspace,
     )
     turn = agent.with_args(turn, params.args)
     agent.executable(turn.env)

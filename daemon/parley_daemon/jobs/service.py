@@ -142,6 +142,10 @@ class JobService:
     def describe(self, job_id: str) -> Job:
         return self._describe(self._store.find(job_id))
 
+    def start_of_answer(self, job_id: str, characters: int) -> str:
+        record = self._store.find(job_id)
+        return self._store.text(record.seq, record.answer_start, characters)
+
     def newest(self, limit: int, cwd: str | None, before: str | None) -> list[Job]:
         return [self._describe(record) for record in self._store.newest(limit, cwd, before)]
 

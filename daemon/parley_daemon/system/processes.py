@@ -6,7 +6,6 @@ import os
 import re
 from collections.abc import AsyncIterator, Mapping, Sequence
 from pathlib import Path
-from subprocess import DEVNULL
 from typing import IO, NamedTuple
 
 import psutil
@@ -75,13 +74,19 @@ class Output(NamedTuple):
 
 
 async def capture(
-    argv: Sequence[str], *, runs: Path, cwd: Path | None = None, env: Mapping[str, str], most: int
+    argv: Sequence[str], *, runs: Path, cwd: Path | None = None, env: Mapping[str, str], most: int, stdin: bytes = b""
 ) -> Output:
     """Runs a command to its end, by default in an empty folder."""
     async with private_folder(unused_folder(runs, "command")) as folder:
         cwd = cwd or folder / "tmp"
-        with private_file(folder / "stdout") as out, private_file(folder / "stderr") as err:
-            async with spawn(argv, folder=folder, cwd=cwd, env=env, stdio=(DEVNULL, out, err)) as child:
+        with (
+            private_file(folder / "stdin") as given,
+            private_file(folder / "stdout") as out,
+            private_file(folder / "stderr") as err,
+        ):
+            given.write(stdin)
+            given.seek(0)
+            async with spawn(argv, folder=folder, cwd=cwd, env=env, stdio=(given, out, err)) as child:
                 exit_code = await child.wait()
             size = out.seek(0, os.SEEK_END)
             complaint = os.pread(err.fileno(), 1000, 0).decode(errors="replace").strip()

@@ -1,7 +1,7 @@
 """Tasks that must run to their end."""
 
 import asyncio
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -34,3 +34,18 @@ class BackgroundTasks:
 
     async def join(self) -> None:
         await asyncio.gather(*self._tasks, return_exceptions=True)
+
+
+async def together(*work: Coroutine[Any, Any, T]) -> list[T]:
+    """As `asyncio.gather`, but when one fails, the others are cancelled and awaited before its error is raised."""
+    try:
+        async with asyncio.TaskGroup() as group:
+            tasks = [group.create_task(each) for each in work]
+    except ExceptionGroup as errors:
+        raise errors.exceptions[0] from None
+    return [task.result() for task in tasks]
+
+
+async def in_thread(function: Callable[..., T], *arguments: object) -> T:
+    """For work that writes files. A thread cannot be stopped, so a cancel waits for it."""
+    return await uninterrupted(asyncio.to_thread(function, *arguments))

@@ -94,7 +94,7 @@ def _describe_sandbox(sandbox: Report) -> str:
         return "srt, around commands and custom agents. Built-in agents are held by their own flags."
     if sandbox["backend"]:
         return str(sandbox["backend"])
-    weaker = "Agents are held only by their own flags, and get no shell."
+    weaker = "Agents are held only by their own flags, and get no shell. A delegation's check is refused."
     return "\n        ".join((f"none. {sandbox['problem']}", weaker, sandbox["cure"]))
 
 

@@ -16,7 +16,7 @@ import msgspec
 
 from parley.attachments import attach_file, read_attachment
 from parley.cli import terminal
-from parley.cli.completion import agent_names
+from parley.cli.completion import agent_names, job_ids
 from parley.options import shared_option_schemas
 from parley_protocol.agents import RunOptions
 from parley_protocol.errors import Code, ParleyError
@@ -26,6 +26,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 _STDIN_SECONDS = 1800
 
+job_argument = click.argument("job_id", metavar="JOB", shell_complete=job_ids)
 no_stdin_option = click.option("--no-stdin", is_flag=True, help="Do not wait for piped input.")
 files_option = click.option(
     "-f",
@@ -37,13 +38,13 @@ files_option = click.option(
 )
 
 
-def timeout_option(text: str, default: float | None = None) -> Callable[[F], F]:
+def timeout_option(text: str, default: float | None = None, flag: str = "--timeout") -> Callable[[F], F]:
     def check(_context: click.Context, _option: click.Parameter, seconds: float | None) -> float | None:
         if seconds is not None and not 0 < seconds < math.inf:
             raise click.BadParameter("it must be a number of seconds above 0.")
         return seconds
 
-    return click.option("--timeout", type=float, default=default, callback=check, metavar="SECONDS", help=text)
+    return click.option(flag, type=float, default=default, callback=check, metavar="SECONDS", help=text)
 
 
 def run_options(command: F) -> F:

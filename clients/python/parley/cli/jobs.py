@@ -1,16 +1,18 @@
 """`parley jobs`."""
 
+import contextlib
 import shutil
 import sys
 from datetime import datetime
 from pathlib import Path
 
 import click
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from parley import Client
 from parley.cli import terminal
-from parley.cli.completion import job_ids
+from parley.cli.inputs import job_argument
+from parley.cli.patches import apply, diff, show_candidate, show_delegation, undo
 from parley.cli.trail import show_trail
 from parley_common import review_report
 from parley_protocol.errors import Code, ParleyError
@@ -20,16 +22,14 @@ from parley_protocol.panels import PANEL_KINDS
 
 _WIDE_ENOUGH = 110  # for all the columns
 
-job_argument = click.argument("job_id", metavar="JOB", shell_complete=job_ids)
 
-
-@click.group(invoke_without_command=True)
+@click.group(invoke_without_command=True, commands=[diff, apply, undo])
 @click.option("--here", is_flag=True, help="Only this folder's jobs.")
 @click.option("-n", "--limit", type=click.IntRange(1, 1000), default=20, show_default=True)
 @terminal.json_option
 @click.pass_context
 def jobs(context: click.Context, here: bool, limit: int) -> None:
-    """List recent jobs, or show, watch or cancel one."""
+    """List recent jobs. Show, watch or cancel one, or take its patch."""
     if context.invoked_subcommand:
         return
     with Client(name="parley") as client:
@@ -68,8 +68,12 @@ def show(job_id: str, prompt: bool, trail: bool) -> None:
             return
         elif page.kind == "review" and not page.text:  # it is still running, or its daemon was killed
             _show_findings_so_far(client, job_id)
+        elif page.kind == "delegation":
+            show_delegation(client.delegation(page.job_id))
         else:
             show_text(client, page)
+            if page.kind == "candidate" and page.ended:
+                _show_evidence(client, page)
     _conclude(page)
 
 
@@ -80,7 +84,17 @@ def _whole(client: Client, page: JobPage) -> dict[str, object]:
         page.text += more.text
         page.next_offset = more.next_offset
     result = {page.kind: getattr(client.panel(page.job_id), page.kind)} if page.kind in PANEL_KINDS else {}
+    if page.kind == "delegation":
+        result = {page.kind: client.delegation(page.job_id)}
     return asdict(page) | result
+
+
+def _show_evidence(client: Client, job: Job) -> None:
+    with contextlib.suppress(ParleyError):  # its delegation may have expired
+        for candidate in client.delegation(job.job_id).candidates:
+            if candidate.job_id == job.job_id:
+                terminal.write(f"\nCheck: {candidate.check.status}. {candidate.check.note or ''}\n")
+                show_candidate(replace(candidate, summary=""))
 
 
 def _show_prompt(page: JobPage) -> None:

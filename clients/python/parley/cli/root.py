@@ -11,6 +11,7 @@ from parley.cli.ask import ask, consult
 from parley.cli.completion import completion
 from parley.cli.connect import connect
 from parley.cli.daemon import daemon
+from parley.cli.delegate import delegate
 from parley.cli.doctor import doctor
 from parley.cli.jobs import jobs
 from parley.cli.panels import meet, review
@@ -39,6 +40,7 @@ class _Parley(click.Group):
         ask,
         consult,
         review,
+        delegate,
         meet,
         agents,
         jobs,

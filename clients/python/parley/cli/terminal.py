@@ -83,6 +83,14 @@ def show_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     console.print(table)
 
 
+def show_styled(lines: Iterable[tuple[str, str]]) -> None:
+    """Each line with the name of its style."""
+    from rich.text import Text
+
+    text = Text("\n").join(Text(harmless(line.removesuffix("\r")), style) for line, style in lines)
+    _console().print(text, soft_wrap=True)
+
+
 def note(text: str) -> None:
     if sys.stderr.isatty():
         _console(stderr=True).print(harmless(text), style="dim", soft_wrap=True)

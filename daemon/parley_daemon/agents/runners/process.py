@@ -52,7 +52,7 @@ def process_spec(agent: Agent, turn: Turn, launch: Launch, folder: Path, cwd: Pa
     visible = {*(state.path for state in own), *writable}
     policy = replace(
         policy,
-        cwd=cwd or folder / "tmp",
+        cwd=policy.cwd if cwd else folder / "tmp",
         writable=(*policy.writable, *writable, *sorted(stand_ins)),
         hidden=tuple(path for path in policy.hidden if path not in visible or path == turn.walls.home.path),
         state=(*policy.state, *(state for state in own if state.path not in writable)),

@@ -22,7 +22,7 @@ End with one line of the form "VOTE: x", where x is agree, disagree or abstain."
 async def hold(panel: PanelRun, meeting: Meeting, topic: str, max_rounds: int) -> None:
     absent: set[str] = set()
     for number in range(1, max_rounds + 1):
-        panel.stage = f"round {number} of {max_rounds}"
+        panel.set_stage(f"round {number} of {max_rounds}")
         panel.say(f"## Round {number}\n\n")
         await _hold_round(panel, meeting, topic, absent)
         statements = meeting.rounds[-1].responses

@@ -6,9 +6,11 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from parley_daemon.jobs.job import ActiveJob
+from parley_daemon.jobs.record import JobRecord
 from parley_daemon.jobs.request import JobRequest
-from parley_daemon.jobs.service import JobService, JobUpdate
+from parley_daemon.jobs.service import JobService, JobUpdate, Work
 from parley_daemon.jobs.usage import total_usage
+from parley_daemon.system.sandbox.view import WorkspaceView
 from parley_daemon.system.tasks import uninterrupted
 from parley_protocol.codec import repair
 from parley_protocol.errors import ParleyError
@@ -25,7 +27,7 @@ class PanelRun:
     def __init__(self, jobs: JobService, job: ActiveJob, template: JobRequest, save: Callable[[], object]) -> None:
         """Each member's request is `template` with an agent and a prompt. `save` stores the result so far."""
         self.save = save
-        self.stage = ""
+        self._stage = ""
         """Shown above the members' states."""
         self._jobs = jobs
         self._job = job
@@ -38,23 +40,18 @@ class PanelRun:
         self._job.say(repair(text))
         self._report()
 
-    async def ask(self, agent: str, prompt: str) -> Contribution:
+    async def ask(self, agent: str, prompt: str, workspace: WorkspaceView | None = None) -> Contribution:
         """A failure is a contribution too, so one agent never sinks the panel."""
         params = replace(self._template.params, agent=agent, prompt=prompt)
         try:
-            member = self._jobs.submit(replace(self._template, params=params))
+            member = self._jobs.submit(replace(self._template, params=params, workspace=workspace))
             self._members.append(member)
             await member.accepted()
         except ParleyError as error:
             self._set_state(agent, f"failed ({error.error_type})")
             return Contribution(False, error=error.message, error_type=error.error_type, suggestion=error.suggestion)
-
-        async def observe(update: JobUpdate) -> None:
-            self._set_state(agent, update.job.activity)
-
-        await self._jobs.follow(member.id, observe)
+        await self.follow(agent, member)
         job = await self._jobs.get(GetParams(member.id, limit=_KEPT_CHARACTERS))
-        self._set_state(agent, f"failed ({job.error_type})" if job.error else "done")
         return Contribution(
             success=job.error is None,
             job_id=job.job_id,
@@ -68,6 +65,26 @@ class PanelRun:
             error_type=job.error_type,
             suggestion=job.suggestion,
         )
+
+    def start(self, record: JobRecord, prompt: str, work: Work) -> ActiveJob:
+        """Starts a member whose work is more than one question."""
+        record.parent = self._job.id
+        member = self._jobs.submit_work(self._template.caller, record, prompt, work)
+        self._members.append(member)
+        return member
+
+    async def follow(self, label: str, member: ActiveJob) -> None:
+        """Shows what a member is doing, until it has ended."""
+
+        async def observe(update: JobUpdate) -> None:
+            self._set_state(label, update.job.activity)
+
+        await self._jobs.follow(member.id, observe)
+        self._set_state(label, f"failed ({member.error.error_type})" if member.error else "done")
+
+    def set_stage(self, stage: str) -> None:
+        self._stage = stage
+        self._report()
 
     async def close(self) -> None:
         """Ends the members that are still running, and makes their usage the panel's."""
@@ -85,6 +102,6 @@ class PanelRun:
         self._report()
 
     def _report(self) -> None:
-        lines = [self.stage] if self.stage else []
+        lines = [self._stage] if self._stage else []
         lines += [f"{agent}: {state}" for agent, state in self._states.items()]
         self._job.report(" | ".join(lines), lines)

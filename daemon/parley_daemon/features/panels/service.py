@@ -1,6 +1,5 @@
 """Starts panels as jobs, and keeps their results."""
 
-import asyncio
 from collections.abc import Awaitable, Callable
 from typing import Generic, NamedTuple, TypeVar
 
@@ -10,16 +9,16 @@ from parley_daemon.agents.catalog import Catalog
 from parley_daemon.config.caller import Caller
 from parley_daemon.config.settings import SettingsFile
 from parley_daemon.features.panels import answers, meeting
+from parley_daemon.features.panels.results import Results
 from parley_daemon.features.panels.run import PanelRun
 from parley_daemon.jobs.job import ActiveJob
 from parley_daemon.jobs.record import JobRecord
 from parley_daemon.jobs.request import JobRequest, options_of, working_folder
 from parley_daemon.jobs.service import JobService
-from parley_daemon.storage.database import Database
 from parley_protocol import codec
 from parley_protocol.agents import RunParams
 from parley_protocol.errors import Code, ParleyError
-from parley_protocol.panels import AskPanelParams, Meeting, MeetParams, Panel, PanelAnswers
+from parley_protocol.panels import PANEL_KINDS, AskPanelParams, Meeting, MeetParams, Panel, PanelAnswers
 
 Result = TypeVar("Result")
 PanelWork = Callable[[PanelRun], Awaitable[None]]
@@ -35,12 +34,10 @@ class StartedPanel(NamedTuple, Generic[Result]):
 class PanelService:
     """Answers `panels.ask`, `panels.meet` and `panels.get`. Other features build their own panels on `start`."""
 
-    def __init__(self, settings: SettingsFile, jobs: JobService, database: Database) -> None:
+    def __init__(self, settings: SettingsFile, jobs: JobService, results: Results) -> None:
         self._settings = settings
         self._jobs = jobs
-        self._database = database
-        self._unsaved: dict[str, bytes] = {}
-        """The results that are newer than what the database has."""
+        self._results = results
 
     def ask(self, caller: Caller, request: AskPanelParams) -> StartedPanel[PanelAnswers]:
         params = RunParams(prompt=request.prompt, cwd=request.cwd, **options_of(request))
@@ -68,9 +65,8 @@ class PanelService:
 
     def get(self, job_id: str) -> Panel:
         job = self._jobs.describe(job_id)
-        query = "SELECT result FROM panels JOIN jobs ON panels.job = seq WHERE id = ?"
-        stored = self._unsaved.get(job_id) or self._database.value(query, job.job_id)
-        if stored is None:
+        stored = self._results.read(job.job_id)
+        if stored is None or job.kind not in PANEL_KINDS:
             raise ParleyError.invalid_params(f"{job_id} is not a panel; `jobs.get` has its answer.")
         panel = msgspec.convert({"job": job, job.kind: msgspec.json.decode(stored)}, Panel)
         # What ended it from outside, such as a crash, is known only to its job.
@@ -107,30 +103,16 @@ class PanelService:
 
         async def run(job: ActiveJob) -> None:
             job.start()  # it takes no slot: only its members run anything
-            panel = PanelRun(self._jobs, job, template, lambda: self._save(record, result))
+            panel = PanelRun(self._jobs, job, template, lambda: self._results.save(record, result))
             try:
                 await work(panel)
             finally:
                 try:
                     await panel.close()
                 finally:
-                    last_save = self._save(record, result)
-            await self._database.wait_unless_locked(last_save)
+                    last_save = self._results.save(record, result)
+            await self._results.database.wait_unless_locked(last_save)
 
         job = self._jobs.submit_work(caller, record, params.prompt, run)
-        self._save(record, result)
+        self._results.save(record, result)
         return StartedPanel(job, result)
-
-    def _save(self, record: JobRecord, result: object) -> asyncio.Future[object]:
-        data = self._unsaved[record.job_id] = codec.encode(result)
-
-        def on_done(write: asyncio.Future[object]) -> None:
-            if not write.cancelled() and not write.exception() and self._unsaved.get(record.job_id) is data:
-                del self._unsaved[record.job_id]
-
-        row = record.seq, data
-        write: asyncio.Future[object] = self._database.submit(
-            lambda connection: connection.execute("REPLACE INTO panels VALUES (?, ?)", row)
-        )
-        write.add_done_callback(on_done)
-        return write

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from parley_daemon.system.sandbox.policy import Backend, Policy, StateFolder, Wrapping
+from parley_daemon.system.sandbox.policy import Backend, Graft, Policy, StateFolder, Wrapping
 
 PRIVATE = (Path("/tmp"), Path("/run"))
 """Each sandbox gets empty ones, since they hold the sockets of docker, systemd, tmux and their kind."""
@@ -32,6 +32,7 @@ class Bubblewrap(Backend):
     name = "bubblewrap"
     program = "bwrap"
     suits_agents = True
+    can_graft = True
 
     def wrap(self, policy: Policy, folder: Path) -> Wrapping:
         argv = [self.executable, *_ISOLATION, "--cap-drop", "ALL", "--ro-bind", "/", "/", "--dev", "/dev"]
@@ -59,7 +60,9 @@ class Bubblewrap(Backend):
         for state in policy.state:
             yield from _state_mounts(state)
         for path in _existing(policy.hidden):
-            yield _empty(path) if path.is_dir() else _masked(path)
+            if not any(_is_absent_from(graft, path) for graft in policy.grafts):
+                yield _empty(path) if path.is_dir() else _masked(path)
+        yield from map(_grafted, policy.grafts)
 
 
 def _covers_parts_of_proc() -> bool:
@@ -82,6 +85,23 @@ def _empty(folder: Path) -> _Mount:
 
 def _masked(file: Path) -> _Mount:
     return _Mount(file, ("--ro-bind", os.devnull, str(file)), shows_the_host=False)
+
+
+def _grafted(graft: Graft) -> _Mount:
+    source = str(graft.source)
+    options = {
+        "read": ("--ro-bind", source),
+        "write": ("--bind", source),
+        "overlay": ("--overlay-src", source, "--tmp-overlay"),
+        "empty": ("--tmpfs",),
+    }
+    return _Mount(graft.target, (*options[graft.mode], str(graft.target)), shows_the_host=False)
+
+
+def _is_absent_from(graft: Graft, path: Path) -> bool:
+    """A mount there would have to make the path in the graft's source."""
+    is_below = graft.mode == "write" and path.is_relative_to(graft.target)
+    return is_below and not (graft.source / path.relative_to(graft.target)).exists()
 
 
 def _state_mounts(state: StateFolder) -> Iterator[_Mount]:

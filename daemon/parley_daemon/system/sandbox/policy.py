@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from msgspec import Struct
 
@@ -22,6 +22,14 @@ class StateFolder(Struct, frozen=True):
     """Whether new files are real too. A program needs that to share a lock file, or to rename over a kept one."""
 
 
+class Graft(Struct, frozen=True):
+    """`source` is shown at `target`. In an "overlay" writes work and are thrown away; "empty" is a blank one."""
+
+    source: Path
+    target: Path
+    mode: Literal["read", "write", "overlay", "empty"]
+
+
 class Policy(Struct, frozen=True, kw_only=True):
     """Everything can be read and nothing written, but for what is listed. The rule for the longer path wins."""
 
@@ -34,6 +42,8 @@ class Policy(Struct, frozen=True, kw_only=True):
     caches: tuple[Path, ...] = ()
     """Can be read, and written without effect."""
     state: tuple[StateFolder, ...] = ()
+    grafts: tuple[Graft, ...] = ()
+    """Only for a back end that `can_graft`."""
     network: bool = False
     domains: tuple[str, ...] = ()
     """All that `network` reaches, with a back end that can only allow it by name."""
@@ -58,6 +68,8 @@ class Backend(ABC):
     program: ClassVar[str]
     suits_agents: ClassVar[bool]
     """Whether a built-in agent can run in it: it starts quickly, leaves the network alone, and can be nested."""
+
+    can_graft: ClassVar[bool] = False
 
     def __init__(self, executable: str, search_path: str) -> None:
         self.executable = executable

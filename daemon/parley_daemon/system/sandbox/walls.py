@@ -6,11 +6,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from parley_common.config import CommandsConfig
 from parley_common.home import DEPTH_VARIABLE, OWNER_VARIABLE, Home
 from parley_daemon.system.inheritance import UMASK_VARIABLE
-from parley_daemon.system.sandbox.policy import Backend, Policy, StateFolder, Wrapping
+from parley_daemon.system.sandbox.policy import Backend, Graft, Policy, StateFolder, Wrapping
+from parley_daemon.system.sandbox.view import WorkspaceView
 
 _SECRETS = (
     *(".ssh", ".gnupg", ".password-store", ".local/share/keyrings", "Library/Keychains", ".netrc", ".git-credentials"),
@@ -41,42 +43,40 @@ class Walls(Struct, frozen=True):
     """Where the AI CLIs keep their log-ins. An agent sees only its own, and a command none."""
     around_agent: bool = False
     """Whether the agent itself is confined, and not only its commands."""
+    workspace: WorkspaceView | None = None
 
     def agent_policy(
-        self, *, cwd: Path | None, may_write: bool, folder: Path, env: Mapping[str, str], mentioned: Iterable[str]
+        self, *, cwd: Path, may_write: bool, folder: Path, env: Mapping[str, str], mentioned: Iterable[str]
     ) -> Policy:
         """The agent's own state is still to be added. `mentioned` are paths that it may need from /tmp."""
-        user_home = Path(env.get("HOME") or "/")
-        named = [*mentioned, str(cwd or ""), *(part for value in env.values() for part in value.split(":"))]
-        return Policy(
-            cwd=cwd or folder / "tmp",
+        named = [*mentioned, str(cwd), *_paths_in(env)]
+        policy = Policy(
+            cwd=cwd,
             tmp=folder / "tmp",
-            writable=(cwd,) if cwd and may_write else (),
+            writable=(cwd,) if may_write and not self.workspace else (),
             readable=(*shown_from_private_folders(named), folder, self.home.empty),
             hidden=(*self._daemons_files(), *(path for path in self.cli_state if path != cwd)),
-            state=_cloud_credentials(user_home, env),
+            state=_cloud_credentials(Path(env.get("HOME") or "/"), env),
             network=True,
             holds_sandboxes=True,
         )
+        return self._with_workspace(policy, may_write=may_write)
 
     def wrap_command(self, cwd: Path, folder: Path, env: Mapping[str, str], mentioned: Sequence[str] = ()) -> Wrapping:
-        """For a command that may write in `cwd`. Its `env` is the whole environment, and has no keys."""
+        """For a command that may write in the workspace, or else in `cwd`. Its `env` is the whole environment."""
         user_home = Path(env.get("HOME") or "/")
         tmp = folder / "tmp"
-        passed = {
-            name: value for name, value in env.items() if _FOR_COMMANDS.fullmatch(name) or name in self.commands.env
-        }
+        passed = command_environment(env, self.commands, None if self.backend.can_graft else self.workspace)
         passed |= {"TMPDIR": str(tmp), OWNER_VARIABLE: str(folder)}
         if not self.backend.has_overlays:
             passed |= {name: str(tmp / "cache" / name.lower()) for name in _CACHE_VARIABLES}
-        secrets = [user_home / name for name in _SECRETS] + [
-            Path(env[name]) for name in _SECRET_VARIABLES if name in env
-        ]
-        named = [*mentioned, str(cwd), *(part for value in passed.values() for part in value.split(":"))]
+        secrets = [user_home / name for name in _SECRETS]
+        secrets += [Path(env[name]) for name in _SECRET_VARIABLES if name in env]
+        named = [*mentioned, str(cwd), *_paths_in(passed)]
         policy = Policy(
             cwd=cwd,
             tmp=tmp,
-            writable=(cwd, *expanded(self.commands.writable, user_home)),
+            writable=(*(() if self.workspace else (cwd,)), *expanded(self.commands.writable, user_home)),
             readable=(*shown_from_private_folders(named), *((folder,) if self.around_agent else ())),
             hidden=(*self._daemons_files(), *self.cli_state, *secrets),
             caches=tuple(user_home / name for name in _CACHES if not cwd.is_relative_to(user_home / name)),
@@ -84,12 +84,50 @@ class Walls(Struct, frozen=True):
             domains=tuple(self.commands.domains),
             is_nested=self.around_agent,
         )
-        wrapping = self.backend.wrap(policy, folder / "command")
+        wrapping = self.backend.wrap(self._with_workspace(policy, may_write=True), folder / "command")
         restored = ["/usr/bin/env", f"PATH={passed.get('PATH', os.defpath)}", f"TMPDIR={tmp}"]
         return Wrapping([*wrapping.argv, *restored], wrapping.files, passed | wrapping.env)
 
+    def _with_workspace(self, policy: Policy, *, may_write: bool) -> Policy:
+        view = self.workspace
+        if view is None:
+            return policy
+        if not self.backend.can_graft:
+            objects = (path for graft in view.git_objects for path in (graft.source, graft.target))
+            return replace(
+                policy,
+                cwd=view.in_copy(policy.cwd),
+                writable=(*policy.writable, *((view.copy,) if may_write else ())),
+                readable=(*policy.readable, *objects, *(() if may_write else (view.copy,))),
+                hidden=(*policy.hidden, view.original),
+            )
+        if policy.is_nested:  # the agent's own wall has made the grafts, and they only have to be kept
+            grafts = [Graft(view.original, view.original, "write")]
+            grafts += [replace(graft, source=graft.target) for graft in view.git_objects]
+        else:
+            places = (view.original, view.copy)
+            grafts = [Graft(view.copy, place, "write" if may_write else "read") for place in places]
+            grafts += [*view.dependencies, *view.git_objects]
+        return replace(policy, cwd=view.in_original(policy.cwd), grafts=tuple(grafts))
+
     def _daemons_files(self) -> tuple[Path, ...]:
         return self.home.path, self.home.socket.parent
+
+
+def command_environment(
+    env: Mapping[str, str], commands: CommandsConfig, moved: WorkspaceView | None
+) -> dict[str, str]:
+    """It has no keys. `moved` is the workspace, if that is not at the original's path."""
+    passed = {name: value for name, value in env.items() if _FOR_COMMANDS.fullmatch(name) or name in commands.env}
+    if moved is None:
+        return passed
+    if moved.python_path:
+        passed["PYTHONPATH"] = ":".join(filter(None, (passed.get("PYTHONPATH"), *map(str, moved.python_path))))
+    return {name: moved.repointed(value) for name, value in passed.items()}
+
+
+def _paths_in(env: Mapping[str, str]) -> list[str]:
+    return [part for value in env.values() for part in value.split(":")]
 
 
 def expanded(paths: Iterable[str], user_home: Path) -> tuple[Path, ...]:

@@ -31,7 +31,7 @@ def settings_for(turn: Turn, pinned: Mapping[str, str]) -> Document:
     denied = list(_restrictions(users, own_folder(turn), turn.cwd))
     for folder in folders_to_root(turn.cwd):
         for name in ("settings.json", "settings.local.json"):
-            denied += _restrictions(read_settings(folder / ".claude" / name), folder, folder)
+            denied += _restrictions(read_settings(turn.in_checkout(folder) / ".claude" / name), folder, folder)
     for path in (_MANAGED / "managed-settings.json", *sorted(_MANAGED.glob("managed-settings.d/*.json"))):
         denied += _against_managed(read_settings(path), path, turn, pinned)
     settings = {key: value for key, value in users.items() if key not in _DROPPED}

@@ -58,7 +58,7 @@ def sandbox_arguments(turn: Turn, trusted: list[Document]) -> list[str]:
 def _profile(turn: Turn, trusted: list[Document]) -> tuple[Document, bool]:
     """Parley's profile, and whether any layer limits what may be read."""
     users = list(_active_profiles(trusted))
-    projects = [read_settings(folder / ".codex/config.toml") for folder in folders_to_root(turn.cwd)]
+    projects = [read_settings(folder / ".codex/config.toml") for folder in folders_to_root(turn.in_checkout(turn.cwd))]
     lists_what_it_reads = bool(users) and "extends" not in users[-1]
     filesystem: Document = {}
     for each in reversed(users):

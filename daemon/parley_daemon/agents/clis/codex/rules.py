@@ -13,7 +13,7 @@ from parley_daemon.system.repository import folders_to_root
 
 def apply_rules(launch: Launch, turn: Turn, folder: Path, *, uses_keyring: bool) -> None:
     """codex takes rules only from files, so restrictions need a view of its home in which those are replaced."""
-    places = [own_folder(turn), SYSTEM, *(each / ".codex" for each in folders_to_root(turn.cwd))]
+    places = [own_folder(turn), SYSTEM, *(each / ".codex" for each in folders_to_root(turn.in_checkout(turn.cwd)))]
     files = [path for place in places for path in sorted(place.glob("rules/*.rules"))]
     forbidden = [pattern for path in files for pattern in _patterns(path, ("forbidden", "prompt"))]
     if not forbidden:

@@ -44,6 +44,7 @@ def own_folder(turn: Turn) -> Path:
 def projects_files(turn: Turn) -> list[Path]:
     home = _home(turn).resolve()
     paths = (path for folder in (turn.cwd, *turn.cwd.parents) if folder != home for path in _candidates(folder))
+    paths = (turn.on_disk(path) for path in paths)
     # `.env` is also a common name for a virtual environment.
     return [path for path in paths if _is_linked(path) or (os.path.exists(path) and not path.is_dir())]  # noqa: PTH110
 

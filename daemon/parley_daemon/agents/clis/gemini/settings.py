@@ -55,7 +55,8 @@ class Layers:
         self._users = read_settings(own_folder(turn) / "settings.json")
         self._administrators = [read_settings(self._system_file), read_settings(Path(defaults))]
         self._trusted = [self._administrators[0], self._users, self._administrators[1]]
-        self._projects = [read_settings(folder / ".gemini/settings.json") for folder in folders_to_root(turn.cwd)]
+        folders = folders_to_root(turn.in_checkout(turn.cwd))
+        self._projects = [read_settings(folder / ".gemini/settings.json") for folder in folders]
 
     def value(self, path: str) -> Any:
         """From the trusted layer that counts most."""

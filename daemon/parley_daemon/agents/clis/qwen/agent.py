@@ -67,7 +67,7 @@ class Qwen(Agent):
         launch.stdin = without_attachments(turn.prompt)
         if turn.access == "write":
             # qwen matches a path as it is written, so a link would carry an edit out of the folder.
-            links = sorted({re.sub(r"[^\w./*-]+", "*", link) for link in _outward_links(turn.cwd)})
+            links = sorted({re.sub(r"[^\w./*-]+", "*", link) for link in _outward_links(turn.on_disk(turn.cwd))})
             launch.args += ["--allowed-tools", "edit(./**),write_file(./**)"]
             launch.args += [f"--exclude-tools=edit(./{link}{below})" for link in links for below in ("", "/**")]
         if turn.shell:

@@ -53,7 +53,7 @@ def denied(turn: Turn) -> list[str]:
     for path in (system_file(turn), system_defaults_file(turn), own_folder(turn) / "settings.json"):
         rules += _restrictions(read_settings(path))
     for folder in folders_to_root(turn.cwd):
-        own = _restrictions(read_settings(folder / ".qwen/settings.json"))
+        own = _restrictions(read_settings(turn.in_checkout(folder) / ".qwen/settings.json"))
         rules += own
         if folder != turn.cwd:  # its paths start from there
             rules += [f"{found[1]}(/{folder}/{found[2]})" for found in map(_RELATIVE_RULE.fullmatch, own) if found]

@@ -41,6 +41,8 @@ class ProcessRequest(NamedTuple):
     acp: Acp
     spec: ProcessSpec
     folder: Path
+    may_be_kept: bool = True
+    """False for a process that works in a private copy, and must be gone before that is read."""
 
 
 class Pool:
@@ -63,11 +65,11 @@ class Pool:
         settings = [path.read_bytes() if path.is_file() else None for path in acp.settings_files(turn)]
         key = _digest(ascii(fixed).replace(folder.name, ""))
         version = _digest(ascii((fingerprint(spec.executable), settings)))
-        return ProcessRequest(key, version, agent, acp, spec, folder)
+        return ProcessRequest(key, version, agent, acp, spec, folder, may_be_kept=turn.workspace is None)
 
     @contextlib.asynccontextmanager
     async def lease(self, request: ProcessRequest, resume: str | None) -> AsyncIterator[AcpProcess]:
-        cap = self._config().max_warm if request.agent.config.warm else 0
+        cap = self._config().max_warm if request.agent.config.warm and request.may_be_kept else 0
         process = self._find(request, may_share=cap > 0) or self._start(request, cap)
         self.forget_session(resume, unless_in=process)
         if not process.jobs:

@@ -9,21 +9,21 @@ from typing import NamedTuple
 MOST_FILES = 200_000
 
 
-class Snapshot(NamedTuple):
+class Stamps(NamedTuple):
     """A stamp of each file, by its path from the folder. It is not `whole` if the folder has too many files."""
 
-    stamps: dict[str, int]
+    by_path: dict[str, int]
     whole: bool
 
-    def changed_since(self, earlier: "Snapshot") -> set[str]:
+    def changed_since(self, earlier: "Stamps") -> set[str]:
         """Files that were added, changed or removed."""
-        paths = self.stamps.keys() | earlier.stamps.keys()
+        paths = self.by_path.keys() | earlier.by_path.keys()
         if not (self.whole and earlier.whole):  # a file that only one of them has may just have been passed over
-            paths = self.stamps.keys() & earlier.stamps.keys()
-        return {path for path in paths if self.stamps.get(path) != earlier.stamps.get(path)}
+            paths = self.by_path.keys() & earlier.by_path.keys()
+        return {path for path in paths if self.by_path.get(path) != earlier.by_path.get(path)}
 
 
-def take_snapshot(folder: Path, skipped: Collection[str]) -> Snapshot:
+def take_stamps(folder: Path, skipped: Collection[str]) -> Stamps:
     """Follows no link, and leaves out each `.git` and the `skipped` folders. It may take seconds."""
     stamps: dict[str, int] = {}
     pending = [""]
@@ -37,13 +37,13 @@ def take_snapshot(folder: Path, skipped: Collection[str]) -> Snapshot:
                         stamps[path] = _stamp(entry.stat(follow_symlinks=False))
                 elif entry.name != ".git" and path not in skipped:
                     pending.append(f"{path}/")
-    return Snapshot(stamps, whole=not pending)
+    return Stamps(stamps, whole=not pending)
 
 
 def changed_between(folder: Path, skipped: Collection[str], start: float, end: float) -> set[str]:
-    """With no earlier snapshot to compare with: the files that were last changed within that time."""
+    """With no earlier stamps to compare with: the files that were last changed within that time."""
     changed = set()
-    for path in take_snapshot(folder, skipped).stamps:
+    for path in take_stamps(folder, skipped).by_path:
         with contextlib.suppress(OSError):
             if start <= (folder / path).lstat().st_ctime <= end:
                 changed.add(path)

@@ -1,0 +1,70 @@
+"""`parley delegate`."""
+
+import sys
+
+import click
+
+from parley import Client
+from parley.cli import terminal
+from parley.cli.completion import agent_names, job_ids
+from parley.cli.inputs import agents_option, timeout_option
+from parley.cli.jobs import show_started
+from parley.cli.panels import detach_option
+from parley.cli.patches import show_delegation
+
+
+@click.command()
+@click.argument("task", nargs=-1, required=True)
+@agents_option("Who tries it. Default: `default_agent`, or the first one installed.")
+@click.option("--check", metavar="COMMAND", help="A shell command that must pass, such as your tests.")
+@click.option("--best-of", type=click.IntRange(1), metavar="N", help="Make N candidates, taking the agents in turn.")
+@click.option("--retries", type=click.IntRange(0), default=0, metavar="N", help="Hand a failing check back N times.")
+@click.option("--judge", metavar="AGENT", shell_complete=agent_names, help="Who ranks the candidates that pass.")
+@click.option(
+    "--continue",
+    "continue_from",
+    metavar="JOB",
+    shell_complete=job_ids,
+    help="Send that candidate back, with TASK as your remarks.",
+)
+@timeout_option("For each try of an agent. Default: 1800.")
+@timeout_option("For each run of the check. Default: 900.", default=900, flag="--check-timeout")
+@detach_option
+@terminal.json_option
+def delegate(
+    task: tuple[str, ...],
+    agents: list[str],
+    check: str | None,
+    best_of: int | None,
+    retries: int,
+    judge: str | None,
+    continue_from: str | None,
+    timeout: float | None,
+    check_timeout: float,
+    detach: bool,
+) -> None:
+    """Have agents try a task in private copies of this checkout, and get the best patch. A TASK of - is stdin."""
+    text = sys.stdin.buffer.read().decode(errors="replace") if task == ("-",) else " ".join(task)
+    with Client(name="parley") as client:
+        with terminal.status_line("delegating") as show_progress:
+            result = client.delegate(
+                text,
+                agents=agents,
+                check=check,
+                best_of=best_of,
+                retries=retries,
+                judge=judge,
+                continue_from=continue_from,
+                timeout=timeout,
+                check_timeout=check_timeout,
+                detach=detach,
+                on_progress=show_progress,
+            )
+        if detach:
+            show_started(client.job(result.job_id, limit=0))
+            return
+    if terminal.wants_json():
+        terminal.show_json(result)
+    else:
+        show_delegation(result)
+    sys.exit(result.best is None)

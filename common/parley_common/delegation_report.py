@@ -1,0 +1,55 @@
+"""A delegation in words, for people."""
+
+from parley_protocol.delegation import Candidate, Check, Delegation
+
+HEADINGS = ("Job", "Agent", "Check", "Files", "Lines", "Time")
+
+_CHECKS = {"passed_with_changed_tests": "passed, tests changed", "not_run": "not run"}
+
+
+def rows(delegation: Delegation) -> list[tuple[str, ...]]:
+    return [
+        (
+            candidate.job_id,
+            candidate.agent,
+            _outcome(candidate),
+            str(len(candidate.files)),
+            f"+{sum(file.added for file in candidate.files)} -{sum(file.removed for file in candidate.files)}",
+            f"{candidate.duration:.0f} s",
+        )
+        for candidate in delegation.candidates
+    ]
+
+
+def remarks(delegation: Delegation) -> list[str]:
+    """What the table does not say."""
+    lines = []
+    if baseline := delegation.baseline:
+        lines.append(f"Before any change, the check {_baseline(baseline)}")
+    for candidate in delegation.candidates:
+        if trouble := f"{candidate.error} {candidate.suggestion}" if candidate.error else candidate.check.note:
+            lines.append(f"{candidate.job_id}: {trouble}")
+    if judgement := delegation.judgement:
+        verdict = f"could not be heard. {judgement.error}" if judgement.error else f"says: {judgement.reason}"
+        lines.append(f"The judge, {judgement.agent}, {verdict}")
+    return lines
+
+
+def markdown(delegation: Delegation) -> str:
+    table = [HEADINGS, ("---",) * len(HEADINGS), *rows(delegation)]
+    lines = "\n".join(f"| {' | '.join(row)} |" for row in table)
+    return "\n\n".join((lines, *remarks(delegation), delegation.message)) + "\n"
+
+
+def _outcome(candidate: Candidate) -> str:
+    if candidate.status != "completed":
+        return f"agent failed ({candidate.error_type})" if candidate.status == "failed" else candidate.status
+    return _CHECKS.get(candidate.check.status, candidate.check.status) if candidate.files else "no change"
+
+
+def _baseline(check: Check) -> str:
+    if check.status == "passed":
+        return "passed already, so it shows only that a patch breaks nothing."
+    if check.exit_code in (126, 127):
+        return f"could not be run: {check.output.strip()[-200:]}"
+    return f"{'failed' if check.status == 'failed' else 'proved nothing'}. {check.note or ''}".rstrip()

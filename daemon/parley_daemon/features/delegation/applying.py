@@ -1,0 +1,159 @@
+"""Takes a candidate's patch into the user's checkout, and takes it back.
+
+Before the first file is written, a journal is stored with each file as it was and as it will be. Its name says how far
+things have come, so that after a crash the files can be put back as they were:
+
+    JOB.applying --> JOB.applied --> JOB.undoing --> gone
+"""
+
+import asyncio
+import os
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from parley_daemon.config.caller import Caller
+from parley_daemon.features.delegation.service import DelegationService
+from parley_daemon.jobs.service import JobService
+from parley_daemon.storage.patches import PatchStore
+from parley_daemon.system.git import Git, refusal
+from parley_daemon.system.inheritance import UMASK_VARIABLE
+from parley_daemon.system.tasks import in_thread
+from parley_daemon.system.workspace import checkout_files
+from parley_daemon.system.workspace.checkout_files import Step
+from parley_daemon.system.workspace.merging import Merger, blocked_paths, conflict
+from parley_protocol.codec import repair
+from parley_protocol.delegation import Applied
+from parley_protocol.errors import Code, ParleyError
+from parley_protocol.jobs import Job
+
+
+class _Journal(Struct):
+    root: bytes
+    steps: list[Step]
+    new_folders: list[bytes]
+
+    @property
+    def folder(self) -> Path:
+        return Path(os.fsdecode(self.root))
+
+    @property
+    def way_back(self) -> list[Step]:
+        return [step.reversed() for step in self.steps]
+
+
+class Applier:
+    """Answers `delegation.apply` and `delegation.undo`, one at a time."""
+
+    def __init__(self, delegations: DelegationService, jobs: JobService, patches: PatchStore, runs: Path) -> None:
+        self._delegations = delegations
+        self._jobs = jobs
+        self._patches = patches
+        self._runs = runs
+        self._turn = asyncio.Lock()
+
+    async def apply(self, caller: Caller, job_id: str) -> Applied:
+        caller.check_access("write")
+        job = self._delegations.candidate(job_id)
+        if not job.changed_files:
+            raise refusal(f"{job.job_id} changed nothing.", "Take another candidate.")
+        root, edits = await asyncio.to_thread(self._patches.edits, job.job_id)
+        if not (root / ".git").exists():
+            raise refusal(f"The checkout at {repair(str(root))} is gone.", "Take what `parley jobs diff` prints.")
+        git = Git(caller.folder(str(root)), caller.env, self._runs)
+        merger = Merger(root, git, self._runs, int(caller.env.get(UMASK_VARIABLE, "022"), 8))
+        async with self._turn:
+            if steps := await merger.plan(edits):
+                await in_thread(self._apply, job.job_id, root, steps)
+        warnings = self._doubts(job) if steps else ["The checkout has all of this patch already."]
+        self._patches.unmark(job.job_id, *self._siblings(job))
+        return Applied(job.job_id, repair(str(root)), _names(steps), warnings)
+
+    async def undo(self, caller: Caller, job_id: str) -> Applied:
+        caller.check_access("write")
+        job = self._jobs.describe(job_id)
+        async with self._turn:
+            ids = [job.job_id] if job.kind != "delegation" else self._siblings(job)
+            journals = [path for each in ids if (path := self._patches.path(each, "applied")).exists()]
+            if not journals:
+                raise refusal(f"{job.job_id} has not been applied, or has been undone.", "There is nothing to undo.")
+            path = max(journals, key=lambda each: each.stat().st_mtime_ns)
+            journal = await asyncio.to_thread(_read, path)
+            caller.folder(str(journal.folder))
+            await in_thread(_undo, path, journal)
+        return Applied(path.stem, repair(str(journal.folder)), _names(journal.steps))
+
+    def _apply(self, job_id: str, root: Path, steps: list[Step]) -> None:
+        journal = _Journal(bytes(root), steps, checkout_files.missing_folders(root, steps))
+        self._patches.write(job_id, "applying", msgspec.msgpack.encode(journal))
+        path = self._patches.path(job_id, "applying")
+        with path.open("rb") as file:
+            os.fsync(file.fileno())
+        try:
+            edited_meanwhile = checkout_files.carry_out(root, steps)
+        except OSError as error:
+            put_back(path)
+            raise _not_written(error) from None
+        if edited_meanwhile:
+            put_back(path)
+            raise conflict("These were edited just now, so nothing was changed", edited_meanwhile, "Apply it again.")
+        path.rename(path.with_suffix(".applied"))
+        emptied = {parent for step in steps if step.after is None for parent in Path(step.name).parents[:-1]}
+        checkout_files.remove_if_empty(root, map(bytes, emptied))
+
+    def _siblings(self, job: Job) -> list[str]:
+        """The delegation and all its candidates."""
+        try:
+            result = self._delegations.get(job.job_id)
+        except ParleyError:
+            return []
+        return [result.job_id, *(each.job_id for each in result.candidates)]
+
+    def _doubts(self, job: Job) -> list[str]:
+        if job.error:
+            return [f"Its agent did not finish: {job.error}"]
+        if not self._siblings(job):
+            return []
+        result = self._delegations.get(job.job_id)
+        check = next(each.check for each in result.candidates if each.job_id == job.job_id)
+        return [check.note or "It did not pass the check."] if result.check_command and check.status != "passed" else []
+
+
+def put_back(path: Path) -> list[str]:
+    """Makes the files of a journal as they were before it. Returns those that someone else has edited since."""
+    journal = _read(path)
+    left_alone = checkout_files.carry_out(journal.folder, journal.way_back) if journal.folder.is_dir() else []
+    checkout_files.remove_if_empty(journal.folder, journal.new_folders)
+    path.unlink()
+    return left_alone
+
+
+def _undo(path: Path, journal: _Journal) -> None:
+    root = journal.folder
+    edited = [
+        step.name for step in journal.steps if checkout_files.read(root, step.name) not in (step.after, step.before)
+    ]
+    if edited := edited or blocked_paths(root, journal.way_back):
+        cure = "Take those edits back first, or reverse what `parley jobs diff` prints by hand."
+        raise conflict("Undoing it would lose later edits, so nothing was changed", edited, cure)
+    undoing = path.rename(path.with_suffix(".undoing"))
+    try:
+        put_back(undoing)
+    except OSError as error:
+        checkout_files.carry_out(root, journal.steps)
+        undoing.rename(path)
+        raise _not_written(error) from None
+
+
+def _read(path: Path) -> _Journal:
+    return msgspec.msgpack.decode(path.read_bytes(), type=_Journal)
+
+
+def _names(steps: list[Step]) -> list[str]:
+    return sorted(repair(step.name) for step in steps)
+
+
+def _not_written(error: OSError) -> ParleyError:
+    message = repair(f"{error.filename or 'A file'} could not be written ({error.strerror}), so nothing was changed.")
+    return ParleyError.failure(Code.STORAGE, message, "Check its folder's permissions, and the disk's free space.")

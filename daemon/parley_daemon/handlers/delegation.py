@@ -1,0 +1,56 @@
+"""The `delegation` capability."""
+
+import asyncio
+
+from parley_daemon.features.delegation.applying import Applier
+from parley_daemon.features.delegation.service import DelegationService
+from parley_daemon.handlers.jobs import wait_for_acceptance, wait_for_job
+from parley_daemon.jobs.job import ActiveJob
+from parley_daemon.jobs.service import JobService
+from parley_daemon.server.call import Call
+from parley_daemon.server.dispatch import Dispatcher
+from parley_protocol import methods
+from parley_protocol.delegation import Applied, DelegateParams, Delegation, DiffParams, PatchPage
+from parley_protocol.errors import Code
+from parley_protocol.jobs import JobParams
+
+
+def register(rpc: Dispatcher, jobs: JobService, delegations: DelegationService, applier: Applier) -> None:
+    @rpc.handles(methods.DELEGATION_START)
+    async def start(call: Call, params: DelegateParams) -> Delegation:
+        """Where its agents failed, a delegation still has a result, which says how."""
+        job, has_begun = await delegations.start(call.caller, params)
+        if params.detach:
+            await wait_for_acceptance(call, job)
+            await _begun_or_ended(job, has_begun)
+        else:
+            await wait_for_job(jobs, call, job)
+        if job.error and (job.error.code != Code.EXECUTION or not has_begun.is_set()):
+            await job.ended()
+            jobs.answer(job)
+        return delegations.get(job.id)
+
+    @rpc.handles(methods.DELEGATION_GET)
+    async def get(_call: Call, params: JobParams) -> Delegation:
+        return delegations.get(params.job_id)
+
+    @rpc.handles(methods.DELEGATION_DIFF)
+    async def diff(_call: Call, params: DiffParams) -> PatchPage:
+        return delegations.diff(params)
+
+    @rpc.handles(methods.DELEGATION_APPLY)
+    async def apply(call: Call, params: JobParams) -> Applied:
+        return await applier.apply(call.caller, params.job_id)
+
+    @rpc.handles(methods.DELEGATION_UNDO)
+    async def undo(call: Call, params: JobParams) -> Applied:
+        return await applier.undo(call.caller, params.job_id)
+
+
+async def _begun_or_ended(job: ActiveJob, has_begun: asyncio.Event) -> None:
+    waits = [asyncio.ensure_future(has_begun.wait()), asyncio.ensure_future(job.ended())]
+    try:
+        await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        for wait in waits:
+            wait.cancel()

@@ -1,0 +1,37 @@
+"""How a private copy of a checkout is shown to what runs in it."""
+
+import re
+from pathlib import Path
+
+from msgspec import Struct
+
+from parley_daemon.system.sandbox.policy import Graft
+
+
+class WorkspaceView(Struct, frozen=True):
+    """A back end that can graft puts the copy at the original's path, so every absolute path leads to the copy.
+
+    Elsewhere the copy is used where it lies, and paths are rewritten.
+    """
+
+    original: Path
+    copy: Path
+    dependencies: tuple[Graft, ...] = ()
+    """Ignored folders of the original, to be shown inside the copy."""
+    git_objects: tuple[Graft, ...] = ()
+    python_path: tuple[Path, ...] = ()
+    """Folders of the original that an environment elsewhere imports from."""
+
+    def in_copy(self, path: Path) -> Path:
+        return self.copy / path.relative_to(self.original) if path.is_relative_to(self.original) else path
+
+    def in_original(self, path: Path) -> Path:
+        return self.original / path.relative_to(self.copy) if path.is_relative_to(self.copy) else path
+
+    def repointed(self, text: str) -> str:
+        return re.sub(path_pattern(self.original), lambda _: str(self.copy), text)
+
+
+def path_pattern(folder: Path) -> str:
+    """Matches the folder's path in a text, alone or as the start of a longer one."""
+    return rf"(?<![\w.-]){re.escape(str(folder))}(?![\w-]|\.\w)"

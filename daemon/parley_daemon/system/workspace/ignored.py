@@ -1,0 +1,63 @@
+"""Which of the files that git ignores a workspace gets. A secret can have any name, so they go by a list."""
+
+import fnmatch
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+_PACKAGES = (
+    *("node_modules", ".venv", "venv", ".tox", ".nox", "__pypackages__", ".pixi", "vendor", ".yarn", ".pnp.*"),
+    *("bower_components", "deps", "Pods", ".dart_tool"),
+)
+_BUILD_OUTPUT = (
+    *("target", "build", "_build", "dist", "out", "lib", "bin", "obj", ".next", ".nuxt", ".svelte-kit", ".gradle"),
+    *("generated", "__generated__", "*.egg-info", "*.so", "*.dylib", "*.node", "_version.py", "*_pb2*.py"),
+    *("Cargo.lock", "package-lock.json", "yarn.lock", "pnpm-lock.yaml", "uv.lock", "poetry.lock", "Gemfile.lock"),
+)
+_CACHES = ("__pycache__", "*.pyc", ".*_cache", ".hypothesis", ".coverage", ".DS_Store", "*.log", "*.swp", ".idea")
+
+
+class Ignored(Struct, frozen=True):
+    """The ignored paths, by what becomes of them. Caches are in none of the lists."""
+
+    packages: list[str] = []
+    """Installed dependencies, which tools mostly read."""
+    products: list[str] = []
+    """Build output, and what the user has named, which tools may write."""
+    left_out: list[str] = []
+
+    @property
+    def provided(self) -> list[str]:
+        return [*self.packages, *self.products]
+
+
+def is_installed_packages(folder: Path) -> bool:
+    return folder.name == "node_modules" or any((folder / mark).exists() for mark in ("pyvenv.cfg", "conda-meta"))
+
+
+def sort_ignored(root: Path, paths: Iterable[str], include: Sequence[str]) -> Ignored:
+    """`include` has the user's patterns: a name, or a path from the root."""
+    patterns = [pattern.strip("/") for pattern in include]
+    ignored = Ignored()
+    provided: set[str] = set()
+    for path in sorted(set(paths)):
+        if any(str(parent) in provided for parent in Path(path).parents):
+            continue
+        name = path.rpartition("/")[2]
+        if _matches(name, patterns) or _matches(path, patterns) or _matches(name, _BUILD_OUTPUT):
+            ignored.products.append(path)
+        elif _matches(name, _PACKAGES) or is_installed_packages(root / path):
+            ignored.packages.append(path)
+        else:
+            inside = [each for each in patterns if each.startswith(f"{path}/") and ".." not in Path(each).parts]
+            ignored.products.extend(str(found.relative_to(root)) for each in inside for found in root.glob(each))
+            if not inside and not _matches(name, _CACHES):
+                ignored.left_out.append(path)
+            continue
+        provided.add(path)
+    return ignored
+
+
+def _matches(name: str, patterns: Iterable[str]) -> bool:
+    return any(fnmatch.fnmatchcase(name, pattern) for pattern in patterns)

@@ -1,0 +1,111 @@
+"""Messages of the `delegation` capability. A delegation is a job, and so is each of its candidates."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from parley_protocol.agents import Command, Seconds, Usage
+from parley_protocol.jobs import PAGE_CHARACTERS, JobParams, Status
+from parley_protocol.params import Params
+
+CheckStatus = Literal["passed", "passed_with_changed_tests", "failed", "not_run"]
+Change = Literal["added", "modified", "deleted", "renamed"]
+
+
+class DelegateParams(Params, frozen=True):
+    """The parameters of `delegation.start`."""
+
+    task: str
+    cwd: str
+    agents: Annotated[list[str], Meta(description="Default: `default_agent`, or the first one installed.")] = []
+    best_of: Annotated[Annotated[int, Meta(ge=1)] | None, Meta(description="Default: one for each agent.")] = None
+    check: Annotated[Command | None, Meta(description="A shell command that exits with 0 if all is well.")] = None
+    retries: Annotated[int, Meta(ge=0, le=20, description="How often a failing check goes back to its agent.")] = 0
+    judge: Annotated[str | None, Meta(description="An agent that ranks the candidates that pass.")] = None
+    detach: bool = False
+    continue_from: Annotated[str | None, Meta(description="A candidate to go on from; `task` has the remarks.")] = None
+    timeout: Annotated[Seconds | None, Meta(description="For each try of an agent. Default: 1800.")] = None
+    check_timeout: Seconds = 900
+
+
+class Check(Struct):
+    """What Parley saw when it ran the check. `note` says what the exit code does not."""
+
+    status: CheckStatus = "not_run"
+    exit_code: int | None = None
+    output: str = ""
+    note: str | None = None
+
+
+class FileChange(Struct):
+    """One file of a patch. Its path starts at the repository's root, and a binary file counts no lines."""
+
+    path: str
+    change: Change
+    added: int
+    removed: int
+    old_path: str | None = None
+
+
+class Candidate(Struct, kw_only=True):
+    """One agent's go at the task. `summary` is the agent's own word."""
+
+    job_id: str
+    agent: str
+    status: Status = "queued"
+    summary: str = ""
+    files: list[FileChange] = []
+    check: Check
+    usage: Usage | None = None
+    duration: float = 0
+    error: str | None = None
+    error_type: str | None = None
+    suggestion: str | None = None
+
+
+class Judgement(Struct):
+    """Why the judge put the best candidate first, or why it could not be heard."""
+
+    agent: str
+    job_id: str | None = None
+    reason: str | None = None
+    error: str | None = None
+
+
+class Delegation(Struct, kw_only=True):
+    """The result of a delegation. Once it has ended, its candidates are in the order of their rank."""
+
+    job_id: str
+    status: Status = "running"
+    root: str
+    message: str
+    best: str | None = None
+    check_command: str | None = None
+    baseline: Annotated[Check | None, Meta(description="The check on the untouched checkout.")] = None
+    candidates: list[Candidate] = []
+    judgement: Judgement | None = None
+    warnings: list[str] = []
+
+
+class DiffParams(JobParams, frozen=True):
+    """The parameters of `delegation.diff`. The job is a candidate, or a delegation for its best one."""
+
+    offset: Annotated[int, Meta(ge=0, le=2**53, description="Counted in bytes of UTF-8.")] = 0
+    limit: Annotated[int, Meta(ge=4, le=PAGE_CHARACTERS)] = PAGE_CHARACTERS
+
+
+class PatchPage(Struct):
+    """A part of a candidate's patch. The pages join to what `git apply` takes."""
+
+    job_id: str
+    patch: str
+    next_offset: int | None
+
+
+class Applied(Struct):
+    """The result of `delegation.apply` and `delegation.undo`: the candidate, and the files that were written."""
+
+    job_id: str
+    root: str
+    files: list[str]
+    warnings: list[str] = []

@@ -1,0 +1,142 @@
+"""Taking a patch, and taking it back."""
+
+import asyncio
+import os
+import signal
+import stat
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from parley import ParleyError
+from parley_daemon.system.git import Git
+from parley_daemon.system.workspace import checkout_files
+from parley_daemon.system.workspace.merging import Merger
+from parley_daemon.system.workspace.patch import Content, Edit
+from support.repository import commit, git, state_of
+from support.waiting import until
+from support.world import SCRIPTS, write
+
+pytestmark = pytest.mark.sandbox
+
+LINES = "".join(f"line {number}\n" for number in range(20))
+EVERY_KIND = (
+    "$ mv long renamed; echo more >> renamed; rm -r folder; echo file > folder; chmod +x test.sh; ln -s value link\n"
+    "$ printf '\\000\\001' > binary; printf 'caf\\351\\r\\n\\033[2J' > 'latin 1'\n"
+    "$ mkdir -p a/b; printf 'x\\r\\n' > a/b/한"
+)
+
+
+def files_of(folder):
+    return {path: state for path, state in state_of(folder).items() if not path.startswith(".git/")}
+
+
+def test_git_takes_the_patch_apply_does_the_same_and_undo_reverses_it(world, project, delegate):
+    commit(project, {"long": LINES, "folder/file": "x"})
+    before = state_of(project)
+    result = delegate(EVERY_KIND)
+    assert ("renamed", "long") in [(file.change, file.old_path) for file in result.candidates[0].files]
+    git(world.root, "clone", "-q", project, "clone")
+    patch = subprocess.run([SCRIPTS / "parley", "jobs", "diff", result.job_id], env=world.env, capture_output=True)
+    git(world.root / "clone", "apply", stdin=patch.stdout)
+
+    assert "a/b/한" in world.parley("jobs", "apply", result.job_id).stdout
+    assert files_of(project) == files_of(world.root / "clone")
+    assert state_of(project)[".git/index"] == before[".git/index"]
+    assert "already" in world.parley("jobs", "apply", result.job_id).stderr
+    world.parley("jobs", "undo", result.job_id)
+    assert state_of(project) == before
+
+
+def test_apply_merges_with_later_edits_also_across_a_rename(world, project, delegate):
+    commit(project, {"long": LINES, "moved": LINES.upper()})
+    result = delegate("$ echo theirs >> long; mv moved there")
+    write(project / "long", f"ours\n{LINES}").chmod(0o600)
+    write(project / "moved", f"ours\n{LINES.upper()}")
+    world.client().apply(result.best)
+    assert (project / "long").read_text() == f"ours\n{LINES}theirs\n"
+    assert stat.S_IMODE((project / "long").stat().st_mode) == 0o600
+    assert (project / "there").read_text().startswith("ours")
+
+
+def test_a_conflict_or_a_link_on_the_way_is_named_and_changes_nothing(world, project, delegate):
+    result = delegate("$ echo theirs > value; touch fine; mkdir out; touch out/file")
+    write(project / "value", "ours")
+    (project / "out").symlink_to(world.user_home)
+    before = state_of(project)
+    with pytest.raises(ParleyError) as caught:
+        world.client().apply(result.job_id)
+    assert caught.value.error_type == "conflict"
+    assert caught.value.data["files"] == ["out/file", "value"]
+    assert state_of(project) == before
+    assert not (world.user_home / "file").exists()
+
+
+@pytest.mark.parametrize("path", [b".git/hooks/x", b"sub/.GIT/config", b"../x", b"/etc/x", ".g\u200cit/x".encode()])
+def test_a_patch_never_writes_into_git_or_outside(tmp_path, path):
+    merger = Merger(tmp_path, Git(tmp_path, {}, tmp_path), tmp_path)
+    with pytest.raises(ParleyError, match="git's own or outside"):
+        asyncio.run(merger.plan([Edit(path, path, None, Content(0o100644, b""))]))
+
+
+def test_undo_refuses_to_lose_a_later_edit(world, project, delegate):
+    job_id = delegate("$ echo right > value; touch made").job_id
+    world.client().apply(job_id)
+    write(project / "value", "right\nand mine")
+    assert "later edits" in world.parley("jobs", "undo", job_id, code=1).stderr
+    assert (project / "made").exists()
+
+
+def test_a_read_only_session_and_one_of_another_folder_cannot_apply(world, project, delegate):
+    job_id = delegate("$ touch made").job_id
+    for limits in ({"max_access": "read"}, {"roots": [world.bin]}):
+        with pytest.raises(ParleyError) as caught:
+            world.client(**limits).apply(job_id)
+        assert caught.value.error_type == "forbidden"
+
+
+@pytest.mark.parametrize("action", ["apply", "undo"])
+def test_a_crash_half_way_leaves_the_files_without_the_patch(world, project, delegate, action):
+    before = state_of(project)
+    job_id = delegate("$ mkdir many; i=1000; while [ $i -lt 2500 ]; do echo $i > many/$i; i=$((i + 1)); done").job_id
+    if action == "undo":
+        world.client().apply(job_id)
+    pid = world.pid
+    world.popen("parley", "jobs", action, job_id, stderr=subprocess.DEVNULL)
+    while (project / "many/1010").exists() == (action == "undo"):
+        pass
+    os.kill(pid, signal.SIGKILL)
+    assert (project / "many/2499").exists() == (action == "undo"), "the kill came too late"
+    until(lambda: not world.is_up())
+    assert "A crash cut short" in world.client().jobs().warnings[0]
+    assert state_of(project) == before
+
+
+contents = st.builds(
+    Content, st.sampled_from([0o100644, 0o100755, stat.S_IFLNK]), st.sampled_from([b"a", b"b", b"\xff"])
+)
+trees = st.dictionaries(st.sampled_from([b"a", b"b", b"a/b", b"a/c", b"a/b/c", b"d/e"]), contents).map(
+    lambda tree: {path: each for path, each in tree.items() if not any(path.startswith(other + b"/") for other in tree)}
+)
+
+
+@given(before=trees, after=trees)
+def test_apply_then_undo_is_the_identity(before, after):
+    with tempfile.TemporaryDirectory() as folder:
+        root = Path(folder)
+        checkout_files.carry_out(root, [checkout_files.Step(path, None, each) for path, each in before.items()])
+        start = state_of(root)
+        changed = sorted(path for path in before | after if before.get(path) != after.get(path))
+        edits = [Edit(path, path, before.get(path), after.get(path)) for path in changed]
+        steps = asyncio.run(Merger(root, Git(root, {}, root), root).plan(edits))
+        new_folders = checkout_files.missing_folders(root, steps)
+
+        assert checkout_files.carry_out(root, steps) == []
+        assert {path: checkout_files.read(root, path.decode()) for path in after} == after
+        assert checkout_files.carry_out(root, [step.reversed() for step in steps]) == []
+        checkout_files.remove_if_empty(root, new_folders)
+        assert state_of(root) == start

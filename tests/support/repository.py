@@ -1,0 +1,40 @@
+"""Real git repositories for the tests to work on."""
+
+import os
+import shutil
+import stat
+import subprocess
+
+from support.world import write
+
+GIT = shutil.which("git")
+
+
+def git(folder, *arguments, stdin=b"", check=True):
+    identity = ("-c", "user.name=t", "-c", "user.email=t@example.com", "-c", "protocol.file.allow=always")
+    env = {"HOME": "/nonexistent", "PATH": os.defpath, "GIT_CONFIG_NOSYSTEM": "1"}
+    done = subprocess.run([GIT, *identity, "-C", folder, *arguments], input=stdin, env=env, capture_output=True)
+    assert not (check and done.returncode), done.stderr
+    return done.stdout.decode()
+
+
+def commit(folder, files):
+    """Makes the repository if need be."""
+    for name, text in files.items():
+        write(folder / name, text)
+    if not (folder / ".git").exists():
+        git(folder, "init", "-q", "-b", "main")
+    git(folder, "add", "-A")
+    git(folder, "commit", "-q", "--allow-empty", "-m", "a commit")
+    return git(folder, "rev-parse", "HEAD").strip()
+
+
+def state_of(folder):
+    """Every file, link and folder below, `.git` included, with its mode and content."""
+    state = {}
+    for parent, folders, files in os.walk(folder):
+        for path in (folder / parent / name for name in (*folders, *files)):
+            mode = path.lstat().st_mode
+            content = path.readlink() if stat.S_ISLNK(mode) else path.read_bytes() if stat.S_ISREG(mode) else None
+            state[str(path.relative_to(folder))] = mode, content
+    return state
