@@ -14,6 +14,7 @@ TYPESCRIPT = ROOT / "clients/typescript"
 
 
 def run(world, *command):
+    (world.bin / "git").symlink_to(shutil.which("git"))
     env = {**world.env, "PATH": f"{world.bin}:{SCRIPTS}"}
     done = subprocess.run(command, env=env, cwd=world.project, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr

@@ -102,6 +102,7 @@ def test_a_check_runs_the_candidates_code_and_dependencies_cannot_be_damaged(wor
     check = "touch target/new node_modules/.cache/new && cat target/built && runner && cat node_modules/a/value"
     result = delegate(f"$ echo 'VALUE = 7' > src/lib.py; echo 8 > packages/a/value; {damage}", check=check)
 
+    assert result.candidates[0].error is None
     assert result.baseline.output == "builtright\nright"
     assert result.candidates[0].check.output == "built7\n8\n"
     assert result.candidates[0].check.status == "passed"

@@ -1,6 +1,8 @@
 // Against the real daemon, in the throwaway world that tests/client/test_other_languages.py sets up.
 
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { existsSync } from "node:fs";
 import { after, test } from "node:test";
 
 import { Client, ParleyError, type Progress } from "../src/index.js";
@@ -50,4 +52,14 @@ test("a call cut off by a crash fails, and the next one starts a new daemon", as
   const onProgress = (progress: Progress) => progress.activity === "answering" && process.kill(pid, "SIGKILL");
   await assert.rejects(client.ask("!say a\n!sleep 50", { agent: "fake", onProgress }), { errorType: "interrupted" });
   assert.notEqual((await client.call("daemon.status", {})).pid, pid);
+});
+
+test("a delegated patch is fetched, applied and undone", async () => {
+  execFileSync("git", ["init", "-q"]);
+  const { best } = await client.delegate("!shell echo text > made\n!say done", { agents: ["fake"] });
+  assert.ok(best);
+  assert.match(await client.diff(best), /^\+text$/m);
+  assert.deepEqual((await client.apply(best)).files, ["made"]);
+  await client.undo(best);
+  assert.ok(!existsSync("made"));
 });

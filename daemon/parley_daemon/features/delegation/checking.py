@@ -48,8 +48,8 @@ class Checker:
         if again.status == "passed":
             return own
         names = repair(", ".join(each.before.path for each in changed[:_NAMED_FILES]))
-        note = f"It passes only with its own changes to {names}. The output is of the run without them."
-        return Check("passed_with_changed_tests", own.exit_code, again.output, note)
+        note = f"It passes only with its own changes to {names}."
+        return Check("passed_with_changed_tests", own.exit_code, f"Without those changes:\n{again.output}", note)
 
     async def run(self, workspace: Workspace, tree: str) -> Check:
         await workspace.reset(tree)

@@ -18,7 +18,9 @@ class Srt(Backend):
 
     def wrap(self, policy: Policy, folder: Path) -> Wrapping:
         writable = (*policy.writable, policy.tmp)
-        shown = [path for path in (*policy.readable, *writable) if any(map(path.is_relative_to, policy.hidden))]
+        unhidden = [path for path in (*policy.readable, *writable) if any(map(path.is_relative_to, policy.hidden))]
+        # srt would make a writable folder read-only along with the readable one that it is in.
+        shown = [each for path in unhidden for each in (path.iterdir() if path == policy.tmp.parent else (path,))]
         settings = {
             "network": {
                 "allowedDomains": list(policy.domains if policy.network else ()),
