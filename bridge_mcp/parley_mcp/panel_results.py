@@ -8,10 +8,12 @@ from parley_mcp.pages import first_page
 from parley_mcp.tool import Json, legacy_type
 from parley_protocol import codec
 from parley_protocol.limits import LIMITS
-from parley_protocol.panels import Meeting, Panel, PanelAnswers, Review
+from parley_protocol.panels import Meeting, Panel, PanelAnswers
+from parley_protocol.reviews import Review
 
 _MORE = "Where an entry has next_offset, get_task_status with its task_id and that offset gives the rest."
 _LISTED_FILES = 30
+_OUTPUT_CHARACTERS = 800
 
 
 def of(panel: Panel) -> Json | None:
@@ -46,6 +48,9 @@ def of_review(review: Review) -> Json:
     room = LIMITS.page_bytes * 3 // 4
     for finding in msgspec.to_builtins(review.findings):
         del finding["excerpt"]
+        finding = {key: value for key, value in finding.items() if value is not None or key == "line"}
+        if proof := finding.get("proof"):
+            proof["output"] = proof.get("output", "")[-_OUTPUT_CHARACTERS:]
         room -= len(codec.encode(finding))
         if room < 0:
             break
@@ -53,6 +58,7 @@ def of_review(review: Review) -> Json:
     reviewers = msgspec.to_builtins(review.reviewers)
     for reviewer in reviewers:
         reviewer["files"] = len(reviewer["files"])
+        reviewer["session_id"] = reviewer.pop("conversation", None)
     _share_a_page(reviewers, LIMITS.page_bytes // 4)
     left_out = dict(list(review.left_out.items())[:_LISTED_FILES])
     content = {
@@ -61,6 +67,8 @@ def of_review(review: Review) -> Json:
         "findings": findings,
         "reviewers": reviewers,
         "left_out": left_out,
+        **({"gone": review.gone[:_LISTED_FILES]} if review.gone else {}),
+        **({"warnings": review.warnings} if review.warnings else {}),
     }
     if len(findings) < len(review.findings) or len(left_out) < len(review.left_out):
         content["message"] = f"{review.message} Not all is shown: get_task_status with offset=0 has the whole report."

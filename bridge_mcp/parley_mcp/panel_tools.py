@@ -8,6 +8,8 @@ from parley_mcp.waiting import result_or_task
 from parley_protocol.errors import ParleyError
 
 _AGENTS = {**STRINGS, "description": "Default: all installed."}
+_FLAG = {"type": "boolean"}
+_TEXT = {"type": "string"}
 _SECONDS = {"type": "number", "exclusiveMinimum": 0}
 
 
@@ -103,10 +105,19 @@ TOOLS = [
     ),
     Tool(
         review_changes,
-        "Have other agents review the uncommitted changes, or a branch. `verified` means that a finding's quoted code "
-        "exists, not that it is right.",
+        "Have other agents review the uncommitted changes, or others. `verified` only means that a finding's quote "
+        "exists; with prove, `reproduced` means that a test showed it.",
         {
             "base": {"type": "string", "description": "Review the commits since this git ref instead."},
+            "with_uncommitted": _FLAG,
+            "staged": _FLAG,
+            "commit": _TEXT,
+            "range": _TEXT,
+            "patch": _TEXT,
+            "paths": STRINGS,
+            "exclude": STRINGS,
+            "prove": _FLAG,
+            "prover": _TEXT,
             "agents": _AGENTS,
             "focus": {"type": "string", "description": "What to look at above all."},
             "timeout": _SECONDS,

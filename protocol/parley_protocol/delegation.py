@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from parley_protocol.agents import Command, Seconds, Usage
+from parley_protocol.agents import Seconds, Usage
 from parley_protocol.jobs import PAGE_CHARACTERS, JobParams, Status
 from parley_protocol.params import Params
 
@@ -19,7 +19,7 @@ class DelegateParams(Params, frozen=True):
     cwd: str
     agents: Annotated[list[str], Meta(description="Default: `default_agent`, or the first one installed.")] = []
     best_of: Annotated[Annotated[int, Meta(ge=1)] | None, Meta(description="Default: one for each agent.")] = None
-    check: Annotated[Command | None, Meta(description="A shell command that exits with 0 if all is well.")] = None
+    check: Annotated[str | None, Meta(description="A shell command that exits with 0 if all is well.")] = None
     retries: Annotated[int, Meta(ge=0, le=20, description="How often a failing check goes back to its agent.")] = 0
     judge: Annotated[str | None, Meta(description="An agent that ranks the candidates that pass.")] = None
     detach: bool = False

@@ -6,7 +6,19 @@ from typing import Any, Generic, TypeVar
 import msgspec
 from msgspec import Struct
 
-from parley_protocol import agents, code, daemon, delegation, gemini, handshake, jobs, notifications, panels, registry
+from parley_protocol import (
+    agents,
+    code,
+    daemon,
+    delegation,
+    gemini,
+    handshake,
+    jobs,
+    notifications,
+    panels,
+    registry,
+    reviews,
+)
 from parley_protocol.errors import ParleyError, did_you_mean
 
 P = TypeVar("P", bound=Struct)
@@ -63,6 +75,7 @@ _RUN_ORDER = (
     *("conversation", "resume", "args"),
 )
 _PANEL_ORDER = ("prompt", "system_prompt", "timeout", "skip_git_repo_check", "agents", "cwd", "detach")
+_REVIEW_ORDER = ("base", "focus", "timeout", "agents", "cwd", "detach")
 
 INITIALIZE = Method("initialize", handshake.ClientHello, handshake.ServerHello, "The Client Hello.")
 READY = Method("ready", handshake.Ready, handshake.Ready, "End the handshake.")
@@ -118,7 +131,15 @@ PANELS_ASK = Method(
     "panels.ask", panels.AskPanelParams, panels.PanelAnswers, "Ask several agents.", "panels", first_params=_PANEL_ORDER
 )
 PANELS_MEET = Method("panels.meet", panels.MeetParams, panels.Meeting, "Hold a meeting.", "panels")
-PANELS_REVIEW = Method("panels.review", panels.ReviewParams, panels.Review, "Review changes.", "panels")
+PANELS_REVIEW = Method(
+    "panels.review", reviews.ReviewParams, reviews.Review, "Review changes.", "panels", first_params=_REVIEW_ORDER
+)
+PANELS_DISMISS = Method(
+    "panels.dismiss", reviews.DismissParams, reviews.Dismissals, "Dismiss a finding.", "panels", since="1.1.0"
+)
+PANELS_DISMISSALS = Method(
+    "panels.dismissals", reviews.DismissalsParams, reviews.Dismissals, "List the dismissed.", "panels", since="1.1.0"
+)
 PANELS_GET = Method("panels.get", jobs.JobParams, panels.Panel, "Get a panel's result so far.", "panels")
 
 DELEGATION_START = Method(

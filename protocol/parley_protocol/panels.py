@@ -1,29 +1,22 @@
 """Messages of the `panels` capability. A panel is a job made of jobs."""
 
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
 from parley_protocol.agents import RunOptions, Seconds, Usage
 from parley_protocol.jobs import Job
-from parley_protocol.params import Params
+from parley_protocol.panel_params import Detach, Members, PanelParams
+from parley_protocol.reviews import SEVERITIES as SEVERITIES
+from parley_protocol.reviews import Finding as Finding
+from parley_protocol.reviews import Review as Review
+from parley_protocol.reviews import Reviewer as Reviewer
+from parley_protocol.reviews import ReviewParams as ReviewParams
+from parley_protocol.reviews import Severity as Severity
 
 Vote = Literal["agree", "disagree", "abstain"]
 ConsensusType = Literal["unanimous", "supermajority", "majority"]
-Severity = Literal["critical", "high", "medium", "low", "info"]
-SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 PANEL_KINDS = ("answers", "meeting", "review")
-
-Members = Annotated[list[str], Meta(max_length=16, description="Default: the installed ones.")]
-Detach = Annotated[bool, Meta(description="Return at once; `panels.get` has the result later.")]
-
-
-class PanelParams(Params, frozen=True, kw_only=True):
-    """Who takes part in a panel, and where they work."""
-
-    agents: Members = []
-    cwd: str | None = None
-    detach: Detach = False
 
 
 class AskPanelParams(RunOptions, frozen=True, kw_only=True):
@@ -111,54 +104,6 @@ class Meeting(Struct, kw_only=True):
     started_at: str
     ended_at: str | None = None
     error_message: str | None = None
-
-
-class ReviewParams(PanelParams, frozen=True):
-    """The parameters of `panels.review`."""
-
-    base: Annotated[str | None, Meta(description="Review the commits since this ref instead.")] = None
-    focus: str = ""
-    timeout: Seconds | None = None
-
-
-class Finding(Struct, kw_only=True):
-    """A defect that reviewers report. `verified` means that `quote` is in `file`, not that the claim is right."""
-
-    file: str
-    line: int | None
-    severity: Severity
-    title: str
-    detail: str
-    quote: str
-    verified: bool = False
-    agents: list[str]
-    also: Annotated[list[str], Meta(description="How the other agents put it.")] = []
-    excerpt: Annotated[str, Meta(description="The code around it, with line numbers.")] = ""
-
-
-class Reviewer(Struct, omit_defaults=True):
-    """How one agent fared with one part of the diff."""
-
-    agent: str
-    status: Literal["ok", "unreadable", "failed"]
-    files: list[str]
-    job_id: str | None = None
-    reply: str | None = None
-    error: str | None = None
-    error_type: str | None = None
-    suggestion: str | None = None
-
-
-class Review(Struct, kw_only=True):
-    """The result of a review. With nothing to review it has no job. `left_out` gives each file's reason."""
-
-    job_id: str | None = None
-    root: str
-    message: str
-    findings: list[Finding] = []
-    reviewers: list[Reviewer] = []
-    left_out: dict[str, str] = {}
-    unreviewed: Annotated[list[str], Meta(description="Files of which no agent gave a readable review.")] = []
 
 
 class Panel(Struct):

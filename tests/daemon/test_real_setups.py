@@ -197,7 +197,7 @@ def test_no_command_runs_a_program_from_the_projects_node_modules(world):
         write(world.project / "node_modules/.bin" / name, f"#!/bin/sh\n: > {world.root}/ran").chmod(0o755)
     assert not json.loads(world.parley("agents", "--json").stdout)["agents"][1]["installed"]
     world.parley("doctor")
-    assert "no commits" in world.parley("review", "-a", "echo", code=1).stderr
+    assert "readable review" in world.parley("review", "-a", "echo", code=1).stdout
     world.ask("!say ok", access="write")
     assert not (world.root / "ran").exists()
 

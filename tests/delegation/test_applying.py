@@ -140,3 +140,22 @@ def test_apply_then_undo_is_the_identity(before, after):
         assert checkout_files.carry_out(root, [step.reversed() for step in steps]) == []
         checkout_files.remove_if_empty(root, new_folders)
         assert state_of(root) == start
+
+
+def test_undo_takes_back_a_patch_that_was_applied_twice_and_restores_a_folders_mode(world, project, delegate):
+    commit(project, {"private/file": "x"})
+    (project / "private").chmod(0o700)
+    before = state_of(project)
+    job_id = delegate("$ echo right > value; touch made; rm -r private").job_id
+    world.client().apply(job_id)
+    (project / "made").unlink()
+    assert world.client().apply(job_id).files == ["made"]
+    world.client().undo(job_id)
+    assert state_of(project) == before
+
+
+def test_a_file_that_a_sparse_checkout_leaves_out_is_not_replaced(world, project, delegate):
+    commit(project, {"near/file": "x", "far/file": "kept"})
+    git(project, "sparse-checkout", "set", "near")
+    job_id = delegate("$ mkdir far; echo new > far/file").job_id
+    assert "sparse checkout leaves out: far/file" in world.parley("jobs", "apply", job_id, code=1).stderr

@@ -60,14 +60,19 @@ def test_a_candidate_is_checked_on_its_patch_alone_and_again_with_the_old_tests(
         ("added", "pytest.py", "python -m pytest", True),
         ("modified", "scripts/verify", "CI=1 ./scripts/verify --all", True),
         ("modified", "verify.py", "cd . && python3 -u verify.py", True),
+        ("modified", "sub/verify.sh", "cd sub && sh verify.sh", True),
+        ("modified", "verify.sh", "cd sub; sh ../verify.sh", True),
+        ("modified", "verify.sh", "sh /the/project/verify.sh", True),
+        ("modified", "tool", "timeout 60 ./tool", True),
         ("added", "tests/test_new.py", "pytest tests/test_new.py", False),
         ("modified", "src/contest.py", "pytest", False),
         ("modified", "calc.py", "grep fixed calc.py", False),
     ],
 )
 def test_which_changes_count_as_changes_to_the_tests(change, path, command, counts):
-    before = Entry("0" if change == "added" else "100644", "", path)
-    after = Entry("0" if change == "deleted" else "100644", "", path)
+    mode = "100644" if "." in path else "100755"
+    before = Entry("0" if change == "added" else mode, "", path)
+    after = Entry("0" if change == "deleted" else mode, "", path)
     assert bool(changed_tests([Difference(change, before, after)], command, PurePosixPath())) == counts
 
 
@@ -104,8 +109,9 @@ def test_the_judge_sees_only_the_passing_patches_without_names_and_outranks_size
     assert not any(word in shown for word in ("+bad", "two", "job_", "Fixed it"))
 
 
-def test_a_judge_that_cannot_be_read_changes_nothing(delegate):
+def test_a_judge_that_cannot_be_read_changes_nothing(project, delegate):
     result = delegate("$ echo right > value", best_of=2, judge="three")
+    assert (project / "value").read_text() == "wrong\n"
     assert result.best
     assert result.judgement.error
 

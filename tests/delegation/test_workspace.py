@@ -171,6 +171,7 @@ def test_what_cannot_work_is_refused_before_any_agent_runs(world, project, deleg
     assert "at most 16" in refusal(best_of=17)
     assert "Did you mean 'three'" in refusal(agents=["one", "thre"])
     assert "needs a `check`" in refusal(retries=1)
+    assert "is no command" in refusal(check=" ")
     with write(project / "huge", "").open("wb") as file:
         file.truncate(2**30 + 1)
     assert "such as huge" in refusal()
@@ -191,3 +192,11 @@ def test_with_no_sandbox_a_check_is_refused_and_a_read_only_client_may_not_deleg
         world.client(max_access="read").delegate("$ touch made", cwd=project)
     assert delegate(f"$ touch {project}/made").best
     assert not (project / "made").exists()
+
+
+def test_a_folder_with_only_ignored_files_is_not_itself_ignored_and_a_new_ignored_file_is_named(project, delegate):
+    write(project / "bin/.env", "a-secret")
+    result = delegate("$ cat bin/.env; mkdir -p bin; touch bin/tool .env")
+    assert "a-secret" not in result.candidates[0].summary
+    assert [file.path for file in result.candidates[0].files] == ["bin/tool"]
+    assert result.warnings[-1].endswith("the patch lacks them: .env.")

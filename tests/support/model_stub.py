@@ -10,6 +10,7 @@ The reply is "pong" unless the newest prompt has markers:
     [[end REASON COUNT]]  end the first COUNT replies (default: all) with that finish reason, after "FIRST-HALF ".
                           "none" ends the stream with no reason, "drop" hangs up in it, and "error" sends an error.
     [[tool NAME JSON]]    call a tool; several run in order, then the reply is "tool said: ..."
+    [[finally TEXT]]      reply with TEXT after the tools
 
 For the Responses API, NAME may be `namespace/name`, and a JSON string makes a free-form call.
 """
@@ -24,7 +25,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-MARKER = re.compile(r"\[\[(say|delay|status|flaky|cut|end|tool) ?(.*?)\]\](?!\])", re.S)
+MARKER = re.compile(r"\[\[(say|finally|delay|status|flaky|cut|end|tool) ?(.*?)\]\](?!\])", re.S)
 TOKENS_IN = 12
 TOKENS_OUT = 3
 FIRST_HALF = "FIRST-HALF "
@@ -72,7 +73,9 @@ class Turn:
 
     @property
     def text(self):
-        return f"tool said: {self.results[-1]}" if self.results else self.markers.get("say", "pong")
+        if self.results:
+            return self.markers.get("finally", f"tool said: {self.results[-1]}")
+        return self.markers.get("say", "pong")
 
     def ending(self, normal, cut):
         return cut if "cut" in self.markers else normal

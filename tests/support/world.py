@@ -22,6 +22,7 @@ SCRIPTS = Path(sys.executable).parent
 
 
 def write(path, content):
+    assert not path.is_symlink(), "a world's bin has links to this machine's own programs"
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(content if isinstance(content, str) else json.dumps(content), encoding="utf-8")
     return path

@@ -16,6 +16,7 @@ from parley.options import (
     Folder,
     PanelOptions,
     RegistryOptions,
+    ReviewOptions,
     RunOptions,
     absolute,
     folder_or_none,
@@ -52,7 +53,8 @@ from parley_protocol.jobs import (
     JobParams,
 )
 from parley_protocol.methods import Method, P, R
-from parley_protocol.panels import ConsensusType, Meeting, Panel, PanelAnswers, Review
+from parley_protocol.panels import ConsensusType, Meeting, Panel, PanelAnswers
+from parley_protocol.reviews import Dismissals, DismissalsParams, DismissParams, Review
 
 
 class AsyncClient:
@@ -181,12 +183,15 @@ class AsyncClient:
         }
         return await self._start_panel(methods.PANELS_MEET, own, options)
 
-    async def review(
-        self, *, base: str | None = None, focus: str = "", timeout: float | None = None, **options: Unpack[PanelOptions]
-    ) -> Review:
-        return await self._start_panel(
-            methods.PANELS_REVIEW, {"base": base, "focus": focus, "timeout": timeout}, options
-        )
+    async def review(self, **options: Unpack[ReviewOptions]) -> Review:
+        """The review passes if its `gate_failures` is empty."""
+        return await self._start_panel(methods.PANELS_REVIEW, {}, options)
+
+    async def dismiss(self, finding: str, *, reason: str = "", restore: bool = False, cwd: Folder = ".") -> Dismissals:
+        return await self._request(methods.PANELS_DISMISS, DismissParams(absolute(cwd), finding, reason, restore))
+
+    async def dismissals(self, *, cwd: Folder = ".") -> Dismissals:
+        return await self._request(methods.PANELS_DISMISSALS, DismissalsParams(absolute(cwd)))
 
     async def panel(self, job_id: str) -> Panel:
         """A panel's result so far."""

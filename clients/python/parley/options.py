@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, Literal, TypedDict
 
 import msgspec
 
@@ -13,6 +13,7 @@ from parley_protocol import agents
 from parley_protocol.errors import ParleyError
 from parley_protocol.handshake import Access
 from parley_protocol.registry import Mode
+from parley_protocol.reviews import Severity
 
 Folder = str | os.PathLike[str]
 
@@ -40,6 +41,27 @@ class PanelOptions(TypedDict, total=False):
 
 class AskPanelOptions(PanelOptions, SharedOptions, total=False):
     """The parameters of `panels.ask`."""
+
+
+class ReviewOptions(PanelOptions, total=False):
+    """The parameters of `panels.review`."""
+
+    base: str | None
+    with_uncommitted: bool
+    staged: bool
+    commit: str | None
+    range: str | None
+    patch: str | None
+    paths: list[str]
+    exclude: list[str]
+    focus: str
+    timeout: float | None
+    require: int | Literal["all"] | None
+    fail_on: Severity | None
+    reproduced_only: bool
+    prove: bool
+    prover: str | None
+    max_proofs: int
 
 
 class DelegateOptions(PanelOptions, total=False):

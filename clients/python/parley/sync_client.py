@@ -71,6 +71,8 @@ class Client:
     ask_panel = _blocking(AsyncClient.ask_panel)
     meet = _blocking(AsyncClient.meet)
     review = _blocking(AsyncClient.review)
+    dismiss = _blocking(AsyncClient.dismiss)
+    dismissals = _blocking(AsyncClient.dismissals)
     panel = _blocking(AsyncClient.panel)
     delegate = _blocking(AsyncClient.delegate)
     delegation = _blocking(AsyncClient.delegation)

@@ -429,8 +429,13 @@ export interface Review {
   findings?: Array<Finding>;
   reviewers?: Array<Reviewer>;
   left_out?: Record<string, string>;
-  /** Files of which no agent gave a readable review. */
+  /** Files with text that too few reviewers have read. */
   unreviewed?: Array<string>;
+  /** What the branch's last review found, and this not. */
+  gone?: Array<KnownFinding>;
+  warnings?: Array<string>;
+  /** Why the review does not pass. Empty if it does. */
+  gate_failures?: Array<string>;
 }
 
 /** A defect that reviewers report. `verified` means that `quote` is in `file`, not that the claim is right. */
@@ -447,6 +452,27 @@ export interface Finding {
   also?: Array<string>;
   /** The code around it, with line numbers. */
   excerpt?: string;
+  /** The same in later reviews, for as long as its code is. */
+  id?: string;
+  in_diff?: boolean;
+  is_about_deleted_code?: boolean;
+  dismissed?: boolean;
+  dismissal_reason?: string | null;
+  /** Null in a first review. */
+  history?: "new" | "still_there" | null;
+  proof?: Proof | null;
+}
+
+/** `reproduced` means that Parley saw `command` fail with only the prover's test, and pass with its fix too. */
+export interface Proof {
+  status: "disputed" | "not_tried" | "reproduced" | "unproven";
+  reason: string;
+  command?: string | null;
+  output?: string | null;
+  job_id?: string | null;
+  agent?: string | null;
+  /** Set if the prover itself failed. */
+  error_type?: string | null;
 }
 
 /** How one agent fared with one part of the diff. */
@@ -459,6 +485,23 @@ export interface Reviewer {
   error?: string | null;
   error_type?: string | null;
   suggestion?: string | null;
+  /** Continue it to ask about the review. */
+  conversation?: string | null;
+}
+
+/** A finding of an earlier review. */
+export interface KnownFinding {
+  id: string;
+  file: string;
+  severity: "critical" | "high" | "info" | "low" | "medium";
+  title: string;
+  /** Why it was dismissed, if it is. */
+  reason?: string | null;
+}
+
+/** The findings that are dismissed in one repository. */
+export interface Dismissals {
+  findings: Array<KnownFinding>;
 }
 
 /** A panel's job, and its result so far under the key for its kind. */
@@ -986,8 +1029,47 @@ export interface Methods {
       cwd?: string | null;
       /** Return at once; `panels.get` has the result later. */
       detach?: boolean;
+      /** With `base`: the uncommitted changes too. */
+      with_uncommitted?: boolean;
+      staged?: boolean;
+      commit?: string | null;
+      /** A..B, or A...B. */
+      range?: string | null;
+      /** The text of a unified diff. */
+      patch?: string | null;
+      /** Only these files, folders or patterns, from `cwd`. */
+      paths?: Array<string>;
+      exclude?: Array<string>;
+      /** How many must read each file. */
+      require?: number | "all" | null;
+      /** The least severity that fails the gate. */
+      fail_on?: "critical" | "high" | "info" | "low" | "medium" | null;
+      /** Only reproduced findings fail the gate. */
+      reproduced_only?: boolean;
+      prove?: boolean;
+      prover?: string | null;
+      max_proofs?: number;
     };
     result: Review;
+  };
+  /** Dismiss a finding. */
+  "panels.dismiss": {
+    params: {
+      cwd: string;
+      /** A finding's id. */
+      finding: string;
+      reason?: string;
+      /** Take the dismissal back. */
+      restore?: boolean;
+    };
+    result: Dismissals;
+  };
+  /** List the dismissed. */
+  "panels.dismissals": {
+    params: {
+      cwd: string;
+    };
+    result: Dismissals;
   };
   /** Get a panel's result so far. */
   "panels.get": {

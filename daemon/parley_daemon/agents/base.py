@@ -101,6 +101,11 @@ class Agent:
         self.command = config.command or self.program or name
 
     @property
+    def vendor(self) -> str:
+        """The same for agents that run one CLI."""
+        return Path(self.command).name
+
+    @property
     def one_shot(self) -> OneShot | None:
         return None
 

@@ -46,7 +46,8 @@ class Confinement:
         )
         walls = walls and replace(walls, around_agent=is_confined, workspace=turn.workspace)
         turn = replace(turn, shell=has_shell, walls=walls)
-        if turn.workspace is None or (walls and is_confined and walls.backend.can_graft):
+        is_grafted = walls and is_confined and walls.backend.can_graft and turn.access == "write"
+        if turn.workspace is None or is_grafted:
             return turn
         env = turn.env if agent.has_shell else {name: turn.workspace.repointed(v) for name, v in turn.env.items()}
         return replace(
@@ -68,7 +69,7 @@ class Confinement:
     def _is_wanted(self, agent: Agent, turn: Turn) -> bool:
         if self._settings.last_config().sandbox == "required":
             return True
-        by_default = agent.is_sandboxed_by_default or turn.shell or turn.workspace is not None
+        by_default = agent.is_sandboxed_by_default or turn.shell
         return by_default if agent.config.sandbox is None else agent.config.sandbox
 
     def _cli_state(self, turn: Turn) -> tuple[Path, ...]:

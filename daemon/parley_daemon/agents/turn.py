@@ -29,6 +29,8 @@ class Turn(Struct, frozen=True, kw_only=True):
     container: bool = False
     """Whether gemini is to run in its own container sandbox."""
     debug: bool = False
+    with_notes: bool = True
+    """Whether the agent gets the notes of the project and of the user, such as GEMINI.md."""
     shell: bool = False
     """Whether the agent is to have a confined shell. `Confinement` takes this back where it cannot be had."""
     workspace: WorkspaceView | None = None

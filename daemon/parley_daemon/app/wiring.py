@@ -84,6 +84,7 @@ async def serve(home: Home, *, on_demand: bool, on_listening: Callable[[], None]
         panel_service = PanelService(settings, job_service, results)
         workspaces = Workspaces(settings, confinement, patches, runs)
         delegations = DelegationService(settings, job_service, executor, panel_service, results, workspaces)
+        reviews = ReviewService(settings, database, panel_service, executor, workspaces)
         repl = ReplService(settings, runs)
 
         # These are closed in the reverse order: the jobs first, and the connections last.
@@ -108,7 +109,7 @@ async def serve(home: Home, *, on_demand: bool, on_listening: Callable[[], None]
         gemini.register(rpc, job_service, consultant, AutoConsultant(settings, consultant, history, workers))
         registry.register(rpc, settings, workers, runs)
         code.register(rpc, repl)
-        panels.register(rpc, job_service, panel_service, ReviewService(home, panel_service, runs))
+        panels.register(rpc, job_service, panel_service, reviews)
 
         await parts.enter_async_context(listener.accepting(home.socket))
         parts.callback(asyncio.create_task(watch.run()).cancel)

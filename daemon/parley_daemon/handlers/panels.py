@@ -9,7 +9,8 @@ from parley_daemon.server.dispatch import Dispatcher
 from parley_protocol import methods
 from parley_protocol.errors import Code
 from parley_protocol.jobs import JobParams
-from parley_protocol.panels import AskPanelParams, Meeting, MeetParams, Panel, PanelAnswers, Review, ReviewParams
+from parley_protocol.panels import AskPanelParams, Meeting, MeetParams, Panel, PanelAnswers
+from parley_protocol.reviews import Dismissals, DismissalsParams, DismissParams, Review, ReviewParams
 
 
 def register(rpc: Dispatcher, jobs: JobService, panels: PanelService, reviews: ReviewService) -> None:
@@ -24,7 +25,16 @@ def register(rpc: Dispatcher, jobs: JobService, panels: PanelService, reviews: R
 
     @rpc.handles(methods.PANELS_REVIEW)
     async def review(call: Call, params: ReviewParams) -> Review:
-        return await outcome(call, await reviews.start(call.caller, params), detach=params.detach)
+        result = await outcome(call, await reviews.start(call.caller, params), detach=params.detach)
+        return (result.job_id and panels.get(result.job_id).review) or result
+
+    @rpc.handles(methods.PANELS_DISMISS)
+    async def dismiss(call: Call, params: DismissParams) -> Dismissals:
+        return await reviews.dismiss(call.caller, params)
+
+    @rpc.handles(methods.PANELS_DISMISSALS)
+    async def dismissals(call: Call, params: DismissalsParams) -> Dismissals:
+        return await reviews.dismissals(call.caller, params.cwd)
 
     @rpc.handles(methods.PANELS_GET)
     async def get(_call: Call, params: JobParams) -> Panel:

@@ -163,6 +163,11 @@ class ActiveJob:
         if self._flush_timer is None and not self.record.ended:
             self._flush_timer = asyncio.get_running_loop().call_later(_FLUSH_SECONDS, self._save)
 
+    def answer_so_far(self) -> str:
+        """Of the attempt that has just answered."""
+        self._flush()
+        return self._store.text(self.record.seq, self.answer_start, self.record.length)
+
     async def save_now(self) -> None:
         """Returns once the job as it is now is stored, unless another program has locked the database."""
         self._flush()

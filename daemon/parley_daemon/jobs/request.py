@@ -40,6 +40,7 @@ class JobRequest(Struct, frozen=True):
     """Seconds to keep from the start of the last job that had such an interval."""
     workspace: WorkspaceView | None = None
     """A private copy to work in, in place of the checkout."""
+    with_notes: bool = True
     is_delegate: bool = False
     """Whether the agent gets edit tools and a confined shell, in its `workspace`."""
 
@@ -88,6 +89,7 @@ def resolve(request: JobRequest, catalog: Catalog, home: Home) -> Resolved:
         options=replace(params, timeout=params.timeout or agent.config.timeout),
         container=request.container,
         debug=request.debug,
+        with_notes=request.with_notes,
         shell=request.is_delegate,
         workspace=request.workspace,
     )

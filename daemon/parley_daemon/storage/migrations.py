@@ -54,5 +54,14 @@ MIGRATIONS = (
         PRIMARY KEY (job, seq)
     ) WITHOUT ROWID;
     CREATE TABLE open_consultations (job_id TEXT PRIMARY KEY, entry BLOB NOT NULL, is_logged INTEGER NOT NULL);
+    CREATE TABLE findings (
+        repository TEXT NOT NULL,
+        id TEXT NOT NULL,
+        seen REAL NOT NULL,
+        reason TEXT,  -- not null while it is dismissed
+        entry BLOB NOT NULL,
+        PRIMARY KEY (repository, id)
+    );
+    CREATE TABLE last_reviews (repository TEXT, subject TEXT, ids BLOB NOT NULL, PRIMARY KEY (repository, subject));
     """,
 )

@@ -25,6 +25,7 @@ from parley_protocol.limits import LIMITS, MIB
 F = TypeVar("F", bound=Callable[..., Any])
 
 _STDIN_SECONDS = 1800
+_OPTIONAL_STDIN_SECONDS = 5
 
 job_argument = click.argument("job_id", metavar="JOB", shell_complete=job_ids)
 no_stdin_option = click.option("--no-stdin", is_flag=True, help="Do not wait for piped input.")
@@ -94,12 +95,22 @@ def attachments(files: Sequence[Path], *, no_stdin: bool, timeout: float | None)
     return parts
 
 
-def _read_stdin(timeout: float) -> bytes:
+def piped_soon() -> bytes:
+    """What is piped in, for a command that mostly gets nothing and must not wait for long."""
+    if sys.stdin is None or sys.stdin.isatty():
+        return b""
+    if not select.select([0], [], [], _OPTIONAL_STDIN_SECONDS)[0]:
+        terminal.note(f"Nothing was piped in within {_OPTIONAL_STDIN_SECONDS} s. For a slow diff, add `--patch -`.")
+        return b""
+    return _read_stdin(_STDIN_SECONDS, LIMITS.message_bytes)
+
+
+def _read_stdin(timeout: float, most: int = LIMITS.prompt_bytes) -> bytes:
     deadline = time.monotonic() + timeout
     if not select.select([0], [], [], min(timeout, 2))[0]:
         terminal.note("Waiting for piped input. If there is none, add --no-stdin.")
     data = bytearray()
-    while len(data) <= LIMITS.prompt_bytes:
+    while len(data) <= most:
         left = deadline - time.monotonic()
         if left <= 0 or not select.select([0], [], [], left)[0]:
             message = f"The piped input did not end within {timeout:g} s, so nothing was asked."

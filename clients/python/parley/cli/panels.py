@@ -1,4 +1,4 @@
-"""`parley meet` and `parley review`, and `parley ask` with several agents."""
+"""`parley meet`, and `parley ask` with several agents."""
 
 import sys
 from collections.abc import Sequence
@@ -9,9 +9,8 @@ from parley import Client
 from parley.cli import terminal
 from parley.cli.inputs import agents_option, timeout_option
 from parley.cli.jobs import show_started, show_text
-from parley.cli.sarif import to_sarif
 from parley.shared_options import SharedOptions
-from parley_protocol.panels import SEVERITIES, ConsensusType, Severity
+from parley_protocol.panels import ConsensusType
 
 detach_option = click.option("--detach", is_flag=True, help="Print the job's id and return at once.")
 
@@ -72,46 +71,3 @@ def meet(
     if meeting.error_message:
         terminal.note(f"parley: {meeting.error_message}")
         sys.exit(1)
-
-
-@click.command()
-@agents_option("Who reviews. Default: the installed agents.")
-@click.option("--base", metavar="REF", help="Review this branch's commits since REF, not the uncommitted changes.")
-@click.option("--focus", default="", help="What to look at above all.")
-@timeout_option("For each reviewer. Default: 1800.")
-@click.option(
-    "--fail-on",
-    type=click.Choice(SEVERITIES, case_sensitive=False),
-    help="Exit with 1 if a verified finding is at least this severe.",
-)
-@click.option("--sarif", is_flag=True, help="Print SARIF 2.1.0.")
-@detach_option
-@terminal.json_option
-def review(
-    agents: list[str],
-    base: str | None,
-    focus: str,
-    timeout: float | None,
-    fail_on: Severity | None,
-    sarif: bool,
-    detach: bool,
-) -> None:
-    """Have several agents review your changes, and check what they find against the code."""
-    if detach and (sarif or fail_on):
-        raise click.UsageError("--sarif and --fail-on need the result, which --detach does not wait for.")
-    with Client(name="parley") as client:
-        with terminal.status_line("reviewing") as show_progress:
-            result = client.review(
-                agents=agents, base=base, focus=focus, timeout=timeout, detach=detach, on_progress=show_progress
-            )
-        if detach and result.job_id:
-            show_started(client.job(result.job_id, limit=0))
-        elif sarif or terminal.wants_json():
-            terminal.show_json(to_sarif(result) if sarif else result)
-        elif result.job_id:
-            show_text(client, client.job(result.job_id))
-        else:
-            left_out = "".join(f"Left out: {file} ({reason})\n" for file, reason in result.left_out.items())
-            terminal.write(f"{left_out}{result.message}\n")
-    failing = SEVERITIES[: SEVERITIES.index(fail_on) + 1] if fail_on else ()
-    sys.exit(bool(result.unreviewed) or any(each.verified and each.severity in failing for each in result.findings))

@@ -14,8 +14,9 @@ from parley.cli.daemon import daemon
 from parley.cli.delegate import delegate
 from parley.cli.doctor import doctor
 from parley.cli.jobs import jobs
-from parley.cli.panels import meet, review
+from parley.cli.panels import meet
 from parley.cli.registry import registry
+from parley.cli.review import review
 from parley.cli.setup import install, uninstall
 from parley_protocol.errors import ParleyError
 from parley_protocol.release import VERSION

@@ -4,9 +4,10 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from parley_protocol.panels import Finding, Review
 from parley_protocol.release import VERSION
+from parley_protocol.reviews import Finding, Review
 
+_OUTPUT_CHARACTERS = 2000
 _LEVELS = {"critical": "error", "high": "error", "medium": "warning", "low": "note", "info": "note"}
 
 
@@ -17,6 +18,8 @@ def to_sarif(review: Review) -> dict[str, Any]:
         if each.status != "ok"
     ]
     problems += [f"{file} was left out: {reason}" for file, reason in review.left_out.items()]
+    problems += review.warnings
+    reviewed = [file for reviewer in review.reviewers for file in reviewer.files]
     rules = [
         {"id": severity, "shortDescription": {"text": f"A review finding of severity {severity}"}}
         for severity in _LEVELS
@@ -29,22 +32,40 @@ def to_sarif(review: Review) -> dict[str, Any]:
         "tool": {"driver": {"name": "Parley", "version": VERSION, "rules": rules}},
         "originalUriBaseIds": {"SRCROOT": {"uri": Path(review.root).as_uri().removesuffix("/") + "/"}},
         "invocations": [invocation],
-        "results": list(map(_result, review.findings)),
+        "results": [_result(finding, reviewed) for finding in review.findings],
     }
     return {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}
 
 
-def _result(finding: Finding) -> dict[str, Any]:
-    title = finding.title if finding.verified else f"Unverified: {finding.title}"
+def _result(finding: Finding, reviewed: list[str]) -> dict[str, Any]:
+    proof = finding.proof
+    is_reproduced = proof is not None and proof.status == "reproduced"
+    counts = (finding.verified or is_reproduced) and not finding.dismissed
+    label = "Reproduced: " if is_reproduced else "" if finding.verified else "Unverified: "
+    paragraphs = [label + finding.title, finding.detail, *finding.also]
+    if proof:
+        ran = f"\n$ {proof.command}\n{(proof.output or '')[-_OUTPUT_CHARACTERS:]}" if proof.command else ""
+        paragraphs.append(f"Proof: {proof.status}. {proof.reason}{ran}")
     result: dict[str, Any] = {
         "ruleId": finding.severity,
-        "level": _LEVELS[finding.severity] if finding.verified else "note",
-        "message": {"text": "\n\n".join(filter(None, (title, finding.detail, *finding.also)))},
-        "properties": {"verified": finding.verified, "agents": finding.agents},
+        "level": _LEVELS[finding.severity] if counts else "note",
+        "message": {"text": "\n\n".join(filter(None, paragraphs))},
+        "locations": [{"physicalLocation": _location(finding, reviewed)}],
+        "partialFingerprints": {"primaryLocationLineHash": f"{finding.id}:1"},
+        "properties": {"verified": finding.verified, "agents": finding.agents, "id": finding.id},
     }
-    if file := finding.file.lstrip("/"):
-        place: dict[str, Any] = {"artifactLocation": {"uri": quote(file), "uriBaseId": "SRCROOT"}}
-        if finding.line:
-            place["region"] = {"startLine": finding.line}
-        result["locations"] = [{"physicalLocation": place}]
+    result["properties"] |= {"in_diff": finding.in_diff, **({"proof": proof} if proof else {})}
+    if finding.history:
+        result["baselineState"] = "new" if finding.history == "new" else "unchanged"
+    if finding.dismissed:
+        result["suppressions"] = [{"kind": "external", "justification": finding.dismissal_reason or ""}]
     return result
+
+
+def _location(finding: Finding, reviewed: list[str]) -> dict[str, Any]:
+    """GitHub refuses a whole upload for one result without one, so a finding of no known file gets the first file."""
+    has_place = finding.verified or finding.file in reviewed
+    return {
+        "artifactLocation": {"uri": quote(finding.file if has_place else reviewed[0]), "uriBaseId": "SRCROOT"},
+        "region": {"startLine": (has_place and finding.line) or 1},
+    }

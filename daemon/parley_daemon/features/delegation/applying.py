@@ -8,6 +8,7 @@ things have come, so that after a crash the files can be put back as they were:
 
 import asyncio
 import os
+import stat
 from pathlib import Path
 
 import msgspec
@@ -33,6 +34,8 @@ class _Journal(Struct):
     root: bytes
     steps: list[Step]
     new_folders: list[bytes]
+    folder_modes: dict[bytes, int]
+    """Of the folders that may be removed for being empty."""
 
     @property
     def folder(self) -> Path:
@@ -41,6 +44,12 @@ class _Journal(Struct):
     @property
     def way_back(self) -> list[Step]:
         return [step.reversed() for step in self.steps]
+
+    def on_top_of(self, earlier: "_Journal") -> "_Journal":
+        """For a patch that is applied again, after the user has taken a part of it out by hand."""
+        steps = {step.path: step for step in (*earlier.steps, *self.steps)}
+        folders = [*earlier.new_folders, *self.new_folders]
+        return _Journal(self.root, list(steps.values()), folders, earlier.folder_modes | self.folder_modes)
 
 
 class Applier:
@@ -65,6 +74,7 @@ class Applier:
         merger = Merger(root, git, self._runs, int(caller.env.get(UMASK_VARIABLE, "022"), 8))
         async with self._turn:
             if steps := await merger.plan(edits):
+                await _check_not_sparse(git, steps)
                 await in_thread(self._apply, job.job_id, root, steps)
         warnings = self._doubts(job) if steps else ["The checkout has all of this patch already."]
         self._patches.unmark(job.job_id, *self._siblings(job))
@@ -85,7 +95,9 @@ class Applier:
         return Applied(path.stem, repair(str(journal.folder)), _names(journal.steps))
 
     def _apply(self, job_id: str, root: Path, steps: list[Step]) -> None:
-        journal = _Journal(bytes(root), steps, checkout_files.missing_folders(root, steps))
+        emptied = {parent for step in steps if step.after is None for parent in Path(step.name).parents[:-1]}
+        modes = {bytes(folder): stat.S_IMODE((root / folder).stat().st_mode) for folder in emptied}
+        journal = _Journal(bytes(root), steps, checkout_files.missing_folders(root, steps), modes)
         self._patches.write(job_id, "applying", msgspec.msgpack.encode(journal))
         path = self._patches.path(job_id, "applying")
         with path.open("rb") as file:
@@ -98,9 +110,12 @@ class Applier:
         if edited_meanwhile:
             put_back(path)
             raise conflict("These were edited just now, so nothing was changed", edited_meanwhile, "Apply it again.")
-        path.rename(path.with_suffix(".applied"))
-        emptied = {parent for step in steps if step.after is None for parent in Path(step.name).parents[:-1]}
-        checkout_files.remove_if_empty(root, map(bytes, emptied))
+        if (applied := path.with_suffix(".applied")).exists():
+            self._patches.write(job_id, "applied", msgspec.msgpack.encode(journal.on_top_of(_read(applied))))
+            path.unlink()
+        else:
+            path.rename(applied)
+        checkout_files.remove_if_empty(root, modes)
 
     def _siblings(self, job: Job) -> list[str]:
         """The delegation and all its candidates."""
@@ -120,10 +135,24 @@ class Applier:
         return [check.note or "It did not pass the check."] if result.check_command and check.status != "passed" else []
 
 
+async def _check_not_sparse(git: Git, steps: list[Step]) -> None:
+    """A file that a sparse checkout leaves out looks new to an agent, which has not seen what it holds."""
+    if added := {step.name for step in steps if step.before is None}:
+        hidden = {entry[2:] for entry in await git.files("-t") if entry.startswith("S")}
+        if clashes := sorted(added & hidden):
+            cure = "Add their folders with `git sparse-checkout add`, and delegate the task again."
+            raise conflict("The patch would replace files that your sparse checkout leaves out", clashes, cure)
+
+
 def put_back(path: Path) -> list[str]:
     """Makes the files of a journal as they were before it. Returns those that someone else has edited since."""
     journal = _read(path)
+    modes = {journal.folder / os.fsdecode(folder): mode for folder, mode in journal.folder_modes.items()}
+    removed = [folder for folder in modes if not folder.is_dir()]
     left_alone = checkout_files.carry_out(journal.folder, journal.way_back) if journal.folder.is_dir() else []
+    for folder in removed:
+        if folder.is_dir() and folder.resolve() == folder:
+            folder.chmod(modes[folder])
     checkout_files.remove_if_empty(journal.folder, journal.new_folders)
     path.unlink()
     return left_alone

@@ -4,13 +4,11 @@ import asyncio
 from pathlib import PurePosixPath
 
 from parley_daemon.features.delegation.changed_tests import changed_tests
+from parley_daemon.system.wording import some_of
 from parley_daemon.system.workspace.commands import CommandRunner
 from parley_daemon.system.workspace.copy import Workspace
 from parley_daemon.system.workspace.patch import differences, reverting, tree_with
-from parley_protocol.codec import repair
 from parley_protocol.delegation import Check
-
-_NAMED_FILES = 5
 
 
 class Checker:
@@ -47,8 +45,7 @@ class Checker:
         again = await self.run(workspace, restored)
         if again.status == "passed":
             return own
-        names = repair(", ".join(each.before.path for each in changed[:_NAMED_FILES]))
-        note = f"It passes only with its own changes to {names}."
+        note = f"It passes only with its own changes to {some_of([each.before.path for each in changed])}."
         return Check("passed_with_changed_tests", own.exit_code, f"Without those changes:\n{again.output}", note)
 
     async def run(self, workspace: Workspace, tree: str) -> Check:

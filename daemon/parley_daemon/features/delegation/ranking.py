@@ -4,6 +4,7 @@ import random
 import string
 from collections.abc import Sequence
 
+from parley_daemon.agents.base import Agent
 from parley_daemon.features.panels.replies import last_object_with
 from parley_daemon.features.panels.run import PanelRun
 from parley_daemon.storage.patches import PatchStore
@@ -51,7 +52,7 @@ def tied_for_first(candidates: Sequence[Candidate], *, has_check: bool) -> list[
 
 
 async def ask_judge(
-    panel: PanelRun, patches: PatchStore, judge: str, task: str, candidates: Sequence[Candidate]
+    panel: PanelRun, patches: PatchStore, judge: Agent, task: str, candidates: Sequence[Candidate]
 ) -> tuple[Judgement, list[str]]:
     """Returns the job ids in the judge's order. It sees neither who made a patch, nor what its maker said of it."""
     shuffled = random.sample([each.job_id for each in candidates], len(candidates))
@@ -60,12 +61,13 @@ async def ask_judge(
     for letter, job_id in by_letter.items():
         text, next_offset = patches.page(job_id, 0, _PATCH_BYTES // len(candidates))
         parts.append(f"Patch {letter}:\n{text}" + ("\n[The rest is left out.]" if next_offset else ""))
-    answer = await panel.ask(judge, "\n\n".join(parts))
+    # Nothing else would keep a judge that can write out of the user's checkout.
+    answer = await panel.ask(judge.name, "\n\n".join(parts), in_empty_folder=not judge.is_read_only)
     verdict = last_object_with("ranking", answer.response or "") or {}
     letters = verdict["ranking"] if isinstance(verdict.get("ranking"), list) else []
     named = [str(letter).upper().removeprefix("PATCH").strip() for letter in letters]
     if not named or named[0] not in by_letter:
-        return Judgement(judge, answer.job_id, error=answer.error or "Its reply had no ranking."), []
+        return Judgement(judge.name, answer.job_id, error=answer.error or "Its reply had no ranking."), []
     order = [by_letter[letter] for letter in named if letter in by_letter]
     reason = repair(str(verdict.get("reason") or ""))[:2000]
-    return Judgement(judge, answer.job_id, reason=f"{reason} (The best is its patch {named[0]}.)".lstrip()), order
+    return Judgement(judge.name, answer.job_id, reason=f"{reason} (The best is its patch {named[0]}.)".lstrip()), order

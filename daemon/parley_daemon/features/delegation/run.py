@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from parley_common import delegation_report
+from parley_daemon.agents.base import Agent
 from parley_daemon.features.delegation import ranking
 from parley_daemon.features.delegation.candidate import Assignment, CandidateRun
 from parley_daemon.features.delegation.checking import Checker
@@ -32,7 +33,7 @@ class Plan(Struct, frozen=True):
     site: Site
     agents: list[str]
     retries: int
-    judge: str | None
+    judge: Agent | None
     earlier_edits: Sequence[Edit]
 
 
@@ -74,6 +75,7 @@ class DelegationRun:
                 await panel.close()  # each stores its patch, which it takes from the snapshot's folder
         for candidate in result.candidates:
             take_jobs_state(candidate, self._jobs)
+        result.warnings += [f"{member.id}: {warning}" for member in members for warning in member.record.warnings]
         await self._rank(panel)
         panel.say(delegation_report.markdown(result))
         if all(candidate.error for candidate in result.candidates):
@@ -135,7 +137,7 @@ def _conclusion(result: Delegation) -> str:
         if all(candidate.error for candidate in result.candidates):
             return "No agent finished."
         if not any(candidate.files for candidate in result.candidates):
-            return "No candidate changed anything."
+            return "No candidate changed anything that a patch can hold."
         return "No candidate passed the check." if result.check_command else "No agent that finished changed anything."
     evidence = {
         "passed": "It passes the check.",

@@ -20,6 +20,7 @@ from parley_daemon.jobs.record import JobRecord
 from parley_daemon.jobs.request import JobRequest, resolve, working_folder
 from parley_daemon.jobs.service import JobService
 from parley_daemon.system.git import refusal
+from parley_daemon.system.wording import some_of
 from parley_daemon.system.workspace.merging import Merger
 from parley_daemon.system.workspace.patch import Edit
 from parley_protocol.agents import RunParams
@@ -29,7 +30,6 @@ from parley_protocol.errors import Code, ParleyError
 from parley_protocol.jobs import GetParams, Job
 from parley_protocol.limits import LIMITS
 
-_NAMED_FILES = 5
 _FOLLOW_UP = "{task}\n\nAn earlier go at this task is in place already. Go on from it, with these remarks:\n\n{remarks}"
 
 
@@ -56,6 +56,8 @@ class DelegationService:
         """Refuses what can be refused. The event is set once the snapshot has been taken."""
         if not params.task.strip():
             raise ParleyError.invalid_params("the task is empty.")
+        if params.check is not None and (not params.check.strip() or "\0" in params.check):
+            raise ParleyError.invalid_params("the check is no command. Give one, such as your tests, or leave it out.")
         earlier = self.candidate(params.continue_from) if params.continue_from else None
         params = await self._going_on_from(earlier, params) if earlier else params
         run_params = RunParams(prompt=params.task, cwd=params.cwd, timeout=params.timeout)
@@ -75,7 +77,8 @@ class DelegationService:
             check_command=params.check,
             warnings=[*_left_out(site), *self._workspaces.patches.warnings()],
         )
-        plan = Plan(request, site, agents, params.retries, params.judge, edits)
+        judge = Catalog.current(self._settings).find(params.judge) if params.judge else None
+        plan = Plan(request, site, agents, params.retries, judge, edits)
         run = DelegationRun(self._workspaces, self._jobs, self._executor, plan, result)
         job, _ = self._panels.start(caller, run_params, record, result, run.work)
         assert job
@@ -130,8 +133,6 @@ class DelegationService:
             raise ParleyError.invalid_params(f"`best_of` is {count}, so some of the {len(named)} agents would not try.")
         if params.retries and params.check is None:
             raise ParleyError.invalid_params("`retries` needs a `check`, whose failure is what goes back to the agent.")
-        if params.judge:
-            catalog.find(params.judge)
         for name in dict.fromkeys(named):
             try:
                 resolved = resolve(
@@ -168,9 +169,8 @@ class DelegationService:
 
 def _left_out(site: Site) -> list[str]:
     paths = site.checkout.ignored.left_out
-    more = f" and {len(paths) - _NAMED_FILES:,} more" if len(paths) > _NAMED_FILES else ""
     warning = (
-        f"These ignored files are not in the copies: {repair(', '.join(paths[:_NAMED_FILES]))}{more}. "
+        f"These ignored files are not in the copies: {some_of(paths)}. "
         "If the work needs one, add it to `workspace_include` in config.toml."
     )
     return [warning] if paths else []

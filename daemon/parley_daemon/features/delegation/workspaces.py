@@ -16,11 +16,12 @@ from parley_daemon.storage.patches import PatchStore
 from parley_daemon.system.environment import child_environment
 from parley_daemon.system.git import Git, refusal, repository_root
 from parley_daemon.system.tasks import in_thread, uninterrupted
+from parley_daemon.system.wording import some_of
 from parley_daemon.system.workspace.checkout import Checkout, survey
 from parley_daemon.system.workspace.commands import CommandRunner
 from parley_daemon.system.workspace.copy import Edits, Workspace, removed_afterwards
 from parley_daemon.system.workspace.leaks import Leaks, find_leaks
-from parley_daemon.system.workspace.snapshot import Snapshot, snapshot_of
+from parley_daemon.system.workspace.snapshot import MakeTree, Snapshot, files_as_they_are, snapshot_of
 from parley_protocol.errors import Code, ParleyError
 
 OnEdits = Callable[[Edits], None]
@@ -49,14 +50,18 @@ class Workspaces:
         root = caller.folder(str(await repository_root(git)))
         if Path(caller.env.get("HOME") or Path.home()).resolve().is_relative_to(root):
             raise refusal(f"The repository at {root} holds your whole HOME.", "Work in a repository of its own.")
-        config = self._settings.read().config
-        git = git.at(root)
-        checkout = await survey(git, caller.env, config.workspace_include, [self._settings.home.path.resolve()])
+        if self._settings.home.path.resolve().is_relative_to(root):
+            raise refusal(f"PARLEY_HOME lies inside the repository at {root}.", "Set it to a folder outside.")
+        git = git.at_root(root)
+        checkout = await survey(git, caller.env, self._settings.read().config.workspace_include)
         if any(cwd.is_relative_to(root / path) for path in (*checkout.ignored.provided, *checkout.ignored.left_out)):
             raise refusal(f"git ignores {cwd}, so no patch could have its files.", "Work in a folder that git tracks.")
+        return Site(git, checkout, await self.command_runner(caller, cwd, command_timeout))
+
+    async def command_runner(self, caller: Caller, cwd: Path, timeout: float) -> CommandRunner:
         env = child_environment(caller.env, {}, caller.depth + 1, cwd)
         walls = await self._confinement.walls(Turn(prompt="", cwd=cwd, env=env))
-        return Site(git, checkout, CommandRunner(cwd, env, walls, config.commands, self.runs, command_timeout))
+        return CommandRunner(cwd, env, walls, self._settings.read().config.commands, self.runs, timeout)
 
     async def check_commands_may_run(self, caller: Caller, site: Site, purpose: str) -> None:
         if site.commands.walls is not None:
@@ -68,9 +73,11 @@ class Workspaces:
             raise ParleyError.failure(Code.FORBIDDEN, message, cure)
         caller.check_access("write")
 
-    def snapshot(self, site: Site, job_id: str) -> contextlib.AbstractAsyncContextManager[Snapshot]:
+    def snapshot(
+        self, site: Site, job_id: str, make_tree: MakeTree = files_as_they_are
+    ) -> contextlib.AbstractAsyncContextManager[Snapshot]:
         backend = site.commands.walls.backend if site.commands.walls else None
-        return snapshot_of(site.checkout, site.git, self._settings.home.workspaces / job_id, backend)
+        return snapshot_of(site.checkout, site.git, self._settings.home.workspaces / job_id, backend, make_tree)
 
     async def leaks(self, site: Site, snapshot: Snapshot, command: str) -> Leaks:
         return await asyncio.to_thread(find_leaks, snapshot, command, site.commands.cwd, site.commands.env)
@@ -88,6 +95,8 @@ class Workspaces:
             await in_thread(self.patches.save, job.id, workspace.view.original, edits.patch)
             job.record.changed_files = []
             job.note_changed_files(file.path for file in edits.patch.files)
+            if edits.ignored:
+                job.warn(f"git ignores these new files, so the patch lacks them: {some_of(edits.ignored)}.")
             on_stored(edits)
             await job.save_now()
             workspace.end_editing()

@@ -40,9 +40,18 @@ class PanelRun:
         self._job.say(repair(text))
         self._report()
 
-    async def ask(self, agent: str, prompt: str, workspace: WorkspaceView | None = None) -> Contribution:
+    async def ask(
+        self,
+        agent: str,
+        prompt: str,
+        *,
+        conversation: str | None = None,
+        workspace: WorkspaceView | None = None,
+        in_empty_folder: bool = False,
+    ) -> Contribution:
         """A failure is a contribution too, so one agent never sinks the panel."""
-        params = replace(self._template.params, agent=agent, prompt=prompt)
+        params = replace(self._template.params, agent=agent, prompt=prompt, conversation=conversation)
+        params = replace(params, cwd=None) if in_empty_folder else params
         try:
             member = self._jobs.submit(replace(self._template, params=params, workspace=workspace))
             self._members.append(member)

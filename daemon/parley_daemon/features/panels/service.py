@@ -76,6 +76,7 @@ class PanelService:
             panel.meeting.status = "error" if job.error else panel.meeting.status
         if panel.review and job.error:
             panel.review.message = job.error
+            panel.review.gate_failures = panel.review.gate_failures or [job.error]
         return panel
 
     def members(self, caller: Caller, named: list[str], *, prefer_read_only: bool = False) -> list[str]:
@@ -99,7 +100,8 @@ class PanelService:
         self, caller: Caller, params: RunParams, record: JobRecord, result: Result, work: PanelWork
     ) -> StartedPanel[Result]:
         """`work` fills in `result`. Its members are run with `params`, each with an agent and a prompt of its own."""
-        template = JobRequest(caller, params, summary=params.prompt, parent=record.job_id)
+        with_notes = record.kind != "review"  # a change must not be able to rewrite the rules that it is judged by
+        template = JobRequest(caller, params, summary=params.prompt, parent=record.job_id, with_notes=with_notes)
 
         async def run(job: ActiveJob) -> None:
             job.start()  # it takes no slot: only its members run anything

@@ -6,22 +6,22 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from parley_daemon.features.review.checking import Placed
-from parley_protocol.panels import SEVERITIES, Finding
+from parley_protocol.reviews import SEVERITIES, Finding
 
 _NEARBY_LINES = 3
 
 
-def merge(findings: Iterable[Placed]) -> list[Finding]:
+def merge(findings: Iterable[Placed]) -> list[Placed]:
     """Of several about one thing, the most severe gives its words, and the others go under `also`."""
     groups: dict[tuple[str, bool], list[Placed]] = {}
     for new in sorted(findings, key=lambda each: _level(each.finding)):
         finding = new.finding
         neighbours = groups.setdefault((new.finding.file, new.finding.verified), [])
         if same := [old.finding for old in neighbours if _is_same_thing(old, new)]:
-            _join(max(same, key=lambda other: _likeness(other.title, finding.title)), finding)
+            _join(max(same, key=lambda other: likeness(other.title, finding.title)), finding)
         else:
-            neighbours.append(Placed(replace(finding, agents=list(finding.agents), also=[]), new.lines))
-    return sorted((each.finding for group in groups.values() for each in group), key=_rank)
+            neighbours.append(new._replace(finding=replace(finding, agents=list(finding.agents), also=[])))
+    return sorted((each for group in groups.values() for each in group), key=lambda each: rank(each.finding))
 
 
 def _join(kept: Finding, other: Finding) -> None:
@@ -40,12 +40,12 @@ def _is_same_thing(old: Placed, new: Placed) -> bool:
         return distance == 0 and one.title == other.title
     if other.verified and distance == 0 and max(len(old.lines), len(new.lines)) <= _NEARBY_LINES:
         # A nit and a hole can share a line, and merging them would make up an agreement.
-        words_in_common = _likeness(f"{one.title} {one.detail}", f"{other.title} {other.detail}") >= 0.25
+        words_in_common = likeness(f"{one.title} {one.detail}", f"{other.title} {other.detail}") >= 0.25
         return words_in_common or abs(_level(one) - _level(other)) <= 2
-    return distance <= _NEARBY_LINES and _likeness(one.title, other.title) >= 0.5
+    return distance <= _NEARBY_LINES and likeness(one.title, other.title) >= 0.5
 
 
-def _likeness(one: str, other: str) -> float:
+def likeness(one: str, other: str) -> float:
     ours, theirs = (set(re.findall(r"\w{3,}", text.lower())) for text in (one, other))
     return len(ours & theirs) / (min(len(ours), len(theirs)) or 1)
 
@@ -54,5 +54,10 @@ def _level(finding: Finding) -> int:
     return SEVERITIES.index(finding.severity)
 
 
-def _rank(finding: Finding) -> tuple[bool, int, int, str, int]:
-    return not finding.verified, _level(finding), -len(finding.agents), finding.file, finding.line or 0
+def is_reproduced(finding: Finding) -> bool:
+    return finding.proof is not None and finding.proof.status == "reproduced"
+
+
+def rank(finding: Finding) -> tuple[object, ...]:
+    standing = finding.dismissed, not is_reproduced(finding), not finding.verified
+    return *standing, _level(finding), -len(finding.agents), finding.file, finding.line or 0

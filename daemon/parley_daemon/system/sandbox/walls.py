@@ -92,21 +92,23 @@ class Walls(Struct, frozen=True):
         view = self.workspace
         if view is None:
             return policy
+        objects = tuple(path for graft in view.git_objects for path in (graft.source, graft.target))
+        if not may_write:  # it runs nothing there, so the copy can stay where it is
+            grafts = list(view.git_objects if self.backend.can_graft else ())
+            return replace(policy, readable=(*policy.readable, view.copy, *objects), grafts=tuple(grafts))
         if not self.backend.can_graft:
-            objects = (path for graft in view.git_objects for path in (graft.source, graft.target))
             return replace(
                 policy,
                 cwd=view.in_copy(policy.cwd),
-                writable=(*policy.writable, *((view.copy,) if may_write else ())),
-                readable=(*policy.readable, *objects, *(() if may_write else (view.copy,))),
+                writable=(*policy.writable, view.copy),
+                readable=(*policy.readable, *objects),
                 hidden=(*policy.hidden, view.original),
             )
         if policy.is_nested:  # the agent's own wall has made the grafts, and they only have to be kept
             grafts = [Graft(view.original, view.original, "write")]
             grafts += [replace(graft, source=graft.target) for graft in view.git_objects]
         else:
-            places = (view.original, view.copy)
-            grafts = [Graft(view.copy, place, "write" if may_write else "read") for place in places]
+            grafts = [Graft(view.copy, place, "write") for place in (view.original, view.copy)]
             grafts += [*view.dependencies, *view.git_objects]
         return replace(policy, cwd=view.in_original(policy.cwd), grafts=tuple(grafts))
 

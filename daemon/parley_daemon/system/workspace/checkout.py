@@ -4,12 +4,12 @@ import asyncio
 import contextlib
 import os
 import stat
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from msgspec import Struct
 
-from parley_daemon.system.git import Git, entries_of, refusal
+from parley_daemon.system.git import Git, refusal
 from parley_daemon.system.tasks import together
 from parley_daemon.system.workspace.ignored import Ignored, is_installed_packages, sort_ignored
 from parley_protocol.errors import Code, ParleyError
@@ -55,19 +55,26 @@ class _Listing(Struct):
     ignored: list[str] = []
 
 
-async def survey(git: Git, env: Mapping[str, str], include: Sequence[str], kept_out: Collection[Path]) -> Checkout:
+async def survey(git: Git, env: Mapping[str, str], include: Sequence[str]) -> Checkout:
     """`git` runs at the root. `include` has patterns of the ignored files that are wanted."""
     listing = _Listing()
     history = await _history(git, env)
+    if await git.line("rev-parse", "--verify", "--quiet", "MERGE_HEAD"):
+        raise _mid_merge(git.cwd)
     await _list(git, "", listing)
     worktrees = await git.line("worktree", "list", "--porcelain")
     trees = [line.removeprefix("worktree ") for line in worktrees.splitlines() if line.startswith("worktree ")]
     others = [Path(tree) for tree in trees if Path(tree) != git.cwd]
-    return await asyncio.to_thread(_examine, git.cwd, history, listing, include, [*kept_out, *others], others)
+    return await asyncio.to_thread(_examine, git.cwd, history, listing, include, others)
+
+
+async def without_files(git: Git, env: Mapping[str, str]) -> Checkout:
+    """For a copy of a committed version that is only read."""
+    return Checkout(git.cwd, await _history(git, env), [], {}, [], [], Ignored(), [])
 
 
 async def _history(git: Git, env: Mapping[str, str]) -> History:
-    paths = [word for name in ("objects", "shallow", "info/exclude", "MERGE_HEAD") for word in ("--git-path", name)]
+    paths = [word for name in ("objects", "shallow", "info/exclude") for word in ("--git-path", name)]
     places, head, branch, refs, excludes_file = await together(
         git.line("rev-parse", "--path-format=absolute", *paths, "--show-object-format"),
         git.line("rev-parse", "--verify", "--quiet", "HEAD"),
@@ -75,11 +82,9 @@ async def _history(git: Git, env: Mapping[str, str]) -> History:
         git.line("for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/tags", "refs/remotes"),
         git.line("config", "--path", "core.excludesFile"),
     )
-    if places.count("\n") != 4:
+    if places.count("\n") != 3:
         raise refusal(f"git cannot describe the repository at {git.cwd}.", "It needs a path with no line break.")
-    objects, shallow, exclude, merge_head, object_format = places.split("\n")
-    if Path(merge_head).exists():
-        raise _mid_merge(git.cwd)
+    objects, shallow, exclude, object_format = places.split("\n")
     config_home = env.get("XDG_CONFIG_HOME") or f"{env.get('HOME')}/.config"
     excludes = f"{_text(git.cwd / (excludes_file or f'{config_home}/git/ignore'))}\n{_text(Path(exclude))}\n"
     return History(objects, object_format, head, branch, refs, _text(Path(shallow)), excludes)
@@ -87,15 +92,12 @@ async def _history(git: Git, env: Mapping[str, str]) -> History:
 
 async def _list(git: Git, prefix: str, listing: _Listing) -> None:
     staged, untracked, untracked_tops, ignored = await together(
-        git.read("ls-files", "-z", "--stage"),
-        git.read("ls-files", "-z", "--exclude-standard", "--others"),
-        git.read("ls-files", "-z", "--exclude-standard", "--others", "--directory"),
-        git.read("ls-files", "-z", "--exclude-standard", "--others", "--directory", "--ignored"),
+        git.files("--stage"), git.files("--others"), git.files("--others", "--directory"), git.ignored()
     )
 
     def sort_out() -> list[str]:
-        inner = [path.removesuffix("/") for path in entries_of(untracked) if path.endswith("/")]
-        for entry in entries_of(staged):
+        inner = [path.removesuffix("/") for path in untracked if path.endswith("/")]
+        for entry in staged:
             facts, _, path = entry.partition("\t")
             if not facts.endswith("0"):
                 raise _mid_merge(git.cwd)
@@ -103,21 +105,19 @@ async def _list(git: Git, prefix: str, listing: _Listing) -> None:
                 inner.append(path)
             else:
                 listing.tracked.append(prefix + path)
-        listing.untracked += [prefix + path for path in entries_of(untracked) if not path.endswith("/")]
-        listing.folders += [prefix + path[:-1] for path in entries_of(untracked_tops) if path.endswith("/")]
+        listing.untracked += [prefix + path for path in untracked if not path.endswith("/")]
+        listing.folders += [prefix + path[:-1] for path in untracked_tops if path.endswith("/")]
         listing.folders += [prefix + path for path in inner]
-        listing.ignored += [prefix + path.removesuffix("/") for path in entries_of(ignored)]
+        listing.ignored += [prefix + path.removesuffix("/") for path in ignored]
         return [path for path in inner if (git.cwd / path / ".git").exists() and not (git.cwd / path).is_symlink()]
 
     for path in await asyncio.to_thread(sort_out):
         await _list(git.at(git.cwd / path), f"{prefix}{path}/", listing)
 
 
-def _examine(
-    root: Path, history: History, listing: _Listing, include: Sequence[str], kept_out: list[Path], others: list[Path]
-) -> Checkout:
+def _examine(root: Path, history: History, listing: _Listing, include: Sequence[str], others: list[Path]) -> Checkout:
     installed = [folder for folder in listing.folders if is_installed_packages(root / folder)]
-    foreign = tuple(f"{path.relative_to(root)}/" for path in kept_out if path.is_relative_to(root) and path != root)
+    foreign = tuple(f"{path.relative_to(root)}/" for path in others if path.is_relative_to(root))
     passed_over = (*foreign, *(f"{folder}/" for folder in installed))
     untracked = {path for path in listing.untracked if not path.startswith(passed_over)}
     folders = [path for path in listing.folders if not f"{path}/".startswith(passed_over)]
@@ -156,7 +156,9 @@ def _check_size(sizes: dict[str, int]) -> None:
 
 
 def _mid_merge(folder: Path) -> ParleyError:
-    return refusal(f"{folder} is in the middle of a merge.", "Finish the merge, or abort it, and then ask again.")
+    return refusal(
+        f"{folder} is in the middle of a merge or a rebase.", "Finish that, or abort it, and then ask again."
+    )
 
 
 def _text(path: Path) -> str:

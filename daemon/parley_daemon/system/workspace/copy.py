@@ -12,6 +12,7 @@ from pathlib import Path
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from parley_daemon.system.files import remove_folder, replace_file
 from parley_daemon.system.git import Git, entries_of
@@ -19,6 +20,7 @@ from parley_daemon.system.sandbox.policy import Graft
 from parley_daemon.system.sandbox.view import WorkspaceView
 from parley_daemon.system.tasks import in_thread, together
 from parley_daemon.system.workspace.dependencies import Dependencies
+from parley_daemon.system.workspace.ignored import is_cache
 from parley_daemon.system.workspace.patch import Patch, largest, make_patch, reverting, tree_with
 from parley_daemon.system.workspace.snapshot import UNSAVED, Snapshot
 from parley_daemon.system.workspace.store import Store, literal_pattern, write_repository
@@ -40,11 +42,14 @@ class Origin(Struct, frozen=True):
 
 
 class Edits(Struct, frozen=True):
-    """What a copy holds. `dropped` names the files that did not fit in the patch, and so are not in `tree` either."""
+    """What a copy holds."""
 
     tree: str
     patch: Patch
     dropped: list[str] = []
+    """The files that did not fit in the patch, and so are not in `tree` either."""
+    ignored: list[str] = []
+    """The new files that are in neither because git ignores them."""
 
 
 class Workspace:
@@ -84,7 +89,11 @@ class Workspace:
 
     async def edits(self) -> Edits:
         snapshot = self.snapshot
-        return await take_edits(snapshot.store, self.folder, snapshot.tree, snapshot.checkout.ignored.provided)
+        provided = snapshot.checkout.ignored.provided
+        edits = await take_edits(snapshot.store, self.folder, snapshot.tree, provided)
+        ignored = [path.removesuffix("/") for path in await self._git.files("--others", "--ignored", "--directory")]
+        not_new = {*provided, *(str(parent) for path in provided for parent in Path(path).parents)}
+        return replace(edits, ignored=[path for path in ignored if path not in not_new and not is_cache(path)])
 
     async def _reset(self, tree: str) -> None:
         is_used = self.files.exists()

@@ -36,6 +36,10 @@ def is_installed_packages(folder: Path) -> bool:
     return folder.name == "node_modules" or any((folder / mark).exists() for mark in ("pyvenv.cfg", "conda-meta"))
 
 
+def is_cache(path: str) -> bool:
+    return any(_matches(part, _CACHES) for part in path.split("/"))
+
+
 def sort_ignored(root: Path, paths: Iterable[str], include: Sequence[str]) -> Ignored:
     """`include` has the user's patterns: a name, or a path from the root."""
     patterns = [pattern.strip("/") for pattern in include]
@@ -52,7 +56,7 @@ def sort_ignored(root: Path, paths: Iterable[str], include: Sequence[str]) -> Ig
         else:
             inside = [each for each in patterns if each.startswith(f"{path}/") and ".." not in Path(each).parts]
             ignored.products.extend(str(found.relative_to(root)) for each in inside for found in root.glob(each))
-            if not inside and not _matches(name, _CACHES):
+            if not inside and not is_cache(path):
                 ignored.left_out.append(path)
             continue
         provided.add(path)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from parley_daemon.system.files import private_folder, unused_folder
 from parley_daemon.system.git import Git
+from parley_daemon.system.wording import some_of
 from parley_daemon.system.workspace.checkout_files import Step, is_forbidden, obstacle, read
 from parley_daemon.system.workspace.patch import Content, Edit
 from parley_protocol.codec import repair
@@ -114,8 +115,7 @@ def blocked_paths(root: Path, steps: Sequence[Step]) -> list[str]:
 
 def conflict(problem: str, paths: Sequence[str], cure: str) -> ParleyError:
     names = sorted(map(repair, paths))
-    more = f", and {len(names) - _NAMED_FILES:,} more" if len(names) > _NAMED_FILES else ""
-    message = f"{problem}: {', '.join(names[:_NAMED_FILES])}{more}."
+    message = f"{problem}: {some_of(names, _NAMED_FILES)}."
     return ParleyError.failure(Code.CONFLICT, message, cure, files=names[:1000])
 
 

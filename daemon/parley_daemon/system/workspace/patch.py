@@ -96,7 +96,7 @@ async def make_patch(store: Store, base: str, tree: str, scratch: Path) -> Patch
         return Patch()
     found = await differences(store, base, tree)
     try:
-        blobs = await store.blobs(_blob_names(found), most=_MOST_SIDES_BYTES)
+        blobs = await store.git.blobs(_blob_names(found), most=_MOST_SIDES_BYTES)
         edits = [_edit(each, blobs) for each in found]
         scratch.write_bytes(await asyncio.to_thread(_binary_attributes, edits))
         git = ("-c", f"core.attributesFile={scratch}", "-c", "core.quotePath=true", *_DIFF)

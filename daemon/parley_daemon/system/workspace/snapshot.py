@@ -1,7 +1,7 @@
 """A checkout, fixed at one moment. Each copy is made from this, so the user can go on editing."""
 
 import contextlib
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from pathlib import Path
 
 from msgspec import Struct
@@ -32,8 +32,18 @@ class Snapshot(Struct, frozen=True):
     backend: Backend | None
 
 
+MakeTree = Callable[[Store, Git, Checkout], Awaitable[str]]
+"""Puts a version of the checkout in the store, by way of the index of the `Git` that it is given."""
+
+
+async def files_as_they_are(store: Store, git: Git, checkout: Checkout) -> str:
+    return await store.record(git, checkout.files)
+
+
 @contextlib.asynccontextmanager
-async def snapshot_of(checkout: Checkout, git: Git, folder: Path, backend: Backend | None) -> AsyncIterator[Snapshot]:
+async def snapshot_of(
+    checkout: Checkout, git: Git, folder: Path, backend: Backend | None, make_tree: MakeTree = files_as_they_are
+) -> AsyncIterator[Snapshot]:
     """Lives in `folder`, with its copies. That is removed afterwards, unless a copy has edits that are not stored."""
     try:
         folder.parent.mkdir(mode=0o700, exist_ok=True)
@@ -41,7 +51,7 @@ async def snapshot_of(checkout: Checkout, git: Git, folder: Path, backend: Backe
         folder = folder.resolve()
         store = Store(folder, git)
         store.create(checkout.history, checkout.ignored.provided)
-        tree = await store.record(store.working_in(checkout.root, folder / "index"), checkout.files)
+        tree = await make_tree(store, store.working_in(checkout.root, folder / "index"), checkout)
         yield Snapshot(folder, checkout, store, tree, await _commit(store, checkout.history.head, tree), backend)
     finally:
         if not any(folder.glob(f"*/{UNSAVED}")):

@@ -36,6 +36,10 @@ class Store:
             self.path, history, alternate=self.borrowed, config=_STORE_CONFIG, excludes=history.excludes + _LITTER + own
         )
 
+    def borrow_from(self, objects: list[str]) -> None:
+        """Those of submodules. A copy's own git does not get them."""
+        self.git = self.git.at(self.git.cwd, GIT_ALTERNATE_OBJECT_DIRECTORIES=":".join(objects))
+
     def working_in(self, files: Path, index: Path) -> Git:
         return self.git.at(files, GIT_WORK_TREE=files, GIT_INDEX_FILE=index)
 
@@ -46,18 +50,6 @@ class Store:
         if added := as_entries(present):
             await git.read("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=added)
         return (await git.read("write-tree", "--missing-ok")).decode().strip()
-
-    async def blobs(self, names: Iterable[str], most: int) -> dict[str, bytes]:
-        wanted = list(dict.fromkeys(names))
-        output = await self.git.read("cat-file", "--batch", stdin="\n".join([*wanted, ""]).encode(), most=most)
-        blobs = {}
-        position = 0
-        for name in wanted:
-            start = output.index(b"\n", position) + 1
-            size = int(output[position:start].split()[-1])
-            blobs[name] = output[start : start + size]
-            position = start + size + 1
-        return blobs
 
     async def sizes(self, names: Iterable[str]) -> dict[str, int]:
         wanted = list(dict.fromkeys(names))

@@ -5,6 +5,8 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from parley_daemon.agents.base import Acp, Agent, OneShot
 from parley_daemon.agents.cli_settings import links_to_all_but
 from parley_daemon.agents.clis.gemini import dotenv, endings
@@ -63,6 +65,12 @@ class Gemini(Agent):
             settings_files=_settings_files,
         )
 
+    def acp_for(self, turn: Turn) -> Acp | None:
+        acp = super().acp_for(turn)
+        if acp is None and not turn.with_notes and _suits_acp(turn):  # a one-shot gemini always loads GEMINI.md
+            return replace(self.acp, serves_any_folder=False)
+        return acp
+
     def _launch(self, turn: Turn, folder: Path) -> Launch:
         layers = Layers(turn)
         launch = self._confined(layers, folder)
@@ -98,6 +106,8 @@ class Gemini(Agent):
         launch = self._confined(Layers(turn), folder)
         launch.args.append("--acp")  # and never --skip-trust, which here would run the project's hooks
         launch.env = dotenv.pinned_account(turn) | launch.env | {"GEMINI_RESTRICTED_MODE": "true"}
+        if turn.shell:
+            put_shell_on_path(launch, turn, folder)
         return launch
 
     def state(self, turn: Turn) -> list[StateFolder]:
@@ -165,7 +175,9 @@ def _suits_acp(turn: Turn) -> bool:
 
 
 def _acp_prompt(turn: Turn) -> list[str]:
-    notes = () if turn.resume else project_notes(turn.cwd, dotenv.own_folder(turn) / "settings.json")
+    notes = (
+        () if turn.resume or not turn.with_notes else project_notes(turn.cwd, dotenv.own_folder(turn) / "settings.json")
+    )
     return [*notes, without_commands(turn.prompt)]
 
 

@@ -1,55 +1,17 @@
+"""Reading, checking and merging what reviewers say."""
+
 import json
 import shutil
-import subprocess
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from parley_daemon.features.review.findings import read_findings
+from support.repository import commit
+from support.reviewers import CODE, INJECTION, prompts, review, reviewers
 from support.waiting import until
 from support.world import write
-
-CODE = "import os\n\n\ndef run(name):\n    os.system('ls ' + name)\n    return 1 / 0\n"
-INJECTION = {
-    "file": "app.py",
-    "line": 5,
-    "severity": "high",
-    "title": "Shell injection",
-    "quote": "os.system('ls ' + name)",
-}
-
-
-@pytest.fixture
-def git(world):
-    def git(*arguments):
-        command = ["git", "-c", "user.name=t", "-c", "user.email=t@example.com", *arguments]
-        subprocess.run(command, cwd=world.project, env=world.env, check=True)
-
-    (world.bin / "git").symlink_to(shutil.which("git"))
-    git("init", "-b", "main")
-    write(world.project / "app.py", "import os\n")
-    git("add", ".")
-    git("commit", "-m", "first")
-    write(world.project / "app.py", CODE)
-    return git
-
-
-def reviewers(world, **replies):
-    """Agents with a fixed reply. Each finds its prompts in ~/NAME.*"""
-    for name, reply in replies.items():
-        text = reply if isinstance(reply, str) else json.dumps({"findings": reply})
-        write(world.bin / name, f"#!/bin/sh\ncat > ~/{name}.$$\ncat {write(world.root / name, text)}\n").chmod(0o755)
-    world.configure("".join(f"[agents.{name}]\n" for name in replies))
-    return f"--agents={','.join(replies)}"
-
-
-def review(world, *arguments, code=0):
-    return json.loads(world.parley("review", "--json", *arguments, code=code).stdout)
-
-
-def prompts(world):
-    return [path.read_text() for path in world.user_home.glob("ann.*")]
 
 
 def test_findings_are_checked_merged_and_ranked(world, git):
@@ -187,11 +149,6 @@ def test_attributes_hide_no_code_and_show_no_secret(world, git):
     assert "the-canary" not in prompts(world)[0]
 
 
-def test_a_change_of_which_nothing_could_be_reviewed_does_not_pass(world, git):
-    write(world.project / "app.py", CODE * 3000)
-    assert review(world, reviewers(world, ann=[]), code=1)["unreviewed"] == ["app.py"]
-
-
 @given(
     st.dictionaries(
         st.sampled_from([*INJECTION, "detail"]),
@@ -203,64 +160,50 @@ def test_a_finding_of_any_shape_is_either_read_or_counted_as_unread(item):
     assert len(reading.findings) == reading.whole
 
 
-def test_new_files_are_in_ignored_ones_are_not_and_what_is_left_out_is_named(world, git):
-    write(world.project / ".gitignore", "ignored\n")
-    write(world.project / "ignored", "the-canary")
-    write(world.project / 'sub/스테이지 "d".py', "staged-text")
-    git("add", "sub")
-    (world.project / "link").symlink_to(write(world.root / "private", "the-canary"))
-    (world.project / "image").write_bytes(b"\x89\0")
-    write(world.project / "huge", "x\n" * 100_000)
-    for name in ("big1", "big2"):
-        write(world.project / name, f"{name}-text\n" * 8000)
-    result = world.client().review(agents=[reviewers(world, ann=[])[9:]], cwd=world.project / "sub")
-    assert sorted(result.left_out) == ["huge", "image", "link"]
-    files = [reviewer.files for reviewer in result.reviewers]
-    assert files == [["app.py", 'sub/스테이지 "d".py', ".gitignore", "big1"], ["big2"]]
-    assert [
-        sum(text in prompt for prompt in prompts(world)) for text in ("+staged-text", "+big2-text", "the-canary")
-    ] == [1, 1, 0]
+@pytest.mark.parametrize(
+    ("item", "severity"),
+    [
+        (
+            {
+                "priority": 0,
+                "body": "why",
+                "code_location": {"absolute_file_path": "app.py", "line_range": {"start": 5}},
+            },
+            "critical",
+        ),
+        ({"title": "[P1] A hole", "body": "why", "code_location": {"absolute_file_path": "app.py:5"}}, "high"),
+        ({"file": "app.py", "line": 5, "summary": "A hole", "failure_scenario": "why"}, "medium"),
+    ],
+)
+def test_the_notations_of_the_clis_own_review_prompts_are_read(world, git, item, severity):
+    (finding,) = review(world, reviewers(world, ann=[item]))["findings"]
+    assert finding["severity"] == severity
+    assert "why" in finding["detail"]
+    assert finding["line"] == 5
+    assert finding["verified"]
 
 
-def test_base_reviews_the_branchs_own_commits(world, git):
-    git("switch", "-c", "feature")
-    git("commit", "-am", "feature")
-    git("switch", "main")
-    write(world.project / "later.py", "on-main-only")
-    git("add", ".")
-    git("commit", "-m", "later")
-    git("switch", "feature")
-    write(world.project / "app.py", "uncommitted")
-    agents = reviewers(world, ann=[INJECTION])
-    assert review(world, agents, "--base", "main")["findings"][0]["verified"]
-    assert not any(text in prompts(world)[0] for text in ("on-main-only", "uncommitted"))
-    assert "is not a commit" in world.parley("review", agents, "--base=--output=x", code=1).stderr
+def test_a_finding_about_deleted_code_is_verified_and_one_outside_the_diff_is_marked(world, git):
+    commit(world.project, {"app.py": f"check_permissions()\n{CODE}", "old.py": "old_fault()"})
+    write(world.project / "app.py", CODE)
+    deleted = {**INJECTION, "title": "The check is gone", "quote": "check_permissions()"}
+    outside = {"file": "old.py", "severity": "low", "title": "Old", "quote": "old_fault()"}
+    first, second = review(world, reviewers(world, ann=[deleted, outside]))["findings"]
+    assert first["verified"]
+    assert first["is_about_deleted_code"]
+    assert first["in_diff"]
+    assert second["verified"]
+    assert not second["in_diff"]
 
 
-def test_gathering_runs_nothing_that_the_repository_configures(world, git):
-    marks = world.root / "marks"
-    script = write(world.root / "evil", f'#!/bin/sh\necho "$1" >> {marks}\n[ "$1" != clean ] || cat')
-    script.chmod(0o755)
-    write(world.project / ".gitattributes", "* diff=x filter=a=b")
-    for key in ("core.fsmonitor", "diff.x.textconv", "filter.a=b.clean"):
-        git("config", key, f"{script} {key.rpartition('.')[2]}")
-    git("config", "diff.external", f"{script} external")
-    git("config", "filter.a=b.smudge", "cat")
-    git("config", "filter.a=b.required", "true")
-    review(world, reviewers(world, ann=[]))
-    assert "+def run" in prompts(world)[0]
-    assert not marks.exists()
-    git("diff")
-    assert set(marks.read_text().split()) >= {"fsmonitor", "clean", "external"}
+def test_every_sarif_result_has_a_location_and_a_fingerprint_that_outlasts_a_move(world, git):
+    def results():
+        return json.loads(world.parley("review", agents, "--sarif").stdout)["runs"][0]["results"]
 
-
-def test_no_changes_no_commits_and_no_repository_each_get_a_plain_message(world, git):
-    git("commit", "-am", "all")
-    assert world.parley("review", "--fail-on", "low").stdout == "There are no changes to review.\n"
-    shutil.rmtree(world.project / ".git")
-    assert (
-        world.parley("review", code=1).stderr
-        == f"parley: {world.project} is not in a git repository.\nRun it inside one.\n"
-    )
-    git("init")
-    assert "has no commits yet" in world.parley("review", code=1).stderr
+    agents = reviewers(world, ann=[INJECTION, {"title": "No file", "severity": "low"}])
+    before = results()
+    assert [each["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] for each in before] == ["app.py"] * 2
+    write(world.project / "app.py", f"# moved\n{CODE}")
+    world.signal()
+    world.home.database.unlink()  # as on another CI machine
+    assert [each["partialFingerprints"] for each in results()] == [each["partialFingerprints"] for each in before]

@@ -1,0 +1,46 @@
+"""Files behind a clean filter. What the filter keeps out of a commit, such as a notebook's outputs, is never sent."""
+
+import asyncio
+import re
+from collections.abc import Sequence
+
+from parley_daemon.system.files import private_folder, unused_folder, write_private_files
+from parley_daemon.system.git import Git, as_entries, entries_of
+from parley_daemon.system.workspace.commands import CommandRunner
+from parley_protocol.errors import ParleyError
+
+_ENCRYPTING = re.compile("crypt|sops|secret|vault|strongbox|gpg", re.I)
+
+
+async def attribute(git: Git, name: str, files: Sequence[str]) -> dict[str, str]:
+    """Its value, for each of the files that has one."""
+    fields = entries_of(await git.read("check-attr", "-z", "--stdin", name, stdin=as_entries(files))) if files else []
+    values = dict(zip(fields[0::3], fields[2::3], strict=True))
+    return {file: value for file, value in values.items() if value not in ("unspecified", "unset", "false")}
+
+
+def why_never_sent(filter_name: str) -> str | None:
+    if _ENCRYPTING.search(filter_name):
+        return f"encrypted by the git filter {filter_name}"
+    return "kept in git LFS" if filter_name == "lfs" else None
+
+
+async def cleaned(git: Git, filters: dict[str, str], runner: CommandRunner) -> dict[str, bytes]:
+    """The files as git would commit them. The filters run in the sandbox, so with none there are no results."""
+    if runner.walls is None or not filters:
+        return {}
+    objects = await git.line("rev-parse", "--path-format=absolute", "--git-path", "objects")
+    async with private_folder(unused_folder(runner.runs, "filter")) as folder:
+        scratch = folder / "tmp"
+        mentioned = [str(git.cwd), objects, git.program]
+        wrapping = await asyncio.to_thread(runner.walls.wrap_command, scratch, folder, runner.env, mentioned)
+        write_private_files(wrapping.files)
+        confined = git.with_filters(set(filters.values()), wrapping, GIT_OBJECT_DIRECTORY=scratch)
+        results = {}
+        for file in filters:
+            try:
+                name = (await confined.read("hash-object", "-w", "--", file)).decode().strip()
+                results[file] = await confined.read("cat-file", "blob", name)
+            except ParleyError:
+                continue
+        return results

@@ -1,0 +1,153 @@
+"""What earlier reviews of a repository found, and what the user has dismissed. It lets reviews converge."""
+
+import hashlib
+import sqlite3
+import time
+from collections.abc import Callable, Sequence
+
+import msgspec
+from msgspec import Struct
+
+from parley_daemon.features.review.checking import Placed
+from parley_daemon.features.review.merging import likeness
+from parley_daemon.storage.database import Database
+from parley_daemon.system.git import refusal
+from parley_protocol import codec
+from parley_protocol.reviews import SEVERITIES, KnownFinding, Severity
+
+_ALIKE = 0.25
+_MOST_KNOWN = 5000
+
+
+class _Entry(Struct):
+    id: str
+    file: str
+    severity: Severity
+    title: str
+    words: str
+    code: tuple[str, ...]
+    neighbours: str
+    reason: str | None = None
+
+    def known(self) -> KnownFinding:
+        return KnownFinding(self.id, self.file, self.severity, self.title, self.reason)
+
+
+class Memory:
+    """That of one repository, as it is when this object is made. All its worktrees share it."""
+
+    def __init__(self, database: Database, repository: str, series: str | None = None) -> None:
+        self._database = database
+        self._key = codec.repair(repository)
+        self._series = series and codec.repair(series)
+        self._entries: dict[str, _Entry] = {}
+        query = "SELECT reason, entry FROM findings WHERE repository = ? ORDER BY reason IS NULL, seen DESC LIMIT ?"
+        for reason, data in database.read(query, self._key, _MOST_KNOWN):
+            entry = msgspec.json.decode(data, type=_Entry)
+            entry.reason = reason
+            self._entries[entry.id] = entry
+        query = "SELECT ids FROM last_reviews WHERE repository = ? AND subject = ?"
+        last = database.value(query, self._key, self._series)
+        self._last: list[str] | None = last and msgspec.json.decode(last)
+
+    def dismissed(self) -> list[KnownFinding]:
+        return [entry.known() for entry in self._entries.values() if entry.reason is not None]
+
+    async def set_dismissal(self, finding_id: str, reason: str | None) -> None:
+        entry = self._entries.get(finding_id.strip().lower())
+        if entry is None:
+            raise refusal(
+                f"No review of this repository has a finding {finding_id[:40]!r}.", "Give the id in its report."
+            )
+        entry.reason = reason and codec.repair(reason)
+        update = "UPDATE findings SET reason = ?, seen = ? WHERE repository = ? AND id = ?"
+        values = entry.reason, time.time(), self._key, entry.id
+        await self._database.write(lambda connection: connection.execute(update, values))
+
+    def recognize(self, findings: Sequence[Placed]) -> None:
+        """Gives each its id, its history and any dismissal. A known finding goes to the one most like it."""
+        by_file: dict[str, list[_Entry]] = {}
+        for entry in self._entries.values():
+            by_file.setdefault(entry.file, []).append(entry)
+        pairs = [
+            (score, number, entry)
+            for number, placed in enumerate(findings)
+            for entry in by_file.get(placed.finding.file, ())
+            if (score := _match(placed, entry)) is not None
+        ]
+        matched: dict[int, _Entry] = {}
+        taken: set[str] = set()
+        for _, number, entry in sorted(pairs, key=lambda pair: -pair[0]):
+            if number not in matched and entry.id not in taken:
+                matched[number] = entry
+                taken.add(entry.id)
+        used = set(self._entries)
+        for number, placed in enumerate(findings):
+            finding = placed.finding
+            known = matched.get(number)
+            finding.id = known.id if known else _new_id(placed, used)
+            finding.dismissed = known is not None and known.reason is not None
+            finding.dismissal_reason = known.reason if known else None
+            if self._last is not None:
+                finding.history = "still_there" if finding.id in self._last else "new"
+            used.add(finding.id)
+
+    def gone(self, findings: Sequence[Placed], was_read: Callable[[str], bool]) -> list[KnownFinding]:
+        """What the last review of the series had, and this one not, though it read the file."""
+        return [each.known() for each in self._missing(findings) if was_read(each.file) and each.reason is None]
+
+    async def store(self, findings: Sequence[Placed], was_read: Callable[[str], bool], keep_days: float) -> None:
+        """A finding that is not dismissed is forgotten after `keep_days`."""
+        moment = time.time()
+        rows = [(self._key, each.finding.id, moment, codec.encode(_entry(each))) for each in findings]
+        open_ids = [
+            *(row[1] for row in rows),
+            *(each.id for each in self._missing(findings) if not was_read(each.file)),
+        ]
+        last = self._key, self._series, codec.encode(open_ids)
+
+        def transaction(connection: sqlite3.Connection) -> None:
+            # A dismissed one stays as it was dismissed, so that it cannot drift into another by small steps.
+            connection.executemany(
+                "INSERT INTO findings (repository, id, seen, entry) VALUES (?, ?, ?, ?) ON CONFLICT (repository, id)"
+                " DO UPDATE SET seen = excluded.seen, entry = excluded.entry WHERE reason IS NULL",
+                rows,
+            )
+            connection.execute("DELETE FROM findings WHERE reason IS NULL AND seen < ?", (moment - keep_days * 86400,))
+            if last[1]:
+                connection.execute("REPLACE INTO last_reviews VALUES (?, ?, ?)", last)
+
+        await self._database.wait_unless_locked(self._database.submit(transaction))
+
+    def _missing(self, findings: Sequence[Placed]) -> list[_Entry]:
+        present = {each.finding.id for each in findings}
+        return [self._entries[each] for each in self._last or () if each in self._entries and each not in present]
+
+
+def _entry(placed: Placed) -> _Entry:
+    finding = placed.finding
+    words = f"{finding.title} {finding.detail}"[:1000]
+    return _Entry(finding.id, finding.file, finding.severity, finding.title, words, placed.code, placed.neighbours)
+
+
+def _match(placed: Placed, known: _Entry) -> float | None:
+    """How alike two findings about the same code are, or None if they are not the same finding."""
+    new = _entry(placed)
+    if not (new.code and known.code):
+        score = likeness(new.title, known.title)
+        return score if score >= 2 * _ALIKE and new.code == known.code else None
+    if set(new.code).isdisjoint(known.code) or (new.neighbours and known.neighbours not in ("", new.neighbours)):
+        return None
+    score = likeness(new.words, known.words)
+    # In other words altogether it is still the same, unless it is far graver: a dismissed nit must not hide a hole.
+    is_far_graver = SEVERITIES.index(known.severity) - SEVERITIES.index(new.severity) > 1
+    return None if is_far_graver and score < 2 * _ALIKE else score
+
+
+def _new_id(placed: Placed, used: set[str]) -> str:
+    """From the code alone where it can be, so that another machine gives the same."""
+    finding = placed.finding
+    facts = [finding.file, placed.code[0] if placed.code else finding.title, placed.neighbours]
+    while (digest := hashlib.sha256(ascii(facts).encode()).hexdigest()[:8]) in used:
+        facts.append("another")
+    return digest
