@@ -29,10 +29,11 @@ def measure(fault):
     with fresh_world() as world, ModelStub() as stub, socket.socket() as deaf, ThreadPoolExecutor() as pool:
         deaf.bind(("127.0.0.1", 0))
         real_clis.connect(world, stub.url if fault.isdigit() else f"http://127.0.0.1:{deaf.getsockname()[1]}")
+        world.configure("retry_patience = 20")
         world.start()
         times = list(pool.map(lambda agent: seconds_to_report(world, agent, fault), real_clis.AGENTS))
     each = ", ".join(f"{agent} {seconds:.1f}" for agent, seconds in zip(real_clis.AGENTS, times, strict=True))
-    return Figure(f"Seconds to report a lasting {fault}", each, "", max(times), "at most", 20)
+    return Figure(f"Seconds to report a lasting {fault}", each, "", max(times), "at most", 30)
 
 
 if __name__ == "__main__":

@@ -86,6 +86,26 @@ def first_question(_peer):
         yield Figure(f"A first question to {agent}", ms(ours), f"bare CLI: {ms(bare)}", ours / bare, "at most", 1)
 
 
+def kept_warm(_peer):
+    """The host has been open for a few seconds."""
+
+    def is_ready(raw):
+        return any(each["memory_mb"] and not each["jobs"] for each in raw.result("daemon.status")["warm"]["processes"])
+
+    rounds = []
+    for _ in range(5):
+        with real_world() as world:
+            run(world, BARE["gemini"])
+            world.configure("[agents.gemini]\nkeep_warm = true")
+            host = world.bridge()
+            host.result("tools/list", {"_meta": host.meta})
+            until(world.is_up)
+            until(partial(is_ready, world.raw()))
+            rounds.append(medians(1, partial(ask, host, "gemini"), partial(run, world, BARE["gemini"])))
+    ours, bare = map(statistics.median, zip(*rounds, strict=True))
+    yield Figure("A first question with `keep_warm`", ms(ours), f"bare gemini: {ms(bare)}", ours / bare, "at most", 0.1)
+
+
 def quick_clis(_peer):
     for agent in ("claude", "codex"):
         with real_world() as world:
@@ -210,7 +230,7 @@ def round_trip(_peer):
 
 
 BENCHMARKS = [
-    *(later_question, first_question, quick_clis, sandbox_cost),
+    *(later_question, first_question, kept_warm, quick_clis, sandbox_cost),
     *(eight_at_once, bridge_start, instant_command, round_trip),
 ]
 

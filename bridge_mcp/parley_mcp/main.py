@@ -13,6 +13,7 @@ import threading
 from pathlib import Path
 from typing import NoReturn
 
+from parley_common.forwarding import NEEDED
 from parley_common.home import Home
 from parley_mcp.server import Server
 from parley_mcp.workspace import Workspace
@@ -32,6 +33,9 @@ def main() -> None:
         sys.exit(0 if arguments[0] in ("-h", "--help", "--version") else 2)
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, _leave)
+    for name in NEEDED:  # a host that is told to forward a variable which it lacks passes an empty one
+        if os.environ.get(name) in ("", f"${{{name}}}"):
+            del os.environ[name]
     try:
         workspace = Workspace(Home(), _current_folder())
     except ParleyError as error:

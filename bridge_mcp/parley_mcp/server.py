@@ -10,6 +10,7 @@ from msgspec import UNSET
 from parley_common.config import Config
 from parley_mcp.catalog import INSTRUCTIONS, TOOLS
 from parley_mcp.hosts import ProgressReporter, patience_of
+from parley_mcp.roots import QUESTION, Roots, folders_in
 from parley_mcp.tool import Context, Json
 from parley_mcp.workspace import Workspace
 from parley_protocol import codec
@@ -36,6 +37,8 @@ class Server:
         self._send = send
         self._running: dict[RequestId, asyncio.Task[Any] | None] = {}
         self._host_name = ""
+        self._roots = Roots(workspace, send)
+        self._warming: asyncio.Task[None] | None = None
         self.pending: set[asyncio.Task[None]] = set()
 
     def receive(self, frame: Frame) -> None:
@@ -63,12 +66,16 @@ class Server:
         try:
             request = read_request(item)
         except ParleyError as error:
-            is_response = isinstance(item, dict) and ("result" in item or "error" in item)
-            return None if is_response else _refusal(salvage_id(item), error)
+            if isinstance(item, dict) and ("result" in item or "error" in item):
+                self._roots.on_response(item)
+                return None
+            return _refusal(salvage_id(item), error)
         params = _object(request.params)
         if request.id is UNSET:
             if request.method == "notifications/cancelled":
                 self._cancel(salvage_id({"id": params.get("requestId")}))
+            elif request.method in ("notifications/initialized", "notifications/roots/list_changed"):
+                self._roots.ask()
             return None
         self._running[request.id] = asyncio.current_task()
         try:
@@ -99,6 +106,7 @@ class Server:
         match request.method:
             case "initialize":
                 self._host_name = str(_object(params.get("clientInfo")).get("name"))
+                self._roots.are_offered = "roots" in _object(params.get("capabilities"))
                 wanted = params.get("protocolVersion")
                 return {"protocolVersion": wanted if wanted in LEGACY else LEGACY[0], "serverInfo": _IDENTITY, **_OFFER}
             case "server/discover":
@@ -109,8 +117,15 @@ class Server:
                 config = self._config()
                 tools = [tool.definition(config) for tool in TOOLS.values() if not tool.missing_setting(config)]
                 result = {"tools": tools, **(_CACHE if modern else {})}
+                self._keep_warm()
             case "tools/call":
+                if modern and "roots" in _object(meta.get(f"{_META}clientCapabilities")):
+                    if "inputResponses" not in params:
+                        return {**QUESTION, "_meta": {f"{_META}serverInfo": _IDENTITY}}
+                    self._workspace.set_roots(folders_in(_object(params["inputResponses"]).get("roots")))
+                await self._roots.settled()
                 result = await self._call_tool(params, meta)
+                self._keep_warm()  # the daemon may be a new one
             case unknown:
                 raise ParleyError(Code.METHOD_NOT_FOUND, f"Method not found: {unknown[:100]}")
         return {**result, "resultType": "complete", "_meta": {f"{_META}serverInfo": _IDENTITY}} if modern else result
@@ -125,6 +140,16 @@ class Server:
         with contextlib.closing(ProgressReporter(meta.get("progressToken"), self._send)) as reporter:
             context = Context(self._workspace, patience_of(host_name), reporter.report)
             return await TOOLS[name].call(context, params.get("arguments") or {})
+
+    def _keep_warm(self) -> None:
+        """In the background, after the reply."""
+
+        async def warm() -> None:
+            await self._roots.settled()
+            await self._workspace.keep_warm()
+
+        if self._warming is None or self._warming.done():
+            self._warming = asyncio.create_task(warm())
 
     def _config(self) -> Config:
         """A broken file is reported by the calls that need it. Until it is mended, the default tools are offered."""

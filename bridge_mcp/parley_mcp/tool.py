@@ -8,11 +8,12 @@ import msgspec
 
 from parley.options import shared_option_schemas
 from parley_common.config import Config
+from parley_mcp.arguments import as_meant, hint_for, portable
 from parley_mcp.hosts import Patience
 from parley_mcp.pages import first_items, paged
 from parley_mcp.workspace import Workspace
 from parley_protocol import codec
-from parley_protocol.errors import Code, ParleyError, did_you_mean
+from parley_protocol.errors import Code, ParleyError
 from parley_protocol.notifications import Progress
 
 if TYPE_CHECKING:
@@ -24,8 +25,12 @@ Json = dict[str, Any]
 _LEGACY_TYPES = {"cli_not_found": "CLINotFoundError", "timeout": "CLITimeoutError"}
 
 _CORRECT = "Correct the arguments, and call again."
+_NO_PROJECT = (
+    "The host has given Parley no project, so the agent works in an empty folder and can read none of your files. "
+    "Pass a `cwd` that is in the user's `allowed_roots`."
+)
 
-RUN_OPTIONS = shared_option_schemas()
+RUN_OPTIONS = shared_option_schemas("tool")
 STRINGS = {"type": "array", "items": {"type": "string"}}
 FILES = {**STRINGS, "description": "Text files inside cwd, to send along."}
 CWD = {"type": "string", "description": "Folder to work in. Default: the project."}
@@ -77,7 +82,7 @@ class Tool:
         return {
             "name": self.name,
             "description": self._description,
-            "inputSchema": self._schema,
+            "inputSchema": portable(self._schema),
             "annotations": {"readOnlyHint": self._read_only(config) if callable(self._read_only) else self._read_only},
             # Without this, Claude Code shows its model the tool's name alone.
             **({"_meta": {"anthropic/alwaysLoad": True}} if self._always_load else {}),
@@ -85,7 +90,11 @@ class Tool:
 
     async def call(self, context: Context, arguments: object) -> Json:
         try:
-            content = msgspec.to_builtins(await self._handler(context, self._checked(arguments)))
+            given = self._checked(arguments)
+            lacks_project = "cwd" in self._schema["properties"] and context.workspace.folder(given.get("cwd")) is None
+            content = msgspec.to_builtins(await self._handler(context, given))
+            if lacks_project:
+                content["warnings"] = [*content.get("warnings", ()), _NO_PROJECT]
         except ParleyError as error:
             content = failure(error)
         content = paged(content)
@@ -99,9 +108,9 @@ class Tool:
     def _checked(self, arguments: object) -> Json:
         if not isinstance(arguments, dict):
             raise self._invalid("the arguments must be an object.")
-        given = {name: value for name, value in arguments.items() if value is not None}  # models write null for "unset"
+        given = as_meant(arguments, self._schema["properties"], self._schema.get("required", ()))
         for name in given.keys() - self._schema["properties"].keys():
-            raise self._invalid(f"there is no argument {name[:100]!r}.{did_you_mean(name, self._schema['properties'])}")
+            raise self._invalid(f"there is no argument {name[:100]!r}.{hint_for(name, self._schema['properties'])}")
         for problem in self._validator.iter_errors(given):
             place = "".join(f"`{step}`: " for step in problem.path)
             raise self._invalid(f"{place}{problem.message[-300:]}.")

@@ -11,10 +11,11 @@ from parley.attachments import attach_file
 from parley_common.config import Config
 from parley_common.config_reading import read_config
 from parley_common.documents import unreadable
-from parley_common.home import Home
+from parley_common.home import DEPTH_VARIABLE, Home
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.handshake import Access
 from parley_protocol.limits import LIMITS
+from parley_protocol.methods import AGENTS_KEEP_WARM
 
 
 class Workspace:
@@ -23,16 +24,31 @@ class Workspace:
     def __init__(self, home: Home, started_in: Path) -> None:
         self._home = home
         self._started_in = started_in
-        self._own = started_in if _is_project(started_in) else None
-        self.listed_folder = self._own or home.empty
         self._clients: dict[tuple[Access, tuple[Path, ...]], AsyncClient] = {}
+        self.set_roots([])
+
+    def set_roots(self, roots: Sequence[Path]) -> None:
+        """The project is the folder where the bridge was started, unless the host has only others open."""
+        projects = list(filter(_is_project, roots))
+        if _is_project(self._started_in):
+            is_open = any(map(self._started_in.is_relative_to, projects))
+            projects.insert(0 if is_open else len(projects), self._started_in)
+        self._projects = projects
+        self._own = projects[0] if projects else None
+        self.listed_folder = self._own or self._home.empty
+
+    async def keep_warm(self) -> None:
+        """Has the daemon start the agents that have `keep_warm`, for as long as this bridge is connected."""
+        with contextlib.suppress(ParleyError):
+            if DEPTH_VARIABLE not in os.environ and any(agent.keep_warm for agent in self.config().agents.values()):
+                await self.client().call(AGENTS_KEEP_WARM.name, {"cwd": self._own and str(self._own)})
 
     def config(self) -> Config:
         return read_config(self._home.config_bytes(), str(self._home.config)).config
 
     def folder(self, cwd: str | None) -> Path | None:
         """None, where the bridge has no project, is the daemon's empty folder."""
-        return self._own if cwd is None else self._started_in / os.path.expanduser(cwd)  # noqa: PTH111 - never raises
+        return self._own if cwd is None else (self._own or self._started_in) / os.path.expanduser(cwd)  # noqa: PTH111 - never raises
 
     def client(self) -> AsyncClient:
         """A session's limits are fixed by its Hello, so a config edit or a new worktree gets a new session."""
@@ -72,8 +88,8 @@ class Workspace:
     def _roots(self, config: Config) -> list[Path]:
         roots = [Path(os.path.expanduser(root)) for root in config.allowed_roots]  # noqa: PTH111
         roots = [root for root in roots if root.is_absolute()]  # "~nobody" stays as it is
-        if self._own:
-            roots += [self._own, *filter(_is_project, _worktrees(self._own))]
+        for project in self._projects:
+            roots += [project, *filter(_is_project, _worktrees(project))]
         return roots
 
 

@@ -45,6 +45,7 @@ class Config(Struct, frozen=True):
     warm_sessions: Count = 50
     warm_memory_mb: Count = 1024
     warm_idle_minutes: Annotated[float, Meta(gt=0)] = 10
+    retry_patience: Annotated[float, Meta(ge=0, le=86_400)] = 120
     auto_consults_per_hour: Annotated[int, Meta(ge=0)] = 6
     cooldown_seconds: Annotated[float, Meta(ge=0, le=3600)] = 30
     idle_minutes: Annotated[float, Meta(gt=0, le=1e6)] = 30

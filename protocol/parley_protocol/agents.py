@@ -17,6 +17,12 @@ Word = Annotated[str, Meta(pattern=r"^[^\x00]*$")]
 Folder = Annotated[str, Meta(pattern=r"^[/~][^\x00]*$")]
 VariableName = Annotated[str, Meta(pattern=r"^[^\x00=]+$")]
 
+_USERS_ONLY = {"tool": False}  # a model may not choose these
+Fallback = Annotated[
+    list[str] | None,
+    Meta(description="Who takes over if an agent cannot. Default: from config.toml.", extra=_USERS_ONLY),
+]
+
 
 class ListParams(Params, frozen=True):
     """The parameters of `agents.list`."""
@@ -39,6 +45,7 @@ class AgentInfo(Struct):
     supported_args: list[str] = []
     note: str = ""
     sandbox: Annotated[str | None, Meta(description="What confines it: bubblewrap, srt or null.")] = None
+    limited_until: Annotated[str | None, Meta(description="When its spent quota comes back.")] = None
 
 
 class AgentList(Struct):
@@ -62,6 +69,8 @@ class AgentHealth(AgentInfo):
     flags_accepted: bool | None = None
     problem: str | None = None
     cure: str | None = None
+    login_method: Annotated[str | None, Meta(description="Which log-in or key it will use.")] = None
+    warning: str | None = None
 
 
 class SandboxHealth(Struct):
@@ -85,12 +94,15 @@ class RunOptions(Params, frozen=True, kw_only=True):
     """How an agent is run, whether it is asked alone or in a panel.
 
     A field added here becomes a parameter of `agents.run`, `jobs.start` and `panels.ask`, a flag of `parley ask`
-    and an argument of the MCP tools. An agent's description reads it from `turn.options`.
+    and an argument of the MCP tools. An agent's description reads it from `turn.options`. Its `extra` can leave it out
+    of the flags or of the tools.
     """
 
     system_prompt: Annotated[str | None, Meta(description="Instructions in place of the agent's own.")] = None
     timeout: Annotated[Seconds | None, Meta(description="Seconds. Default: 1800.")] = None
     skip_git_repo_check: Annotated[bool, Meta(extra={"flag": False})] = True
+    fallback: Fallback = None
+    ignore_cooldown: Annotated[bool, Meta(description="Try even if its quota was spent.", extra=_USERS_ONLY)] = False
 
 
 class RunParams(RunOptions, frozen=True, kw_only=True):
@@ -146,6 +158,8 @@ class AgentConfig(Struct, frozen=True, omit_defaults=True):
     sandbox: bool | None = None
     writable: list[Folder] = []
     domains: list[Word] = []
+    fallback: list[Word] = []
+    keep_warm: bool = False
 
 
 class AddAgentParams(AgentConfig, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -159,6 +173,18 @@ class RemoveAgentParams(Params, frozen=True):
     """The parameters of `agents.remove`."""
 
     name: str
+
+
+class WarmParams(Params, frozen=True):
+    """The parameters of `agents.keep_warm`."""
+
+    cwd: str | None = None
+
+
+class KeptWarm(Struct):
+    """The agents that are kept running for as long as this session lasts."""
+
+    agents: list[str]
 
 
 class AgentChange(Struct):

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from parley_protocol.agents import Seconds, Usage
+from parley_protocol.agents import Fallback, Seconds, Usage
 from parley_protocol.jobs import PAGE_CHARACTERS, JobParams, Status
 from parley_protocol.params import Params
 
@@ -26,6 +26,7 @@ class DelegateParams(Params, frozen=True):
     continue_from: Annotated[str | None, Meta(description="A candidate to go on from; `task` has the remarks.")] = None
     timeout: Annotated[Seconds | None, Meta(description="For each try of an agent. Default: 1800.")] = None
     check_timeout: Seconds = 900
+    fallback: Fallback = None
 
 
 class Check(Struct):

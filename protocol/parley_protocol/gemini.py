@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from parley_protocol.agents import Command, ModelName, Seconds
+from parley_protocol.agents import Command, Fallback, ModelName, Seconds
 from parley_protocol.params import Params
 
 
@@ -31,6 +31,7 @@ class ConsultParams(Params, frozen=True):
     comparison_mode: Annotated[bool, Meta(description="Ask for analysis, advice, concerns and alternatives.")] = True
     force_consult: Annotated[bool, Meta(description="Consult even where `enabled` is false.")] = False
     cwd: str | None = None
+    fallback: Fallback = None
 
 
 class Consultation(Struct, omit_defaults=True):
@@ -48,6 +49,9 @@ class Consultation(Struct, omit_defaults=True):
     error_type: str | None = None
     suggestion: str | None = None
     partial_text: str | None = None
+    agent: str | None = None
+    resets_at: str | None = None
+    warnings: list[str] = []
 
 
 class StatusParams(Params, frozen=True):

@@ -56,6 +56,7 @@ class Job(Struct, kw_only=True):
     attempts: list[JobAttempt] = []
     changed_files: Annotated[list[str], Meta(description="With write access: paths from `cwd`.")] = []
     warnings: list[str] = []
+    resets_at: Annotated[str | None, Meta(description="When the quota that it failed on comes back.")] = None
 
     @property
     def ended(self) -> bool:

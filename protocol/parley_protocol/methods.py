@@ -18,6 +18,7 @@ from parley_protocol import (
     panels,
     registry,
     reviews,
+    usage,
 )
 from parley_protocol.errors import ParleyError, did_you_mean
 
@@ -74,6 +75,10 @@ _RUN_ORDER = (
     *("agent", "prompt", "cwd", "model", "system_prompt", "timeout", "access", "skip_git_repo_check"),
     *("conversation", "resume", "args"),
 )
+_ADD_ORDER = (
+    *("command", "driver", "warm", "supported_args", "extra_args", "env_vars", "timeout", "model", "max_jobs"),
+    *("supports_skip_git_check", "skip_git_check_position", "name", "replace"),
+)
 _PANEL_ORDER = ("prompt", "system_prompt", "timeout", "skip_git_repo_check", "agents", "cwd", "detach")
 _REVIEW_ORDER = ("base", "focus", "timeout", "agents", "cwd", "detach")
 
@@ -91,12 +96,26 @@ AGENTS_LIST = Method("agents.list", agents.ListParams, agents.AgentList, "List t
 AGENTS_RUN = Method(
     "agents.run", agents.RunParams, agents.Answer, "Ask an agent, and wait.", "agents", first_params=_RUN_ORDER
 )
-AGENTS_ADD = Method("agents.add", agents.AddAgentParams, agents.AgentChange, "Add an agent.", "agents", since="1.2.0")
+AGENTS_ADD = Method(
+    "agents.add",
+    agents.AddAgentParams,
+    agents.AgentChange,
+    "Add an agent.",
+    "agents",
+    since="1.2.0",
+    first_params=_ADD_ORDER,
+)
 AGENTS_REMOVE = Method(
     "agents.remove", agents.RemoveAgentParams, agents.AgentChange, "Remove an agent.", "agents", since="1.2.0"
 )
 AGENTS_CHECK = Method(
     "agents.check", agents.CheckParams, agents.HealthReport, "Examine the agents.", "agents", since="1.3.0"
+)
+AGENTS_USAGE = Method(
+    "agents.usage", usage.UsageParams, usage.UsageSummary, "Get usage and quotas.", "agents", since="1.4.0"
+)
+AGENTS_KEEP_WARM = Method(
+    "agents.keep_warm", agents.WarmParams, agents.KeptWarm, "Start agents ahead.", "agents", since="1.4.0"
 )
 
 GEMINI_CONSULT = Method("gemini.consult", gemini.ConsultParams, gemini.Consultation, "Consult Gemini.", "gemini")

@@ -42,6 +42,9 @@ class Contribution(Struct, omit_defaults=True):
     error_type: str | None = None
     suggestion: str | None = None
     partial_text: str | None = None
+    agent: Annotated[str | None, Meta(description="Who answered, which may be the member's fallback.")] = None
+    resets_at: str | None = None
+    warnings: list[str] = []
 
 
 class PanelAnswers(Struct):
@@ -70,6 +73,7 @@ class Statement(Struct, omit_defaults=True):
     timestamp: str
     job_id: str | None = None
     error: str | None = None
+    warnings: list[str] = []
 
 
 class VoteSummary(Struct):

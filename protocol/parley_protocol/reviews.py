@@ -4,7 +4,7 @@ from typing import Annotated, Literal, get_args
 
 from msgspec import Meta, Struct
 
-from parley_protocol.agents import Count, Seconds, Word
+from parley_protocol.agents import Count, Fallback, Seconds, Word
 from parley_protocol.panel_params import PanelParams
 from parley_protocol.params import Params
 
@@ -33,6 +33,7 @@ class ReviewParams(PanelParams, frozen=True):
     prove: bool = False
     prover: str | None = None
     max_proofs: Annotated[int, Meta(ge=1, le=100)] = 8
+    fallback: Fallback = None
 
 
 class Proof(Struct, omit_defaults=True):

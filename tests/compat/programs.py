@@ -75,7 +75,7 @@ def host_rows(world, stub):
     return {name: {revision: cell(host, revision) for revision in REVISIONS} for name, host in hosts.items()}
 
 
-def cli_rows(world):
+def cli_rows(world, stub):
     def cell(agent):
         job = world.outcome(world.begin("hi", agent))
         return "full" if job.text == "pong" else f"refused: {job.error_type}"
@@ -87,4 +87,7 @@ def cli_rows(world):
     warm = {agent: cell(agent) for agent in WARM_AGENTS}
     world.configure("".join(f"[agents.{agent}]\nwarm = false\n" for agent in WARM_AGENTS))
     rows = {f"{a} {versions[a]}": {"One-shot": cell(a), "Warm, over ACP": warm.get(a, "not used")} for a in AGENTS}
-    return rows | others
+    stub.log_in(world)
+    for agent in AGENTS:
+        rows[f"{agent} {versions[agent]}"]["Subscription"] = cell(agent)
+    return rows | {name: row | {"Subscription": "not tested"} for name, row in others.items()}

@@ -8,6 +8,8 @@ import pytest
 
 from compat import programs, versions
 from parley_protocol.versions import PROTOCOLS
+from support import real_clis
+from support.account_stub import AccountStub
 from support.real_clis import connect_others
 from support.tables import check_table
 from support.waiting import until
@@ -82,6 +84,8 @@ def test_hosts_against_mcp_revisions(world, stub, publish):
     publish("mcp", "Host", programs.host_rows(world, stub))
 
 
-def test_the_ai_clis(world, stub, publish):
-    connect_others(world, stub.url)
-    publish("clis", "CLI", programs.cli_rows(world))
+def test_the_ai_clis(world, publish):
+    with AccountStub() as stub:
+        real_clis.connect(world, stub.url)
+        connect_others(world, stub.url)
+        publish("clis", "CLI", programs.cli_rows(world, stub))

@@ -98,3 +98,13 @@ def test_doctor_checks_the_real_clis_without_a_model_call(world, stub):
     for name in ("claude", "gemini", "codex", "qwen"):
         shutil.rmtree(world.user_home / f".{name}")
     assert examine(1) == [(True, "missing")] * 4
+
+
+def test_a_variable_that_gemini_withholds_is_forwarded_by_name(world, stub):
+    world.env["OPENAI_API_KEY"] = "made-up"
+    world.parley("install", "gemini")
+    assert "made-up" not in (world.user_home / ".gemini/settings.json").read_text()
+    write(world.user_home / ".gemini/trustedFolders.json", {str(world.project): "TRUST_FOLDER"})
+    message = "!shell echo got:$OPENAI_API_KEY:${CODEX_API_KEY-unset}"
+    call = tool("mcp_parley_use_agent", {"cli_name": "fake", "message": message, "wait_for_previous": True})
+    assert "got:made-up:unset" in run(world, "gemini", "--yolo", prompt=call)

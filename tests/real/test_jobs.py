@@ -71,6 +71,7 @@ def test_a_resumed_turn_does_not_inherit_write_access(world, stub):
 @pytest.mark.parametrize(("fault", "error_type"), [(429, "rate_limit"), (500, "unavailable"), (None, "unavailable")])
 @pytest.mark.usefixtures("driver")
 def test_a_lasting_fault_is_reported_long_before_the_clis_give_up(world, stub, fault, error_type):
+    write(world.home.config, "retry_patience = 10\n" + world.home.config.read_text())
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         if fault is None:
@@ -127,5 +128,6 @@ def test_a_cancelled_turn_never_reaches_the_model_again(world, stub):
 
 
 def test_two_jobs_on_one_warm_qwen_both_fail_fast(world, stub):
+    world.configure("retry_patience = 4")
     ids = [world.begin("[[status 429]]", "qwen", timeout=55) for _ in range(2)]
     assert [world.outcome(job_id).error_type for job_id in ids] == ["rate_limit"] * 2

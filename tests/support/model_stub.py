@@ -81,6 +81,30 @@ class Turn:
         return cut if "cut" in self.markers else normal
 
 
+@dataclass
+class Fault:
+    """The answer to every model call, for `seconds` from the first. With status 200 the body is an event."""
+
+    status: int
+    body: dict
+    headers: dict = field(default_factory=dict)
+    seconds: float = float("inf")
+    since: float | None = None
+
+    def applies(self):
+        self.since = self.since or time.monotonic()
+        return time.monotonic() - self.since <= self.seconds
+
+    @property
+    def content_type(self):
+        return "text/event-stream" if self.status == 200 else "application/json"
+
+    @property
+    def text(self):
+        data = json.dumps(self.body)
+        return f"event: {self.body['type']}\ndata: {data}\n\n" if self.status == 200 else data
+
+
 def new_id(prefix):
     return f"{prefix}_{uuid.uuid4().hex[:16]}"
 
@@ -250,6 +274,9 @@ class Handler(BaseHTTPRequestHandler):
             self.fail(404)
 
     def complete(self, turn, make_events, model):
+        if (fault := self.server.fault) and fault.applies():
+            self.send(fault.status, fault.text, fault.content_type, headers=fault.headers)
+            return
         status, count = turn.markers.get("flaky", "0 0").split()
         self.server.attempts[turn.prompt] += 1
         if "status" in turn.markers or self.server.attempts[turn.prompt] <= int(count):
@@ -280,11 +307,13 @@ class Handler(BaseHTTPRequestHandler):
         error = {"type": kind, "code": status, "status": name, "message": f"stub error {status}"}
         self.send(status, json.dumps({"type": "error", "error": error}))
 
-    def send(self, status, text, content_type="application/json", missing_bytes=0):
+    def send(self, status, text, content_type="application/json", missing_bytes=0, headers=None):
         data = text.encode()
         self.send_response(status)
         self.send_header("Content-Type", content_type)
         self.send_header("Content-Length", str(len(data) + missing_bytes))
+        for name, value in (headers or self.server.headers).items():
+            self.send_header(name, str(value))
         self.end_headers()
         self.wfile.write(data)
         if missing_bytes:
@@ -296,7 +325,7 @@ class Handler(BaseHTTPRequestHandler):
 
 
 class ModelStub(ThreadingHTTPServer):
-    """A context manager. `requests` has each body received; headers, and so keys, are not kept."""
+    """A context manager. `requests` has each body received, and no keys. `headers` go with each response."""
 
     request_queue_size = 64
     handler = Handler
@@ -306,6 +335,8 @@ class ModelStub(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.requests = []
         self.attempts = Counter()
+        self.fault = None
+        self.headers = {}
         self.closing = threading.Event()
 
     def heard(self, text):

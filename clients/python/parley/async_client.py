@@ -55,6 +55,7 @@ from parley_protocol.jobs import (
 from parley_protocol.methods import Method, P, R
 from parley_protocol.panels import ConsensusType, Meeting, Panel, PanelAnswers
 from parley_protocol.reviews import Dismissals, DismissalsParams, DismissParams, Review
+from parley_protocol.usage import UsageParams, UsageSummary
 
 
 class AsyncClient:
@@ -102,6 +103,10 @@ class AsyncClient:
 
     async def agents(self, *, check_auth: bool = False) -> AgentList:
         return await self._request(methods.AGENTS_LIST, ListParams(check_auth))
+
+    async def usage(self, *, days: float = 7) -> UsageSummary:
+        """What each agent has used, and what is left of its quota."""
+        return await self._request(methods.AGENTS_USAGE, UsageParams(days))
 
     async def ask(self, prompt: str, *, on_progress: OnProgress | None = None, **options: Unpack[RunOptions]) -> Answer:
         """Runs a job and waits for its answer. Cancelling the call cancels the job; losing the connection does not."""
@@ -153,9 +158,10 @@ class AsyncClient:
         comparison_mode: bool = True,
         force_consult: bool = False,
         cwd: Folder | None = ".",
+        fallback: list[str] | None = None,
         on_progress: OnProgress | None = None,
     ) -> Consultation:
-        params = ConsultParams(query, context, comparison_mode, force_consult, folder_or_none(cwd))
+        params = ConsultParams(query, context, comparison_mode, force_consult, folder_or_none(cwd), fallback)
         tracker = JobTracker(on_progress)
         try:
             return await self._request(methods.GEMINI_CONSULT, params, tracker)

@@ -62,6 +62,7 @@ class ReviewOptions(PanelOptions, total=False):
     prove: bool
     prover: str | None
     max_proofs: int
+    fallback: list[str] | None
 
 
 class DelegateOptions(PanelOptions, total=False):
@@ -74,6 +75,7 @@ class DelegateOptions(PanelOptions, total=False):
     continue_from: str | None
     timeout: float | None
     check_timeout: float
+    fallback: list[str] | None
 
 
 class RegistryOptions(TypedDict, total=False):
@@ -108,13 +110,16 @@ def run_params(prompt: str, options: RunOptions) -> agents.RunParams:
     return agents.RunParams(prompt=prompt, **fields)
 
 
-def shared_option_schemas() -> dict[str, dict[str, Any]]:
-    """The JSON Schema of each run option, less the `null` that stands for "unset". Flags and tools are made of it."""
+def shared_option_schemas(place: Literal["flag", "tool"]) -> dict[str, dict[str, Any]]:
+    """The JSON Schema of each run option that is offered there, less the `null` that stands for "unset"."""
+    properties = msgspec.json.schema(agents.RunOptions)["$defs"]["RunOptions"]["properties"]
     schemas = {}
-    for name, schema in msgspec.json.schema(agents.RunOptions)["$defs"]["RunOptions"]["properties"].items():
-        choices = [choice for choice in schema.pop("anyOf", ()) if choice != {"type": "null"}]
-        merged = {**next(iter(choices), {}), **schema}
-        schemas[name] = {key: value for key, value in merged.items() if value is not None}
+    for field in msgspec.structs.fields(agents.RunOptions):
+        if all((meta.extra or {}).get(place, True) for meta in getattr(field.type, "__metadata__", ())):
+            schema = properties[field.name]
+            choices = [choice for choice in schema.pop("anyOf", ()) if choice != {"type": "null"}]
+            merged = {**next(iter(choices), {}), **schema}
+            schemas[field.name] = {key: value for key, value in merged.items() if value is not None}
     return schemas
 
 

@@ -42,7 +42,8 @@ def answer_of(job: JobPage) -> Answer:
 def raise_if_failed(job: JobPage) -> None:
     if job.error:
         code = Code.__members__.get(str(job.error_type).upper(), Code.EXECUTION)
-        data = {"job_id": job.job_id, "partial_text": job.text, "changed_files": job.changed_files}
+        data: dict[str, object] = {"job_id": job.job_id, "partial_text": job.text, "changed_files": job.changed_files}
+        data |= {"resets_at": job.resets_at} if job.resets_at else {}
         raise ParleyError.failure(code, job.error, job.suggestion or "", **data)
 
 

@@ -9,3 +9,5 @@ class SharedOptions(TypedDict, total=False):
     system_prompt: str | None
     timeout: float | None
     skip_git_repo_check: bool
+    fallback: list[str] | None
+    ignore_cooldown: bool

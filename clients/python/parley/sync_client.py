@@ -60,6 +60,7 @@ class Client:
     connect = _blocking(AsyncClient.connect)
     call = _blocking(AsyncClient.call)
     agents = _blocking(AsyncClient.agents)
+    usage = _blocking(AsyncClient.usage)
     ask = _blocking(AsyncClient.ask)
     start = _blocking(AsyncClient.start)
     job = _blocking(AsyncClient.job)

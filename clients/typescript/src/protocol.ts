@@ -118,6 +118,8 @@ export interface AgentInfo {
   note?: string;
   /** What confines it: bubblewrap, srt or null. */
   sandbox?: string | null;
+  /** When its spent quota comes back. */
+  limited_until?: string | null;
 }
 
 /** The result of `agents.run`: the whole answer of a job that has completed. */
@@ -171,10 +173,15 @@ export interface AgentHealth {
   note?: string;
   /** What confines it: bubblewrap, srt or null. */
   sandbox?: string | null;
+  /** When its spent quota comes back. */
+  limited_until?: string | null;
   login?: "found" | "missing" | "unknown" | null;
   flags_accepted?: boolean | null;
   problem?: string | null;
   cure?: string | null;
+  /** Which log-in or key it will use. */
+  login_method?: string | null;
+  warning?: string | null;
 }
 
 /** The sandbox that works on this machine, or else what is wrong and the cure. */
@@ -183,6 +190,44 @@ export interface SandboxHealth {
   backend: string | null;
   problem?: string | null;
   cure?: string | null;
+}
+
+/** The result of `agents.usage`. */
+export interface UsageSummary {
+  agents: Array<AgentUsage>;
+}
+
+/** What one agent has used through Parley, and what is left of its account's quota. */
+export interface AgentUsage {
+  jobs?: number;
+  input_tokens?: number | null;
+  output_tokens?: number | null;
+  cost_usd?: number | null;
+  agent: string;
+  limited_until?: string | null;
+  windows?: Array<Window>;
+  days?: Array<DayUsage>;
+}
+
+/** A span of time for which a subscription has a quota, as its CLI last reported it. */
+export interface Window {
+  name: string;
+  used_percent: number;
+  resets_at?: string | null;
+}
+
+/** One agent's day, in the client's time zone. */
+export interface DayUsage {
+  jobs?: number;
+  input_tokens?: number | null;
+  output_tokens?: number | null;
+  cost_usd?: number | null;
+  date: string;
+}
+
+/** The agents that are kept running for as long as this session lasts. */
+export interface KeptWarm {
+  agents: Array<string>;
 }
 
 /** The result of `gemini.consult`. One that fails is a result too, with `status` "error". */
@@ -199,6 +244,9 @@ export interface Consultation {
   error_type?: string | null;
   suggestion?: string | null;
   partial_text?: string | null;
+  agent?: string | null;
+  resets_at?: string | null;
+  warnings?: Array<string>;
 }
 
 /** The settings in force for `cwd`, and what has been asked. */
@@ -278,6 +326,8 @@ export interface Job {
   /** With write access: paths from `cwd`. */
   changed_files?: Array<string>;
   warnings?: Array<string>;
+  /** When the quota that it failed on comes back. */
+  resets_at?: string | null;
 }
 
 /** One run of one agent for a job. Attempts are numbered from 1. */
@@ -321,6 +371,8 @@ export interface JobPage {
   /** With write access: paths from `cwd`. */
   changed_files?: Array<string>;
   warnings?: Array<string>;
+  /** When the quota that it failed on comes back. */
+  resets_at?: string | null;
   text: string;
   next_offset?: number | null;
   prompt?: string | null;
@@ -378,6 +430,10 @@ export interface Contribution {
   error_type?: string | null;
   suggestion?: string | null;
   partial_text?: string | null;
+  /** Who answered, which may be the member's fallback. */
+  agent?: string | null;
+  resets_at?: string | null;
+  warnings?: Array<string>;
 }
 
 /** A meeting. `final_consensus` is the proposal once it has passed, and `dissent` whoever last did not agree. */
@@ -412,6 +468,7 @@ export interface Statement {
   timestamp: string;
   job_id?: string | null;
   error?: string | null;
+  warnings?: Array<string>;
 }
 
 /** How many voted each way. */
@@ -824,6 +881,10 @@ export interface Methods {
       resume?: boolean;
       /** Only the agent's `supported_args`. */
       args?: Array<string>;
+      /** Who takes over if an agent cannot. Default: from config.toml. */
+      fallback?: Array<string> | null;
+      /** Try even if its quota was spent. */
+      ignore_cooldown?: boolean;
     };
     result: Answer;
   };
@@ -841,11 +902,13 @@ export interface Methods {
       max_jobs?: number | null;
       supports_skip_git_check?: boolean;
       skip_git_check_position?: "after_extra_args" | "before_extra_args";
+      name: string;
+      replace?: boolean;
       sandbox?: boolean | null;
       writable?: Array<string>;
       domains?: Array<string>;
-      name: string;
-      replace?: boolean;
+      fallback?: Array<string>;
+      keep_warm?: boolean;
     };
     result: AgentChange;
   };
@@ -864,6 +927,21 @@ export interface Methods {
     };
     result: HealthReport;
   };
+  /** Get usage and quotas. */
+  "agents.usage": {
+    params: {
+      /** How far to look back. */
+      days?: number;
+    };
+    result: UsageSummary;
+  };
+  /** Start agents ahead. */
+  "agents.keep_warm": {
+    params: {
+      cwd?: string | null;
+    };
+    result: KeptWarm;
+  };
   /** Consult Gemini. */
   "gemini.consult": {
     params: {
@@ -874,6 +952,8 @@ export interface Methods {
       /** Consult even where `enabled` is false. */
       force_consult?: boolean;
       cwd?: string | null;
+      /** Who takes over if an agent cannot. Default: from config.toml. */
+      fallback?: Array<string> | null;
     };
     result: Consultation;
   };
@@ -931,6 +1011,10 @@ export interface Methods {
       resume?: boolean;
       /** Only the agent's `supported_args`. */
       args?: Array<string>;
+      /** Who takes over if an agent cannot. Default: from config.toml. */
+      fallback?: Array<string> | null;
+      /** Try even if its quota was spent. */
+      ignore_cooldown?: boolean;
     };
     result: Job;
   };
@@ -998,6 +1082,10 @@ export interface Methods {
       cwd?: string | null;
       /** Return at once; `panels.get` has the result later. */
       detach?: boolean;
+      /** Who takes over if an agent cannot. Default: from config.toml. */
+      fallback?: Array<string> | null;
+      /** Try even if its quota was spent. */
+      ignore_cooldown?: boolean;
     };
     result: PanelAnswers;
   };
@@ -1049,6 +1137,8 @@ export interface Methods {
       prove?: boolean;
       prover?: string | null;
       max_proofs?: number;
+      /** Who takes over if an agent cannot. Default: from config.toml. */
+      fallback?: Array<string> | null;
     };
     result: Review;
   };
@@ -1099,6 +1189,8 @@ export interface Methods {
       /** For each try of an agent. Default: 1800. */
       timeout?: number | null;
       check_timeout?: number;
+      /** Who takes over if an agent cannot. Default: from config.toml. */
+      fallback?: Array<string> | null;
     };
     result: Delegation;
   };

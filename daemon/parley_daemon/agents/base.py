@@ -2,18 +2,21 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from parley_common.home import Home
 from parley_daemon.agents import arguments
 from parley_daemon.agents.endings import Ending
+from parley_daemon.agents.events import Quota
 from parley_daemon.agents.faults import classify, error_class, suggestion_for
 from parley_daemon.agents.prompts import with_instructions, without_commands
 from parley_daemon.agents.readers import Fault, Reader
 from parley_daemon.agents.reply import Reply
 from parley_daemon.agents.turn import Launch, Turn
+from parley_daemon.config.caller import Caller
 from parley_daemon.system.environment import child_environment
 from parley_daemon.system.programs import find_program, path_with
 from parley_daemon.system.sandbox.policy import StateFolder
@@ -37,6 +40,8 @@ class OneShot(Struct, frozen=True):
     """Reported where the CLI does not say which model answered."""
     ending: Callable[[Turn, Path, Reply], Ending | None] | None = None
     """Looks in the private folder for how the model's last reply ended, where the CLI's word is not enough."""
+    quota: Callable[[Turn, str], Quota | None] | None = None
+    """Is given the CLI's id of the session, and looks up what the CLI has noted of its quota."""
 
 
 class Acp(Struct, frozen=True):
@@ -60,6 +65,22 @@ class Acp(Struct, frozen=True):
     """From the id by which the CLI names a model."""
     ending: Callable[[Turn, Path, Reply], Ending | None] | None = None
     """Looks in the private folder for how the model's last reply ended, where the CLI's word is not enough."""
+    failed_calls: Callable[[Path, str, set[Path]], list[str]] | None = None
+    """Looks in the private folder for a session's failed model calls. The set has the files that it has read."""
+    login_prompt: str | None = None
+    """What the process prints when it goes on to read a log-in code from its stdin."""
+
+
+class LoginMethod(NamedTuple):
+    """The log-in or key that a CLI will use. `warning` says that it is billed, though there is a subscription."""
+
+    description: str
+    warning: str | None = None
+
+
+def billed_key(variable: str, *, has_subscription: bool) -> LoginMethod:
+    warning = f"{variable} is set, so that key is billed in place of your subscription. Unset it to use the latter."
+    return LoginMethod(f"the key in {variable}", warning if has_subscription else None)
 
 
 class Agent:
@@ -94,6 +115,10 @@ class Agent:
 
     def __init__(self, name: str, config: AgentConfig, cache: Path, config_error: str | None = None) -> None:
         self.name = name
+        self.label = name
+        """What it was asked for by."""
+        self.base = name
+        """The agent whose account it uses."""
         self.config = config
         self.config_error = config_error
         """What is wrong with a setting that says how to start it."""
@@ -182,6 +207,11 @@ class Agent:
         env = child_environment(callers, self.config.env_vars, depth, cwd)
         return env | {"PATH": path_with(self.command, env)}
 
+    def empty_turn(self, caller: Caller, home: Home) -> Turn:
+        """For finding out how that caller's questions would be run."""
+        env = self.environment(caller.env, caller.depth + 1)
+        return Turn(prompt="", cwd=home.empty.resolve(), env=env, model=self.config.model)
+
     def runs_in_container(self, turn: Turn) -> bool:
         """Whether it starts a container of its own, which it cannot do from inside Parley's sandbox."""
         return False
@@ -189,6 +219,14 @@ class Agent:
     def has_key(self, turn: Turn) -> bool:
         """Whether a log-in that `login_check` knows nothing of seems to be set up."""
         return False
+
+    def login_files(self, turn: Turn) -> list[Path]:
+        """Those that a new log-in changes."""
+        return []
+
+    def login_method(self, turn: Turn) -> LoginMethod | None:
+        """Found out without reading any token."""
+        return None
 
     def locate(self, env: Mapping[str, str]) -> str | None:
         return find_program(self.command, env)

@@ -1,6 +1,6 @@
 """The agents that a config gives: the built-in ones with their overrides, and the user's own."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Self
 
@@ -80,6 +80,10 @@ class Catalog:
         if config.driver == "acp" and agent.acp is None:
             return CustomAcp(key, config, self._cache, agent.config_error)
         return agent
+
+    def check_names(self, names: Iterable[str] | None) -> None:
+        for name in names or ():
+            self.find(name)
 
     def for_consultations(self, cli_command: str) -> tuple[str, str | None]:
         """The arguments of `find`. `cli_command` is an agent's name, or else a Gemini CLI's or `agy`'s name or path."""

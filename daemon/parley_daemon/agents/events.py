@@ -7,6 +7,7 @@ from msgspec import Struct
 from parley_protocol.agents import Usage
 from parley_protocol.errors import ParleyError
 from parley_protocol.jobs import Action
+from parley_protocol.usage import Window
 
 ToolStatus = Literal["running", "completed", "failed"]
 
@@ -55,6 +56,17 @@ class Retry(Struct, frozen=True):
 
     error: ParleyError
     next_try_in: float = 0
+    has_other_transport: bool = False
+    """Whether the CLI will soon give up on this way of connecting, and try another."""
+
+
+class Quota(Struct, frozen=True):
+    """What the CLI says of its subscription. `resets_at` and `model` are given once a quota is spent."""
+
+    windows: tuple[Window, ...] = ()
+    resets_at: float | None = None
+    model: str | None = None
+    """A part of the names of the models that the spent quota is for, if it is not for all."""
 
 
 class UsageReport(Struct, frozen=True):
@@ -64,4 +76,4 @@ class UsageReport(Struct, frozen=True):
     cumulative: tuple[str, ...] = ()
 
 
-AgentEvent = SessionInfo | Working | MessageBreak | Discard | Text | ToolCall | Retry | UsageReport
+AgentEvent = SessionInfo | Working | MessageBreak | Discard | Text | ToolCall | Retry | Quota | UsageReport

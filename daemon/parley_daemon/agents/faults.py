@@ -1,8 +1,7 @@
-"""Tells the CLIs' errors apart by their wording, and a passing fault from a lasting one."""
+"""Tells the CLIs' errors apart by their wording."""
 
 import itertools
 import re
-import time
 
 from parley_protocol.errors import Code, ParleyError
 
@@ -10,17 +9,21 @@ from parley_protocol.errors import Code, ParleyError
 _STATUS = r"(?:^|(?:status|code|error|http)[\W_]{1,4})"
 _STATUS_CODE = re.compile(rf"{_STATUS}([45]\d\d)\b", re.I | re.M)
 _WORDINGS = {
-    Code.TOO_LARGE: r"prompt is too long|exceeds the maximum|hard limit|context.(length|window)",
+    Code.TOO_LARGE: r"prompt is too long|exceeds the maximum|hard limit|context.(length|window)|range of input length",
+    Code.CONFIGURATION: r"model.{0,100}(not exist|not found|not supported)|model.?not.?found|(unknown|invalid) model"
+    r"|requested entity was not found",
     Code.RATE_LIMIT: r"rate.?limit(?!\w*\.\w|: *\d|er)|usage limit|hit your .{0,20}limit"
     r"|(exceed|exhaust|insufficient|out of|reached|no more).{0,40}(?<!disk )quota"
     r"|(?<!disk )quota.{0,60}(exceed|exhaust|reached|spent|used up|reset)"
-    r"|resource.exhausted|too many requests|credit balance",
+    r"|resource.exhausted|too many requests|credit balance"
+    r"|out of credits|spend cap|exhausted your capacity",
     Code.AUTHENTICATION: r"unauthori[sz]ed|unauthenticated|authenticat|not logged in|log ?in again"
-    r"|(?<!\S)/login|auth (method|type)|token.{0,20}expired|missing environment variable"
+    r"|sign in again|oauth.{0,80}discontinued|(?<!\S)/login|auth (method|type)|token.{0,20}expired|missing environment variable"
     r"|(invalid|missing|incorrect|expired|\bno\b|\bset\b|provide|specify).{0,60}api.?key"
     r"|api.?key.{0,40}(invalid|missing|\bnot\b|expired|required|incorrect|must)",
     Code.UNAVAILABLE: rf"{_STATUS}5\d\d\b|connection (error|failed|refused)|fetch failed|ECONN|ENOTFOUND|ETIMEDOUT"
-    r"|high demand|overloaded|error sending request|stream disconnected",
+    r"|high demand|overloaded|error sending request|stream disconnected|at capacity"
+    r"|internal (server error|error encountered)",
     Code.TRUNCATED: r"incomplete response|output token maximum|finish.reason|malformed.function.call",
 }
 # What a crash quotes of a program says nothing about the provider: source lines, files' names, names in quotes.
@@ -42,6 +45,7 @@ _REJECTED_FLAG = re.compile(
     r"|--\w.{0,120}cannot be (used|combined)|cannot (use|specify) both",
     re.I,
 )
+_OVERLOADED = re.compile("at capacity|overloaded|high demand", re.I)
 _NO_INTERPRETER = re.compile(r"env: \W?(\w+)\W?: No such file")
 _LOST_SESSION = re.compile(
     r"no (conversation|rollout|saved session|previous sessions?) found|error resuming session", re.I
@@ -50,6 +54,7 @@ _LOST_SESSION = re.compile(
 _SUGGESTIONS = {
     Code.RATE_LIMIT: "Wait for the quota to come back, or ask another agent.",
     Code.UNAVAILABLE: "Check the network and the provider's status, or ask another agent.",
+    Code.CONFIGURATION: "Check the model's name, in the request or in config.toml, and that your account has it.",
     Code.TOO_LARGE: "Send less, or name the files and let the agent read them.",
     Code.TRUNCATED: "What arrived is in `partial_text`. Ask again, for a shorter answer.",
     Code.FORBIDDEN: "Tell it to do without that tool. It must stay in its folder, and needs write access to edit.",
@@ -100,28 +105,6 @@ def suggestion_for(code: Code, detail: str) -> str:
         return "This version of the CLI refuses a flag, and Parley never runs it without. Run `parley doctor`."
     if missing := _NO_INTERPRETER.search(detail):
         return f"Install {missing[1]}, which it needs."
+    if code == Code.UNAVAILABLE and _OVERLOADED.search(detail):
+        return "The provider is busy. Ask again soon, or ask another model or agent."
     return _SUGGESTIONS.get(code, "Run the CLI by hand in the same folder to see the whole error.")
-
-
-class RetryWatch:
-    """Says when to stop waiting for a CLI, which would retry a dead server or a spent quota for minutes.
-
-    Only a further failure counts as evidence. Silence after a retry may be a model that is thinking.
-    """
-
-    _PATIENCE = 10.0  # gemini's second failure comes by 6.5 s, and its third between 10.5 and 19.5 s
-    _LOGIN_PATIENCE = 3.0  # enough to refresh a token
-    _HORIZON = 18.0
-
-    def __init__(self) -> None:
-        self._since: float | None = None
-
-    def clear(self) -> None:
-        self._since = None
-
-    def is_lasting(self, code: int, next_try_in: float) -> bool:
-        now = time.monotonic()
-        self._since = self._since or now
-        failing_for = now - self._since
-        patience = self._LOGIN_PATIENCE if code == Code.AUTHENTICATION else self._PATIENCE
-        return failing_for >= patience or failing_for + next_try_in > self._HORIZON

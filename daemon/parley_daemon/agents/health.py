@@ -1,6 +1,7 @@
 """What is wrong with an agent, found out without asking any model."""
 
 import asyncio
+import contextlib
 import re
 from pathlib import Path
 
@@ -38,7 +39,7 @@ class HealthCheck:
         self._runs = runs
 
     async def report(self, caller: Caller, *, live: bool) -> HealthReport:
-        found = await self._listing.list(caller, ListParams(check_auth=live))
+        found = await self._listing.list(caller, ListParams())
         catalog = Catalog.current(self._settings)
         agents = await asyncio.gather(
             *(self._examine(caller, catalog.find(info.name), info, live) for info in found.agents)
@@ -50,9 +51,7 @@ class HealthCheck:
 
     async def _examine(self, caller: Caller, agent: Agent, info: AgentInfo, live: bool) -> AgentHealth:
         health = AgentHealth(**asdict(info))
-        turn = Turn(
-            prompt="", cwd=self._settings.home.empty.resolve(), env=agent.environment(caller.env, caller.depth + 1)
-        )
+        turn = agent.empty_turn(caller, self._settings.home)
         if info.path is None:
             if agent.name in self._settings.read().config.agents:
                 health.problem = f"{agent.command!r} was not found."
@@ -64,14 +63,17 @@ class HealthCheck:
             return health
         if agent.one_shot and agent.safe_options:
             await self._start_it(agent, agent.one_shot, turn, health)
-        if health.problem:
+        with contextlib.suppress(ParleyError):  # its settings cannot be read, which starting it has shown
+            health.login_method, health.warning = agent.login_method(turn) or (None, None)
+        if health.problem and health.login != "missing":
             return health
-        if info.authenticated is False or (health.login == "missing" and not info.authenticated):
-            health.problem = "It is not logged in."
+        if live and not agent.only_when_named:
+            error = await self._listing.check_login(caller, health)
+            health.problem = error.message if error else None
+            health.cure = error.suggestion if error else None
+        elif health.login == "missing":
+            health.problem = health.problem or "It is not logged in."
             health.cure = agent.login_hint
-        elif live and info.authenticated is None and not agent.only_when_named:
-            health.problem = "It did not answer."
-            health.cure = f"`parley ask -a {agent.name} hello` shows why."
         return health
 
     async def _start_it(self, agent: Agent, runner: OneShot, turn: Turn, health: AgentHealth) -> None:
@@ -99,12 +101,13 @@ class HealthCheck:
                 health.cure = f"COMPATIBILITY.md has the version that was tested. {agent.install_hint}"
             elif error.code == Code.AUTHENTICATION:
                 health.login = "missing"
+                health.problem = f"It is not logged in. {error.message}"
+                health.cure = error.suggestion
             elif error.code != Code.EMPTY_RESPONSE and not _WANTS_A_PROMPT.search(error.message):
                 health.flags_accepted = None
                 health.problem = f"It does not start. {error.message}"
-                health.cure = agent.install_hint if error.code == Code.EXECUTION else error.suggestion
+                health.cure = error.suggestion
                 if turn.walls:
-                    error.data["suggestion"] = health.cure
                     add_sandbox_hint(error, agent)
                     health.cure = error.suggestion
 

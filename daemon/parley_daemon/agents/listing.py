@@ -7,27 +7,33 @@ from importlib import metadata
 from parley_daemon.agents.base import Agent
 from parley_daemon.agents.catalog import Catalog
 from parley_daemon.agents.confinement import Confinement
-from parley_daemon.agents.turn import Turn
+from parley_daemon.agents.quotas import Quotas
 from parley_daemon.agents.versions import Versions
 from parley_daemon.config.caller import Caller
 from parley_daemon.config.settings import SettingsFile
 from parley_protocol.agents import AgentInfo, AgentList, ListParams
-from parley_protocol.errors import ParleyError
+from parley_protocol.errors import Code, ParleyError
 
-LoginCheck = Callable[[Caller, str], Awaitable[bool | None]]
-"""Asks the agent of that name a question, and says whether its log-in works."""
+LoginCheck = Callable[[Caller, str], Awaitable[ParleyError | None]]
+"""Asks the agent of that name a question, and returns its error, if any."""
 
 
 class AgentListing:
     """Answers `agents.list`."""
 
     def __init__(
-        self, settings: SettingsFile, versions: Versions, confinement: Confinement, can_log_in: LoginCheck
+        self,
+        settings: SettingsFile,
+        versions: Versions,
+        confinement: Confinement,
+        quotas: Quotas,
+        try_question: LoginCheck,
     ) -> None:
         self._confinement = confinement
         self._settings = settings
         self._versions = versions
-        self._can_log_in = can_log_in
+        self._quotas = quotas
+        self._try_question = try_question
 
     async def list(self, caller: Caller, request: ListParams) -> AgentList:
         catalog = Catalog.current(self._settings)
@@ -41,10 +47,16 @@ class AgentListing:
                 warnings = [*warnings, f"`default_agent` in config.toml is of no use. {error.message}"]
         return AgentList(agents, default, warnings)
 
+    async def check_login(self, caller: Caller, info: AgentInfo) -> ParleyError | None:
+        """Sets `authenticated`, unless the question fails for a reason that says nothing about the log-in."""
+        error = await self._try_question(caller, info.name)
+        if error is None or error.code == Code.AUTHENTICATION:
+            info.authenticated = error is None
+        return error
+
     async def _describe(self, caller: Caller, agent: Agent, check_auth: bool) -> AgentInfo:
-        env = agent.environment(caller.env, caller.depth + 1)
-        path = agent.locate(env)
-        turn = Turn(prompt="", cwd=self._settings.home.empty, env=env)
+        turn = agent.empty_turn(caller, self._settings.home)
+        path = agent.locate(turn.env)
         sandbox = await self._confinement.backend_around(agent, turn)
         info = AgentInfo(
             name=agent.name,
@@ -58,9 +70,10 @@ class AgentListing:
             supported_args=agent.supported_args,
             note=agent.note,
             sandbox=sandbox.name if sandbox else None,
+            limited_until=self._quotas.limited_until(agent, turn),
         )
         if path:
-            info.version = metadata.version(agent.package) if agent.package else await self._versions.of(path, env)
+            info.version = metadata.version(agent.package) if agent.package else await self._versions.of(path, turn.env)
             if check_auth and not agent.only_when_named:
-                info.authenticated = await self._can_log_in(caller, agent.name)
+                await self.check_login(caller, info)
         return info

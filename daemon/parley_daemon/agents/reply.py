@@ -7,6 +7,7 @@ from parley_daemon.agents.events import (
     AgentEvent,
     Discard,
     MessageBreak,
+    Quota,
     Retry,
     SessionInfo,
     Text,
@@ -14,12 +15,13 @@ from parley_daemon.agents.events import (
     UsageReport,
     Working,
 )
-from parley_daemon.agents.faults import RetryWatch
+from parley_daemon.agents.patience import Patience, RetryWatch
 from parley_protocol.codec import repair
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.limits import LIMITS
 
 _BETWEEN_MESSAGES = "\n\n"
+_USUAL_PATIENCE = Patience()
 
 
 async def _never_full() -> None:
@@ -38,10 +40,12 @@ class Reply:
         self,
         on_event: Callable[[AgentEvent], None] = lambda _event: None,
         drain: Callable[[], Awaitable[None]] = _never_full,
+        patience: Patience = _USUAL_PATIENCE,
     ) -> None:
         self.model: str | None = None
         self.session_id: str | None = None
         self.usage: UsageReport | None = None
+        self.quota = Quota()
         self.length = 0
         self.retries = 0
         self.drain = drain
@@ -52,7 +56,7 @@ class Reply:
         self._previous: Message | None = None
         self.last_message = Message(start=0)
         self._is_between_messages = True
-        self._retries = RetryWatch()
+        self._retries = RetryWatch(patience)
 
     @property
     def has_answer(self) -> bool:
@@ -82,12 +86,14 @@ class Reply:
                 self.session_id = event.session_id or self.session_id
             case UsageReport():
                 self.usage = event
+            case Quota():
+                self.quota = event
             case Retry():
                 self.retries += 1
             case Working() | ToolCall():
                 self._retries.clear()
         self._on_event(event)
-        if isinstance(event, Retry) and self._retries.is_lasting(event.error.code, event.next_try_in):
+        if isinstance(event, Retry) and self._retries.is_lasting(event):
             raise event.error
 
     def _add_text(self, text: str) -> None:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from parley_daemon.agents.patience import Patience
 from parley_daemon.system.sandbox.view import WorkspaceView
 from parley_daemon.system.sandbox.walls import Walls
 from parley_protocol.agents import RunOptions
@@ -36,6 +37,7 @@ class Turn(Struct, frozen=True, kw_only=True):
     workspace: WorkspaceView | None = None
     """The private copy to work in, in place of the checkout that has `cwd`."""
     walls: Walls | None = None
+    patience: Patience = Patience()
 
     @property
     def home(self) -> Path:
@@ -61,3 +63,5 @@ class Launch(Struct, kw_only=True):
     """Files that can be run, too."""
     links: dict[Path, Path] = {}
     """Symbolic links to make, each with its target."""
+    stand_in: Path | None = None
+    """A folder of those files and links that takes the place of the CLI's own, and that it must be able to write."""

@@ -14,6 +14,7 @@ from parley_daemon.agents.confinement import Confinement
 from parley_daemon.agents.editor import AgentEditor
 from parley_daemon.agents.health import HealthCheck
 from parley_daemon.agents.listing import AgentListing
+from parley_daemon.agents.quotas import Quotas
 from parley_daemon.agents.runners.dispatch import Runners
 from parley_daemon.agents.versions import Versions
 from parley_daemon.app.home_watch import HomeWatch
@@ -31,9 +32,13 @@ from parley_daemon.features.panels.service import PanelService
 from parley_daemon.features.repl.service import ReplService
 from parley_daemon.features.review.service import ReviewService
 from parley_daemon.handlers import agents, code, daemon, delegation, gemini, jobs, panels, registry
+from parley_daemon.jobs.asking import Asker
+from parley_daemon.jobs.conversations import Conversations
 from parley_daemon.jobs.executor import Executor
 from parley_daemon.jobs.expiry import Expiry
-from parley_daemon.jobs.login_check import can_log_in
+from parley_daemon.jobs.keep_warm import KeepWarm
+from parley_daemon.jobs.ledger import Ledger
+from parley_daemon.jobs.login_check import try_question
 from parley_daemon.jobs.recovery import recover
 from parley_daemon.jobs.service import JobService
 from parley_daemon.jobs.store import JobStore
@@ -77,9 +82,13 @@ async def serve(home: Home, *, on_demand: bool, on_listening: Callable[[], None]
         runners = Runners(runs, settings.last_config)
         confinement = Confinement(settings, Sandboxes(runs))
         expiry = Expiry(database, patches, settings)
-        executor = Executor(store, settings, runners, confinement, runs)
+        quotas = Quotas(database)
+        ledger = Ledger(database, settings, quotas)
+        keep_warm = KeepWarm(settings, runners, confinement)
+        conversations = Conversations(store)
+        executor = Executor(settings, conversations, Asker(settings, runners, quotas, ledger), confinement, runs)
         job_service = JobService(store, settings, executor, on_end=expiry.wake)
-        listing = AgentListing(settings, versions, confinement, partial(can_log_in, job_service))
+        listing = AgentListing(settings, versions, confinement, quotas, partial(try_question, job_service))
         consultant = Consultant(settings, job_service, history)
         panel_service = PanelService(settings, job_service, results)
         workspaces = Workspaces(settings, confinement, patches, runs)
@@ -96,14 +105,14 @@ async def serve(home: Home, *, on_demand: bool, on_listening: Callable[[], None]
         parts.push_async_callback(consultant.close)
         parts.push_async_callback(job_service.close)
         parts.callback(asyncio.create_task(expiry.run()).cancel)
+        parts.callback(asyncio.create_task(keep_warm.run()).cancel)
 
         watch = HomeWatch(home, runs, database, listener, lifetime.stop.set)
         rpc = listener.dispatcher
         rpc.before_work = watch.check
         daemon.register(rpc, listener, lifetime.stop, job_service, runners.pool, repl, database.warnings)
-        agents.register(
-            rpc, job_service, listing, AgentEditor(home, settings), HealthCheck(settings, listing, confinement, runs)
-        )
+        health = HealthCheck(settings, listing, confinement, runs)
+        agents.register(rpc, job_service, listing, AgentEditor(home, settings), health, ledger, keep_warm)
         jobs.register(rpc, job_service, lambda: [*database.warnings, *patches.warnings()])
         delegation.register(rpc, job_service, delegations, Applier(delegations, job_service, patches, runs))
         gemini.register(rpc, job_service, consultant, AutoConsultant(settings, consultant, history, workers))
@@ -116,6 +125,8 @@ async def serve(home: Home, *, on_demand: bool, on_listening: Callable[[], None]
         log.info("parleyd %s listening, pid %d", VERSION, os.getpid())
         on_listening()
         await lifetime.wait_for_stop(
-            lambda: time.monotonic() if repl.in_use else max(job_service.last_busy, rpc.last_message)
+            lambda: (
+                time.monotonic() if repl.in_use or keep_warm.is_in_use else max(job_service.last_busy, rpc.last_message)
+            )
         )
     log.info("stopped")

@@ -18,6 +18,8 @@ class Caller(Struct, frozen=True):
     env: Mapping[str, str]
     max_access: Access = "write"
     roots: tuple[Path, ...] | None = None
+    client: str = ""
+    """The name in its Hello."""
 
     @property
     def depth(self) -> int:

@@ -1,9 +1,13 @@
 """The `agents` capability."""
 
+from functools import partial
+
 from parley_daemon.agents.editor import AgentEditor
 from parley_daemon.agents.health import HealthCheck
 from parley_daemon.agents.listing import AgentListing
 from parley_daemon.handlers.jobs import wait_for_job
+from parley_daemon.jobs.keep_warm import KeepWarm
+from parley_daemon.jobs.ledger import Ledger
 from parley_daemon.jobs.request import JobRequest
 from parley_daemon.jobs.service import JobService
 from parley_daemon.server.call import Call
@@ -16,14 +20,23 @@ from parley_protocol.agents import (
     Answer,
     CheckParams,
     HealthReport,
+    KeptWarm,
     ListParams,
     RemoveAgentParams,
     RunParams,
+    WarmParams,
 )
+from parley_protocol.usage import UsageParams, UsageSummary
 
 
 def register(
-    rpc: Dispatcher, jobs: JobService, listing: AgentListing, editor: AgentEditor, health: HealthCheck
+    rpc: Dispatcher,
+    jobs: JobService,
+    listing: AgentListing,
+    editor: AgentEditor,
+    health: HealthCheck,
+    ledger: Ledger,
+    keep_warm: KeepWarm,
 ) -> None:
     @rpc.handles(methods.AGENTS_LIST)
     async def list_agents(call: Call, params: ListParams) -> AgentList:
@@ -46,3 +59,12 @@ def register(
     @rpc.handles(methods.AGENTS_CHECK)
     async def check(call: Call, params: CheckParams) -> HealthReport:
         return await health.report(call.caller, live=params.live)
+
+    @rpc.handles(methods.AGENTS_USAGE)
+    async def usage(call: Call, params: UsageParams) -> UsageSummary:
+        return await ledger.summary(call.caller, params.days)
+
+    @rpc.handles(methods.AGENTS_KEEP_WARM)
+    async def warm(call: Call, params: WarmParams) -> KeptWarm:
+        call.session.on_end["keep_warm"] = partial(keep_warm.remove, call.caller)
+        return KeptWarm(keep_warm.add(call.caller, params.cwd))

@@ -41,7 +41,7 @@ class Attempt:
         """`earlier_turns` is what the CLI's session had used before, if the turn resumes one."""
         self.agent = agent
         self.turn = turn
-        self.reply = Reply(self._on_event, job.drain)
+        self.reply = Reply(self._on_event, job.drain, turn.patience)
         self.record = JobAttempt(number=len(job.record.attempts) + 1, agent=agent.name, started_at=now())
         self._job = job
         self._earlier_turns = earlier_turns
@@ -120,9 +120,11 @@ class Attempt:
                 self._on_tool_call(event)
             case Working(activity):
                 job.report(repair(activity[:_ACTIVITY_CHARACTERS]))
-            case Retry(error):
+            case Retry(error, wait):
                 job.trail.add(self.record.number, "retry", error_type=error.error_type)
-                job.report(f"retrying ({error.error_type})")
+                when = f" in {wait:.0f} s" if wait >= 1 else ""
+                cause = " ".join(error.message.split())
+                job.report(repair(f"retrying ({error.error_type}){when}. {cause}"[:_ACTIVITY_CHARACTERS]))
             case SessionInfo():
                 job.record.model = self.record.model = self.reply.model
             case UsageReport():
@@ -140,6 +142,7 @@ class Attempt:
             target=self._shown(call.target, action) if call.target else event.target,
             status="failed" if event.status == "failed" else call.status or event.status,
         )
+        self._job.has_acted |= action in ("edit", "command")
         if call.status != "failed":
             self._job.report(_activity_of(event))
         if event.status == "completed" and action == "edit" and event.target and not self.turn.workspace:

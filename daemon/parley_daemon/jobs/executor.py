@@ -1,24 +1,25 @@
-"""The one path that every agent's job takes: its place in a conversation, a slot, and its attempts."""
+"""The one path that every agent's job takes: its place in a conversation, a slot, its agent, and any fallbacks."""
 
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator
 from pathlib import Path
 
+from msgspec.structs import replace
+
+from parley_daemon.agents.base import Agent
 from parley_daemon.agents.catalog import Catalog
 from parley_daemon.agents.confinement import Confinement
-from parley_daemon.agents.faults import SessionLost
-from parley_daemon.agents.runners.dispatch import Runners
+from parley_daemon.agents.patience import Patience
 from parley_daemon.config.caller import Caller
 from parley_daemon.config.settings import SettingsFile
-from parley_daemon.jobs.attempt import Attempt
+from parley_daemon.jobs import fallback
+from parley_daemon.jobs.asking import Asker
 from parley_daemon.jobs.changed_files import watching_for_changes
 from parley_daemon.jobs.conversations import Conversation, Conversations
-from parley_daemon.jobs.cooldown import Cooldowns
 from parley_daemon.jobs.job import ActiveJob
-from parley_daemon.jobs.request import JobRequest, Resolved, resolve
+from parley_daemon.jobs.request import JobRequest, Resolved, handed_to, resolve
 from parley_daemon.jobs.scheduler import Scheduler
-from parley_daemon.jobs.store import JobStore
 from parley_protocol.errors import Code, ParleyError
 
 
@@ -26,15 +27,15 @@ class Executor:
     """Does the work of jobs that run an agent."""
 
     def __init__(
-        self, store: JobStore, settings: SettingsFile, runners: Runners, confinement: Confinement, runs: Path
+        self, settings: SettingsFile, conversations: Conversations, asker: Asker, confinement: Confinement, runs: Path
     ) -> None:
-        self._confinement = confinement
         self._settings = settings
-        self._runners = runners
+        self._conversations = conversations
+        self._asker = asker
+        self._confinement = confinement
         self._runs = runs
         self._scheduler = Scheduler(settings.last_config)
-        self._cooldowns = Cooldowns(settings)
-        self._conversations = Conversations(store)
+        self._slots: dict[str, contextlib.AsyncExitStack] = {}
 
     @property
     def running(self) -> int:
@@ -43,7 +44,9 @@ class Executor:
     def check(self, request: JobRequest, catalog: Catalog) -> Resolved:
         """Raises if the request cannot be run now."""
         resolved = resolve(request, catalog, self._settings.home)
-        self._cooldowns.check(request.caller, resolved)
+        catalog.check_names(request.params.fallback)
+        if not _fallbacks(request, resolved.agent):
+            self._asker.check_quota(request.caller, resolved)
         return resolved
 
     async def execute(self, request: JobRequest, job: ActiveJob) -> None:
@@ -55,11 +58,14 @@ class Executor:
     @contextlib.asynccontextmanager
     async def slot(self, request: JobRequest, job: ActiveJob) -> AsyncIterator[None]:
         """The job runs for the length of the block."""
-        caller = request.caller
-        async with self._scheduler.slot(caller.id, job.record.agent, caller.depth, request.start_interval):
-            self.check(request, Catalog.last_readable(self._settings))
-            job.start()
-            yield
+        try:
+            async with contextlib.AsyncExitStack() as self._slots[job.id]:
+                await self._take_slot(request, job)
+                self.check(request, Catalog.last_readable(self._settings))
+                job.start()
+                yield
+        finally:
+            del self._slots[job.id]
 
     def private_conversation(self) -> Conversation:
         """For a job that asks its agent more than once."""
@@ -67,17 +73,24 @@ class Executor:
 
     async def answer(self, request: JobRequest, job: ActiveJob, conversation: Conversation) -> None:
         """Returns when the job's text ends in a whole answer. The job must have its slot."""
-        resolved = resolve(request, Catalog.last_readable(self._settings), self._settings.home)
-        if request.is_delegate:
-            await self.check_delegate(request.caller, resolved)
-        try:
-            async with watching_for_changes(job, resolved.turn, self._runs):
-                attempt = await self._answer(job, resolved, conversation)
-        except ParleyError as error:
-            if error.code == Code.RATE_LIMIT:
-                self._cooldowns.begin(request.caller, resolved, error)
-            raise
-        conversation.add(job.record, attempt)
+        resolved = self._resolve(request)
+        member = resolved.agent.label
+        waiting = _fallbacks(request, resolved.agent)
+        deadline = asyncio.get_running_loop().time() + (resolved.turn.options.timeout or 0)
+        while True:
+            try:
+                await self._ask(request, job, resolved, conversation, deadline, has_fallback=bool(waiting))
+                return
+            except ParleyError as error:
+                if not waiting or error.code not in fallback.REASONS:
+                    raise
+                failed = resolved.agent.name
+                if (next_request := self._next_in_line(request, job, member, waiting)) is None:
+                    raise
+                request = next_request
+                resolved = self._resolve(request)
+                job.warn(f"{failed} could not answer ({error.error_type}), so {resolved.agent.name} was asked. {error}")
+            await self._take_slot(request, job)
 
     async def check_delegate(self, caller: Caller, resolved: Resolved) -> None:
         """In a sandbox a delegate changes nothing of the user's, so a read-only client may have one."""
@@ -87,19 +100,61 @@ class Executor:
             cure = f'{found.cure} Or the user can set `max_access = "write"` in config.toml.'
             raise ParleyError.failure(Code.FORBIDDEN, message, cure.lstrip())
 
-    async def _answer(self, job: ActiveJob, resolved: Resolved, conversation: Conversation) -> Attempt:
-        """Makes attempts until one has answered, and returns that one. They share the job's time-out."""
-        agent = resolved.agent
-        turn = await self._confinement.confined(agent, resolved.turn)
-        deadline = asyncio.get_running_loop().time() + (turn.options.timeout or agent.config.timeout)
-        if session := await conversation.take_session(agent.name, turn.cwd):
-            attempt = Attempt(job, agent, session.resuming(turn), session.usage)
+    async def _ask(
+        self,
+        request: JobRequest,
+        job: ActiveJob,
+        resolved: Resolved,
+        conversation: Conversation,
+        deadline: float,
+        *,
+        has_fallback: bool,
+    ) -> None:
+        agent, turn = resolved
+        job.record.agent = agent.name
+        self._asker.check_quota(request.caller, resolved)
+        if request.is_delegate:
+            await self.check_delegate(request.caller, resolved)
+            if any(attempt.agent != agent.name for attempt in job.record.attempts):
+                turn = replace(turn, prompt=f"{turn.prompt}\n\n{fallback.TAKING_OVER}")
+        turn = replace(turn, patience=Patience(self._settings.last_config().retry_patience, has_fallback))
+        async with watching_for_changes(job, turn, self._runs):
+            confined = Resolved(agent, await self._confinement.confined(agent, turn))
+            attempt = await self._asker.ask(request.caller, job, confined, conversation, deadline)
+        conversation.add(job.record, attempt)
+
+    def _next_in_line(self, request: JobRequest, job: ActiveJob, member: str, waiting: list[str]) -> JobRequest | None:
+        """Takes fallbacks off `waiting` until one can have the job."""
+        if request.params.access == "write" and (job.record.changed_files or job.has_acted):
+            job.warn("No fallback was asked, because the job may have edited your files already.")
+            return None
+        while waiting:
+            name = waiting.pop(0)
             try:
-                await attempt.run(self._runners, deadline)
-                return attempt
-            except SessionLost:
-                if attempt.reply.length:  # a model has been asked, and a replay would run the prompt twice
-                    raise
-        attempt = Attempt(job, agent, conversation.replaying(turn))
-        await attempt.run(self._runners, deadline)
-        return attempt
+                agent = self._resolve(handed_to(name, request)).agent
+            except ParleyError as error:
+                job.warn(f"The fallback {name} was passed over. {error}")
+                continue
+            if request.seats is None or request.seats.take(agent.label, member):
+                return handed_to(name, request)
+        return None
+
+    def _resolve(self, request: JobRequest) -> Resolved:
+        return resolve(request, Catalog.last_readable(self._settings), self._settings.home)
+
+    async def _take_slot(self, request: JobRequest, job: ActiveJob) -> None:
+        """Gives back any that the job has, since that one counts for another agent."""
+        caller = request.caller
+        agent = Catalog.last_readable(self._settings).find(request.params.agent or job.record.agent)
+        held = self._slots[job.id]
+        await held.aclose()
+        await held.enter_async_context(
+            self._scheduler.slot(caller.id, agent.name, caller.depth, request.start_interval)
+        )
+
+
+def _fallbacks(request: JobRequest, agent: Agent) -> list[str]:
+    """In a panel, not those that are in it already."""
+    listed = agent.config.fallback if request.params.fallback is None else request.params.fallback
+    names = [name for name in dict.fromkeys(listed) if name.lower() != agent.label.lower()]
+    return [name for name in names if request.seats is None or request.seats.is_free(name, agent.label)]

@@ -46,6 +46,8 @@ class ActiveJob:
         self.record = record
         self.activity = "queued"
         self.activity_lines: Sequence[str] = ()
+        self.has_acted = False
+        """Whether an agent has edited a file or run a command."""
         self.answer_start = 0
         """Where the answer begins in the job's text, should the job complete."""
         self.error: ParleyError | None = None
@@ -205,6 +207,7 @@ class ActiveJob:
             record.error = error.message
             record.error_type = error.error_type
             record.suggestion = error.suggestion
+            record.resets_at = error.data.get("resets_at")
         self.error = error
         self.activity = ""
 

@@ -11,19 +11,21 @@ from parley_protocol.errors import Code, ParleyError
 _SECONDS = 40
 
 
-async def can_log_in(jobs: JobService, caller: Caller, agent: str) -> bool | None:
-    """None when the call failed for another reason, which says nothing about the log-in."""
-    params = RunParams(agent=agent, prompt="Reply with the one word: OK", timeout=_SECONDS)
+async def try_question(jobs: JobService, caller: Caller, agent: str) -> ParleyError | None:
+    """Returns its error, if it has one."""
+    params = RunParams(
+        agent=agent, prompt="Reply with the one word: OK", timeout=_SECONDS, fallback=[], ignore_cooldown=True
+    )
     try:
         job = jobs.submit(JobRequest(caller, params))
         try:
             async with asyncio.timeout(_SECONDS):  # the queue counts too
                 await job.ended()
+        except TimeoutError:
+            message = f"{agent} did not answer within {_SECONDS} s. It was last {job.activity}."
+            return ParleyError.failure(Code.TIMEOUT, message, f"`parley ask -a {agent} hello` waits longer.")
         finally:
             job.cancel()
-        jobs.answer(job)
-    except TimeoutError:
-        return None
     except ParleyError as error:
-        return False if error.code == Code.AUTHENTICATION else None
-    return True
+        return error
+    return job.error

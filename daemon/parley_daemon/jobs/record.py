@@ -46,6 +46,7 @@ class JobRecord(Struct, kw_only=True, omit_defaults=True):
     error: str | None = None
     error_type: str | None = None
     suggestion: str | None = None
+    resets_at: str | None = None
 
     @classmethod
     def new(cls, kind: str, agent: str, cwd: Path, access: Access = "read") -> Self:

@@ -16,6 +16,7 @@ from parley_daemon.agents.catalog import Catalog
 from parley_daemon.agents.prompts import with_instructions
 from parley_daemon.agents.turn import Turn
 from parley_daemon.config.caller import Caller
+from parley_daemon.jobs.fallback import Seats
 from parley_daemon.system.sandbox.view import WorkspaceView
 from parley_protocol.agents import RunOptions, RunParams
 from parley_protocol.errors import Code, ParleyError
@@ -43,6 +44,8 @@ class JobRequest(Struct, frozen=True):
     with_notes: bool = True
     is_delegate: bool = False
     """Whether the agent gets edit tools and a confined shell, in its `workspace`."""
+    seats: Seats | None = None
+    """Those of the panel that the job is a member of."""
 
 
 class Resolved(NamedTuple):
@@ -50,6 +53,12 @@ class Resolved(NamedTuple):
 
     agent: Agent
     turn: Turn
+
+
+def handed_to(agent: str, request: JobRequest) -> JobRequest:
+    """The same request for a fallback, without what was meant for the first agent alone."""
+    params = replace(request.params, agent=agent, model=None, args=[])
+    return replace(request, params=params, command=None, container=False, debug=False)
 
 
 def options_of(params: RunOptions) -> dict[str, Any]:

@@ -38,7 +38,11 @@ class Session:
         state = advance(self.state, Step.HELLO)
         agreement = negotiate(hello, PROTOCOLS, CAPABILITIES)
         self.caller = Caller(
-            self.id, clients_environment(_environment(hello), self.peer_pid), hello.max_access, _roots(hello)
+            self.id,
+            clients_environment(_environment(hello), self.peer_pid),
+            hello.max_access,
+            _roots(hello),
+            hello.client.name,
         )
         self.state = state
         self.agreement = agreement

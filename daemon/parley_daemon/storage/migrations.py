@@ -63,5 +63,23 @@ MIGRATIONS = (
         PRIMARY KEY (repository, id)
     );
     CREATE TABLE last_reviews (repository TEXT, subject TEXT, ids BLOB NOT NULL, PRIMARY KEY (repository, subject));
+    CREATE TABLE quotas (account TEXT PRIMARY KEY, state BLOB NOT NULL);
+    CREATE TABLE usage (
+        quarter INTEGER NOT NULL,  -- of an hour, since 1970: every time zone's day begins at one
+        agent TEXT NOT NULL,
+        jobs INTEGER NOT NULL,
+        input_tokens INTEGER,
+        output_tokens INTEGER,
+        cost_usd REAL,
+        PRIMARY KEY (quarter, agent)
+    ) WITHOUT ROWID;
+    INSERT INTO usage
+        SELECT CAST(ended / 900 AS INTEGER), json_extract(record, '$.agent'), count(*),
+            sum(json_extract(record, '$.usage.input_tokens')), sum(json_extract(record, '$.usage.output_tokens')),
+            sum(json_extract(record, '$.usage.cost_usd'))
+        FROM (SELECT ended, iif(json_valid(CAST(job AS TEXT)), CAST(job AS TEXT), '{}') AS record FROM jobs)
+        WHERE ended NOT NULL AND json_extract(record, '$.agent') NOT NULL
+            AND json_extract(record, '$.kind') IN ('agent', 'consultation')
+        GROUP BY 1, 2;
     """,
 )

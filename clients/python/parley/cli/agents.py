@@ -39,6 +39,9 @@ def agents(context: click.Context) -> None:
         for agent in found.agents
     )
     terminal.show_table(("Agent", "Version", "Read-only", "Sandbox", "Driver", "Where"), rows)
+    for agent in found.agents:
+        if agent.limited_until:
+            terminal.write(f"{agent.name} is limited until {terminal.local_time(agent.limited_until)}.\n")
     terminal.show_warnings(found.warnings)
 
 

@@ -9,7 +9,7 @@ import click
 
 from parley import Client
 from parley.cli import terminal
-from parley.cli.inputs import agents_option, attachments, files_option, no_stdin_option, run_options
+from parley.cli.inputs import agents_option, attachments, fallback_option, files_option, no_stdin_option, run_options
 from parley.cli.jobs import show_started, show_text
 from parley.cli.panels import ask_panel, detach_option
 from parley.options import RunOptions
@@ -90,20 +90,33 @@ def _ask_one(text: str, options: RunOptions, detach: bool) -> None:
 @no_stdin_option
 @click.option("--comparison/--no-comparison", default=True, help="Ask for analysis, advice, concerns and alternatives.")
 @click.option("--force", is_flag=True, help="Consult even where `enabled` is false.")
+@fallback_option
 @terminal.json_option
 def consult(
-    query: tuple[str, ...], context: str, files: tuple[Path, ...], no_stdin: bool, comparison: bool, force: bool
+    query: tuple[str, ...],
+    context: str,
+    files: tuple[Path, ...],
+    no_stdin: bool,
+    comparison: bool,
+    force: bool,
+    fallback: list[str] | None,
 ) -> None:
     """Get Gemini's second opinion."""
     context = "\n\n".join(filter(None, (context, *attachments(files, no_stdin=no_stdin, timeout=None))))
     with Client(name="parley") as client, terminal.status_line("gemini") as show_progress:
         terminal.show_warnings(client.gemini_status().warnings)
         result = client.consult(
-            " ".join(query), context=context, comparison_mode=comparison, force_consult=force, on_progress=show_progress
+            " ".join(query),
+            context=context,
+            comparison_mode=comparison,
+            force_consult=force,
+            fallback=fallback,
+            on_progress=show_progress,
         )
     if terminal.wants_json():
         terminal.show_json(result)
         sys.exit(result.status != "success")
+    terminal.show_warnings(result.warnings)
     if result.context_truncated:
         terminal.note("The context was cut to `max_context_length`.")
     if result.status == "disabled":

@@ -1,16 +1,18 @@
 """`parley delegate`."""
 
 import sys
+from typing import Unpack
 
 import click
 
 from parley import Client
 from parley.cli import terminal
 from parley.cli.completion import agent_names, job_ids
-from parley.cli.inputs import agents_option, timeout_option
+from parley.cli.inputs import agents_option, fallback_option, timeout_option
 from parley.cli.jobs import show_started
 from parley.cli.panels import detach_option
 from parley.cli.patches import show_delegation
+from parley.options import DelegateOptions
 
 
 @click.command()
@@ -29,38 +31,16 @@ from parley.cli.patches import show_delegation
 )
 @timeout_option("For each try of an agent. Default: 1800.")
 @timeout_option("For each run of the check. Default: 900.", default=900, flag="--check-timeout")
+@fallback_option
 @detach_option
 @terminal.json_option
-def delegate(
-    task: tuple[str, ...],
-    agents: list[str],
-    check: str | None,
-    best_of: int | None,
-    retries: int,
-    judge: str | None,
-    continue_from: str | None,
-    timeout: float | None,
-    check_timeout: float,
-    detach: bool,
-) -> None:
+def delegate(task: tuple[str, ...], **options: Unpack[DelegateOptions]) -> None:
     """Have agents try a task in private copies of this checkout, and get the best patch. A TASK of - is stdin."""
     text = sys.stdin.buffer.read().decode(errors="replace") if task == ("-",) else " ".join(task)
     with Client(name="parley") as client:
-        with terminal.status_line("delegating") as show_progress:
-            result = client.delegate(
-                text,
-                agents=agents,
-                check=check,
-                best_of=best_of,
-                retries=retries,
-                judge=judge,
-                continue_from=continue_from,
-                timeout=timeout,
-                check_timeout=check_timeout,
-                detach=detach,
-                on_progress=show_progress,
-            )
-        if detach:
+        with terminal.status_line("delegating") as options["on_progress"]:
+            result = client.delegate(text, **options)
+        if options["detach"]:
             show_started(client.job(result.job_id, limit=0))
             return
     if terminal.wants_json():

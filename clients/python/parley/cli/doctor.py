@@ -8,7 +8,9 @@ import click
 
 from parley import Client
 from parley.cli import terminal
+from parley.cli.setup import keep_warm_hint
 from parley.hosts import registration
+from parley_common.forwarding import is_secret
 from parley_common.home import Home
 from parley_protocol.errors import ParleyError
 from parley_protocol.methods import AGENTS_CHECK, DAEMON_STATUS
@@ -29,6 +31,8 @@ def doctor(live: bool) -> None:
         "sandbox": None,
         "agents": [],
         "problems": [],
+        "warnings": [],
+        "hints": [],
     }
     with Client(name="parley") as client, terminal.status_line("checking"):
         try:
@@ -71,6 +75,10 @@ def _ask_daemon(client: Client, live: bool, report: Report) -> None:
     for agent in found["agents"]:
         if agent["problem"]:
             _note(report, agent["name"], agent["problem"], agent["cure"])
+        if agent.get("warning"):
+            report["warnings"].append(f"{agent['name']}: {agent['warning']}")
+    if any(agent["installed"] and agent["driver"] == "acp" for agent in found["agents"]):
+        report["hints"] = keep_warm_hint()
 
 
 def _host(name: str, report: Report) -> Report:
@@ -80,6 +88,12 @@ def _host(name: str, report: Report) -> Report:
         host["auto_consult"] = name == "claude-code" and registration.has_hook()
         if command and not shutil.which(command):
             _note(report, name, f"It starts {command}, which is not there.", f"Run `parley install {name}`.")
+        missing = registration.missing_variables(name) if command else []
+        if missing and registration.can_forward(name):
+            _note(report, name, f"It keeps {', '.join(missing)} from Parley.", f"Run `parley install {name}`.")
+        elif keys := list(filter(is_secret, missing)):
+            cure = "Log the CLI in, or put the key in its own settings or under `env_vars` in config.toml."
+            report["warnings"].append(f"{name}: it does not pass {', '.join(keys)} on to Parley. {cure}")
     except ParleyError as error:
         _note(report, name, error.message, f"Correct that file, then run `parley install {name}`.")
     return host
@@ -119,5 +133,10 @@ def _show(report: Report) -> None:
         for agent in report["agents"]
     )
     terminal.show_table(("Agent", "Version", "Log-in", "Flags", "Where"), rows)
+    logins = [
+        f"{each['name']} will use {each['login_method']}." for each in report["agents"] if each.get("login_method")
+    ]
+    for lines in filter(None, (logins, [f"Warning: {each}" for each in report["warnings"]], report["hints"])):
+        terminal.write("\n" + "".join(f"{line}\n" for line in lines))
     problems = "".join("\n{about}: {problem}\n  {cure}\n".format_map(each) for each in report["problems"])
     terminal.write(problems or "\nNo problems found.\n")

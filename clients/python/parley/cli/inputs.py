@@ -12,13 +12,11 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import click
-import msgspec
 
 from parley.attachments import attach_file, read_attachment
 from parley.cli import terminal
 from parley.cli.completion import agent_names, job_ids
 from parley.options import shared_option_schemas
-from parley_protocol.agents import RunOptions
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.limits import LIMITS, MIB
 
@@ -50,10 +48,8 @@ def timeout_option(text: str, default: float | None = None, flag: str = "--timeo
 
 def run_options(command: F) -> F:
     """A flag for each run option, unless its declaration says that it has none."""
-    schemas = shared_option_schemas()
-    for field in reversed(msgspec.structs.fields(RunOptions)):
-        if all((meta.extra or {}).get("flag", True) for meta in getattr(field.type, "__metadata__", ())):
-            command = _flag(field.name, schemas[field.name])(command)
+    for name, schema in reversed(shared_option_schemas("flag").items()):
+        command = _flag(name, schema)(command)
     return command
 
 
@@ -62,12 +58,23 @@ def _flag(name: str, schema: dict[str, Any]) -> Callable[[F], F]:
     text = schema.get("description", "")
     if name == "timeout":
         return timeout_option(text)
+    if schema.get("type") == "array":
+        return click.option(f"--{flag}", callback=_listed, metavar="NAME[,NAME]", help=text)
+    if schema.get("type") == "boolean" and not schema["default"]:
+        return click.option(f"--{flag}", is_flag=True, help=text)
     if schema.get("type") == "boolean":
         return click.option(f"--{flag}/--no-{flag}", default=schema["default"], help=text)
     kind = (
         click.Choice(schema["enum"]) if "enum" in schema else {"integer": int, "number": float}.get(schema["type"], str)
     )
     return click.option(f"--{flag}", type=kind, default=schema.get("default"), help=text)
+
+
+def _listed(_context: click.Context, _option: click.Parameter, value: str | None) -> list[str] | None:
+    return None if value is None else [name.strip() for name in value.split(",") if name.strip()]
+
+
+fallback_option = _flag("fallback", shared_option_schemas("flag")["fallback"])
 
 
 def agents_option(text: str) -> Callable[[F], F]:

@@ -25,8 +25,9 @@ def ask_panel(client: Client, prompt: str, agents: Sequence[str], shared: Shared
         terminal.show_json(result)
     else:
         for agent, answer in result.responses.items():
-            facts = terminal.facts(agent, answer.model, answer.duration, answer.usage)
+            facts = terminal.facts(answer.agent or agent, answer.model, answer.duration, answer.usage)
             terminal.show_answer(f"## {facts}")
+            terminal.show_warnings(answer.warnings)
             if text := answer.response or answer.partial_text:
                 terminal.show_answer(text)
             if answer.next_offset:

@@ -9,7 +9,7 @@ import click
 from parley import Client
 from parley.cli import terminal
 from parley.cli.completion import agent_names
-from parley.cli.inputs import agents_option, piped_soon, timeout_option
+from parley.cli.inputs import agents_option, fallback_option, piped_soon, timeout_option
 from parley.cli.jobs import show_started
 from parley.cli.panels import detach_option
 from parley.cli.sarif import to_sarif
@@ -61,6 +61,7 @@ def _required(_context: click.Context, _option: click.Parameter, value: str | No
 @click.option("--reason", default="", help="With --dismiss: why. Later reviewers are told.")
 @click.option("--restore", metavar="FINDING", help="Take a dismissal back.")
 @click.option("--dismissed", is_flag=True, help="List the dismissed findings.")
+@fallback_option
 @detach_option
 @terminal.json_option
 def review(

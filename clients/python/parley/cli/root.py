@@ -18,6 +18,7 @@ from parley.cli.panels import meet
 from parley.cli.registry import registry
 from parley.cli.review import review
 from parley.cli.setup import install, uninstall
+from parley.cli.usage import usage
 from parley_protocol.errors import ParleyError
 from parley_protocol.release import VERSION
 
@@ -45,6 +46,7 @@ class _Parley(click.Group):
         meet,
         agents,
         jobs,
+        usage,
         daemon,
         connect,
         registry,

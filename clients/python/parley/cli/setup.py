@@ -1,5 +1,6 @@
 """`parley install` and `parley uninstall`."""
 
+import contextlib
 import sys
 from typing import Any
 
@@ -8,6 +9,8 @@ import click
 from parley.cli import terminal
 from parley.hosts import registration
 from parley.hosts.settings_file import SettingsFile
+from parley_common.config_reading import read_config
+from parley_common.home import Home
 from parley_protocol.errors import ParleyError, did_you_mean
 
 
@@ -31,6 +34,9 @@ def install(host: str, auto_consult: bool, dry_run: bool) -> None:
     if auto_consult and host != "claude-code":
         raise click.UsageError("--auto-consult is a Stop hook, which only claude-code runs.")
     _apply(registration.install(host, auto_consult=auto_consult), dry_run)
+    if not (dry_run or terminal.wants_json()):
+        for hint in keep_warm_hint():
+            terminal.note(hint)
 
 
 @click.command()
@@ -51,6 +57,18 @@ def uninstall(host: str | None, dry_run: bool) -> None:
             failed = True
     _apply(files, dry_run)
     sys.exit(failed)
+
+
+def keep_warm_hint() -> list[str]:
+    """Nothing, once the user has found the setting."""
+    hint = (
+        "gemini and qwen take seconds to start. With `keep_warm = true` under [agents.gemini] or [agents.qwen] in "
+        "config.toml, one runs while a host is open, for about 300 MB of memory."
+    )
+    with contextlib.suppress(ParleyError):
+        if any(agent.keep_warm for agent in read_config(Home().config_bytes(), "").config.agents.values()):
+            return []
+    return [hint]
 
 
 def _apply(files: list[SettingsFile], dry_run: bool) -> None:

@@ -7,6 +7,7 @@ import sys
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import datetime
 from typing import TYPE_CHECKING
 
 import click
@@ -124,6 +125,10 @@ def show_error(error: ParleyError) -> None:
         harmless(f"parley: {error.message.removeprefix('Invalid params: ')}\n{error.suggestion}".rstrip()),
         file=sys.stderr,
     )
+
+
+def local_time(iso_time: str) -> str:
+    return f"{datetime.fromisoformat(iso_time).astimezone():%b %d %H:%M}"
 
 
 def facts(agent: str, model: str | None, seconds: float | None, usage: Usage | None) -> str:

@@ -9,22 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from parley.hosts.settings_file import SettingsFile
-from parley_common.config import GEMINI_VARIABLES
+from parley_common import forwarding
 from parley_common.home import Home
 from parley_protocol.errors import Code, ParleyError
 
 HOSTS = ("claude-code", "claude-desktop", "codex", "gemini", "cursor")
 NAME = "parley"
-
-# Codex starts its servers with next to no environment. These are names, so no key is written anywhere.
-_FORWARDED = """
-    ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN ANTHROPIC_BASE_URL CLAUDE_CODE_OAUTH_TOKEN CLAUDE_CONFIG_DIR
-    GEMINI_API_KEY GEMINI_CLI_HOME GOOGLE_API_KEY GOOGLE_APPLICATION_CREDENTIALS GOOGLE_CLOUD_LOCATION
-    GOOGLE_CLOUD_PROJECT GOOGLE_GEMINI_BASE_URL GOOGLE_GENAI_USE_VERTEXAI
-    OPENAI_API_KEY OPENAI_BASE_URL OPENAI_MODEL DASHSCOPE_API_KEY QWEN_HOME CODEX_API_KEY CODEX_HOME
-    HTTPS_PROXY HTTP_PROXY NO_PROXY https_proxy http_proxy no_proxy NODE_EXTRA_CA_CERTS SSL_CERT_FILE
-    PARLEY_HOME PARLEY_DEPTH PARLEY_SEARCH_PATH
-"""
 
 
 def install(host: str, *, auto_consult: bool) -> list[SettingsFile]:
@@ -38,9 +28,12 @@ def install(host: str, *, auto_consult: bool) -> list[SettingsFile]:
         providers = file.get("model_providers", kind=dict).values()
         keys = [each["env_key"] for each in providers if isinstance(each, dict) and "env_key" in each]
         listed = file.get(*entry, "env_vars", kind=list)
-        needed = dict.fromkeys((*_FORWARDED.split(), *GEMINI_VARIABLES, *keys))
+        needed = dict.fromkeys((*forwarding.NEEDED, *keys))
         wanted["env_vars"] = [*listed, *(name for name in needed if name not in listed)]
     env = {"PARLEY_HOME": str(Home().path)} if os.environ.get("PARLEY_HOME") else {}
+    if host == "gemini":  # it fills these in from its own environment
+        own = file.get(*entry, "env", kind=dict)
+        env |= {name: f"${{{name}}}" for name in forwarding.withheld_by(host) if name not in own}
     if file.get(*entry, kind=dict):
         file.get(*entry, "env", kind=dict)
         for key, value in wanted.items():
@@ -67,6 +60,19 @@ def uninstall(host: str) -> list[SettingsFile]:
 
 def registered_command(host: str) -> str | None:
     return SettingsFile(_servers_file(host)).get(_table(host), NAME, "command", kind=str) or None
+
+
+def missing_variables(host: str) -> list[str]:
+    """Those that are set here, and that would not reach Parley under that host."""
+    entry = SettingsFile(_servers_file(host)).get(_table(host), NAME, kind=dict)
+    named = {
+        name for key in ("env", "env_vars") if isinstance(entry.get(key), (dict, list)) for name in map(str, entry[key])
+    }
+    return [name for name in forwarding.withheld_by(host) if os.environ.get(name) and name not in named]
+
+
+def can_forward(host: str) -> bool:
+    return host in ("codex", "gemini")
 
 
 def has_hook() -> bool:

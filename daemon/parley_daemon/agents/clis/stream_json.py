@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from parley_daemon.agents.events import (
     MessageBreak,
+    Quota,
     Retry,
     SessionInfo,
     Text,
@@ -19,6 +20,7 @@ from parley_daemon.agents.events import (
 from parley_daemon.agents.faults import code_of_status
 from parley_daemon.agents.readers import Fault, JsonLinesReader, Problem, own_id
 from parley_daemon.agents.reply import Reply
+from parley_daemon.agents.resets import window_of
 from parley_daemon.agents.tools import tool_call
 from parley_protocol.errors import Code
 from parley_protocol.jobs import Action
@@ -53,6 +55,17 @@ class Tokens(Struct):
     cache_creation_input_tokens: int = 0
 
 
+class _Window(Struct, rename="camel"):
+    utilization: float | None = None
+    resets_at: float | None = None
+
+
+class _RateLimit(_Window):
+    status: str = ""
+    rate_limit_type: str = ""
+    unified_windows: dict[str, _Window] = {}
+
+
 class Event(Struct):
     """One line of output, of any type."""
 
@@ -72,6 +85,7 @@ class Event(Struct):
     stop_reason: str | None = None
     usage: Tokens | None = None
     total_cost_usd: float | None = None
+    rate_limit_info: _RateLimit | None = None
 
 
 class StreamJsonReader(JsonLinesReader[Event]):
@@ -97,6 +111,8 @@ class StreamJsonReader(JsonLinesReader[Event]):
             case "system", "api_retry":
                 detail = f"status {event.error_status} ({event.error})" if event.error_status else "connection failed"
                 self.reply.add(Retry(self.fault(detail), event.retry_delay_ms / 1000))
+            case "rate_limit_event", _ if event.rate_limit_info:
+                self.reply.add(_quota_of(event.rate_limit_info))
             case "stream_event", _ if event.event:
                 self._on_piece(event.event)
             case "assistant" | "user", _ if isinstance(event.message, _Message):
@@ -142,6 +158,21 @@ class StreamJsonReader(JsonLinesReader[Event]):
             self.reply.add(MessageBreak())
             self.reply.add(Text(event.result))
         self.completed = event.stop_reason not in ("max_tokens", "pause_turn")
+
+
+def _quota_of(limit: _RateLimit) -> Quota:
+    """A window's name is as "five_hour", or "seven_day_opus" for that of one family of models."""
+    is_spent = limit.status == "rejected"
+    used = {limit.rate_limit_type: _Window(1 if is_spent else limit.utilization, limit.resets_at)}
+    windows = tuple(
+        window_of(name, window.utilization * 100, window.resets_at)
+        for name, window in (used | limit.unified_windows).items()
+        if name and window.utilization is not None
+    )
+    if not is_spent:
+        return Quota(windows)
+    family = limit.rate_limit_type.rpartition("_")[2]
+    return Quota(windows, limit.resets_at, family if family in ("opus", "sonnet", "haiku") else None)
 
 
 def _is_api_error(text: str) -> bool:

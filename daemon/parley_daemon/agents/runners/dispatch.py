@@ -36,6 +36,10 @@ class Runners:
                 add_sandbox_hint(error, agent)
             raise
 
+    async def start_ahead(self, agent: Agent, turn: Turn) -> None:
+        if acp := agent.acp_for(turn):
+            await self._acp.start_ahead(agent, acp, turn)
+
     async def _run(self, agent: Agent, turn: Turn, job_id: str, reply: Reply) -> None:
         if (acp := agent.acp_for(turn)) and await self._acp.run(agent, acp, turn, reply):
             return

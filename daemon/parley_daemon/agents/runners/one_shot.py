@@ -59,6 +59,9 @@ async def run(agent: Agent, runner: OneShot, turn: Turn, folder: Path, reply: Re
             disk = os.fstatvfs(stdout.fileno())
             if disk.f_blocks and not disk.f_bavail:  # a CLI that ignored a failed write would pass as whole
                 raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+            if runner.quota and reply.session_id:
+                quota = await asyncio.to_thread(runner.quota, turn, reply.session_id)
+                reply.add(quota or reply.quota)
             try:
                 reader.finish(exit_code)
             except FlagRejected as error:

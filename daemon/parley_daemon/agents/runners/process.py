@@ -48,12 +48,11 @@ def process_spec(agent: Agent, turn: Turn, launch: Launch, folder: Path, cwd: Pa
         cwd=turn.cwd, may_write=turn.access == "write", folder=folder, env=turn.env, mentioned=mentioned
     )
     writable = [*agent.writable(turn), *expanded(agent.config.writable, turn.home)]
-    stand_ins = {link.parent for link in launch.links}
     visible = {*(state.path for state in own), *writable}
     policy = replace(
         policy,
         cwd=policy.cwd if cwd else folder / "tmp",
-        writable=(*policy.writable, *writable, *sorted(stand_ins)),
+        writable=(*policy.writable, *writable, *filter(None, [launch.stand_in])),
         hidden=tuple(path for path in policy.hidden if path not in visible or path == turn.walls.home.path),
         state=(*policy.state, *(state for state in own if state.path not in writable)),
         domains=tuple(agent.config.domains),

@@ -66,7 +66,7 @@ class Consultant:
             self._logging.start(self._log_outcome(job, entry, config))
             await wait_for_job(job)
             answer = self._jobs.answer(job)
-            result = replace(result, status="success", response=answer.text, model=answer.model)
+            result = replace(result, status="success", response=answer.text, model=answer.model, agent=answer.agent)
         except ParleyError as error:
             if job is None:
                 self._history.close(entry, is_logged=config.log_consultations)
@@ -74,6 +74,8 @@ class Consultant:
             result.error_type = error.error_type
             result.suggestion = error.suggestion
             result.partial_text = error.partial_text or None
+            result.resets_at = error.data.get("resets_at")
+        result.warnings = job.record.warnings if job else []
         return replace(result, consultation_id=entry.id, execution_time=job.record.duration if job else 0)
 
     async def close(self) -> None:
@@ -116,7 +118,14 @@ class Consultant:
         prompt = compose(request, config.max_context_length)
         return JobRequest(
             caller,
-            RunParams(agent=agent, prompt=prompt, cwd=request.cwd, model=config.model, timeout=config.timeout),
+            RunParams(
+                agent=agent,
+                prompt=prompt,
+                cwd=request.cwd,
+                model=config.model,
+                timeout=config.timeout,
+                fallback=request.fallback,
+            ),
             kind="consultation",
             summary=request.query,
             context_truncated=is_cut,

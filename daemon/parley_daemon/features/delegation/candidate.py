@@ -51,12 +51,13 @@ class CandidateRun:
         self._executor = executor
         self._assignment = assignment
         self._result = result
+        self._agent = result.agent
         self._tree = assignment.snapshot.tree
         self._dropped: list[str] = []
 
     async def work(self, job: ActiveJob) -> None:
         assignment = self._assignment
-        request = replace(assignment.request, params=replace(assignment.request.params, agent=self._result.agent))
+        request = replace(assignment.request, params=replace(assignment.request.params, agent=self._agent))
         copy = self._workspaces.copy(assignment.snapshot, job.id, assignment.leaks)
         async with self._executor.slot(request, job), copy as workspace:
             request = replace(request, workspace=workspace.view)

@@ -15,6 +15,7 @@ from parley_daemon.features.delegation.workspaces import Site, Workspaces
 from parley_daemon.features.panels.results import Results
 from parley_daemon.features.panels.service import PanelService
 from parley_daemon.jobs.executor import Executor
+from parley_daemon.jobs.fallback import Seats
 from parley_daemon.jobs.job import ActiveJob
 from parley_daemon.jobs.record import JobRecord
 from parley_daemon.jobs.request import JobRequest, resolve, working_folder
@@ -60,7 +61,7 @@ class DelegationService:
             raise ParleyError.invalid_params("the check is no command. Give one, such as your tests, or leave it out.")
         earlier = self.candidate(params.continue_from) if params.continue_from else None
         params = await self._going_on_from(earlier, params) if earlier else params
-        run_params = RunParams(prompt=params.task, cwd=params.cwd, timeout=params.timeout)
+        run_params = RunParams(prompt=params.task, cwd=params.cwd, timeout=params.timeout, fallback=params.fallback)
         cwd = working_folder(caller, run_params, self._settings.home)
         request = JobRequest(caller, run_params, is_delegate=True)
         agents = await self._agents(request, params)
@@ -78,9 +79,9 @@ class DelegationService:
             warnings=[*_left_out(site), *self._workspaces.patches.warnings()],
         )
         judge = Catalog.current(self._settings).find(params.judge) if params.judge else None
-        plan = Plan(request, site, agents, params.retries, judge, edits)
+        plan = Plan(replace(request, seats=Seats(agents)), site, agents, params.retries, judge, edits)
         run = DelegationRun(self._workspaces, self._jobs, self._executor, plan, result)
-        job, _ = self._panels.start(caller, run_params, record, result, run.work)
+        job, _ = self._panels.start(caller, run_params, record, agents, result, run.work)
         assert job
         return job, run.has_begun
 
@@ -124,7 +125,8 @@ class DelegationService:
     async def _agents(self, request: JobRequest, params: DelegateParams) -> list[str]:
         """One for each candidate, taken in turn."""
         catalog = Catalog.current(self._settings)
-        named = [catalog.find(name).name for name in params.agents] or [catalog.default(request.caller.env).name]
+        catalog.check_names(params.fallback)
+        named = [catalog.find(name).label for name in params.agents] or [catalog.default(request.caller.env).name]
         count = params.best_of or len(named)
         if count > LIMITS.candidates:
             message = f"A delegation can have at most {LIMITS.candidates} candidates."

@@ -2,8 +2,7 @@
 
 import asyncio
 
-from parley_common.markdown import closed
-from parley_daemon.features.panels.run import PanelRun
+from parley_daemon.features.panels.run import PanelRun, said
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.panels import PanelAnswers
 
@@ -14,7 +13,7 @@ async def collect(panel: PanelRun, result: PanelAnswers, prompt: str) -> None:
         result.responses = {name: result.responses[name] for name in result.agents if name in result.responses}
         panel.save()
         more = f"\n\n(The rest is in job {answer.job_id}.)" if answer.next_offset else ""
-        panel.say(f"## {agent}\n\n{closed(answer.response or f'Failed: {answer.error}')}{more}\n\n")
+        panel.say(f"## {agent}\n\n{said(answer)}{more}\n\n")
 
     await asyncio.gather(*map(ask, result.agents))
     if not any(answer.success for answer in result.responses.values()):

@@ -3,8 +3,7 @@
 import asyncio
 import random
 
-from parley_common.markdown import closed
-from parley_daemon.features.panels.run import PanelRun
+from parley_daemon.features.panels.run import PanelRun, said
 from parley_daemon.features.panels.votes import passes, read_vote, tally
 from parley_daemon.system.clock import now
 from parley_protocol.errors import Code, ParleyError
@@ -49,8 +48,10 @@ async def _hold_round(panel: PanelRun, meeting: Meeting, topic: str, absent: set
         text = answer.response or ""
         # With the end of a reply missing, a vote found in it may not be the last.
         vote = "abstain" if answer.next_offset else read_vote(text)
-        heard[agent] = Statement(agent, _shortened(text, _STORED_CHARACTERS), vote, now(), answer.job_id, answer.error)
-        panel.say(f"### {agent}: {vote}\n\n{closed(text or f'Failed: {answer.error}')}\n\n")
+        heard[agent] = Statement(
+            agent, _shortened(text, _STORED_CHARACTERS), vote, now(), answer.job_id, answer.error, answer.warnings
+        )
+        panel.say(f"### {agent}: {vote}\n\n{said(answer)}\n\n")
         if answer.error_type == "cli_not_found":
             absent.add(agent)
 

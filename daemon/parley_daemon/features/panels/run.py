@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
+from parley_common.markdown import closed
 from parley_daemon.jobs.job import ActiveJob
 from parley_daemon.jobs.record import JobRecord
 from parley_daemon.jobs.request import JobRequest
@@ -55,10 +56,18 @@ class PanelRun:
         try:
             member = self._jobs.submit(replace(self._template, params=params, workspace=workspace))
             self._members.append(member)
+            asked = member.record.agent
             await member.accepted()
         except ParleyError as error:
             self._set_state(agent, f"failed ({error.error_type})")
-            return Contribution(False, error=error.message, error_type=error.error_type, suggestion=error.suggestion)
+            return Contribution(
+                False,
+                error=error.message,
+                error_type=error.error_type,
+                suggestion=error.suggestion,
+                agent=agent,
+                resets_at=error.data.get("resets_at"),
+            )
         await self.follow(agent, member)
         job = await self._jobs.get(GetParams(member.id, limit=_KEPT_CHARACTERS))
         return Contribution(
@@ -73,6 +82,9 @@ class PanelRun:
             error=job.error,
             error_type=job.error_type,
             suggestion=job.suggestion,
+            agent=agent if job.agent == asked else job.agent,
+            resets_at=job.resets_at,
+            warnings=job.warnings,
         )
 
     def start(self, record: JobRecord, prompt: str, work: Work) -> ActiveJob:
@@ -114,3 +126,8 @@ class PanelRun:
         lines = [self._stage] if self._stage else []
         lines += [f"{agent}: {state}" for agent, state in self._states.items()]
         self._job.report(" | ".join(lines), lines)
+
+
+def said(answer: Contribution) -> str:
+    """For the panel's own text."""
+    return "\n\n".join((*answer.warnings, closed(answer.response or f"Failed: {answer.error}")))

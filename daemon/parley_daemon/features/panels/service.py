@@ -11,6 +11,7 @@ from parley_daemon.config.settings import SettingsFile
 from parley_daemon.features.panels import answers, meeting
 from parley_daemon.features.panels.results import Results
 from parley_daemon.features.panels.run import PanelRun
+from parley_daemon.jobs.fallback import Seats
 from parley_daemon.jobs.job import ActiveJob
 from parley_daemon.jobs.record import JobRecord
 from parley_daemon.jobs.request import JobRequest, options_of, working_folder
@@ -44,7 +45,9 @@ class PanelService:
         agents = self.members(caller, request.agents)
         record = JobRecord.new("answers", ",".join(agents), working_folder(caller, params, self._settings.home))
         result = PanelAnswers(record.job_id, agents)
-        return self.start(caller, params, record, result, lambda panel: answers.collect(panel, result, request.prompt))
+        return self.start(
+            caller, params, record, agents, result, lambda panel: answers.collect(panel, result, request.prompt)
+        )
 
     def meet(self, caller: Caller, request: MeetParams) -> StartedPanel[Meeting]:
         params = RunParams(prompt=request.topic, cwd=request.cwd, timeout=request.timeout_per_round)
@@ -60,7 +63,12 @@ class PanelService:
             started_at=record.created_at,
         )
         return self.start(
-            caller, params, record, result, lambda panel: meeting.hold(panel, result, request.topic, request.max_rounds)
+            caller,
+            params,
+            record,
+            agents,
+            result,
+            lambda panel: meeting.hold(panel, result, request.topic, request.max_rounds),
         )
 
     def get(self, job_id: str) -> Panel:
@@ -97,11 +105,13 @@ class PanelService:
         return [agent.name for agent in enforced or installed]
 
     def start(
-        self, caller: Caller, params: RunParams, record: JobRecord, result: Result, work: PanelWork
+        self, caller: Caller, params: RunParams, record: JobRecord, members: list[str], result: Result, work: PanelWork
     ) -> StartedPanel[Result]:
         """`work` fills in `result`. Its members are run with `params`, each with an agent and a prompt of its own."""
         with_notes = record.kind != "review"  # a change must not be able to rewrite the rules that it is judged by
-        template = JobRequest(caller, params, summary=params.prompt, parent=record.job_id, with_notes=with_notes)
+        template = JobRequest(
+            caller, params, summary=params.prompt, parent=record.job_id, with_notes=with_notes, seats=Seats(members)
+        )
 
         async def run(job: ActiveJob) -> None:
             job.start()  # it takes no slot: only its members run anything

@@ -85,6 +85,8 @@ class Reviewing:
         name = f"review-{str(self._review.job_id)[4:10]}-{agent}" + (f"-{number + 1}" if number else "")
         answer = await self._panel.ask(agent, self._prompt(part), conversation=name, workspace=workspace)
         files = list(part)
+        agent = answer.agent or agent
+        self._review.warnings = list(dict.fromkeys((*self._review.warnings, *answer.warnings)))
         if answer.response is None:
             problem = answer.error, answer.error_type, answer.suggestion
             return Reviewer(agent, "failed", files, answer.job_id, answer.partial_text, *problem), []

@@ -111,7 +111,7 @@ class ReviewRun:
 
     def _prover_of(self, finding: Finding) -> str:
         provers = self._plan.provers
-        vendors = {self._plan.vendors[agent] for agent in finding.agents}
+        vendors = {self._plan.vendors.get(agent) for agent in finding.agents}
         return min(provers, key=lambda agent: (agent in finding.agents, provers[agent] in vendors))
 
     async def _conclude(self, panel: PanelRun, reviewing: Reviewing) -> None:

@@ -61,7 +61,8 @@ class ReviewService:
         if request.reproduced_only and not request.fail_on:
             request = replace(request, fail_on="info")
         catalog = Catalog.current(self._settings)
-        named = [catalog.find(name).name for name in request.agents]
+        named = [catalog.find(name).label for name in request.agents]
+        catalog.check_names(request.fallback)
         cwd = working_folder(caller, RunParams(prompt="Review", cwd=request.cwd), self._settings.home)
         git = await self._git_at_root(caller, cwd)
         subject = await find_subject(git, request)
@@ -77,7 +78,9 @@ class ReviewService:
 
         agents = self._panels.members(caller, named, prefer_read_only=True)
         rules = await read_rules(git, subject.base, changes.patches)
-        params = RunParams(prompt=f"Review {subject.words}", cwd=review.root, timeout=request.timeout)
+        params = RunParams(
+            prompt=f"Review {subject.words}", cwd=review.root, timeout=request.timeout, fallback=request.fallback
+        )
         text_of, copying = await self._version(caller, git, subject, changes, request, review)
         plan = Plan(
             params=request,
@@ -90,14 +93,14 @@ class ReviewService:
             copying=copying,
             delegate=JobRequest(caller, params, is_delegate=True, with_notes=False),
             provers=_provers(catalog, caller, agents, request.prover) if request.prove else {},
-            vendors={name: catalog.find(name).vendor for name in agents},
+            vendors={agent.label: agent.vendor for agent in (*catalog, *map(catalog.find, agents))},
             keep_days=self._settings.read().config.keep_days,
         )
         record = JobRecord.new("review", ",".join(agents), git.cwd)
         review.job_id = record.job_id
         review.gate_failures = ["The review has not ended."]
         run = ReviewRun(self._workspaces, self._executor, plan, review)
-        return self._panels.start(caller, params, record, review, run.work)
+        return self._panels.start(caller, params, record, agents, review, run.work)
 
     async def dismissals(self, caller: Caller, cwd: str) -> Dismissals:
         return Dismissals((await self._memory(await self._git_at_root(caller, caller.folder(cwd)))).dismissed())

@@ -3,8 +3,8 @@
 import json
 from pathlib import Path
 
-from parley_daemon.agents.base import Agent, OneShot
-from parley_daemon.agents.cli_settings import read_settings
+from parley_daemon.agents.base import Agent, LoginMethod, OneShot, billed_key
+from parley_daemon.agents.cli_settings import read_settings, table_at
 from parley_daemon.agents.clis.claude import settings
 from parley_daemon.agents.clis.stream_json import StreamJsonReader, Tokens
 from parley_daemon.agents.events import UsageReport
@@ -50,6 +50,23 @@ class Claude(Agent):
         """A command of the user's that fetches a key may get it from there."""
         users = read_settings(settings.own_folder(turn) / "settings.json")
         return bool(users.keys() & {"apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh"})
+
+    def login_files(self, turn: Turn) -> list[Path]:
+        return [settings.own_folder(turn) / name for name in (_CREDENTIALS, "settings.json")]
+
+    def login_method(self, turn: Turn) -> LoginMethod | None:
+        users = read_settings(settings.own_folder(turn) / "settings.json")
+        env = {**turn.env, **table_at(users, "env")}
+        has_subscription = "CLAUDE_CODE_OAUTH_TOKEN" in env or (settings.own_folder(turn) / _CREDENTIALS).exists()
+        for cloud in ("Bedrock", "Vertex", "Foundry"):
+            if str(env.get(f"CLAUDE_CODE_USE_{cloud.upper()}")).lower() in ("1", "true"):
+                return LoginMethod(cloud)
+        for variable in ("ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY"):
+            if env.get(variable):
+                return billed_key(variable, has_subscription=has_subscription)
+        if "apiKeyHelper" in users:
+            return LoginMethod("the key from its apiKeyHelper")
+        return LoginMethod("your subscription") if has_subscription else None
 
     def _launch(self, turn: Turn, folder: Path) -> Launch:
         launch = Launch(

@@ -5,9 +5,10 @@ import sys
 from pathlib import Path
 from zlib import crc32
 
-from parley_daemon.agents.base import Agent, OneShot
+from parley_daemon.agents.base import Agent, LoginMethod, OneShot, billed_key
 from parley_daemon.agents.cli_settings import Document, table_at, toml_value
 from parley_daemon.agents.clis.codex import permissions, shell_server
+from parley_daemon.agents.clis.codex.quota import last_quota
 from parley_daemon.agents.clis.codex.reader import SHELL_SERVER, CodexReader
 from parley_daemon.agents.clis.codex.rules import apply_rules
 from parley_daemon.agents.shell import add_confined_shell
@@ -39,7 +40,7 @@ class Codex(Agent):
 
     @property
     def one_shot(self) -> OneShot:
-        return OneShot(self._launch, CodexReader, expected_model=_expected_model)
+        return OneShot(self._launch, CodexReader, expected_model=_expected_model, quota=last_quota)
 
     def _launch(self, turn: Turn, folder: Path) -> Launch:
         configs = permissions.configs(turn, self.arguments(turn))
@@ -90,6 +91,19 @@ class Codex(Agent):
     def _index_folder(self, turn: Turn) -> Path:
         """Its SQLite files index its sessions, and cannot be shared one by one. In a sandbox it gets others."""
         return self.cache / f"codex-{crc32(os.fsencode(permissions.own_folder(turn))):08x}"
+
+    def login_files(self, turn: Turn) -> list[Path]:
+        return [permissions.own_folder(turn) / name for name in ("auth.json", "config.toml")]
+
+    def login_method(self, turn: Turn) -> LoginMethod | None:
+        configs = permissions.configs(turn, self.arguments(turn))
+        provider = next((config["model_provider"] for config in configs if "model_provider" in config), "openai")
+        is_logged_in = (permissions.own_folder(turn) / "auth.json").exists()
+        if provider != "openai":
+            return LoginMethod(f"the provider {provider} in its config.toml")
+        if turn.env.get("CODEX_API_KEY"):
+            return billed_key("CODEX_API_KEY", has_subscription=is_logged_in)
+        return LoginMethod("what `codex login` stored") if is_logged_in or _uses_keyring(configs) else None
 
     def has_key(self, turn: Turn) -> bool:
         return "CODEX_API_KEY" in turn.env or any(

@@ -27,6 +27,7 @@ SHELL_SERVER = "parley_shell"
 
 _TOOL_ITEMS = ("command_execution", "file_change", "mcp_tool_call", "web_search")
 _LONGEST_COMMAND = 10_000  # splitting is slow
+_WEBSOCKET = re.compile("websocket|request timed out", re.I)  # after its last try it goes over to HTTPS
 _OVERRULED = re.compile(r"`(permission_profile|sandbox_mode)` is disallowed by requirements")
 
 
@@ -83,7 +84,9 @@ class CodexReader(JsonLinesReader[_Event]):
             case _Event(item=_Item(type=kind)) if kind != "error":  # an error item is only a warning
                 self.reply.add(Working())
             case _Event(type="error", message=message) if message.startswith("Reconnecting"):
-                self.reply.add(Retry(self.fault(message)))
+                is_stuck = bool(_WEBSOCKET.search(message))
+                error = self.fault(message, Code.UNAVAILABLE if is_stuck else None)
+                self.reply.add(Retry(error, has_other_transport=is_stuck))
             case _Event(type="turn.failed", error=error):
                 self.failure = error.message if error else "the turn failed."
             case _Event(type="turn.completed", usage=usage):

@@ -24,7 +24,7 @@ def apply_rules(launch: Launch, turn: Turn, folder: Path, *, uses_keyring: bool)
         raise cannot_confine("codex", cause, 'Set `cli_auth_credentials_store = "file"`, or ask another agent.')
     if any(list(_patterns(path, ("allow",))) for path in files if path.is_relative_to(SYSTEM)):
         raise cannot_confine("codex", f"a rule in {SYSTEM}/rules would run a command outside its sandbox")
-    home = folder / "codex"
+    home = launch.stand_in = folder / "codex"
     launch.env["CODEX_HOME"] = str(home)
     launch.links |= links_to_all_but(own_folder(turn), home, "rules")
     rules = (f'prefix_rule(pattern={toml_value(pattern)}, decision="forbidden")\n' for pattern in forbidden)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from parley_daemon.agents.base import Acp, Agent, OneShot
+from parley_daemon.agents.base import Acp, Agent, LoginMethod, OneShot, billed_key
 from parley_daemon.agents.cli_settings import links_to_all_but
 from parley_daemon.agents.clis.gemini import dotenv, endings
 from parley_daemon.agents.clis.gemini.notes import project_notes
@@ -63,6 +63,7 @@ class Gemini(Agent):
             reports=("gemini-client-error-*.json", endings.RESPONSES),  # an error report has the prompt in it
             ending=endings.warm_ending,
             settings_files=_settings_files,
+            login_prompt="Please visit the following URL to authorize",
         )
 
     def acp_for(self, turn: Turn) -> Acp | None:
@@ -103,7 +104,7 @@ class Gemini(Agent):
             reply.add(Retry(self.fault(line), int((retry[1] or "0")[:9]) / 1000))
 
     def _launch_acp(self, turn: Turn, folder: Path) -> Launch:
-        launch = self._confined(Layers(turn), folder)
+        launch = self._confined(Layers(turn), folder, for_acp=True)
         launch.args.append("--acp")  # and never --skip-trust, which here would run the project's hooks
         launch.env = dotenv.pinned_account(turn) | launch.env | {"GEMINI_RESTRICTED_MODE": "true"}
         if turn.shell:
@@ -127,11 +128,22 @@ class Gemini(Agent):
     def _compile_cache(self) -> Path:
         return self.cache / "node" / "gemini"
 
+    def login_files(self, turn: Turn) -> list[Path]:
+        return [*_settings_files(turn), dotenv.own_folder(turn) / ".env"]
+
+    def login_method(self, turn: Turn) -> LoginMethod | None:
+        layers = Layers(turn)
+        if layers.auth_type == "gemini-api-key" and layers.env.get("GEMINI_API_KEY"):
+            is_by_chance = not layers.value("security.auth.selectedType") and _settings_files(turn)[-1].exists()
+            return billed_key("GEMINI_API_KEY", has_subscription=is_by_chance)
+        names = {"oauth-personal": "your Google account", "vertex-ai": "Vertex AI", "gemini-api-key": "its stored key"}
+        return LoginMethod(names.get(layers.auth_type, layers.auth_type)) if layers.auth_type else None
+
     def has_key(self, turn: Turn) -> bool:
         env = {**turn.env, **dotenv.pinned_account(turn)}
         return bool(env["GEMINI_API_KEY"] or env["GOOGLE_API_KEY"]) or _settings_files(turn)[-1].exists()
 
-    def _confined(self, layers: Layers, folder: Path) -> Launch:
+    def _confined(self, layers: Layers, folder: Path, *, for_acp: bool = False) -> Launch:
         turn = layers.turn
         layers.check_folders()
         # gemini's container sees TMPDIR and nothing else of ours. Anywhere else, the policy is out of its reach.
@@ -153,8 +165,8 @@ class Gemini(Agent):
             },
             files={policy: policy_for(layers)},
         )
-        if (settings := layers.replacement()) is not None:
-            stand_in = folder / "home" / ".gemini"
+        if (settings := layers.replacement(for_acp=for_acp)) is not None:
+            stand_in = launch.stand_in = folder / "home" / ".gemini"
             launch.env["GEMINI_CLI_HOME"] = str(stand_in.parent)
             launch.files[stand_in / "settings.json"] = json.dumps(settings)
             launch.links = links_to_all_but(dotenv.own_folder(turn), stand_in, "settings.json")

@@ -39,6 +39,7 @@ _WIDENING = (
     "adminPolicyPaths",
     "mcp.serverCommand",
 )
+_AUTH_TYPE = "security.auth.selectedType"
 _IGNORE_FILES = "context.fileFiltering.customIgnoreFilePaths"
 
 
@@ -71,12 +72,18 @@ class Layers:
         return bool(chosen) and str(chosen).lower() not in ("0", "false")
 
     @property
+    def auth_type(self) -> str | None:
+        """As gemini chooses it: by its settings, and else by its variables."""
+        by_variable = {
+            "oauth-personal": self.env.get("GOOGLE_GENAI_USE_GCA") == "true",
+            "vertex-ai": self.env.get("GOOGLE_GENAI_USE_VERTEXAI") == "true",
+            "gemini-api-key": self.env.get("GEMINI_API_KEY"),
+        }
+        return self.value(_AUTH_TYPE) or next(filter(by_variable.get, by_variable), None)
+
+    @property
     def uses_google_login(self) -> bool:
-        chosen = self.value("security.auth.selectedType")
-        has_key = self.env.get("GEMINI_API_KEY") or self.env.get("GOOGLE_GENAI_USE_VERTEXAI") == "true"
-        if chosen is None:
-            return self.env.get("GOOGLE_GENAI_USE_GCA") == "true" or not has_key
-        return chosen not in ("gemini-api-key", "vertex-ai", "gateway")
+        return self.auth_type not in ("gemini-api-key", "vertex-ai", "gateway")
 
     def tools(self) -> list[str]:
         """Those that the turn's access allows, and that no layer takes away."""
@@ -103,7 +110,7 @@ class Layers:
                         "gemini", f"the settings in {self._system_file.parent} would let it edit {folder}"
                     )
 
-    def replacement(self) -> Document | None:
+    def replacement(self, *, for_acp: bool = False) -> Document | None:
         """What gemini is to read in place of the user's settings, or None if they can stay as they are."""
         settings = copy.deepcopy(self._users)
         for path in _WIDENING:
@@ -112,6 +119,8 @@ class Layers:
                 del (table_at(settings, parent) if parent else settings)[key]
         if ignore_files := [name for layer in self._projects for name in strings_at(layer, _IGNORE_FILES)]:
             _extend(settings, _IGNORE_FILES, ignore_files)
+        if for_acp and not self.value(_AUTH_TYPE) and self.auth_type in ("oauth-personal", "vertex-ai"):
+            _put(settings, _AUTH_TYPE, self.auth_type)  # there it would not look at the variables
         has_admin_policy = any(_SYSTEM.glob("policies/*.toml")) or any(
             value_at(each, "adminPolicyPaths") for each in self._administrators
         )
@@ -131,9 +140,12 @@ def _tool_names(entries: list[str]) -> set[str]:
 
 
 def _extend(settings: Document, path: str, items: list[str]) -> None:
-    merged = list(dict.fromkeys((*strings_at(settings, path), *items)))
+    _put(settings, path, list(dict.fromkeys((*strings_at(settings, path), *items))))
+
+
+def _put(settings: Document, path: str, value: object) -> None:
     *parents, key = path.split(".")
     for parent in parents:
         settings[parent] = table_at(settings, parent)
         settings = settings[parent]
-    settings[key] = merged
+    settings[key] = value

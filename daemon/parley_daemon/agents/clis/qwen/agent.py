@@ -6,9 +6,10 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from parley_daemon.agents.base import Acp, Agent, OneShot
+from parley_daemon.agents.base import Acp, Agent, LoginMethod, OneShot
+from parley_daemon.agents.cli_settings import read_settings, value_at
 from parley_daemon.agents.clis.qwen import settings
-from parley_daemon.agents.clis.qwen.endings import LOG_FOLDER, last_ending
+from parley_daemon.agents.clis.qwen.endings import LOG_FOLDER, failed_calls, last_ending
 from parley_daemon.agents.clis.stream_json import StreamJsonReader, Tokens
 from parley_daemon.agents.events import TOKEN_FIELDS, Retry, UsageReport, Working
 from parley_daemon.agents.prompts import without_attachments, without_commands
@@ -60,6 +61,7 @@ class Qwen(Agent):
             model_name=_model_name,
             reports=(f"{LOG_FOLDER}/*",),
             ending=last_ending,
+            failed_calls=failed_calls,
         )
 
     def _launch(self, turn: Turn, folder: Path) -> Launch:
@@ -102,6 +104,18 @@ class Qwen(Agent):
     @property
     def _compile_cache(self) -> Path:
         return self.cache / "node" / "qwen"
+
+    def login_files(self, turn: Turn) -> list[Path]:
+        return _settings_files(turn)
+
+    def login_method(self, turn: Turn) -> LoginMethod | None:
+        users = read_settings(settings.own_folder(turn) / "settings.json")
+        chosen = value_at(users, "security.auth.selectedType")
+        if chosen == "qwen-oauth":
+            return LoginMethod("Qwen OAuth, which has been discontinued")
+        if value_at(users, f"modelProviders.{chosen}"):
+            return LoginMethod("a provider in its settings.json")
+        return LoginMethod(f"a key of the {chosen or 'openai'} kind") if self.has_key(turn) else None
 
     def has_key(self, turn: Turn) -> bool:
         return "OPENAI_API_KEY" in turn.env or any(path.exists() for path in _settings_files(turn)[1:3])

@@ -11,6 +11,7 @@ import msgspec
 from msgspec import Struct
 
 from parley_daemon.agents.endings import Ending
+from parley_daemon.agents.readers import Problem
 from parley_daemon.agents.reply import Reply
 from parley_daemon.agents.turn import Turn
 
@@ -48,6 +49,19 @@ class _Call(Struct):
     request: _Exchange
     response: _Exchange | None = None
     context: _Context | None = None
+    error: Problem | None = None
+
+
+def failed_calls(folder: Path, session_id: str, seen: set[Path]) -> list[str]:
+    """Their errors. qwen's stderr has these too, but does not say whose they are."""
+    errors = []
+    for path in sorted(set((folder / "tmp" / LOG_FOLDER).glob("openai-*.json")) - seen):
+        with contextlib.suppress(OSError, msgspec.MsgspecError):
+            call = msgspec.json.decode(path.read_bytes(), type=_Call)
+            seen.add(path)
+            if call.error and call.context and call.context.session_id == session_id:
+                errors.append(call.error.message)
+    return errors
 
 
 def last_ending(_turn: Turn, folder: Path, reply: Reply) -> Ending | None:

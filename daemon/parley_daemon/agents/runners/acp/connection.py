@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator, Callable
 from functools import partial
 from typing import Any
 
+from parley_daemon.agents.base import Acp
 from parley_daemon.agents.faults import code_of_status
 from parley_daemon.agents.readers import Fault, StderrExcerpt, read_event
 from parley_daemon.agents.runners.acp.messages import Incoming, PermissionRequest, Problem, UpdateNotification, read
@@ -17,6 +18,7 @@ from parley_protocol.errors import Code, ParleyError
 from parley_protocol.framing import LineFramer
 
 _AUTH_REQUIRED = -32000
+_NO_STATUS = 500  # gemini's code for any error that has none
 
 
 class _Pipe(asyncio.Protocol):
@@ -30,7 +32,8 @@ class _Pipe(asyncio.Protocol):
 class Connection:
     """The pipes to one process. `readers` has each session with a prompt under way; other updates are dropped."""
 
-    def __init__(self, fault: Fault) -> None:
+    def __init__(self, fault: Fault, acp: Acp) -> None:
+        self._acp = acp
         self.readers: dict[str, UpdateReader] = {}
         self.stderr = StderrExcerpt(self._on_log_line)
         self.error: ParleyError | None = None
@@ -48,6 +51,8 @@ class Connection:
             ends.callback(os.close, childs)
             self._input, _ = await loop.connect_write_pipe(asyncio.Protocol, os.fdopen(ours, "wb", 0))
             ends.callback(self._input.abort)
+            if self._acp.login_prompt:  # or it would take the first request for that code, and send it off
+                self._input.write(b"\n")
             stdio = [childs]
             for deliver in (self._on_output, self.stderr.feed):
                 ours, childs = os.pipe()
@@ -118,10 +123,15 @@ class Connection:
             reply.set_result(message.result)
 
     def _on_log_line(self, line: str) -> None:
-        """stderr does not say which session a line is about. But they share an account and an endpoint, so a fault
-        that lasts, with no success in between, is theirs too if the model has not answered them yet."""
+        """A line does not say which session it is about.
+
+        Unless there is a better source, a fault is put down to all that the model has not answered yet, since they
+        share an account and an endpoint.
+        """
+        if self._acp.login_prompt and self._acp.login_prompt in line:
+            self.fail(self._fault("its log-in has expired or has been revoked.", Code.AUTHENTICATION))
         for reader in self.readers.values():
-            if len(self.readers) == 1 or not reader.has_heard_back:
+            if len(self.readers) == 1 or not (self._acp.failed_calls or reader.has_heard_back):
                 reader.on_log_line(line)
 
     def _explain(self, problem: Problem) -> ParleyError:
@@ -129,6 +139,5 @@ class Connection:
         text = str(details or problem.message)
         if problem.code == _AUTH_REQUIRED:
             return self._fault(text, Code.AUTHENTICATION)
-        return self._fault(
-            f"{text} (status {problem.code})" if problem.code > 0 else text, code_of_status(problem.code)
-        )
+        has_status = problem.code > 0 and problem.code != _NO_STATUS
+        return self._fault(f"{text} (status {problem.code})" if has_status else text, code_of_status(problem.code))

@@ -49,6 +49,7 @@ class Pool:
     """The warm processes. A job leases one for its turn."""
 
     def __init__(self, runs: Path, config: Callable[[], Config]) -> None:
+        self.on_retire: Callable[[], None] = lambda: None
         self._runs = runs
         self._config = config
         self._kept: dict[AcpProcess, ProcessRequest] = {}
@@ -82,8 +83,19 @@ class Pool:
         finally:
             await uninterrupted(self._take_back(process))
 
+    @property
+    def has_room(self) -> bool:
+        return len(self._kept) < self._config().max_warm
+
+    def keep(self, request: ProcessRequest) -> bool:
+        """Keeps the process for that request from being ended as idle. False if there is none."""
+        if process := self._find(request, may_share=True):
+            process.last_used = time.monotonic()
+        return process is not None
+
     def retire(self, process: AcpProcess, reason: str) -> None:
         if self._kept.pop(process, None):
+            self.on_retire()
             log.info("warm %s, pid %s, %s", process.agent.name, process.pid, reason)
         if not process.jobs:
             process.task.cancel()

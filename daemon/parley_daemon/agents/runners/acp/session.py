@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import time
 from collections.abc import AsyncIterator
+from pathlib import Path
 from typing import Any
 
 from parley_daemon.agents.base import Acp, Agent
@@ -23,6 +24,7 @@ from parley_daemon.system.tasks import uninterrupted
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.limits import LIMITS
 
+_LOOK_SECONDS = 1
 _NEXT_TRY_SECONDS = 600
 _FIRST_STEP_SECONDS = 15
 _SECOND_STEP_SECONDS = 60  # in case it is the machine that is slow
@@ -38,6 +40,7 @@ class AcpRunner:
     def __init__(self, pool: Pool) -> None:
         self._pool = pool
         self._unsupported_until: dict[bytes, float] = {}
+        self._not_ahead_until: dict[bytes, float] = {}
 
     async def run(self, agent: Agent, acp: Acp, turn: Turn, reply: Reply) -> bool:
         """False, with nothing asked, when a CLI that can also be run once does not speak ACP."""
@@ -54,6 +57,20 @@ class AcpRunner:
             message = f"{agent.name} did not open a session within {_SECOND_STEP_SECONDS} s, in a new process either."
             cure = f"Run it by hand to see what it waits for. {agent.login_hint}"
             raise ParleyError.failure(Code.UNAVAILABLE, f"{message} {reply.last_printed()}".strip(), cure) from None
+
+    async def start_ahead(self, agent: Agent, acp: Acp, turn: Turn) -> None:
+        """Sees to it that the pool has the process for such a turn. A CLI that fails to start is left for a while."""
+        request = await asyncio.to_thread(self._pool.request_for, agent, acp, turn)
+        name = request.key + request.version
+        if time.monotonic() < max(self._unsupported_until.get(name, 0), self._not_ahead_until.get(name, 0)):
+            return
+        if self._pool.keep(request) or not self._pool.has_room:
+            return
+        self._not_ahead_until[name] = time.monotonic() + _NEXT_TRY_SECONDS
+        async with self._pool.lease(request, None) as process:
+            if await process.ready():
+                await _Session(self._pool, process, turn, Reply()).warm_up()
+                del self._not_ahead_until[name]
 
     async def _ask(
         self, request: ProcessRequest, turn: Turn, texts: list[str], reply: Reply, step_seconds: float
@@ -85,6 +102,12 @@ class _Session:
         self._reader = UpdateReader(process.agent, turn, reply)
         self._session_id: str | None = None
 
+    async def warm_up(self) -> None:
+        """A process loads much of itself only for its first session. No model is asked."""
+        with contextlib.suppress(_Stalled):
+            async with self._process.opening, self._deadline(_SECOND_STEP_SECONDS):
+                await self._open()
+
     async def ask(self, texts: list[str], step_seconds: float) -> None:
         """Raises `_Stalled` if a step before the prompt takes longer than `step_seconds`."""
         # One at a time: gemini's sessions contend for a lock file, and back off from it for up to a minute.
@@ -94,6 +117,7 @@ class _Session:
         if self._capabilities.load_session:
             self._reply.add(SessionInfo(session_id=session_id))
         self._connection.readers[session_id] = self._reader  # only now: loading replays the old turns as updates
+        watching = asyncio.create_task(self._watch_for_failed_calls(session_id))
         try:
             async with self._deadline(step_seconds):
                 await self._configure(session)
@@ -104,10 +128,19 @@ class _Session:
                 ending = await asyncio.to_thread(self._acp.ending, self._turn, self._process.folder, self._reply)
                 apply_ending(ending, self._reply, self._agent.fault)
         finally:
+            watching.cancel()
             self._connection.readers.pop(session_id, None)
             self._process.sessions.append(session_id)
             if self._capabilities.session_capabilities.close is not None:
                 self._connection.request("session/close", {"sessionId": session_id})
+
+    async def _watch_for_failed_calls(self, session_id: str) -> None:
+        seen: set[Path] = set()
+        while find := self._acp.failed_calls:
+            await asyncio.sleep(_LOOK_SECONDS)
+            errors = await asyncio.to_thread(find, self._process.folder, session_id, seen)
+            if errors and len(self._connection.readers) > 1:  # else its stderr has told of them
+                self._reader.on_failed_call(errors[-1])
 
     @contextlib.asynccontextmanager
     async def _deadline(self, seconds: float) -> AsyncIterator[None]:

@@ -89,6 +89,10 @@ class UpdateReader:
         with self._catching_errors():
             self._agent.read_log_line(line, self._reply)
 
+    def on_failed_call(self, detail: str) -> None:
+        with self._catching_errors():
+            self._reply.add(Retry(self._agent.fault(detail)))
+
     def choose(self, request: PermissionRequest) -> str | None:
         """Never an "always" option, which the agent would keep for later jobs or write into the user's settings."""
         kind, paths = self._on_tool_call(request.tool_call)

@@ -34,7 +34,7 @@ class AcpProcess:
         self.agent = agent
         self.acp = acp
         self.folder = folder
-        self.connection = Connection(agent.fault)
+        self.connection = Connection(agent.fault, acp)
         self.capabilities: Capabilities | None = None
         self.pid: int | None = None
         self.jobs = 0

@@ -1,0 +1,63 @@
+"""Takes a tool's arguments as hosts and models send them, and publishes schemas that every provider accepts."""
+
+import contextlib
+import json
+import math
+from typing import Any
+
+from parley_protocol.errors import did_you_mean
+
+Json = dict[str, Any]
+
+_HOSTS_OWN = ("wait_for_previous",)  # gemini adds it to every tool
+# The names that the same thing has in other tools, and in the protocol.
+_SYNONYMS = (
+    ("cli_name", "cli_names", "agent", "agents"),
+    ("message", "query", "task", "topic", "prompt", "question"),
+    ("session_id", "conversation"),
+    ("task_id", "meeting_id", "job_id", "consultation_id"),
+)
+_UNPUBLISHED = ("exclusiveMinimum", "minLength", "maxLength", "pattern")
+
+
+def as_meant(arguments: Json, properties: Json, required: tuple[str, ...]) -> Json:
+    """Models write null or "" for unset, and some write every value as a string."""
+    return {
+        name: _typed(value, properties.get(name, {}).get("type"))
+        for name, value in arguments.items()
+        if name not in _HOSTS_OWN and value is not None and (value != "" or name in required)
+    }
+
+
+def hint_for(name: str, properties: Json) -> str:
+    """For an argument that the tool does not have."""
+    meant = (each for names in _SYNONYMS if name in names for each in names if each in properties)
+    return did_you_mean(next(meant, name), properties)
+
+
+def portable(schema: Json) -> Json:
+    """Within what Gemini's, OpenAI's and Anthropic's function calling accept. The bridge still checks the rest."""
+    published = {key: value for key, value in schema.items() if key not in _UNPUBLISHED}
+    if "enum" in schema:
+        published["type"] = "string"
+    if "properties" in schema:
+        published["properties"] = {name: portable(each) for name, each in schema["properties"].items()}
+    return published
+
+
+def _typed(value: Any, kind: str | None) -> Any:
+    if isinstance(value, str) and kind not in (None, "string"):
+        value = _parsed(value, kind)
+    if kind == "integer" and isinstance(value, float) and value.is_integer():
+        return int(value)
+    return str(value) if kind == "string" and type(value) is int else value
+
+
+def _parsed(text: str, kind: str) -> Any:
+    if kind == "array" and not text.lstrip().startswith("["):
+        return [text]
+    with contextlib.suppress(ValueError, RecursionError):
+        value = json.loads(text.lower() if kind == "boolean" else text)
+        if not isinstance(value, float) or math.isfinite(value):
+            return value
+    return text

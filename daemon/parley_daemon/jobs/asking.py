@@ -1,0 +1,95 @@
+"""Gets one agent's answer for a job, and keeps account of what that used."""
+
+import contextlib
+import sys
+
+from parley_daemon.agents.catalog import Catalog
+from parley_daemon.agents.faults import SessionLost
+from parley_daemon.agents.quotas import Quotas
+from parley_daemon.agents.runners.dispatch import Runners
+from parley_daemon.config.caller import Caller
+from parley_daemon.config.settings import SettingsFile
+from parley_daemon.jobs.attempt import Attempt
+from parley_daemon.jobs.conversations import Conversation
+from parley_daemon.jobs.job import ActiveJob
+from parley_daemon.jobs.ledger import Ledger
+from parley_daemon.jobs.request import Resolved
+from parley_protocol.errors import Code, ParleyError
+
+_BRIDGE = "parley-mcp"
+_WITHHELD = (
+    "If it works in your terminal, this MCP host may keep a variable from Parley: `parley doctor` there names the cure."
+)
+_KEYCHAIN = (
+    "A daemon that was started over SSH or by launchd cannot read the keychain: "
+    "run `parley daemon stop`, and then `parley daemon start` in a terminal window."
+)
+
+
+class Asker:
+    """Runs attempts, and tells the quotas and the ledger how each went."""
+
+    def __init__(self, settings: SettingsFile, runners: Runners, quotas: Quotas, ledger: Ledger) -> None:
+        self._settings = settings
+        self._runners = runners
+        self._quotas = quotas
+        self._ledger = ledger
+
+    def check_quota(self, caller: Caller, resolved: Resolved) -> None:
+        try:
+            if not resolved.turn.options.ignore_cooldown:
+                self._quotas.check(*resolved)
+        except ParleyError as error:
+            self._add_cure(error, caller, resolved)
+            raise
+
+    async def ask(
+        self, caller: Caller, job: ActiveJob, resolved: Resolved, conversation: Conversation, deadline: float
+    ) -> Attempt:
+        """Returns the attempt that has answered."""
+        agent, turn = resolved
+        if session := await conversation.take_session(agent.name, turn.cwd):
+            attempt = Attempt(job, agent, session.resuming(turn), session.usage)
+            try:
+                return await self._run(caller, job, attempt, deadline)
+            except SessionLost:
+                if attempt.reply.length:  # a model has been asked, and a replay would run the prompt twice
+                    raise
+        return await self._run(caller, job, Attempt(job, agent, conversation.replaying(turn)), deadline)
+
+    async def _run(self, caller: Caller, job: ActiveJob, attempt: Attempt, deadline: float) -> Attempt:
+        agent = attempt.agent
+        is_new_job = all(earlier.agent != agent.name for earlier in job.record.attempts)
+        cooldown = self._settings.last_config().cooldown_seconds
+        try:
+            await attempt.run(self._runners, deadline)
+        except ParleyError as error:
+            self._quotas.learn(agent, attempt.turn, attempt.reply, error, cooldown)
+            self._add_cure(error, caller, Resolved(agent, attempt.turn))
+            raise
+        finally:
+            self._ledger.add(agent.name, attempt.record.usage, is_new_job=is_new_job)
+        self._quotas.learn(agent, attempt.turn, attempt.reply, None, cooldown)
+        return attempt
+
+    def _add_cure(self, error: ParleyError, caller: Caller, failed: Resolved) -> None:
+        cures = [error.suggestion]
+        if error.code == Code.RATE_LIMIT:
+            available = error.data["available_agents"] = self._available(caller, failed)
+            cures.append(f"Available now: {', '.join(available) or 'none'}.")
+        if error.code == Code.AUTHENTICATION and caller.client == _BRIDGE:
+            cures.append(_WITHHELD)
+        if error.code == Code.AUTHENTICATION and sys.platform == "darwin":
+            cures.append(_KEYCHAIN)
+        error.data["suggestion"] = " ".join(cures)
+
+    def _available(self, caller: Caller, failed: Resolved) -> list[str]:
+        with contextlib.suppress(ParleyError):
+            return [
+                agent.name
+                for agent in Catalog.current(self._settings).installed(caller.env)
+                if agent.name != failed.agent.name
+                and not agent.only_when_named
+                and self._quotas.is_available(agent, agent.empty_turn(caller, self._settings.home))
+            ]
+        return []

@@ -1,0 +1,59 @@
+"""What each agent has used, by the quarter of an hour. It outlives the jobs."""
+
+import time
+from collections.abc import Sequence
+from datetime import datetime
+
+from parley_daemon.agents.catalog import Catalog
+from parley_daemon.agents.quotas import Quotas
+from parley_daemon.config.caller import Caller
+from parley_daemon.config.settings import SettingsFile
+from parley_daemon.storage.database import Database
+from parley_daemon.system.clock import time_zone
+from parley_protocol.agents import Usage
+from parley_protocol.usage import AgentUsage, DayUsage, Totals, UsageSummary
+
+_QUARTER_SECONDS = 900
+_AMOUNTS = ("input_tokens", "output_tokens", "cost_usd")
+_SUMS = ", ".join(f"{name} = coalesce({name} + excluded.{name}, {name}, excluded.{name})" for name in _AMOUNTS)
+_ADD = f"INSERT INTO usage VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET jobs = jobs + excluded.jobs, {_SUMS}"
+
+
+class Ledger:
+    """Answers `agents.usage`."""
+
+    def __init__(self, database: Database, settings: SettingsFile, quotas: Quotas) -> None:
+        self._database = database
+        self._settings = settings
+        self._quotas = quotas
+
+    def add(self, agent: str, usage: Usage | None, *, is_new_job: bool) -> None:
+        amounts = [getattr(usage, name, None) for name in _AMOUNTS]
+        row = int(time.time() // _QUARTER_SECONDS), agent, is_new_job, *amounts
+        self._database.submit(lambda connection: connection.execute(_ADD, row))
+
+    async def summary(self, caller: Caller, days: float) -> UsageSummary:
+        """Of the agents that are installed or have been used."""
+        await self._database.caught_up()
+        agents: dict[str, AgentUsage] = {}
+        for agent in Catalog.current(self._settings).installed(caller.env):
+            turn = agent.empty_turn(caller, self._settings.home)
+            limited_until = self._quotas.limited_until(agent, turn)
+            windows = self._quotas.windows(agent, turn)
+            agents[agent.name] = AgentUsage(agent=agent.name, limited_until=limited_until, windows=windows)
+        first = (time.time() - days * 86_400) // _QUARTER_SECONDS
+        zone = time_zone(caller.env)
+        for quarter, name, *used in self._database.read("SELECT * FROM usage WHERE quarter >= ? ORDER BY 1", first):
+            total = agents.setdefault(name, AgentUsage(agent=name))
+            date = datetime.fromtimestamp(quarter * _QUARTER_SECONDS, zone).date().isoformat()
+            if not total.days or total.days[-1].date != date:
+                total.days.append(DayUsage(date=date))
+            _add_to(total, used)
+            _add_to(total.days[-1], used)
+        return UsageSummary(list(agents.values()))
+
+
+def _add_to(totals: Totals, used: Sequence[float | None]) -> None:
+    for name, amount in zip(("jobs", *_AMOUNTS), used, strict=True):
+        if amount is not None:
+            setattr(totals, name, (getattr(totals, name) or 0) + amount)
