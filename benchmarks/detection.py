@@ -1,6 +1,11 @@
-""".venv/bin/python benchmarks/detection.py: how well the detector does, and what the Stop hook costs."""
+""".venv/bin/python benchmarks/detection.py [DIARY]: how well the detector does, and what the Stop hook costs.
 
+DIARY is the folder claude-dev-log-diary in a clone of github.com/palimondo/BookMinder, which has real traffic.
+"""
+
+import itertools
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -8,6 +13,7 @@ from pathlib import Path
 from harness import Figure, fresh_world, medians, report
 
 from parley_common.detection import Detector
+from parley_common.restraint import reasons_to_consult
 from support.world import SCRIPTS
 
 REPLIES = Path(__file__).with_name("replies")
@@ -27,6 +33,39 @@ def accuracy(half):
     name = half.replace("_", "-")
     yield Figure(f"Precision, {name} half", f"{right} of {len(found)} hits", "", right / len(found), "at least", 0.9)
     yield Figure(f"Recall, {name} half", f"{right} of {len(wanted)}", "", right / len(wanted), "at least", 0.8)
+
+
+def restraint():
+    detector = Detector()
+    wanted = [row["text"] for row in replies("held_out") if row["label"] in ("uncertainty", "critical_operation")]
+    caught = [text for text in wanted if reasons_to_consult(detector, text)]
+    measure = "Doubts and risky steps that the hook acts on, held-out half"
+    beside = f"eager: {sum(bool(detector.find(text)) for text in wanted)}"
+    yield Figure(measure, f"{len(caught)} of {len(wanted)}", beside, len(caught) / len(wanted), "at least", 0.7)
+
+
+def closing_replies(log):
+    """In a copy of Claude Code's screen: each message without a tool call that the user then answered."""
+    blocks = re.split(r"^(?=⏺ |> )", log, flags=re.M)
+    for block, following in itertools.pairwise(blocks):
+        is_message = block.startswith("⏺ ") and not re.search(r"⎿|╭|\A⏺ \w+\(", block)
+        if is_message and following.startswith("> "):
+            unindented = re.sub(r"^  ", "", block[2:], flags=re.M).strip()
+            yield re.sub(r"(?<=[\w,]) *\n(?=[a-z(])", " ", unindented)
+
+
+def real_traffic(diary):
+    """The hook's rules were tuned on the odd days."""
+    detector = Detector()
+    first_days = {}
+    for log in sorted(diary.glob("day-[0-9][0-9][0-9].md")):
+        for text in closing_replies(log.read_text("utf-8", "replace")):
+            first_days.setdefault(text, int(log.stem[-3:]))
+    held_out = [text for text, day in first_days.items() if day % 2 == 0]
+    acted = sum(bool(reasons_to_consult(detector, text)) for text in held_out)
+    beside = f"eager: {sum(bool(detector.find(text)) for text in held_out)}"
+    measure = "Real replies that the hook acts on, held-out days"
+    yield Figure(measure, f"{acted} of {len(held_out)}", beside, acted / len(held_out), "at most", 0.07)
 
 
 def growth():
@@ -49,4 +88,5 @@ def hook():
 
 
 if __name__ == "__main__":
-    report([*accuracy("held_out"), *growth(), *hook()])
+    traffic = real_traffic(Path(sys.argv[1])) if sys.argv[1:] else ()
+    report([*accuracy("held_out"), *restraint(), *traffic, *growth(), *hook()])

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import sys
 import threading
+from functools import partial
 
 from harness import Figure, fresh_world, go_offline, medians, report, resident
 
@@ -72,7 +73,7 @@ async def fill(world, count):
             record.status = "completed"
             record.summary = "a question " * 18
             record.length = 1000
-            draft = store.open(record, "a question " * 50)
+            draft = store.open(record, f"topic{n} " + "a question " * 50)
             draft.chunks[0] = "an answer " * 100
             await store.save(draft)
             ids.append(record.job_id)
@@ -93,6 +94,12 @@ def large_store():
             few, many = medians(1000, lambda r=request: r(small), lambda r=request: r(large))
             times = f"{many * 1e3:.2f} ms", f"{few * 1e3:.2f} ms at 1,000"
             yield Figure(f"{name} at 100,000 stored jobs", *times, many / few, "at most", 2)
+        for name, words in {"a rare word": "topic77777", "words in every job": "question answer"}.items():
+            search = partial(raws[large].result, "jobs.list", {"search": words})
+            assert search()["jobs"]
+            [seconds] = medians(21, search)
+            measure = f"Searching 100,000 jobs for {name}, in ms"
+            yield Figure(measure, f"{seconds * 1e3:.1f} ms", "", seconds * 1e3, "at most", 100)
 
 
 if __name__ == "__main__":

@@ -11,6 +11,8 @@ _HEAD = '''"""Generated from parley_protocol.agents.RunOptions by scripts/genera
 
 from typing import {imports}
 
+from parley_protocol.agents import Attachment
+
 
 class SharedOptions(TypedDict, total=False):
     """How an agent is run, whether it is asked alone or in a panel."""

@@ -12,7 +12,7 @@ from parley_protocol.methods import AGENTS_ADD
 _PARAMETERS = {
     "cli_name": "agent",
     "session_id": "conversation",
-    **{name: name for name in (*RUN_OPTIONS, "model", "access", "resume", "args")},
+    **{name: name for name in (*RUN_OPTIONS, "model", "access", "resume", "args", "files")},
 }
 
 
@@ -25,7 +25,7 @@ async def use_agent(context: Context, arguments: Json) -> object:
     options = {ours: arguments[theirs] for theirs, ours in _PARAMETERS.items() if theirs in arguments}
     options["cwd"] = context.workspace.folder(arguments.get("cwd"))
     client = context.workspace.client()
-    message = context.workspace.with_files(arguments["message"], arguments.get("files", ()), options["cwd"])
+    message = arguments["message"]
     if arguments.get("run_async"):
         job = await client.start(message, **options)
         return still_running(job.job_id, "queued") | trail.changes(job)
@@ -54,6 +54,7 @@ def _result(answer: Answer | JobPage) -> Json:
         "duration": round(answer.duration, 3),
         "task_id": answer.job_id,
         **trail.changes(answer),
+        **trail.data(answer),
     }
 
 
@@ -72,7 +73,7 @@ TOOLS = [
         use_agent,
         "Ask another AI CLI a question, or hand it a task. It can read the project, and edit only with access=write.",
         {
-            "cli_name": {"type": "string", "description": "claude, codex, gemini, qwen, or a name from list_agents."},
+            "cli_name": {"type": "string", "description": "claude, codex, gemini, qwen, or one from list_agents."},
             "message": {"type": "string", "minLength": 1},
             "model": {"type": "string"},
             "access": {"enum": ["read", "write"], "description": "write needs the user's max_access setting."},

@@ -17,7 +17,7 @@ _SYNONYMS = (
     ("session_id", "conversation"),
     ("task_id", "meeting_id", "job_id", "consultation_id"),
 )
-_UNPUBLISHED = ("exclusiveMinimum", "minLength", "maxLength", "pattern")
+_UNPUBLISHED = ("minimum", "exclusiveMinimum", "minLength", "maxLength", "pattern")
 
 
 def as_meant(arguments: Json, properties: Json, required: tuple[str, ...]) -> Json:
@@ -40,6 +40,8 @@ def portable(schema: Json) -> Json:
     published = {key: value for key, value in schema.items() if key not in _UNPUBLISHED}
     if "enum" in schema:
         published["type"] = "string"
+    if schema.get("type") == "object" and schema.keys().isdisjoint(("properties", "additionalProperties")):
+        published["type"] = "string"  # some providers refuse an object of no known shape. Either form is taken.
     if "properties" in schema:
         published["properties"] = {name: portable(each) for name, each in schema["properties"].items()}
     return published

@@ -20,7 +20,7 @@ _STATUS_BYTES = 36_000
 async def consult_gemini(context: Context, arguments: Json) -> object:
     cwd = context.workspace.folder(arguments.pop("cwd", None))
     wait = arguments.pop("wait", None)
-    arguments["context"] = context.workspace.with_files(arguments.get("context", ""), arguments.pop("files", ()), cwd)
+    arguments["conversation"] = arguments.pop("session_id", None)
 
     async def consult(on_progress: OnProgress) -> Json:
         result = await context.workspace.client().consult(**arguments, cwd=cwd, on_progress=on_progress)
@@ -74,6 +74,7 @@ TOOLS = [
                 "type": "boolean",
                 "description": "Ask though consultations are off, if the user says so.",
             },
+            "session_id": {"type": "string"},
             "files": FILES,
             "wait": WAIT,
             "cwd": CWD,

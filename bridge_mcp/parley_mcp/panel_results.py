@@ -81,6 +81,7 @@ def _share_a_page(entries: list[dict[str, Any]], size: int = LIMITS.page_bytes) 
         for key in entry.keys() & {"response", "partial_text", "reply"}:
             page = first_page(entry[key], max(size // len(entries), 10))
             if len(page) < len(entry[key]):
+                entry.pop("data", None)
                 entry[key] = page
                 entry["next_offset"] = len(page)
     return {"message": _MORE} if any("next_offset" in entry for entry in entries) else {}

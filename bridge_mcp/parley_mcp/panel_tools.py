@@ -7,7 +7,7 @@ from parley_mcp.tool import CWD, FILES, RUN_OPTIONS, STRINGS, WAIT, Context, Jso
 from parley_mcp.waiting import result_or_task
 from parley_protocol.errors import ParleyError
 
-_AGENTS = {**STRINGS, "description": "Default: all installed."}
+_AGENTS = {**STRINGS, "description": "NAME or NAME:MODEL. Default: all."}
 _FLAG = {"type": "boolean"}
 _TEXT = {"type": "string"}
 _SECONDS = {"type": "number", "exclusiveMinimum": 0}
@@ -18,12 +18,9 @@ async def use_agents(context: Context, arguments: Json) -> object:
     agents = arguments.pop("cli_names", ())
     wait = arguments.pop("wait", None)
     arguments["cwd"] = context.workspace.folder(arguments.get("cwd"))
-    message = context.workspace.with_files(prompt, arguments.pop("files", ()), arguments["cwd"])
 
     async def ask(on_progress: OnProgress) -> Json:
-        result = await context.workspace.client().ask_panel(
-            message, agents=agents, on_progress=on_progress, **arguments
-        )
+        result = await context.workspace.client().ask_panel(prompt, agents=agents, on_progress=on_progress, **arguments)
         return {"prompt": first_page(prompt, 2000), **panel_results.of_answers(result)}
 
     return await result_or_task(context, wait, ask)

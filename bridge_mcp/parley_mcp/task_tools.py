@@ -106,7 +106,7 @@ def _outcome(page: JobPage) -> Json:
         data = {"error_type": page.error_type, "suggestion": page.suggestion, "partial_text": page.text}
         data |= {"resets_at": page.resets_at} if page.resets_at else {}
         return {**facts, **failure(ParleyError(Code.EXECUTION, page.error, data))}
-    return {**facts, "result": page.text, "model": page.model, "usage": page.usage}
+    return {**facts, "result": page.text, "model": page.model, "usage": page.usage, **trail.data(page)}
 
 
 def _listed(job: Job) -> Json:

@@ -32,7 +32,7 @@ _NO_PROJECT = (
 
 RUN_OPTIONS = shared_option_schemas("tool")
 STRINGS = {"type": "array", "items": {"type": "string"}}
-FILES = {**STRINGS, "description": "Text files inside cwd, to send along."}
+FILES = {**STRINGS, "description": "Files, images, folders or globs to send."}
 CWD = {"type": "string", "description": "Folder to work in. Default: the project."}
 WAIT = {"type": "number", "minimum": 0, "description": "Seconds to wait before returning a task_id instead."}
 

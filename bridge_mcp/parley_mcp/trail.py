@@ -1,11 +1,11 @@
 """A few lines on what an agent did, so that a model can judge its answer."""
 
 from parley import AsyncClient
-from parley_mcp.pages import first_items
+from parley_mcp.pages import first_items, first_page
 from parley_mcp.tool import Json
 from parley_protocol.agents import Answer
 from parley_protocol.errors import ParleyError
-from parley_protocol.jobs import Job
+from parley_protocol.jobs import Job, JobPage
 from parley_protocol.limits import LIMITS
 
 _HEADINGS = {"read": "read", "search": "searched", "command": "ran", "edit": "edited", "other": "used"}
@@ -32,3 +32,8 @@ async def summary(client: AsyncClient, job_id: str) -> Json:
 def changes(result: Answer | Job) -> Json:
     facts = {"changed_files": first_items(result.changed_files), "warnings": result.warnings}
     return {key: value for key, value in facts.items() if value}
+
+
+def data(result: Answer | JobPage) -> Json:
+    """The value of an answer with a schema, if it fits in a page. A longer one is to be read from the pages."""
+    return {"data": result.data} if result.data is not None and first_page(result.text) == result.text else {}

@@ -7,14 +7,11 @@ from functools import cached_property
 from pathlib import Path
 
 from parley import AsyncClient
-from parley.attachments import attach_file
 from parley_common.config import Config
 from parley_common.config_reading import read_config
-from parley_common.documents import unreadable
 from parley_common.home import DEPTH_VARIABLE, Home
-from parley_protocol.errors import Code, ParleyError
+from parley_protocol.errors import ParleyError
 from parley_protocol.handshake import Access
-from parley_protocol.limits import LIMITS
 from parley_protocol.methods import AGENTS_KEEP_WARM
 
 
@@ -65,25 +62,6 @@ class Workspace:
     def code_client(self) -> AsyncClient:
         """The variables of `execute_code` live as long as a session, so it keeps its first one."""
         return self.client()
-
-    def with_files(self, text: str, names: Sequence[str], cwd: Path | None) -> str:
-        """Each must lie inside `cwd`, links resolved, and `cwd` where a model may work."""
-        parts = [text]
-        size = 0
-        roots = [root.resolve() for root in self._roots(self.config())] if names else []
-        for name in names:
-            folder = Path(os.path.realpath(str(cwd or "/").replace("\0", "")))
-            path = Path(os.path.realpath(folder / name.replace("\0", "")))
-            if not (cwd and path.is_relative_to(folder) and any(map(folder.is_relative_to, roots))):
-                raise ParleyError.failure(
-                    Code.FORBIDDEN, f"{name[:200]} is outside `cwd`.", "Attach only files inside it."
-                )
-            if not os.path.isfile(path):  # noqa: PTH113 - never raises
-                raise unreadable(name[:200], "there is no such file", "Give its path from `cwd`.")
-            parts.append(attach_file(path, name))
-            if (size := size + len(parts[-1])) > LIMITS.prompt_bytes:
-                raise ParleyError.failure(Code.TOO_LARGE, "The files are larger than a prompt may be.", "Attach fewer.")
-        return "\n\n".join(filter(None, parts))
 
     def _roots(self, config: Config) -> list[Path]:
         roots = [Path(os.path.expanduser(root)) for root in config.allowed_roots]  # noqa: PTH111

@@ -8,7 +8,7 @@ from parley_protocol.agents import AgentConfig, Command, Count, Folder
 from parley_protocol.gemini import GeminiConfig
 from parley_protocol.handshake import Access
 
-START_KEYS = ("command", "driver", "extra_args", "env_vars", "sandbox")
+START_KEYS = ("base", "command", "driver", "extra_args", "env_vars", "sandbox")
 """Without one of these an agent would start another way: without its read-only flag, say, or at another endpoint."""
 
 
@@ -47,11 +47,13 @@ class Config(Struct, frozen=True):
     warm_idle_minutes: Annotated[float, Meta(gt=0)] = 10
     retry_patience: Annotated[float, Meta(ge=0, le=86_400)] = 120
     auto_consults_per_hour: Annotated[int, Meta(ge=0)] = 6
+    eager_auto_consult: bool = False
     cooldown_seconds: Annotated[float, Meta(ge=0, le=3600)] = 30
     idle_minutes: Annotated[float, Meta(gt=0, le=1e6)] = 30
     keep_days: Annotated[float, Meta(gt=0)] = 30
     max_store_mb: Count = 1024
     store_prompts: bool = True
+    notes: bool = True
     sandbox: Literal["auto", "required", "off"] = "auto"
     workspace_include: list[str] = []
     agents: dict[str, AgentConfig] = {}

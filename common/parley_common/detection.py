@@ -23,6 +23,16 @@ _LOG_LINE = re.compile(
 )
 
 
+class Hit:
+    """One match of one pattern. Not a NamedTuple, since importing `typing` would slow the Stop hook down."""
+
+    def __init__(self, kind: str, words: str, sentence: str, *, is_users_own: bool) -> None:
+        self.kind = kind
+        self.words = words
+        self.sentence = sentence
+        self.is_users_own = is_users_own
+
+
 class _Term:
     """Alternatives for one word."""
 
@@ -63,6 +73,7 @@ class Detector:
         self._lists: dict[str, list[_Phrase]] = {"ignore": []}
         self._rules: list[tuple[str, list[list[_Phrase]]]] = []
         self._read(BUILT_IN)
+        self._built_in = len(self._rules)
         self._read(users_patterns)
 
     def find(self, text: str) -> list[str]:
@@ -72,18 +83,22 @@ class Detector:
     def hits(self, text: str) -> list[tuple[str, str]]:
         """The class of each hit, and the words that matched."""
         found: dict[tuple[str, str], None] = {}
-        for sentence in _own_sentences(text):
+        for hit in self.scan(text):
+            found[hit.kind, hit.words] = None
+            if len(found) >= _MOST_REPORTED:
+                break
+        return list(found)
+
+    def scan(self, text: str) -> Iterator[Hit]:
+        for sentence in own_sentences(text):
             words = _WORD.findall(sentence)
             known = set(words)
             for phrase in self._lists["ignore"]:
                 for start, end in list(phrase.spans(words, known, sentence)):
                     words[start:end] = [""] * (end - start)
-            for kind, parts in self._rules:
+            for number, (kind, parts) in enumerate(self._rules):
                 if matched := _match(parts, words, known, sentence):
-                    found[kind, matched] = None
-            if len(found) >= _MOST_REPORTED:
-                break
-        return list(found)
+                    yield Hit(kind, matched, sentence, is_users_own=number >= self._built_in)
 
     def _read(self, patterns: str) -> None:
         section = ""
@@ -125,7 +140,7 @@ def _match(parts: list[list[_Phrase]], words: list[str], known: set[str], senten
     return " + ".join(matched)
 
 
-def _own_sentences(text: str) -> Iterator[str]:
+def own_sentences(text: str) -> Iterator[str]:
     """In lower case, and without code, quotations and pasted logs."""
     fence = ""
     for raw in text.replace("\u2019", "'").replace("\u2018", "'").splitlines():

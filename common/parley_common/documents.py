@@ -36,6 +36,17 @@ def read_text(data: bytes, source: str) -> str:
     return text.replace("\r\n", "\n")
 
 
+def read_any_text(data: bytes) -> str | None:
+    """For a log, say, in which a stray byte is taken for Latin-1. None if it is not text at all."""
+    try:
+        return read_text(data, "")
+    except ParleyError:
+        if b"\0" in data:
+            return None
+    strays = {0xDC00 + byte: byte for byte in range(0x80, 0x100)}
+    return data.decode("utf-8-sig", "surrogateescape").translate(strays).replace("\r\n", "\n")
+
+
 def read_toml(data: bytes, source: str) -> dict[str, Any]:
     """TOML 1.1, which codex reads and the standard library does not."""
     import tomli

@@ -11,6 +11,7 @@ BUILT_IN = """
 no longer ... unclear|uncertain|unsure
 nothing|no|without ... uncertain|unclear|doubt|guess|guesswork|guessing|hunch|guesses
 not a|just guess|hunch
+that|which could|can possibly work
 if|when|whenever you|you're|they|they're|users ... sure|unsure|uncertain|certain
 let me know if ... unclear
 i|we|i've|we've considered|compared|weighed|evaluated|rejected|tried ... options|approaches|ways|alternatives

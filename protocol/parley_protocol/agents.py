@@ -1,12 +1,13 @@
 """Messages of the `agents` capability."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
 from parley_protocol.handshake import Access
 from parley_protocol.params import Params
 
+Effort = Literal["minimal", "low", "medium", "high", "xhigh", "max"]
 Login = Literal["found", "missing", "unknown"]
 Seconds = Annotated[float, Meta(gt=0, le=7 * 24 * 3600)]
 # A model's name does travel in argv, so it may not look like a flag.
@@ -18,6 +19,7 @@ Folder = Annotated[str, Meta(pattern=r"^[/~][^\x00]*$")]
 VariableName = Annotated[str, Meta(pattern=r"^[^\x00=]+$")]
 
 _USERS_ONLY = {"tool": False}  # a model may not choose these
+_BY_HAND = {"flag": False, "tool": False}
 Fallback = Annotated[
     list[str] | None,
     Meta(description="Who takes over if an agent cannot. Default: from config.toml.", extra=_USERS_ONLY),
@@ -90,6 +92,19 @@ class HealthReport(Struct):
     sandbox: SandboxHealth | None = None
 
 
+class Attachment(Params, frozen=True):
+    """Something to send along that is not in a file. It has either `text` or `base64`, which may be an image."""
+
+    name: Annotated[str, Meta(min_length=1, max_length=1000)]
+    text: str | None = None
+    base64: str | None = None
+
+
+Files = Annotated[list[Word], Meta(description="Files, images, folders or globs, from `cwd`.", extra=_BY_HAND)]
+Attachments = Annotated[list[Attachment], Meta(extra=_BY_HAND)]
+ConversationName = Annotated[str, Meta(min_length=1, max_length=200)]
+
+
 class RunOptions(Params, frozen=True, kw_only=True):
     """How an agent is run, whether it is asked alone or in a panel.
 
@@ -103,17 +118,23 @@ class RunOptions(Params, frozen=True, kw_only=True):
     skip_git_repo_check: Annotated[bool, Meta(extra={"flag": False})] = True
     fallback: Fallback = None
     ignore_cooldown: Annotated[bool, Meta(description="Try even if its quota was spent.", extra=_USERS_ONLY)] = False
+    effort: Annotated[Effort | None, Meta(description="How hard the model thinks.")] = None
+    schema: Annotated[dict[str, Any] | None, Meta(description="A JSON Schema that the answer must fit.")] = None
+    files: Files = []
+    attachments: Attachments = []
 
 
 class RunParams(RunOptions, frozen=True, kw_only=True):
     """The parameters of `agents.run` and `jobs.start`."""
 
-    agent: Annotated[str | None, Meta(description="Default: `default_agent`, or the first one installed.")] = None
+    agent: Annotated[
+        str | None, Meta(description="NAME or NAME:MODEL. Default: the conversation's, or the default one.")
+    ] = None
     prompt: str
     cwd: Annotated[str | None, Meta(description="An absolute path. Default: an empty folder.")] = None
     model: ModelName | None = None
     access: Access = "read"
-    conversation: Annotated[str, Meta(min_length=1, max_length=200)] | None = None
+    conversation: ConversationName | None = None
     resume: Annotated[bool, Meta(description="False starts the named conversation over.")] = True
     args: Annotated[list[str], Meta(max_length=100, description="Only the agent's `supported_args`.")] = []
 
@@ -139,6 +160,7 @@ class Answer(Struct):
     tool_calls: Annotated[int, Meta(description="How many the agent made; `jobs.events` has them.")] = 0
     changed_files: list[str] = []
     warnings: list[str] = []
+    data: Annotated[Any, Meta(description="With a `schema`: the answer's value, which fits it.")] = None
 
 
 class AgentConfig(Struct, frozen=True, omit_defaults=True):
@@ -160,6 +182,9 @@ class AgentConfig(Struct, frozen=True, omit_defaults=True):
     domains: list[Word] = []
     fallback: list[Word] = []
     keep_warm: bool = False
+    base: Word | None = None
+    effort: Effort | None = None
+    instructions: str | None = None
 
 
 class AddAgentParams(AgentConfig, frozen=True, kw_only=True, forbid_unknown_fields=True):

@@ -32,6 +32,7 @@ class Code(IntEnum):
     CONFIGURATION = 1012
     STORAGE = 1013
     CONFLICT = 1014
+    INVALID_ANSWER = 1015
 
 
 class ParleyError(Exception):

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from parley_protocol.agents import Command, Fallback, ModelName, Seconds
+from parley_protocol.agents import Attachments, Command, ConversationName, Fallback, Files, ModelName, Seconds
 from parley_protocol.params import Params
 
 
@@ -32,6 +32,9 @@ class ConsultParams(Params, frozen=True):
     force_consult: Annotated[bool, Meta(description="Consult even where `enabled` is false.")] = False
     cwd: str | None = None
     fallback: Fallback = None
+    conversation: ConversationName | None = None
+    files: Files = []
+    attachments: Attachments = []
 
 
 class Consultation(Struct, omit_defaults=True):

@@ -1,6 +1,6 @@
 """Messages of the `jobs` capability."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
@@ -69,12 +69,13 @@ class JobPage(Job, kw_only=True):
     text: str
     next_offset: int | None = None
     prompt: str | None = None
+    data: Annotated[Any, Meta(description="With a `schema`, and if the page is the whole answer: its value.")] = None
 
 
 class JobParams(Params, frozen=True):
     """The parameters of a method that takes just a job."""
 
-    job_id: str
+    job_id: Annotated[str, Meta(description="An id, the start of only one id, or `last`.")]
 
 
 class GetParams(JobParams, frozen=True):
@@ -93,6 +94,8 @@ class JobListParams(Params, frozen=True):
     cwd: Annotated[str | None, Meta(description="Only the jobs of exactly this folder.")] = None
     limit: Annotated[int, Meta(ge=1, le=1000)] = 20
     before: Annotated[str | None, Meta(description="Only jobs older than the one with this id.")] = None
+    search: Annotated[str | None, Meta(description="Words that begin words of its prompt or answer.")] = None
+    active: Annotated[bool, Meta(description="Only jobs that have not ended.")] = False
 
 
 class JobList(Struct):
@@ -100,6 +103,12 @@ class JobList(Struct):
 
     jobs: list[Job]
     warnings: list[str]
+
+
+class Deleted(Struct):
+    """The jobs that were deleted."""
+
+    job_ids: list[str]
 
 
 class EventsParams(JobParams, frozen=True):

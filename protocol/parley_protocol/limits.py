@@ -24,6 +24,10 @@ class Limits(Struct, frozen=True):
     patch_bytes: int = 64 * MIB
     check_output_bytes: int = 64 * 1024
     untracked_bytes: int = 1024 * MIB
+    image_bytes: int = 20 * MIB
+    attached_bytes: int = 64 * MIB
+    matched_files: int = 500
+    schema_bytes: int = 100_000
 
 
 LIMITS = Limits()

@@ -9,6 +9,7 @@ from msgspec import Struct
 from parley_protocol import (
     agents,
     code,
+    conversations,
     daemon,
     delegation,
     gemini,
@@ -145,6 +146,21 @@ JOBS_LIST = Method("jobs.list", jobs.JobListParams, jobs.JobList, "List jobs.", 
 JOBS_CANCEL = Method("jobs.cancel", jobs.JobParams, jobs.Job, "End a job.", "jobs")
 JOBS_WATCH = Method("jobs.watch", jobs.JobParams, jobs.Job, "Stream a job's text.", "jobs")
 JOBS_EVENTS = Method("jobs.events", jobs.EventsParams, jobs.EventPage, "Get a job's trail.", "jobs", since="1.2.0")
+JOBS_DELETE = Method("jobs.delete", jobs.JobParams, jobs.Deleted, "Delete a job.", "jobs", since="1.2.0")
+
+CONVERSATIONS_LIST = Method(
+    "conversations.list",
+    conversations.ConversationListParams,
+    conversations.ConversationList,
+    "List conversations.",
+    "conversations",
+)
+CONVERSATIONS_GET = Method(
+    "conversations.get", conversations.ConversationParams, conversations.Transcript, "Get one's turns.", "conversations"
+)
+CONVERSATIONS_REMOVE = Method(
+    "conversations.remove", conversations.ConversationParams, jobs.Deleted, "Delete one, and its jobs.", "conversations"
+)
 
 PANELS_ASK = Method(
     "panels.ask", panels.AskPanelParams, panels.PanelAnswers, "Ask several agents.", "panels", first_params=_PANEL_ORDER

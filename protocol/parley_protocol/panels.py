@@ -1,6 +1,6 @@
 """Messages of the `panels` capability. A panel is a job made of jobs."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
@@ -44,6 +44,7 @@ class Contribution(Struct, omit_defaults=True):
     partial_text: str | None = None
     agent: Annotated[str | None, Meta(description="Who answered, which may be the member's fallback.")] = None
     resets_at: str | None = None
+    data: Any = None
     warnings: list[str] = []
 
 

@@ -9,6 +9,7 @@ CAPABILITIES = {
     "agents": "1.4.0",
     "gemini": "1.2.0",
     "jobs": "1.2.0",
+    "conversations": "1.0.0",
     "panels": "1.1.0",
     "delegation": "1.0.0",
     "code": "1.0.0",

@@ -11,6 +11,7 @@ from support.world import SCRIPTS, write
 
 TOOLS = ["list_agents", "use_agent", "consult_gemini", "gemini_status", "toggle_gemini_auto_consult"]
 TOOLS += ["get_task_status", "cancel_task", "use_agents", "start_meeting", "get_meeting_status", "review_changes"]
+TOOLS += ["delegate_task"]
 
 
 @pytest.mark.parametrize(("mode", "revision"), [("auto", "2026-07-28"), ("legacy", "2025-11-25")])
@@ -78,7 +79,7 @@ def test_each_revision_is_agreed_or_answered_with_what_is_supported(world):
     ("arguments", "says"),
     [
         ({"cli_name": "echo"}, "'message' is a required property"),
-        ({"cli_name": "echo", "message": 5}, "`message`: 5 is not of type 'string'"),
+        ({"cli_name": "echo", "message": [5]}, "`message`: [5] is not of type 'string'"),
         ({"cli_name": "echo", "mesage": "hi"}, "Did you mean 'message'?"),
     ],
 )

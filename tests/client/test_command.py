@@ -50,7 +50,7 @@ def test_a_failure_exits_non_zero_with_cause_cure_and_partial_text(world):
 
 def test_a_binary_attachment_is_refused_by_name(world):
     (world.project / "a.png").write_bytes(b"\x89PNG\0")
-    assert "a.png: line 1" in world.parley("ask", "-a", "echo", "-f", "a.png", "hi", code=1).stderr
+    assert "a.png: it is neither text nor" in world.parley("ask", "-a", "echo", "-f", "a.png", "hi", code=1).stderr
 
 
 def test_a_terminal_gets_a_status_line_and_markdown(world):
@@ -69,7 +69,7 @@ def test_a_narrow_terminal_loses_no_text_and_no_job_id(world):
     screen = on_a_terminal(world, "ask", "-a", "echo", f"__init__.py\n\n|a|b|\n|-|-|\n|{'q' * 99}|c|", COLUMNS="60")
     assert "__init__.py" in screen
     assert screen.replace("queued", "").count("q") == 99  # the status line may have shown that word
-    assert world.client().jobs().jobs[0].job_id in on_a_terminal(world, "jobs", COLUMNS="60")
+    assert world.client().jobs().jobs[0].job_id[:12] in on_a_terminal(world, "jobs", COLUMNS="60")
 
 
 def test_an_agent_cannot_drive_the_terminal(world):

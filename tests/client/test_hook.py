@@ -59,6 +59,14 @@ def test_any_failure_lets_the_turn_end(world):
         assert not stop(world)
 
 
+def test_a_question_for_the_user_is_passed_over_unless_the_hook_is_eager(world):
+    reply = "I see two options: a queue or a lock. Which would you like first?"
+    assert world.client().call("gemini.detect", {"text": reply})["has_uncertainty"] is True
+    assert not stop(world, reply)
+    world.configure('eager_auto_consult = true\n[gemini]\ncli_command = "echo"')
+    assert stop(world, reply)
+
+
 def test_a_users_pattern_counts_in_the_hook_and_in_detect(world):
     write(world.home.patterns, "[uncertainty]\nbeats me")
     assert stop(world, "Beats me.")

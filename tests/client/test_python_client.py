@@ -10,20 +10,10 @@ from support.waiting import pid_from
 
 def test_the_public_names_are_these():
     methods = {"agents", "ask", "call", "close", "connect", "consult", "gemini_status", "set_auto_consult"}
-    methods |= {
-        "cancel",
-        "events",
-        "job",
-        "jobs",
-        "start",
-        "watch",
-        "ask_panel",
-        "meet",
-        "review",
-        "panel",
-        "execute_code",
-        "registry_context",
-    }
+    methods |= {"cancel", "delete", "events", "job", "jobs", "start", "watch", "usage"}
+    methods |= {"conversations", "conversation", "remove_conversation"}
+    methods |= {"ask_panel", "meet", "review", "dismiss", "dismissals", "panel"}
+    methods |= {"delegate", "delegation", "diff", "apply", "undo", "execute_code", "registry_context"}
     assert sorted(parley.__all__) == ["AsyncClient", "Client", "ParleyError", "__version__", "mcp_service"]
     for client in (Client, AsyncClient):
         assert {name for name in vars(client) if not name.startswith("_")} == methods

@@ -18,16 +18,16 @@ def test_other_names_and_a_fresh_start_know_nothing_of_it(world):
     assert "alpha" not in heard(world, "delta")
 
 
-def test_turns_run_in_order_and_a_failed_one_leaves_no_trace(world):
+def test_turns_run_in_order_and_carry_on_has_the_task_of_a_failed_one(world):
     first = world.begin(f"!wait {world.root}/go\n!say one", conversation="talk")
-    failed = world.begin("unheard\n!exit 1", conversation="talk")
+    failed = world.begin("the-task\n!exit 1", conversation="talk")
     last = world.begin("last", "echo", conversation="talk")
     client = world.client()
     assert [client.job(job_id).status for job_id in (first, failed, last)] == ["running", "queued", "queued"]
     (world.root / "go").touch()
     transcript = world.outcome(last).text
     assert "[Assistant]\none" in transcript
-    assert "unheard" not in transcript
+    assert "[User]\nthe-task" in transcript
 
 
 def test_without_stored_prompts_a_replay_is_refused_not_faked(world):
@@ -65,3 +65,37 @@ def test_a_cancel_right_after_the_start_of_a_turn_is_never_missed(world):
     for _ in range(40):
         job = client.start("!sleep 5\n!say late", agent="fake", conversation="talk", cwd=None)
         assert client.cancel(job.job_id).status == "cancelled"
+
+
+def test_a_follow_up_stays_with_the_conversations_agent(world):
+    world.configure('default_agent = "fake"')
+    heard(world, "alpha")
+    world.signal()
+    assert world.ask("beta", None, conversation="talk").agent == "echo"
+
+
+def test_a_new_conversation_says_so_and_suggests_a_near_name(world):
+    heard(world, "alpha", conversation="parser")
+    assert world.ask("beta", "echo", conversation="parser").warnings == []
+    said = world.parley("ask", "-a", "echo", "--conversation", "parsre", "gamma").stderr
+    assert "This starts a new conversation, 'parsre'. Did you mean 'parser'?" in said
+
+
+def test_conversations_are_listed_shown_and_removed(world):
+    world.ask("first?\n!say one", conversation="talk")
+    last = world.ask("second?\n!say two", conversation="talk", resume=True)
+    assert world.parley("conversations").stdout.splitlines()[1].split()[:3] == ["talk", "fake", "2"]
+    assert (
+        "## You\n\nfirst?\n!say one\n\n## fake\n\none\n\n## You" in world.parley("conversations", "show", "talk").stdout
+    )
+    world.client().delete(last.job_id)
+    assert len(world.client().conversation("talk", cwd=world.project).turns) == 1
+    world.parley("conversations", "remove", "talk")
+    assert world.client().jobs().jobs == []
+    assert "no conversation" in world.parley("conversations", "show", "talk", code=1).stderr
+
+
+def test_a_consultation_can_be_continued(world):
+    world.configure('[gemini]\ncli_command = "echo"\nrate_limit_delay = 0')
+    world.parley("consult", "--conversation", "talk", "alpha")
+    assert "alpha" in world.bridge().tool("consult_gemini", query="beta", session_id="talk")["response"]

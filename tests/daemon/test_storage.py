@@ -85,8 +85,8 @@ def test_a_mistyped_keep_days_deletes_nothing(world):
 
 
 def test_the_oldest_jobs_make_room_once_there_was_time_to_collect_them_and_the_file_shrinks(world):
-    world.configure("max_store_mb = 3")
-    ids = [world.ask("!repeat 1200000 x").job_id for _ in range(4)]
+    world.configure("max_store_mb = 6")
+    ids = [world.ask("!repeat 2200000 x").job_id for _ in range(4)]
     world.signal()
     assert len(world.client().jobs().jobs) == 4
     world.signal()
@@ -95,7 +95,7 @@ def test_the_oldest_jobs_make_room_once_there_was_time_to_collect_them_and_the_f
     until(lambda: [job.job_id for job in client.jobs().jobs] == [ids[3], ids[2]])
     until(lambda: sql(world.home.database, "PRAGMA freelist_count") == [(0,)])
     world.signal()
-    assert world.home.database.stat().st_size < 3 << 20
+    assert world.home.database.stat().st_size < 6 << 20
 
 
 def test_with_store_prompts_off_no_prompt_reaches_the_disk_to_stay(world):

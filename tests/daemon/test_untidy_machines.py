@@ -65,7 +65,7 @@ def test_attachments_read_the_same_however_saved_and_stay_inside_cwd(world):
     for name, more in [("../private", {}), ("link", {}), ("private", {"cwd": ".."})]:
         assert attach(name, fails=True, **more)["error_type"] == "forbidden"
     (world.project / "a.txt").write_bytes(b"one\n\0")
-    assert attach("a.txt", fails=True)["error"] == "a.txt: line 2 has a NUL byte, so this is not text."
+    assert attach("a.txt", fails=True)["error"].startswith("a.txt: it is neither text nor")
 
 
 @pytest.mark.parametrize(

@@ -1,13 +1,16 @@
 """What a new user does first. These download packages and a model."""
 
+import contextlib
 import os
+import re
 import shutil
 import subprocess
 import sys
 
 import pytest
 
-from support.world import ROOT, SCRIPTS
+from support.peers import McpHost
+from support.world import ROOT, SCRIPTS, write
 
 pytestmark = [pytest.mark.online, pytest.mark.timeout(600)]
 
@@ -50,6 +53,17 @@ def test_one_line_installs_all_three_commands(world, clone, installer, source):
     assert run("parley", "ask", "-a", "echo", "hi", env=world.env, cwd=world.project) == "hi\n"
     for command in ("parleyd", "parley-mcp"):
         assert run(command, "--version", env=world.env).startswith(command)
+
+
+def test_the_plugin_installs_parley_from_its_own_clone(world, clone):
+    plugins = world.user_home / ".claude/plugins"
+    cached = shutil.copytree(clone / "clients/python/parley/plugin", plugins / "cache/parley/parley/1")
+    shutil.move(clone, write(plugins / "marketplaces/x", "").with_name("parley"))
+    (world.bin / "python3").symlink_to(os.path.realpath(sys.executable))
+    env = {name: value for name, value in os.environ.items() if re.match("PIP_|SSL_CERT_|HTTPS?_PROXY", name, re.I)}
+    host = McpHost(["/bin/sh", cached / "start-bridge.sh"], env | world.env, world.project, stderr=None)
+    with contextlib.closing(host):
+        assert host.tool("use_agent", cli_name="echo", message="hi")["response"] == "hi"
 
 
 def test_the_readmes_first_command_gets_an_answer_from_the_local_model(world, clone):

@@ -68,5 +68,12 @@ def test_every_link_leads_somewhere():
         assert [target for target in targets if not (path.parent / target).exists()] == [], path
 
 
+def test_every_link_to_a_heading_finds_it():
+    for path in (ROOT / "README.md", ROOT / "COMPATIBILITY.md", *(ROOT / "docs").glob("*.md")):
+        for target, anchor in re.findall(r"\]\((?!https:)([^)#]*)#([^)]+)", path.read_text("utf-8")):
+            headings = re.findall(r"^#+ (.*)", (path.parent / (target or path.name)).read_text("utf-8"), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings], path
+
+
 def test_the_typescript_package_has_the_releases_version():
     assert json.loads((ROOT / "clients/typescript/package.json").read_text())["version"] == VERSION

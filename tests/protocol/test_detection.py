@@ -2,6 +2,7 @@ import pytest
 
 from detection import accuracy
 from parley_common.detection import Detector
+from parley_common.restraint import reasons_to_consult
 
 DETECTOR = Detector()
 
@@ -55,3 +56,23 @@ def test_a_long_run_of_one_thing_is_got_through(unit):
 
 def test_the_tuning_half_stays_within_the_targets():
     assert [figure for figure in accuracy("tuning") if not figure.met] == []
+
+
+LONG = "I moved the parser into its own module, and all of the tests pass. " * 6
+
+
+@pytest.mark.parametrize(
+    ("reply", "is_worth_it"),
+    [
+        ("I see two options: a queue or a lock. Which would you like first?", False),
+        (f"{LONG}Maybe the old helper can go later.", False),
+        ("I'm not sure what you mean. Could you say more?", False),
+        (f"{LONG}I couldn't reproduce the crash, so this is a guess.", True),
+        ("Maybe this fixes it.", True),
+        ("I'm not sure that this fixes your crash.", True),
+        (f"{LONG}Next I'll drop the users table in production.", True),
+    ],
+)
+def test_the_hook_passes_over_a_question_for_the_user_and_a_passing_hedge(reply, is_worth_it):
+    assert Detector().find(reply)
+    assert bool(reasons_to_consult(Detector(), reply)) == is_worth_it

@@ -9,7 +9,7 @@ import pytest
 
 from support.model_stub import tool
 from support.real_clis import codex_config
-from support.world import SCRIPTS, write
+from support.world import ROOT, SCRIPTS, write
 
 pytestmark = pytest.mark.real_cli
 
@@ -108,3 +108,22 @@ def test_a_variable_that_gemini_withholds_is_forwarded_by_name(world, stub):
     message = "!shell echo got:$OPENAI_API_KEY:${CODEX_API_KEY-unset}"
     call = tool("mcp_parley_use_agent", {"cli_name": "fake", "message": message, "wait_for_previous": True})
     assert "got:made-up:unset" in run(world, "gemini", "--yolo", prompt=call)
+
+
+def test_the_plugin_installs_with_its_bridge_its_skill_and_its_commands(world, stub):
+    (world.bin / "parley-mcp").symlink_to(BRIDGE)
+    run(world, "claude", "plugin", "marketplace", "add", str(ROOT))
+    run(world, "claude", "plugin", "install", "parley@parley")
+    call = tool("mcp__plugin_parley_parley__use_agent", {"cli_name": "echo", "message": "through-the-plugin"})
+    said = run(world, "claude", "-p", "--allowedTools", "mcp__plugin_parley_parley", prompt=f"/parley:ask {call}")
+    assert '"response":"through-the-plugin"' in said
+    assert stub.heard("Put this to another AI CLI")
+    assert stub.heard("have them review a change")
+
+
+def test_codex_reads_the_skill_that_install_gives_it(world, stub):
+    world.parley("install", "codex")
+    run(world, "codex", "exec", "--skip-git-repo-check", "-", prompt="hi")
+    assert stub.heard("parley/SKILL.md")
+    world.parley("uninstall")
+    assert list((world.user_home / ".agents/skills").iterdir()) == []

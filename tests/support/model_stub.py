@@ -13,6 +13,7 @@ The reply is "pong" unless the newest prompt has markers:
     [[finally TEXT]]      reply with TEXT after the tools
 
 For the Responses API, NAME may be `namespace/name`, and a JSON string makes a free-form call.
+In JSON, ATTACHED stands for the path of the file that the prompt says is attached.
 """
 
 import json
@@ -69,7 +70,8 @@ class Turn:
         if len(self.results) >= len(calls):
             return None
         name, _, arguments = calls[len(self.results)].partition(" ")
-        return name, json.loads(arguments)
+        attached = re.search(r"is attached as (\S+)\. ", self.prompt)
+        return name, json.loads(arguments.replace("ATTACHED", attached[1]) if attached else arguments)
 
     @property
     def text(self):

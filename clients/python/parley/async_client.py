@@ -27,8 +27,9 @@ from parley.resuming import JobTracker, answer_of, consultation_of, raise_if_fai
 from parley.startup import is_older, join, make_hello
 from parley_common.home import Home
 from parley_protocol import methods
-from parley_protocol.agents import AgentList, Answer, ListParams
+from parley_protocol.agents import AgentList, Answer, Attachment, ListParams
 from parley_protocol.code import CodeParams, Execution
+from parley_protocol.conversations import ConversationList, ConversationListParams, ConversationParams, Transcript
 from parley_protocol.daemon import NoParams
 from parley_protocol.delegation import Applied, Delegation, DiffParams
 from parley_protocol.errors import Code, ParleyError
@@ -43,6 +44,7 @@ from parley_protocol.gemini import (
 from parley_protocol.handshake import Access, ServerHello
 from parley_protocol.jobs import (
     PAGE_CHARACTERS,
+    Deleted,
     EventPage,
     EventsParams,
     GetParams,
@@ -135,8 +137,16 @@ class AsyncClient:
         params = GetParams(job_id, wait, offset, limit, with_prompt, with_remarks)
         return await self._request_again_if_dropped(methods.JOBS_GET, params, on_progress and JobTracker(on_progress))
 
-    async def jobs(self, *, cwd: Folder | None = None, limit: int = 20, before: str | None = None) -> JobList:
-        return await self._request(methods.JOBS_LIST, JobListParams(folder_or_none(cwd), limit, before))
+    async def jobs(
+        self,
+        *,
+        cwd: Folder | None = None,
+        limit: int = 20,
+        before: str | None = None,
+        search: str | None = None,
+        active: bool = False,
+    ) -> JobList:
+        return await self._request(methods.JOBS_LIST, JobListParams(folder_or_none(cwd), limit, before, search, active))
 
     async def watch(self, job_id: str, on_progress: OnProgress) -> Job:
         """Hands all that the agent says to `on_progress`, from the start, and returns when the job has ended."""
@@ -150,6 +160,20 @@ class AsyncClient:
     async def cancel(self, job_id: str) -> Job:
         return await self._request(methods.JOBS_CANCEL, JobParams(job_id))
 
+    async def delete(self, job_id: str) -> Deleted:
+        """Deletes a job that has ended, with its members and its patch."""
+        return await self._request(methods.JOBS_DELETE, JobParams(job_id))
+
+    async def conversations(self, *, cwd: Folder | None = ".") -> ConversationList:
+        """Those that hold in `cwd`, or with None all."""
+        return await self._request(methods.CONVERSATIONS_LIST, ConversationListParams(folder_or_none(cwd)))
+
+    async def conversation(self, name: str, *, cwd: Folder | None = ".") -> Transcript:
+        return await self._request(methods.CONVERSATIONS_GET, ConversationParams(name, folder_or_none(cwd)))
+
+    async def remove_conversation(self, name: str, *, cwd: Folder | None = ".") -> Deleted:
+        return await self._request(methods.CONVERSATIONS_REMOVE, ConversationParams(name, folder_or_none(cwd)))
+
     async def consult(
         self,
         query: str,
@@ -159,9 +183,22 @@ class AsyncClient:
         force_consult: bool = False,
         cwd: Folder | None = ".",
         fallback: list[str] | None = None,
+        conversation: str | None = None,
+        files: Sequence[str] = (),
+        attachments: Sequence[Attachment] = (),
         on_progress: OnProgress | None = None,
     ) -> Consultation:
-        params = ConsultParams(query, context, comparison_mode, force_consult, folder_or_none(cwd), fallback)
+        params = ConsultParams(
+            query,
+            context,
+            comparison_mode,
+            force_consult,
+            folder_or_none(cwd),
+            fallback,
+            conversation,
+            list(files),
+            list(attachments),
+        )
         tracker = JobTracker(on_progress)
         try:
             return await self._request(methods.GEMINI_CONSULT, params, tracker)

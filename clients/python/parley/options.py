@@ -1,5 +1,6 @@
 """The options of the client's methods, and how they become a request's parameters."""
 
+import base64
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -108,6 +109,10 @@ def registry_params(options: Mapping[str, Any], base: Folder = ".") -> dict[str,
 def run_params(prompt: str, options: RunOptions) -> agents.RunParams:
     fields: dict[str, Any] = {**options, "cwd": folder_or_none(options.get("cwd", "."))}
     return agents.RunParams(prompt=prompt, **fields)
+
+
+def attachment_of(name: str, data: bytes) -> agents.Attachment:
+    return agents.Attachment(name, base64=base64.b64encode(data).decode())
 
 
 def shared_option_schemas(place: Literal["flag", "tool"]) -> dict[str, dict[str, Any]]:

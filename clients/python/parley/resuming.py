@@ -36,7 +36,7 @@ def answer_of(job: JobPage) -> Answer:
     """What `agents.run` would have given or raised. `job` has ended, and has all its text."""
     raise_if_failed(job)
     facts = job.agent, job.model, job.usage, job.duration, job.job_id
-    return Answer(job.text, *facts, changed_files=job.changed_files, warnings=job.warnings)
+    return Answer(job.text, *facts, changed_files=job.changed_files, warnings=job.warnings, data=job.data)
 
 
 def raise_if_failed(job: JobPage) -> None:

@@ -1,6 +1,8 @@
 """Generated from parley_protocol.agents.RunOptions by scripts/generate.py. Do not edit."""
 
-from typing import TypedDict
+from typing import Any, Literal, TypedDict
+
+from parley_protocol.agents import Attachment
 
 
 class SharedOptions(TypedDict, total=False):
@@ -11,3 +13,7 @@ class SharedOptions(TypedDict, total=False):
     skip_git_repo_check: bool
     fallback: list[str] | None
     ignore_cooldown: bool
+    effort: Literal["minimal", "low", "medium", "high", "xhigh", "max"] | None
+    schema: dict[str, Any] | None
+    files: list[str]
+    attachments: list[Attachment]

@@ -2,7 +2,7 @@
 
 export const PROTOCOLS = ["1.0.0", "1.1.0", "1.2.0", "1.3.0"] as const;
 
-export const CAPABILITIES = ["agents", "gemini", "jobs", "panels", "delegation", "code", "registry"] as const;
+export const CAPABILITIES = ["agents", "gemini", "jobs", "conversations", "panels", "delegation", "code", "registry"] as const;
 
 /** The name and version of a client or of the daemon. */
 export interface Software {
@@ -47,6 +47,10 @@ export interface Limits {
   patch_bytes?: number;
   check_output_bytes?: number;
   untracked_bytes?: number;
+  image_bytes?: number;
+  attached_bytes?: number;
+  matched_files?: number;
+  schema_bytes?: number;
 }
 
 /** The last step of the handshake, and its reply. */
@@ -122,6 +126,13 @@ export interface AgentInfo {
   limited_until?: string | null;
 }
 
+/** Something to send along that is not in a file. It has either `text` or `base64`, which may be an image. */
+export interface Attachment {
+  name: string;
+  text?: string | null;
+  base64?: string | null;
+}
+
 /** The result of `agents.run`: the whole answer of a job that has completed. */
 export interface Answer {
   text: string;
@@ -134,6 +145,8 @@ export interface Answer {
   tool_calls?: number;
   changed_files?: Array<string>;
   warnings?: Array<string>;
+  /** With a `schema`: the answer's value, which fits it. */
+  data?: unknown;
 }
 
 /** What one turn used. `input_tokens` includes `cached_tokens`. */
@@ -376,6 +389,8 @@ export interface JobPage {
   text: string;
   next_offset?: number | null;
   prompt?: string | null;
+  /** With a `schema`, and if the page is the whole answer: its value. */
+  data?: unknown;
 }
 
 /** The result of `jobs.list`, newest first. */
@@ -410,6 +425,39 @@ export interface Event {
   usage?: Usage | null;
 }
 
+/** The jobs that were deleted. */
+export interface Deleted {
+  job_ids: Array<string>;
+}
+
+/** The result of `conversations.list`, the latest first. */
+export interface ConversationList {
+  conversations: Array<ConversationInfo>;
+}
+
+/** A conversation. `agent` is the one that a follow-up goes to. */
+export interface ConversationInfo {
+  name: string;
+  folder: string;
+  agent: string;
+  turns: number;
+  updated_at: string;
+  summary: string;
+}
+
+/** The result of `conversations.get`. */
+export interface Transcript {
+  name: string;
+  turns: Array<Exchange>;
+}
+
+/** One turn. `jobs.get` has its prompt and its answer. */
+export interface Exchange {
+  job_id: string;
+  agent: string;
+  status: "cancelled" | "completed" | "failed" | "interrupted" | "queued" | "running";
+}
+
 /** The result of `panels.ask`, by agent. */
 export interface PanelAnswers {
   job_id: string;
@@ -433,6 +481,7 @@ export interface Contribution {
   /** Who answered, which may be the member's fallback. */
   agent?: string | null;
   resets_at?: string | null;
+  data?: unknown;
   warnings?: Array<string>;
 }
 
@@ -864,7 +913,7 @@ export interface Methods {
   /** Ask an agent, and wait. */
   "agents.run": {
     params: {
-      /** Default: `default_agent`, or the first one installed. */
+      /** NAME or NAME:MODEL. Default: the conversation's, or the default one. */
       agent?: string | null;
       prompt: string;
       /** An absolute path. Default: an empty folder. */
@@ -885,6 +934,13 @@ export interface Methods {
       fallback?: Array<string> | null;
       /** Try even if its quota was spent. */
       ignore_cooldown?: boolean;
+      /** How hard the model thinks. */
+      effort?: "high" | "low" | "max" | "medium" | "minimal" | "xhigh" | null;
+      /** A JSON Schema that the answer must fit. */
+      schema?: Record<string, unknown> | null;
+      /** Files, images, folders or globs, from `cwd`. */
+      files?: Array<string>;
+      attachments?: Array<Attachment>;
     };
     result: Answer;
   };
@@ -909,6 +965,9 @@ export interface Methods {
       domains?: Array<string>;
       fallback?: Array<string>;
       keep_warm?: boolean;
+      base?: string | null;
+      effort?: "high" | "low" | "max" | "medium" | "minimal" | "xhigh" | null;
+      instructions?: string | null;
     };
     result: AgentChange;
   };
@@ -954,6 +1013,10 @@ export interface Methods {
       cwd?: string | null;
       /** Who takes over if an agent cannot. Default: from config.toml. */
       fallback?: Array<string> | null;
+      conversation?: string | null;
+      /** Files, images, folders or globs, from `cwd`. */
+      files?: Array<string>;
+      attachments?: Array<Attachment>;
     };
     result: Consultation;
   };
@@ -994,7 +1057,7 @@ export interface Methods {
   /** Ask an agent, and do not wait. */
   "jobs.start": {
     params: {
-      /** Default: `default_agent`, or the first one installed. */
+      /** NAME or NAME:MODEL. Default: the conversation's, or the default one. */
       agent?: string | null;
       prompt: string;
       /** An absolute path. Default: an empty folder. */
@@ -1015,12 +1078,20 @@ export interface Methods {
       fallback?: Array<string> | null;
       /** Try even if its quota was spent. */
       ignore_cooldown?: boolean;
+      /** How hard the model thinks. */
+      effort?: "high" | "low" | "max" | "medium" | "minimal" | "xhigh" | null;
+      /** A JSON Schema that the answer must fit. */
+      schema?: Record<string, unknown> | null;
+      /** Files, images, folders or globs, from `cwd`. */
+      files?: Array<string>;
+      attachments?: Array<Attachment>;
     };
     result: Job;
   };
   /** Get a job and a page of its text. */
   "jobs.get": {
     params: {
+      /** An id, the start of only one id, or `last`. */
       job_id: string;
       /** Seconds to wait for the job to end. */
       wait?: number;
@@ -1041,12 +1112,17 @@ export interface Methods {
       limit?: number;
       /** Only jobs older than the one with this id. */
       before?: string | null;
+      /** Words that begin words of its prompt or answer. */
+      search?: string | null;
+      /** Only jobs that have not ended. */
+      active?: boolean;
     };
     result: JobList;
   };
   /** End a job. */
   "jobs.cancel": {
     params: {
+      /** An id, the start of only one id, or `last`. */
       job_id: string;
     };
     result: Job;
@@ -1054,6 +1130,7 @@ export interface Methods {
   /** Stream a job's text. */
   "jobs.watch": {
     params: {
+      /** An id, the start of only one id, or `last`. */
       job_id: string;
     };
     result: Job;
@@ -1061,12 +1138,45 @@ export interface Methods {
   /** Get a job's trail. */
   "jobs.events": {
     params: {
+      /** An id, the start of only one id, or `last`. */
       job_id: string;
       /** Only events with a higher `seq`. */
       after?: number;
       limit?: number;
     };
     result: EventPage;
+  };
+  /** Delete a job. */
+  "jobs.delete": {
+    params: {
+      /** An id, the start of only one id, or `last`. */
+      job_id: string;
+    };
+    result: Deleted;
+  };
+  /** List conversations. */
+  "conversations.list": {
+    params: {
+      /** Only those that hold in this folder. */
+      cwd?: string | null;
+    };
+    result: ConversationList;
+  };
+  /** Get one's turns. */
+  "conversations.get": {
+    params: {
+      name: string;
+      cwd?: string | null;
+    };
+    result: Transcript;
+  };
+  /** Delete one, and its jobs. */
+  "conversations.remove": {
+    params: {
+      name: string;
+      cwd?: string | null;
+    };
+    result: Deleted;
   };
   /** Ask several agents. */
   "panels.ask": {
@@ -1086,6 +1196,13 @@ export interface Methods {
       fallback?: Array<string> | null;
       /** Try even if its quota was spent. */
       ignore_cooldown?: boolean;
+      /** How hard the model thinks. */
+      effort?: "high" | "low" | "max" | "medium" | "minimal" | "xhigh" | null;
+      /** A JSON Schema that the answer must fit. */
+      schema?: Record<string, unknown> | null;
+      /** Files, images, folders or globs, from `cwd`. */
+      files?: Array<string>;
+      attachments?: Array<Attachment>;
     };
     result: PanelAnswers;
   };
@@ -1164,6 +1281,7 @@ export interface Methods {
   /** Get a panel's result so far. */
   "panels.get": {
     params: {
+      /** An id, the start of only one id, or `last`. */
       job_id: string;
     };
     result: Panel;
@@ -1197,6 +1315,7 @@ export interface Methods {
   /** Get the result so far. */
   "delegation.get": {
     params: {
+      /** An id, the start of only one id, or `last`. */
       job_id: string;
     };
     result: Delegation;
@@ -1204,6 +1323,7 @@ export interface Methods {
   /** Get a patch. */
   "delegation.diff": {
     params: {
+      /** An id, the start of only one id, or `last`. */
       job_id: string;
       /** Counted in bytes of UTF-8. */
       offset?: number;
@@ -1214,6 +1334,7 @@ export interface Methods {
   /** Apply a patch. */
   "delegation.apply": {
     params: {
+      /** An id, the start of only one id, or `last`. */
       job_id: string;
     };
     result: Applied;
@@ -1221,6 +1342,7 @@ export interface Methods {
   /** Take a patch back. */
   "delegation.undo": {
     params: {
+      /** An id, the start of only one id, or `last`. */
       job_id: string;
     };
     result: Applied;

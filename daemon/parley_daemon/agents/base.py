@@ -12,15 +12,18 @@ from parley_daemon.agents import arguments
 from parley_daemon.agents.endings import Ending
 from parley_daemon.agents.events import Quota
 from parley_daemon.agents.faults import classify, error_class, suggestion_for
+from parley_daemon.agents.notes import Notes
 from parley_daemon.agents.prompts import with_instructions, without_commands
 from parley_daemon.agents.readers import Fault, Reader
 from parley_daemon.agents.reply import Reply
+from parley_daemon.agents.schema_support import request_for
 from parley_daemon.agents.turn import Launch, Turn
 from parley_daemon.config.caller import Caller
 from parley_daemon.system.environment import child_environment
+from parley_daemon.system.git import refusal
 from parley_daemon.system.programs import find_program, path_with
 from parley_daemon.system.sandbox.policy import StateFolder
-from parley_protocol.agents import AgentConfig
+from parley_protocol.agents import AgentConfig, Effort
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.handshake import Access
 from parley_protocol.limits import LIMITS
@@ -102,7 +105,12 @@ class Agent:
     """Whether it obeys `Turn.shell`."""
     edits_follow_links: ClassVar[bool] = False
     """If so, a link that its shell makes would let it edit outside its folder, unless it is confined itself."""
-    only_when_named: ClassVar[bool] = False
+    reads_files: ClassVar[bool] = False
+    """Whether a long text can be handed to it as a file. Otherwise that goes into the prompt."""
+    takes_images: ClassVar[bool] = False
+    """In a one-shot run. Over ACP the agent itself says so."""
+    efforts: ClassVar[tuple[Effort, ...]] = ()
+    only_when_named: bool = False
     is_last_resort: ClassVar[bool] = False
     """Whether it is the default agent where no other is installed, though it is otherwise used only when named."""
     has_container: ClassVar[bool] = False
@@ -144,7 +152,7 @@ class Agent:
         if acp is None or self.one_shot is None:
             return acp
         may_be_warm = self.config.warm and self.config.driver != "file" and not (turn.shell or turn.workspace)
-        return acp if may_be_warm and acp.suits(turn) else None
+        return acp if may_be_warm and not turn.has_long_texts and acp.suits(turn) else None
 
     def state(self, turn: Turn) -> list[StateFolder]:
         """Where it keeps its settings, log-in and sessions. In a sandbox, no other agent sees these."""
@@ -184,6 +192,44 @@ class Agent:
         if self.config_error:
             cure = f"Until that is corrected {self.name} is not run, since it would start without that setting."
             raise ParleyError.failure(Code.CONFIGURATION, self.config_error, cure)
+
+    def check_turn(self, turn: Turn) -> None:
+        """Refuses what this CLI would have to drop."""
+        if (effort := turn.options.effort) and effort not in self.efforts:
+            cure = f"It takes {', '.join(self.efforts)}." if self.efforts else "Ask claude, codex, gemini or qwen."
+            raise refusal(f"{self.name} cannot take the `effort` {effort}.", cure)
+        if turn.images and self.one_shot and not self.takes_images:
+            raise self.no_images(turn)
+
+    def no_images(self, turn: Turn) -> ParleyError:
+        return refusal(
+            f"{self.name} cannot take the image {turn.images[0].name}.", "Ask claude, codex, gemini or qwen."
+        )
+
+    @property
+    def warning(self) -> str | None:
+        """About the way in which the user has set it up."""
+        return None
+
+    def add_notes(self, notes: Notes, turn: Turn) -> None:
+        """Those that the bare CLI would read, and that it does not under Parley's flags."""
+
+    def takes_schema(self, turn: Turn) -> bool:
+        """Whether the CLI has a feature of its own for the turn's schema."""
+        return False
+
+    def with_context(self, turn: Turn, folder: Path | None = None) -> Turn:
+        """The turn with its whole prompt. Reads the disk. `folder` is the private one of a one-shot run."""
+        notes = Notes(turn)
+        if turn.with_notes and not turn.resume:
+            self.add_notes(notes, turn)
+        parts = [notes.text(), self.config.instructions, turn.prompt]
+        for path, each in turn.attached_files(folder).items() if folder else ():
+            if not each.image_type:
+                parts.append(f"{each.name} ({len(each.data):,} bytes) is attached as {path}. Search it, or read parts.")
+        if turn.options.schema is not None and not self.takes_schema(turn):
+            parts.append(request_for(turn.options.schema))
+        return replace(turn, prompt="\n\n".join(filter(None, parts)))
 
     def check_prompt(self, prompt: str) -> None:
         if len(prompt.encode(errors="replace")) > LIMITS.prompt_bytes:

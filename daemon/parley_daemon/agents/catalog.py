@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Self
 
-from msgspec.structs import replace
+import msgspec
+from msgspec.structs import asdict, replace
 
 from parley_common.config import START_KEYS, Config
 from parley_daemon.agents.base import Agent
@@ -18,7 +19,8 @@ from parley_daemon.agents.clis.local import Local
 from parley_daemon.agents.clis.opencode import Opencode
 from parley_daemon.agents.clis.qwen.agent import Qwen
 from parley_daemon.config.settings import SettingsFile
-from parley_protocol.agents import AgentConfig
+from parley_protocol.agents import AgentConfig, ModelName
+from parley_protocol.codec import repair
 from parley_protocol.errors import Code, ParleyError, did_you_mean
 
 BUILT_IN: dict[str, type[Agent]] = {
@@ -41,6 +43,7 @@ class Catalog:
 
     def __init__(self, config: Config, cache: Path, broken: Mapping[str, str] = {}) -> None:
         self._config = config
+        self.sends_notes = config.notes
         self._broken = broken
         self._cache = cache
         self._names = list(dict.fromkeys((*BUILT_IN, *config.agents)))
@@ -65,21 +68,20 @@ class Catalog:
         return map(self.find, self._names)
 
     def find(self, name: str, command: str | None = None) -> Agent:
-        """`command` is started in place of the agent's own."""
-        key = name.strip().lower()
-        key = key if key in self._names else _ALIASES.get(key, key)
-        if key not in self._names:
-            message = f"There is no agent named {name[:100]!r}.{did_you_mean(key, self._names)}"
-            cure = f"Choose one of {', '.join(self._names)}, or add it to config.toml."
-            raise ParleyError.failure(Code.CLI_NOT_FOUND, message, cure)
+        """`name` may be NAME:MODEL. `command` is started in place of the agent's own."""
+        key, model = self._split(name)
         config = self._config.agents.get(key, AgentConfig())
-        is_users_own = key in ONCE_CUSTOM and key in self._config.agents and _is_whole_agent(config)
-        kind = CustomCommand if is_users_own else BUILT_IN.get(key, CustomCommand)
-        config = replace(config, command=command) if command else config
-        agent = kind(key, config, self._cache, self._config_error(key))
-        if config.driver == "acp" and agent.acp is None:
-            return CustomAcp(key, config, self._cache, agent.config_error)
+        config = replace(config, command=command or config.command, model=model or config.model)
+        agent = self._named(key, config) if config.base else self._made(key, key, config)
+        agent.label = f"{key}:{model}" if model else key
         return agent
+
+    def label_of(self, name: str) -> str:
+        """The one spelling of a name, even of one that no agent has."""
+        try:
+            return self.find(name).label
+        except ParleyError:
+            return repair(name).strip().lower()[:100].strip()
 
     def check_names(self, names: Iterable[str] | None) -> None:
         for name in names or ():
@@ -106,6 +108,50 @@ class Catalog:
             message = f"No AI CLI is installed but {' and '.join(named_only)}, which Parley uses only when it is named."
             raise ParleyError.failure(Code.CLI_NOT_FOUND, message, f"Add `-a {named_only[0]}`, or set `default_agent`.")
         raise ParleyError.failure(Code.CLI_NOT_FOUND, "No AI CLI is installed.", cure)
+
+    def _split(self, name: str) -> tuple[str, str | None]:
+        key = name.strip().lower()
+        model = None
+        if key not in self._names and ":" in key:
+            key, _, model = name.strip().partition(":")
+            key = key.lower()
+            try:
+                msgspec.convert(model, ModelName)
+            except (msgspec.ValidationError, UnicodeError):
+                raise ParleyError.invalid_params(f"{name[:100]!r} has no model's name after its colon.") from None
+        key = key if key in self._names else _ALIASES.get(key, key)
+        if key not in self._names:
+            message = f"There is no agent named {name[:100]!r}.{did_you_mean(key, self._names)}"
+            cure = f"Choose one of {', '.join(self._names)}, or add it to config.toml."
+            raise ParleyError.failure(Code.CLI_NOT_FOUND, message, cure)
+        return key, model
+
+    def _made(self, name: str, base: str, config: AgentConfig) -> Agent:
+        own = self._config.agents.get(base)
+        is_users_own = base in ONCE_CUSTOM and own is not None and _is_whole_agent(own)
+        kind = CustomCommand if is_users_own else BUILT_IN.get(base, CustomCommand)
+        agent = kind(name, config, self._cache, self._config_error(name) or self._config_error(base))
+        if config.driver == "acp" and agent.acp is None:
+            return CustomAcp(name, config, self._cache, agent.config_error)
+        return agent
+
+    def _named(self, name: str, own: AgentConfig) -> Agent:
+        """Its base under another name, with its own settings on top of the base's."""
+        base = str(own.base).strip().lower()
+        inherited = self._config.agents.get(base, AgentConfig())
+        if base not in self._names or inherited.base or (name in BUILT_IN and name not in ONCE_CUSTOM):
+            bases = [each for each in self._names if not self._config.agents.get(each, AgentConfig()).base]
+            problem = f"[agents.{name}] cannot have the `base` {own.base!r}.{did_you_mean(base, bases)}"
+            return CustomCommand(
+                name, own, self._cache, f"{problem} Only a new name can have one, and no base has one itself."
+            )
+        given = {key: value for key, value in asdict(own).items() if value != getattr(AgentConfig(), key)}
+        config = replace(inherited, **given | {"env_vars": inherited.env_vars | own.env_vars})
+        config = replace(config, command=config.command or self._made(base, base, inherited).command)
+        agent = self._made(name, base, config)
+        agent.base = base
+        agent.only_when_named = True
+        return agent
 
     def _config_error(self, name: str) -> str | None:
         paths = ("agents", f"agents.{name}", *(f"agents.{name}.{key}" for key in START_KEYS))

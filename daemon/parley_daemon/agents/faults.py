@@ -18,7 +18,8 @@ _WORDINGS = {
     r"|resource.exhausted|too many requests|credit balance"
     r"|out of credits|spend cap|exhausted your capacity",
     Code.AUTHENTICATION: r"unauthori[sz]ed|unauthenticated|authenticat|not logged in|log ?in again"
-    r"|sign in again|oauth.{0,80}discontinued|(?<!\S)/login|auth (method|type)|token.{0,20}expired|missing environment variable"
+    r"|sign in again|oauth.{0,80}discontinued|(?<!\S)/login|auth (method|type)|token.{0,20}expired"
+    r"|missing environment variable"
     r"|(invalid|missing|incorrect|expired|\bno\b|\bset\b|provide|specify).{0,60}api.?key"
     r"|api.?key.{0,40}(invalid|missing|\bnot\b|expired|required|incorrect|must)",
     Code.UNAVAILABLE: rf"{_STATUS}5\d\d\b|connection (error|failed|refused)|fetch failed|ECONN|ENOTFOUND|ETIMEDOUT"
@@ -56,6 +57,7 @@ _SUGGESTIONS = {
     Code.UNAVAILABLE: "Check the network and the provider's status, or ask another agent.",
     Code.CONFIGURATION: "Check the model's name, in the request or in config.toml, and that your account has it.",
     Code.TOO_LARGE: "Send less, or name the files and let the agent read them.",
+    Code.INVALID_ANSWER: "What it said is in `partial_text`. Ask again, or with a simpler schema.",
     Code.TRUNCATED: "What arrived is in `partial_text`. Ask again, for a shorter answer.",
     Code.FORBIDDEN: "Tell it to do without that tool. It must stay in its folder, and needs write access to edit.",
     Code.EMPTY_RESPONSE: "Ask again in other words, or ask another agent.",

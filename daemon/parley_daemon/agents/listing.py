@@ -39,6 +39,8 @@ class AgentListing:
         catalog = Catalog.current(self._settings)
         warnings = self._settings.read().warnings
         agents = await asyncio.gather(*(self._describe(caller, agent, request.check_auth) for agent in catalog))
+        troubles = (agent.warning or agent.config_error for agent in catalog)
+        warnings = list(dict.fromkeys((*warnings, *filter(None, troubles))))
         default = None
         try:
             default = catalog.default(caller.env).name

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from parley_daemon.agents.attached import Attached
 from parley_daemon.agents.patience import Patience
 from parley_daemon.system.sandbox.view import WorkspaceView
 from parley_daemon.system.sandbox.walls import Walls
@@ -22,7 +23,7 @@ class Turn(Struct, frozen=True, kw_only=True):
     access: Access = "read"
     model: str | None = None
     options: RunOptions = RunOptions()
-    """The request's, with the agent's own `timeout` where it gave none."""
+    """The request's, with the agent's own `timeout` and `effort` where it gave none."""
     args: Sequence[str] = ()
     """The request's own flags, already checked."""
     resume: str | None = None
@@ -38,6 +39,19 @@ class Turn(Struct, frozen=True, kw_only=True):
     """The private copy to work in, in place of the checkout that has `cwd`."""
     walls: Walls | None = None
     patience: Patience = Patience()
+    attached: Sequence[Attached] = ()
+
+    @property
+    def images(self) -> list[Attached]:
+        return [each for each in self.attached if each.image_type]
+
+    @property
+    def has_long_texts(self) -> bool:
+        return len(self.images) < len(self.attached)
+
+    def attached_files(self, folder: Path) -> dict[Path, Attached]:
+        """Where each is put in the private folder of a one-shot run."""
+        return {each.path_in(folder, number): each for number, each in enumerate(self.attached, 1)}
 
     @property
     def home(self) -> Path:

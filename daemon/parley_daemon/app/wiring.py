@@ -32,14 +32,18 @@ from parley_daemon.features.panels.service import PanelService
 from parley_daemon.features.repl.service import ReplService
 from parley_daemon.features.review.service import ReviewService
 from parley_daemon.handlers import agents, code, daemon, delegation, gemini, jobs, panels, registry
+from parley_daemon.handlers import conversations as conversation_handlers
 from parley_daemon.jobs.asking import Asker
 from parley_daemon.jobs.conversations import Conversations
+from parley_daemon.jobs.deletion import Deleter
 from parley_daemon.jobs.executor import Executor
 from parley_daemon.jobs.expiry import Expiry
+from parley_daemon.jobs.intake import Intake
 from parley_daemon.jobs.keep_warm import KeepWarm
 from parley_daemon.jobs.ledger import Ledger
 from parley_daemon.jobs.login_check import try_question
 from parley_daemon.jobs.recovery import recover
+from parley_daemon.jobs.schemas import Schemas
 from parley_daemon.jobs.service import JobService
 from parley_daemon.jobs.store import JobStore
 from parley_daemon.server.listener import Listener
@@ -86,11 +90,16 @@ async def serve(home: Home, *, on_demand: bool, on_listening: Callable[[], None]
         ledger = Ledger(database, settings, quotas)
         keep_warm = KeepWarm(settings, runners, confinement)
         conversations = Conversations(store)
-        executor = Executor(settings, conversations, Asker(settings, runners, quotas, ledger), confinement, runs)
-        job_service = JobService(store, settings, executor, on_end=expiry.wake)
+        schemas = Schemas(workers)
+        intake = Intake(schemas, runs)
+        deleter = Deleter(store, conversations, patches)
+        executor = Executor(
+            settings, conversations, Asker(settings, runners, quotas, ledger, schemas), confinement, runs
+        )
+        job_service = JobService(store, settings, executor, conversations, on_end=expiry.wake)
         listing = AgentListing(settings, versions, confinement, quotas, partial(try_question, job_service))
-        consultant = Consultant(settings, job_service, history)
-        panel_service = PanelService(settings, job_service, results)
+        consultant = Consultant(settings, job_service, history, intake)
+        panel_service = PanelService(settings, job_service, results, intake)
         workspaces = Workspaces(settings, confinement, patches, runs)
         delegations = DelegationService(settings, job_service, executor, panel_service, results, workspaces)
         reviews = ReviewService(settings, database, panel_service, executor, workspaces)
@@ -112,8 +121,9 @@ async def serve(home: Home, *, on_demand: bool, on_listening: Callable[[], None]
         rpc.before_work = watch.check
         daemon.register(rpc, listener, lifetime.stop, job_service, runners.pool, repl, database.warnings)
         health = HealthCheck(settings, listing, confinement, runs)
-        agents.register(rpc, job_service, listing, AgentEditor(home, settings), health, ledger, keep_warm)
-        jobs.register(rpc, job_service, lambda: [*database.warnings, *patches.warnings()])
+        agents.register(rpc, job_service, intake, listing, AgentEditor(home, settings), health, ledger, keep_warm)
+        conversation_handlers.register(rpc, conversations, deleter, home)
+        jobs.register(rpc, job_service, intake, deleter, lambda: [*database.warnings, *patches.warnings()])
         delegation.register(rpc, job_service, delegations, Applier(delegations, job_service, patches, runs))
         gemini.register(rpc, job_service, consultant, AutoConsultant(settings, consultant, history, workers))
         registry.register(rpc, settings, workers, runs)

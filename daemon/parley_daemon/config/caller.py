@@ -44,12 +44,16 @@ class Caller(Struct, frozen=True):
             cure = f'The user can allow it with "{tool}" in `extra_tools` in config.toml.'
             raise ParleyError.failure(Code.FORBIDDEN, f"This session may not use {tool}.", cure)
 
+    def may_read(self, path: Path) -> bool:
+        """`path` must have its links resolved."""
+        return self.roots is None or any(map(path.is_relative_to, self.roots))
+
     def folder(self, cwd: str) -> Path:
         """`cwd` with its links resolved, if this caller may work there."""
         if not os.path.isabs(cwd) or not os.path.isdir(cwd):  # noqa: PTH112, PTH117 - these never raise
             raise ParleyError.invalid_params(f"`cwd` must be the absolute path of a folder, and {cwd[:500]!r} is not.")
         folder = Path(cwd).resolve()
-        if self.roots is not None and not any(folder.is_relative_to(root) for root in self.roots):
+        if not self.may_read(folder):
             cure = "Work in the project's folder; the user can add others to `allowed_roots` in config.toml."
             raise ParleyError.failure(Code.FORBIDDEN, f"{folder} is outside this session's folders.", cure)
         return folder

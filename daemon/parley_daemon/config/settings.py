@@ -42,5 +42,11 @@ class SettingsFile:
         kept = still_in_force(keys, asdict(self._settings.config.gemini), read_text(data, ""))
         store_prompts = config.store_prompts and "store_prompts" not in broken
         sandbox = "required" if "sandbox" in broken else config.sandbox
-        safe = replace(config, gemini=replace(config.gemini, **kept), store_prompts=store_prompts, sandbox=sandbox)
+        safe = replace(
+            config,
+            gemini=replace(config.gemini, **kept),
+            store_prompts=store_prompts,
+            notes=config.notes and "notes" not in broken,
+            sandbox=sandbox,
+        )
         return Settings(safe, warnings, broken)

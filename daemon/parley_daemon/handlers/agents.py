@@ -6,9 +6,9 @@ from parley_daemon.agents.editor import AgentEditor
 from parley_daemon.agents.health import HealthCheck
 from parley_daemon.agents.listing import AgentListing
 from parley_daemon.handlers.jobs import wait_for_job
+from parley_daemon.jobs.intake import Intake
 from parley_daemon.jobs.keep_warm import KeepWarm
 from parley_daemon.jobs.ledger import Ledger
-from parley_daemon.jobs.request import JobRequest
 from parley_daemon.jobs.service import JobService
 from parley_daemon.server.call import Call
 from parley_daemon.server.dispatch import Dispatcher
@@ -32,6 +32,7 @@ from parley_protocol.usage import UsageParams, UsageSummary
 def register(
     rpc: Dispatcher,
     jobs: JobService,
+    intake: Intake,
     listing: AgentListing,
     editor: AgentEditor,
     health: HealthCheck,
@@ -44,7 +45,7 @@ def register(
 
     @rpc.handles(methods.AGENTS_RUN)
     async def run(call: Call, params: RunParams) -> Answer:
-        job = jobs.submit(JobRequest(call.caller, params))
+        job = jobs.submit(await intake.request(call.caller, params))
         await wait_for_job(jobs, call, job)
         return jobs.answer(job)
 

@@ -1,23 +1,35 @@
 """The `jobs` capability."""
 
-import os
 from collections.abc import Callable
 
+from parley_daemon.jobs.deletion import Deleter
+from parley_daemon.jobs.intake import Intake
 from parley_daemon.jobs.job import ActiveJob
-from parley_daemon.jobs.request import JobRequest
 from parley_daemon.jobs.service import JobService, Observer
 from parley_daemon.server.call import Call
 from parley_daemon.server.dispatch import Dispatcher
 from parley_protocol import methods
 from parley_protocol.agents import RunParams
 from parley_protocol.errors import Code, ParleyError
-from parley_protocol.jobs import EventPage, EventsParams, GetParams, Job, JobList, JobListParams, JobPage, JobParams
+from parley_protocol.jobs import (
+    Deleted,
+    EventPage,
+    EventsParams,
+    GetParams,
+    Job,
+    JobList,
+    JobListParams,
+    JobPage,
+    JobParams,
+)
 
 
-def register(rpc: Dispatcher, jobs: JobService, warnings: Callable[[], list[str]]) -> None:
+def register(
+    rpc: Dispatcher, jobs: JobService, intake: Intake, deleter: Deleter, warnings: Callable[[], list[str]]
+) -> None:
     @rpc.handles(methods.JOBS_START)
     async def start(call: Call, params: RunParams) -> Job:
-        job = jobs.submit(JobRequest(call.caller, params))
+        job = jobs.submit(await intake.request(call.caller, params))
         await wait_for_acceptance(call, job)
         return job.describe()
 
@@ -27,8 +39,11 @@ def register(rpc: Dispatcher, jobs: JobService, warnings: Callable[[], list[str]
 
     @rpc.handles(methods.JOBS_LIST)
     async def list_jobs(_call: Call, params: JobListParams) -> JobList:
-        cwd = params.cwd and os.path.realpath(params.cwd.replace("\0", ""))
-        return JobList(jobs.newest(params.limit, cwd, params.before), warnings())
+        return JobList(jobs.newest(params), warnings())
+
+    @rpc.handles(methods.JOBS_DELETE)
+    async def delete(call: Call, params: JobParams) -> Deleted:
+        return await deleter.delete(call.caller, [params.job_id])
 
     @rpc.handles(methods.JOBS_CANCEL)
     async def cancel(_call: Call, params: JobParams) -> Job:
@@ -36,8 +51,9 @@ def register(rpc: Dispatcher, jobs: JobService, warnings: Callable[[], list[str]
 
     @rpc.handles(methods.JOBS_WATCH)
     async def watch(call: Call, params: JobParams) -> Job:
-        await jobs.follow(params.job_id, _reporter(call), with_text=True)
-        return jobs.describe(params.job_id)
+        job_id = jobs.describe(params.job_id).job_id
+        await jobs.follow(job_id, _reporter(call), with_text=True)
+        return jobs.describe(job_id)
 
     @rpc.handles(methods.JOBS_EVENTS)
     async def events(_call: Call, params: EventsParams) -> EventPage:

@@ -16,7 +16,7 @@ from parley_protocol.reviews import Dismissals, DismissalsParams, DismissParams,
 def register(rpc: Dispatcher, jobs: JobService, panels: PanelService, reviews: ReviewService) -> None:
     @rpc.handles(methods.PANELS_ASK)
     async def ask(call: Call, params: AskPanelParams) -> PanelAnswers:
-        return await outcome(call, panels.ask(call.caller, params), detach=params.detach)
+        return await outcome(call, await panels.ask(call.caller, params), detach=params.detach)
 
     @rpc.handles(methods.PANELS_MEET)
     async def meet(call: Call, params: MeetParams) -> Meeting:

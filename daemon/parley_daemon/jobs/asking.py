@@ -3,6 +3,8 @@
 import contextlib
 import sys
 
+from msgspec.structs import replace
+
 from parley_daemon.agents.catalog import Catalog
 from parley_daemon.agents.faults import SessionLost
 from parley_daemon.agents.quotas import Quotas
@@ -14,8 +16,11 @@ from parley_daemon.jobs.conversations import Conversation
 from parley_daemon.jobs.job import ActiveJob
 from parley_daemon.jobs.ledger import Ledger
 from parley_daemon.jobs.request import Resolved
+from parley_daemon.jobs.schemas import Schemas
 from parley_protocol.errors import Code, ParleyError
 
+_QUOTED_CHARACTERS = 50_000
+_CORRECTION = "That answer does not fit the JSON Schema: {}. Give it again so that it does, and do nothing else."
 _BRIDGE = "parley-mcp"
 _WITHHELD = (
     "If it works in your terminal, this MCP host may keep a variable from Parley: `parley doctor` there names the cure."
@@ -29,7 +34,10 @@ _KEYCHAIN = (
 class Asker:
     """Runs attempts, and tells the quotas and the ledger how each went."""
 
-    def __init__(self, settings: SettingsFile, runners: Runners, quotas: Quotas, ledger: Ledger) -> None:
+    def __init__(
+        self, settings: SettingsFile, runners: Runners, quotas: Quotas, ledger: Ledger, schemas: Schemas
+    ) -> None:
+        self._schemas = schemas
         self._settings = settings
         self._runners = runners
         self._quotas = quotas
@@ -47,8 +55,34 @@ class Asker:
         self, caller: Caller, job: ActiveJob, resolved: Resolved, conversation: Conversation, deadline: float
     ) -> Attempt:
         """Returns the attempt that has answered."""
+        attempt = await self._continue(caller, job, resolved, conversation, deadline)
+        if (problem := await self._take_data(job, attempt)) is None:
+            return attempt
+        attempt = await self._run(caller, job, _correction(job, attempt, problem), deadline)
+        if (problem := await self._take_data(job, attempt)) is None:
+            return attempt
+        raise resolved.agent.fault(f"its answer does not fit the schema: {problem}.", Code.INVALID_ANSWER)
+
+    async def _take_data(self, job: ActiveJob, attempt: Attempt) -> str | None:
+        """With a schema, makes the job's answer just the JSON, or else returns what is wrong with it."""
+        if (schema := attempt.turn.options.schema) is None:
+            return None
+        said = job.answer_so_far()
+        source, problem = await self._schemas.read(said, schema)
+        if source is None:
+            return problem
+        if source != said.strip():
+            job.say("\n\n")
+            job.answer_start = job.text_length
+            job.say(source)
+        job.record.has_data = True
+        return None
+
+    async def _continue(
+        self, caller: Caller, job: ActiveJob, resolved: Resolved, conversation: Conversation, deadline: float
+    ) -> Attempt:
         agent, turn = resolved
-        if session := await conversation.take_session(agent.name, turn.cwd):
+        if session := conversation.take_session(agent.name, turn.cwd):
             attempt = Attempt(job, agent, session.resuming(turn), session.usage)
             try:
                 return await self._run(caller, job, attempt, deadline)
@@ -93,3 +127,14 @@ class Asker:
                 and self._quotas.is_available(agent, agent.empty_turn(caller, self._settings.home))
             ]
         return []
+
+
+def _correction(job: ActiveJob, first: Attempt, problem: str) -> Attempt:
+    """It may not edit, so that the work is not done twice."""
+    turn = replace(first.turn, access="read", prompt=_CORRECTION.format(problem))
+    if session_id := first.reply.session_id:
+        return Attempt(job, first.agent, replace(turn, resume=session_id, attached=()), first.session_usage)
+    said = job.answer_so_far()[:_QUOTED_CHARACTERS]
+    return Attempt(
+        job, first.agent, replace(turn, prompt=f"{first.turn.prompt}\n\nYou answered:\n{said}\n\n{turn.prompt}")
+    )

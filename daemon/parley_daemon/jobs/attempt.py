@@ -57,6 +57,9 @@ class Attempt:
         job = self._job
         job.record.attempts.append(self.record)
         job.record.agent = self.agent.name
+        job.record.base = self.agent.base if self.agent.base != self.agent.name else None
+        if self.agent.warning:
+            job.warn(self.agent.warning)
         job.trail.add(self.record.number, "start", agent=self.agent.name)
         if job.text_length:
             job.say("\n\n")

@@ -13,16 +13,21 @@ from msgspec.structs import replace
 
 from parley_daemon.agents.turn import Turn
 from parley_daemon.jobs.attempt import Attempt
+from parley_daemon.jobs.job import ActiveJob
 from parley_daemon.jobs.record import JobRecord
 from parley_daemon.jobs.store import JobStore
 from parley_daemon.system.repository import folders_to_root
 from parley_protocol import codec
 from parley_protocol.agents import Usage
-from parley_protocol.errors import Code, ParleyError
+from parley_protocol.conversations import ConversationInfo
+from parley_protocol.errors import Code, ParleyError, did_you_mean
 from parley_protocol.limits import LIMITS
 
 _OPENING = "This continues a conversation, in which you are the assistant. It went as follows."
 _START_OVER = "Start a new conversation, or go on with the agent and in the folder that had the last turn."
+_UNANSWERED = "[This turn ended before its answer was complete.]"
+_MOST_LISTED = 200
+_LOAD = "SELECT state FROM conversations WHERE name = ?"
 _SAVE = "REPLACE INTO conversations VALUES (?, ?, ?)"
 
 
@@ -34,6 +39,8 @@ class _State(Struct):
     cwd: str
     session_id: str | None
     total_usage: Usage
+    label: str = ""
+    """What the agent was asked for by, which may name a model too."""
 
 
 class CliSession(NamedTuple):
@@ -54,21 +61,23 @@ class Conversation:
         self._key = key
         self._name = name
         self._state = state
+        self._jobs = list(state.jobs) if state else []
 
-    async def take_session(self, agent: str, cwd: Path) -> CliSession | None:
-        """The CLI's own session, if that agent can resume it in that folder.
+    def begin(self, job: JobRecord, label: str) -> None:
+        """Stores the turn as it starts, so that "carry on" has its task even after a crash.
 
-        A CLI keeps a turn that fails or is cancelled, and the model might act on it later. So the session is
-        forgotten here, and remembered again by `add`.
+        A CLI keeps a turn that is cancelled, and the model might act on it later. So the CLI's session is left out
+        here, and stored again by `add`.
         """
+        self._jobs.append(job.seq)
+        self._save(_State(self._jobs, job.agent, "", None, Usage(), label))
+
+    def take_session(self, agent: str, cwd: Path) -> CliSession | None:
+        """The CLI's own session, if that agent can resume it in that folder. It is given out once."""
         state = self._state
         if not (state and state.session_id and state.agent == agent and state.cwd == codec.repair(str(cwd))):
             return None
         self._state = replace(state, session_id=None)
-        if self._key is not None:
-            values = codec.encode(self._state), self._key
-            update = "UPDATE conversations SET state = ? WHERE name = ?"
-            await self._store.database.submit(lambda connection: connection.execute(update, values))
         return CliSession(state.session_id, state.total_usage)
 
     def replaying(self, turn: Turn) -> Turn:
@@ -82,6 +91,8 @@ class Conversation:
         size = 0
         for record in filter(None, records):
             question = self._store.prompt(record.seq)
+            if record.error and (question is None or record.error_type in ("cancelled", "too_large")):
+                continue
             if question is None:
                 message = f"The conversation {self._name!r} cannot be replayed, because `store_prompts` was off."
                 raise ParleyError.failure(Code.CONFIGURATION, message, "Turn that on, and start a new conversation.")
@@ -90,20 +101,26 @@ class Conversation:
                 message = f"The conversation {self._name!r} is too long to replay."
                 raise ParleyError.failure(Code.TOO_LARGE, message, _START_OVER, limit="prompt_bytes")
             answer = self._store.text(record.seq, record.answer_start, record.length)
-            parts += [f"[User]\n{question}", f"[Assistant]\n{answer}"]
+            parts += [f"[User]\n{question}", f"[Assistant]\n{answer}", *([_UNANSWERED] if record.error else [])]
+        if len(parts) == 1:
+            return turn
         return replace(turn, prompt="\n\n".join((*parts, f"[User, now]\n{turn.prompt}")))
 
-    def add(self, job: JobRecord, attempt: Attempt) -> None:
-        """Makes a job that has got its answer the conversation's last turn."""
+    def add(self, attempt: Attempt) -> None:
+        """Notes the attempt that has answered the turn."""
         self._state = _State(
-            jobs=[*(self._state.jobs if self._state else ()), job.seq],
+            jobs=self._jobs,
             agent=attempt.agent.name,
             cwd=codec.repair(str(attempt.turn.cwd)),
             session_id=attempt.reply.session_id or attempt.turn.resume,
             total_usage=attempt.session_usage,
+            label=attempt.agent.label,
         )
+        self._save(self._state)
+
+    def _save(self, state: _State) -> None:
         if self._key is not None:
-            row = self._key, job.seq, codec.encode(self._state)
+            row = self._key, state.jobs[-1], codec.encode(state)
             self._store.database.submit(lambda connection: connection.execute(_SAVE, row))
 
 
@@ -118,18 +135,74 @@ class Conversations:
         return Conversation(self._store)
 
     @contextlib.asynccontextmanager
-    async def next_turn(self, job: JobRecord, *, resume: bool) -> AsyncIterator[Conversation]:
-        if job.conversation is None:
+    async def next_turn(self, job: ActiveJob, label: str, *, resume: bool) -> AsyncIterator[Conversation]:
+        record = job.record
+        if record.conversation is None:
             yield self.unnamed()
             return
-        # A name holds within one repository. Models in two projects may well both choose "review".
-        key = codec.repair(f"{folders_to_root(Path(job.cwd))[-1]}//{job.conversation}")
+        key = key_of(record.cwd, record.conversation)
         async with self._locks.setdefault(key, asyncio.Lock()):
             state = await self._load(key) if resume else None
-            yield Conversation(self._store, key, job.conversation, state)
+            if resume and state is None and record.parent is None:
+                others = [each.name for each in self.latest(record.cwd)]
+                hint = did_you_mean(record.conversation, others)
+                job.warn(f"This starts a new conversation, {record.conversation!r}.{hint}")
+            conversation = Conversation(self._store, key, record.conversation, state)
+            conversation.begin(record, label)
+            yield conversation
+
+    def agent_of(self, cwd: str, name: str) -> str | None:
+        """The one that had its last turn."""
+        state = self._stored(key_of(cwd, name))
+        return (state.label or state.agent or None) if state else None
+
+    def latest(self, cwd: str | None) -> list[ConversationInfo]:
+        """Those that hold in `cwd`, or all."""
+        prefix = "" if cwd is None else key_of(cwd, "")
+        query = "SELECT name, last_job, state FROM conversations WHERE instr(name, ?) = 1 ORDER BY 2 DESC LIMIT ?"
+        found = []
+        for key, last_job, data in self._store.database.read(query, prefix, _MOST_LISTED):
+            state = msgspec.json.decode(data, type=_State)
+            if last := self._store.by_number(last_job):
+                folder, _, name = key[1:].partition("//")
+                first = self._store.by_number(next(iter(state.jobs), last_job)) or last
+                agent = state.label or last.agent
+                found.append(
+                    ConversationInfo(name, f"/{folder}", agent, len(state.jobs), last.created_at, first.summary)
+                )
+        return found
+
+    def turns(self, cwd: str, name: str) -> list[JobRecord]:
+        if (state := self._stored(key_of(cwd, name))) is None:
+            hint = did_you_mean(name, [each.name for each in self.latest(cwd)])
+            error = ParleyError.invalid_params(f"there is no conversation {name[:200]!r} here.{hint}")
+            error.data |= {
+                "error_type": "not_found",
+                "suggestion": "`parley conversations --all` lists those of every folder.",
+            }
+            raise error
+        return list(filter(None, map(self._store.by_number, state.jobs)))
+
+    async def leave_out(self, record: JobRecord) -> None:
+        """For a job that is about to be deleted, which would take its conversation along if it is the last turn."""
+        key = key_of(record.cwd, record.conversation or "")
+        state = await self._load(key)
+        if state and record.seq in state.jobs:
+            kept = [seq for seq in state.jobs if seq != record.seq and self._store.by_number(seq)]
+            if kept:
+                row = key, kept[-1], codec.encode(replace(state, jobs=kept, session_id=None))
+                await self._store.database.write(lambda connection: connection.execute(_SAVE, row))
+
+    def _stored(self, key: str) -> _State | None:
+        data = self._store.database.value(_LOAD, key)
+        return None if data is None else msgspec.json.decode(data, type=_State)
 
     async def _load(self, key: str) -> _State | None:
         """On the writer's thread, so that it comes after the save of the turn before."""
-        query = "SELECT state FROM conversations WHERE name = ?"
-        row = await self._store.database.submit(lambda connection: connection.execute(query, (key,)).fetchone())
+        row = await self._store.database.submit(lambda connection: connection.execute(_LOAD, (key,)).fetchone())
         return None if row is None else msgspec.json.decode(row[0], type=_State)
+
+
+def key_of(cwd: str, name: str) -> str:
+    """A name holds within one repository. Models in two projects may well both choose "review"."""
+    return codec.repair(f"{folders_to_root(Path(cwd))[-1]}//{name}")

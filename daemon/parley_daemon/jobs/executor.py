@@ -51,7 +51,7 @@ class Executor:
 
     async def execute(self, request: JobRequest, job: ActiveJob) -> None:
         """The whole work of a job that asks one question."""
-        next_turn = self._conversations.next_turn(job.record, resume=request.params.resume)
+        next_turn = self._conversations.next_turn(job, request.params.agent or "", resume=request.params.resume)
         async with next_turn as conversation, self.slot(request, job):
             await self.answer(request, job, conversation)
 
@@ -121,7 +121,7 @@ class Executor:
         async with watching_for_changes(job, turn, self._runs):
             confined = Resolved(agent, await self._confinement.confined(agent, turn))
             attempt = await self._asker.ask(request.caller, job, confined, conversation, deadline)
-        conversation.add(job.record, attempt)
+        conversation.add(attempt)
 
     def _next_in_line(self, request: JobRequest, job: ActiveJob, member: str, waiting: list[str]) -> JobRequest | None:
         """Takes fallbacks off `waiting` until one can have the job."""
@@ -146,10 +146,12 @@ class Executor:
         """Gives back any that the job has, since that one counts for another agent."""
         caller = request.caller
         agent = Catalog.last_readable(self._settings).find(request.params.agent or job.record.agent)
+        own = self._settings.last_config().agents.get(agent.name)
+        counted_as = agent.name if own and own.max_jobs else agent.base
         held = self._slots[job.id]
         await held.aclose()
         await held.enter_async_context(
-            self._scheduler.slot(caller.id, agent.name, caller.depth, request.start_interval)
+            self._scheduler.slot(caller.id, counted_as, caller.depth, request.start_interval)
         )
 
 

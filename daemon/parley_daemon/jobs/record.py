@@ -24,6 +24,8 @@ class JobRecord(Struct, kw_only=True, omit_defaults=True):
     kind: str = "agent"
     status: Status = "queued"
     agent: str
+    base: str | None = None
+    """For a named agent, the one that it is based on."""
     cwd: str
     access: Access | None = None
     summary: str = ""
@@ -41,6 +43,8 @@ class JobRecord(Struct, kw_only=True, omit_defaults=True):
     """Where, in all that was said, the text that clients fetch begins. It is 0 unless the job has completed."""
     length: int = 0
     """Of the text from `answer_start` on."""
+    has_data: bool = False
+    """Whether its answer is JSON that fits a schema."""
     changed_files: list[str] = []
     warnings: list[str] = []
     error: str | None = None

@@ -63,7 +63,8 @@ async def _take_unread_text(job: ActiveJob, folder: Path, home: Home) -> None:
             job.say(rest)
 
     reply = Reply(keep_the_rest, job.drain)
-    agent = Catalog(Config(agents={job.record.agent: AgentConfig()}), home.cache).find(job.record.agent)
+    name = job.record.base or job.record.agent
+    agent = Catalog(Config(agents={name: AgentConfig()}), home.cache).find(name)
     if agent.one_shot:
         with contextlib.suppress(OSError):
             await one_shot.read_again(agent.one_shot.reader(reply, agent.fault), folder)

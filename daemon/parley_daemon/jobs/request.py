@@ -11,6 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from parley_common.home import Home
+from parley_daemon.agents.attached import Attached
 from parley_daemon.agents.base import Agent
 from parley_daemon.agents.catalog import Catalog
 from parley_daemon.agents.prompts import with_instructions
@@ -46,6 +47,8 @@ class JobRequest(Struct, frozen=True):
     """Whether the agent gets edit tools and a confined shell, in its `workspace`."""
     seats: Seats | None = None
     """Those of the panel that the job is a member of."""
+    attached: tuple[Attached, ...] = ()
+    warnings: tuple[str, ...] = ()
 
 
 class Resolved(NamedTuple):
@@ -85,23 +88,29 @@ def resolve(request: JobRequest, catalog: Catalog, home: Home) -> Resolved:
     agent = catalog.default(caller.env) if params.agent is None else catalog.find(params.agent, request.command)
     cwd = working_folder(caller, params, home)
     agent.check_config()
-    agent.check_prompt(with_instructions(params.prompt, params.system_prompt))
+    pasted = [each.pasted() for each in request.attached if not (each.image_type or agent.reads_files)]
+    prompt = "\n\n".join((params.prompt, *pasted))
+    agent.check_prompt(with_instructions(prompt, params.system_prompt))
     if request.container and not agent.has_container:
         message = f"`sandbox_mode` is gemini's own sandbox, which {agent.name} does not have."
         raise ParleyError.failure(Code.CONFIGURATION, message, "Turn it off, or change `cli_command`.")
     turn = Turn(
-        prompt=params.prompt,
+        prompt=prompt,
+        attached=[each for each in request.attached if each.image_type or agent.reads_files],
         cwd=cwd,
         env=agent.environment(caller.env, caller.depth + 1, cwd),
         access="write" if request.is_delegate else params.access,
         model=params.model or agent.config.model,
-        options=replace(params, timeout=params.timeout or agent.config.timeout),
+        options=replace(
+            params, timeout=params.timeout or agent.config.timeout, effort=params.effort or agent.config.effort
+        ),
         container=request.container,
         debug=request.debug,
-        with_notes=request.with_notes,
+        with_notes=request.with_notes and catalog.sends_notes,
         shell=request.is_delegate,
         workspace=request.workspace,
     )
     turn = agent.with_args(turn, params.args)
     agent.executable(turn.env)
+    agent.check_turn(turn)
     return Resolved(agent, turn)

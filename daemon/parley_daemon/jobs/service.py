@@ -2,21 +2,24 @@
 
 import asyncio
 import contextlib
+import os
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
 from msgspec.structs import asdict, replace
 
 from parley_daemon.agents.catalog import Catalog
 from parley_daemon.config.caller import Caller
 from parley_daemon.config.settings import SettingsFile
+from parley_daemon.jobs.conversations import Conversations, key_of
 from parley_daemon.jobs.executor import Executor
 from parley_daemon.jobs.job import ActiveJob, interruption
 from parley_daemon.jobs.record import JobRecord
-from parley_daemon.jobs.request import JobRequest
+from parley_daemon.jobs.request import JobRequest, working_folder
 from parley_daemon.jobs.store import JobStore
 from parley_daemon.system.log import explain, log
 from parley_daemon.system.repository import folders_to_root
@@ -24,7 +27,7 @@ from parley_daemon.system.tasks import BackgroundTasks
 from parley_protocol import codec
 from parley_protocol.agents import Answer
 from parley_protocol.errors import Code, ParleyError
-from parley_protocol.jobs import PAGE_CHARACTERS, EventPage, EventsParams, GetParams, Job, JobPage
+from parley_protocol.jobs import PAGE_CHARACTERS, EventPage, EventsParams, GetParams, Job, JobListParams, JobPage
 from parley_protocol.limits import LIMITS, MIB
 
 _WATCHED_CHARACTERS = 64 * 1024
@@ -47,7 +50,15 @@ Observer = Callable[[JobUpdate], Awaitable[None]]
 class JobService:
     """All jobs. Each runs in a task of its own, and so goes on whatever becomes of its client."""
 
-    def __init__(self, store: JobStore, settings: SettingsFile, executor: Executor, on_end: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        store: JobStore,
+        settings: SettingsFile,
+        executor: Executor,
+        conversations: Conversations,
+        on_end: Callable[[], None],
+    ) -> None:
+        self._conversations = conversations
         self._store = store
         self._settings = settings
         self._executor = executor
@@ -67,14 +78,18 @@ class JobService:
 
     def submit(self, request: JobRequest) -> ActiveJob:
         """Makes a job that runs an agent, or raises at once. Await `accepted` before telling anyone of it."""
+        if request.params.agent is None and request.params.conversation and request.params.resume:
+            request = replace(request, params=replace(request.params, agent=self._agent_of_conversation(request)))
         agent, turn = self._executor.check(request, Catalog.current(self._settings))
         record = JobRecord.new(request.kind, agent.name, turn.cwd, turn.access)
         record.summary = request.summary
         record.conversation = request.params.conversation
         record.parent = request.parent
         record.context_truncated = request.context_truncated
-        request = replace(request, params=replace(request.params, agent=agent.name))  # the default may change
+        request = replace(request, params=replace(request.params, agent=agent.label))  # the default may change
         job = self.submit_work(request.caller, record, turn.prompt, partial(self._executor.execute, request))
+        for warning in request.warnings:
+            job.warn(warning)
         if turn.access == "write":
             self._warn_of_other_writers(job)
         return job
@@ -98,7 +113,9 @@ class JobService:
 
     async def follow(self, job_id: str, observer: Observer | None, *, with_text: bool = False) -> None:
         """Until the job has ended. A slow observer skips states, but no text."""
-        seq = self._store.find(job_id).seq
+        record = self._store.find(job_id)
+        seq = record.seq
+        job_id = record.job_id
         position = 0
         seen = None
         while True:
@@ -119,6 +136,7 @@ class JobService:
                 await change.wait()
 
     async def get(self, request: GetParams, observer: Observer | None = None) -> JobPage:
+        request = replace(request, job_id=self._store.find(request.job_id).job_id)
         if request.wait:
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(request.wait):
@@ -132,7 +150,13 @@ class JobService:
         text = self._store.text(record.seq, start + request.offset, request.limit)
         end = request.offset + len(text)
         prompt = self._store.prompt(record.seq) if request.with_prompt else None
-        return JobPage(**asdict(job), text=text, next_offset=end if end < job.length else None, prompt=prompt)
+        return JobPage(
+            **asdict(job),
+            text=text,
+            next_offset=end if end < job.length else None,
+            prompt=prompt,
+            data=_data(record, text) if start == record.answer_start else None,
+        )
 
     def events(self, request: EventsParams) -> EventPage:
         events = self._store.events(self._store.find(request.job_id).seq, request.after, request.limit + 1)
@@ -146,11 +170,19 @@ class JobService:
         record = self._store.find(job_id)
         return self._store.text(record.seq, record.answer_start, characters)
 
-    def newest(self, limit: int, cwd: str | None, before: str | None) -> list[Job]:
-        return [self._describe(record) for record in self._store.newest(limit, cwd, before)]
+    def newest(self, request: JobListParams) -> list[Job]:
+        cwd = request.cwd and os.path.realpath(request.cwd.replace("\0", ""))
+        if request.active:
+            records = [job.record for job in reversed(self._active.values()) if cwd in (None, job.record.cwd)]
+        elif request.search is not None:
+            records = self._store.search(request.search, request.limit, cwd, request.before)
+        else:
+            records = self._store.newest(request.limit, cwd, request.before)
+        return [self._describe(record) for record in records[: request.limit]]
 
     async def cancel(self, job_id: str) -> Job:
         """Returns once the job's processes are gone. A job that has ended stays as it is."""
+        job_id = self._store.find(job_id).job_id
         if job := self._active.get(job_id):
             job.cancel()
             await job.ended()
@@ -165,7 +197,9 @@ class JobService:
             text = self._store.text(record.seq, record.answer_start, record.length)
             if len(codec.encode(text)) < LIMITS.message_bytes - MIB:
                 facts = record.agent, record.model, record.usage, record.duration, record.job_id
-                return Answer(text, *facts, job.trail.tool_calls, record.changed_files, record.warnings)
+                return Answer(
+                    text, *facts, job.trail.tool_calls, record.changed_files, record.warnings, _data(record, text)
+                )
         message = f"The job completed, but its answer of {record.length:,} characters does not fit in one message."
         cure = f"Read it with `jobs.get`, or `parley jobs show {record.job_id}`."
         error = ParleyError.failure(Code.TOO_LARGE, message, cure, limit="message_bytes")
@@ -199,6 +233,16 @@ class JobService:
         self._last_end = time.monotonic()
         self._on_end()
 
+    def _agent_of_conversation(self, request: JobRequest) -> str | None:
+        """So that a follow-up does not send the transcript to another company. The last turn may still be waiting."""
+        name = request.params.conversation or ""
+        cwd = str(working_folder(request.caller, request.params, self._settings.home))
+        stored = self._conversations.agent_of(cwd, name)
+        for job in reversed(self._active.values()):
+            if job.record.conversation == name and key_of(job.record.cwd, name) == key_of(cwd, name):
+                return stored if stored and job.record.started_at else job.record.agent
+        return stored
+
     def _describe(self, record: JobRecord) -> Job:
         active = self._active.get(record.job_id)
         return active.describe() if active else record.describe()
@@ -220,6 +264,11 @@ class JobService:
             if other is not job and _may_write_together(job.record, other.record):
                 job.warn(_OTHER_WRITER.format(other.id))
                 other.warn(_OTHER_WRITER.format(job.id))
+
+
+def _data(record: JobRecord, text: str) -> object:
+    is_whole = record.has_data and record.status == "completed" and len(text) == record.length
+    return msgspec.json.decode(text) if is_whole else None
 
 
 def _may_write_together(one: JobRecord, other: JobRecord) -> bool:

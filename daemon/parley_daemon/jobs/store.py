@@ -7,6 +7,7 @@ Text is kept in chunks, so no answer need fit in memory. What a job has not had 
 import asyncio
 import contextlib
 import itertools
+import re
 import sqlite3
 import time
 from pathlib import Path
@@ -26,6 +27,14 @@ _NEWEST = 2**62
 _SAVE_JOB = """
     INSERT INTO jobs (seq, id, cwd, ended, answer_start, job) VALUES (?, ?, ?, ?, ?, ?)
     ON CONFLICT (seq) DO UPDATE SET ended = excluded.ended, answer_start = excluded.answer_start, job = excluded.job
+"""
+_INDEXED_CHARACTERS = 256 * 1024
+_INDEX = """
+    REPLACE INTO search (rowid, prompt, answer) VALUES (
+        :job,
+        (SELECT substr(text, 1, :most) FROM prompts WHERE job = :job),
+        (SELECT group_concat(text, '') FROM (SELECT text FROM chunks WHERE job = :job AND start < :most ORDER BY start))
+    )
 """
 _decode_record = msgspec.json.Decoder(JobRecord).decode
 _decode_event = msgspec.json.Decoder(Event).decode
@@ -89,6 +98,8 @@ class JobStore:
                 connection.execute("INSERT OR IGNORE INTO chunks VALUES (?, ?, ?)", (seq, start, text))
             for event in events.values():
                 connection.execute("REPLACE INTO events VALUES (?, ?, ?)", (seq, event.seq, codec.encode(event)))
+            if has_ended:
+                connection.execute(_INDEX, {"job": seq, "most": _INDEXED_CHARACTERS})
 
         def on_done(write: asyncio.Future[None]) -> None:
             if write.cancelled() or write.exception():
@@ -148,8 +159,11 @@ class JobStore:
     def find(self, job_id: str) -> JobRecord:
         if draft := self._drafts_by_id.get(job_id):
             return draft.record
-        for record in self._select("id = ?", codec.repair(job_id)):
-            return record
+        found = self._select("id = ?", codec.repair(job_id)) or self._by_short_name(codec.repair(job_id))
+        if len(found) > 1:
+            raise ParleyError.invalid_params(f"more than one job begins with {job_id!r}. Give more of its id.")
+        if found:
+            return found[0]
         error = ParleyError.invalid_params(f"there is no job {job_id[:100]!r}. It may have expired.")
         error.data |= {"error_type": "not_found", "suggestion": "`parley jobs` lists those that are kept."}
         raise error
@@ -159,6 +173,24 @@ class JobStore:
         if cwd is None:
             return self._select("seq < ? ORDER BY seq DESC LIMIT ?", below, limit)
         return self._select("cwd = ? AND seq < ? ORDER BY seq DESC LIMIT ?", codec.repair(cwd), below, limit)
+
+    def search(self, words: str, limit: int, cwd: str | None, before: str | None) -> list[JobRecord]:
+        """The newest of the ended jobs in which each of the words begins a word."""
+        terms = " ".join(f'"{word}"*' for word in re.findall(r"[^\W_]+", codec.repair(words[:1000]))[:20])
+        if not terms:
+            raise ParleyError.invalid_params("the search has no letter or digit.")
+        query = """
+            SELECT seq, answer_start, job FROM search CROSS JOIN jobs ON seq = search.rowid
+            WHERE search MATCH ? AND search.rowid < ? AND coalesce(cwd = ?, TRUE) ORDER BY search.rowid DESC LIMIT ?
+        """
+        below = _NEWEST if before is None else self.find(before).seq
+        rows = self.database.read(query, terms, below, cwd and codec.repair(cwd), limit)
+        return [record for row in rows if (record := self._record_of(*row))]
+
+    def members(self, record: JobRecord) -> list[JobRecord]:
+        """The jobs that it started. Its id is looked for as it stands in their JSON."""
+        mention = f'"parent":"{record.job_id}"'.encode()
+        return self._select("seq BETWEEN ? AND ? + 10000 AND instr(job, ?)", record.seq, record.seq, mention)
 
     def unended(self) -> list[JobRecord]:
         return [record for record in self._select("ended IS NULL") if not record.ended]
@@ -191,6 +223,13 @@ class JobStore:
         events = {number: _decode_event(event) for number, event in self.database.read(query, seq, after, limit)}
         events |= self._drafts[seq].events if seq in self._drafts else {}
         return [events[number] for number in sorted(events) if number > after][:limit]
+
+    def _by_short_name(self, name: str) -> list[JobRecord]:
+        """`last` is the newest job that no other job started."""
+        if name == "last":
+            return self._select("NOT instr(job, ?) ORDER BY seq DESC LIMIT 1", b'"parent":"')
+        prefix = f"job_{name.removeprefix('job_')}"
+        return self._select("id > ? AND id < ? LIMIT 2", prefix, f"{prefix}~") if prefix != "job_" else []
 
     def _on_end_not_saved(self, draft: JobDraft) -> None:
         if draft.is_in_database:

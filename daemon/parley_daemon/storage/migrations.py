@@ -81,5 +81,12 @@ MIGRATIONS = (
         WHERE ended NOT NULL AND json_extract(record, '$.agent') NOT NULL
             AND json_extract(record, '$.kind') IN ('agent', 'consultation')
         GROUP BY 1, 2;
+    CREATE VIRTUAL TABLE search USING fts5 (prompt, answer, detail = none, columnsize = 0);
+    CREATE TRIGGER forget_words AFTER DELETE ON jobs BEGIN DELETE FROM search WHERE rowid = old.seq; END;
+    INSERT INTO search (rowid, prompt, answer)
+        SELECT seq, (SELECT substr(text, 1, 262144) FROM prompts WHERE prompts.job = seq), (
+            SELECT group_concat(text, '')
+            FROM (SELECT text FROM chunks WHERE chunks.job = seq AND start < 262144 ORDER BY start)
+        ) FROM jobs WHERE ended NOT NULL;
     """,
 )

@@ -47,11 +47,11 @@ def remove_folder(path: Path) -> None:
         shutil.rmtree(path, ignore_errors=True)
 
 
-def write_private_files(files: Mapping[Path, str]) -> None:
-    for path, text in files.items():
+def write_private_files(files: Mapping[Path, str | bytes]) -> None:
+    for path, content in files.items():
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with private_file(path) as file:
-            file.write(repair(text).encode())
+            file.write(repair(content).encode() if isinstance(content, str) else content)
 
 
 def replace_file(path: Path, data: bytes, *, mode: int) -> None:

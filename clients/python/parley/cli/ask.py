@@ -2,22 +2,26 @@
 
 import sys
 import time
-from pathlib import Path
 from typing import Unpack, cast
 
 import click
 
 from parley import Client
 from parley.cli import terminal
-from parley.cli.inputs import agents_option, attachments, fallback_option, files_option, no_stdin_option, run_options
+from parley.cli.attaching import TakesFiles, files_option, inputs_from, no_stdin_option
+from parley.cli.inputs import agents_option, fallback_option, run_options
 from parley.cli.jobs import show_started, show_text
 from parley.cli.panels import ask_panel, detach_option
 from parley.options import RunOptions
 from parley.shared_options import SharedOptions
 from parley_protocol.errors import Code, ParleyError
 
+_conversation_option = click.option(
+    "--conversation", metavar="NAME", help="Continue the conversation of this name, or begin it."
+)
 
-@click.command()
+
+@click.command(cls=TakesFiles)
 @click.argument("prompt", nargs=-1)
 @agents_option("Whom to ask; several are asked at once. Default: `default_agent`, or the first one installed.")
 @click.option("--all", "everyone", is_flag=True, help="Ask all the installed agents.")
@@ -26,14 +30,14 @@ from parley_protocol.errors import Code, ParleyError
 @click.option("--model", help="The agent's model, if not its own default.")
 @run_options
 @click.option("--write", is_flag=True, help="Allow edits inside this folder.")
-@click.option("--conversation", metavar="NAME", help="Continue the conversation of this name, or begin it.")
+@_conversation_option
 @detach_option
 @terminal.json_option
 def ask(
     prompt: tuple[str, ...],
     agents: list[str],
     everyone: bool,
-    files: tuple[Path, ...],
+    file_names: tuple[str, ...],
     no_stdin: bool,
     write: bool,
     model: str | None,
@@ -43,15 +47,19 @@ def ask(
 ) -> None:
     """Ask an agent. Piped input is added to the prompt, and Ctrl-C cancels the job."""
     started = time.monotonic()
-    attached = attachments(files, no_stdin=no_stdin, timeout=shared["timeout"])
+    inputs = inputs_from(file_names, has_prompt=bool(prompt), no_stdin=no_stdin, timeout=shared["timeout"])
+    shared["files"] = inputs.files
+    shared["attachments"] = inputs.attachments
     if shared["timeout"]:  # the wait for piped input counts, in whole seconds
         shared["timeout"] = max(shared["timeout"] - int(time.monotonic() - started), 0.001)
-    text = "\n\n".join(filter(None, (" ".join(prompt), *attached)))
-    if not text.strip():
+    text = "\n\n".join(filter(None, (" ".join(prompt), inputs.text)))
+    if not (text.strip() or inputs.files or inputs.attachments):
         raise click.UsageError("Give a prompt, as an argument or on stdin.")
     if everyone or len(agents) > 1:
         if write or model or conversation:
-            raise click.UsageError("--write, --model and --conversation are for one agent at a time.")
+            raise click.UsageError(
+                "--write, --model and --conversation are for one agent. In a panel, write -a AGENT:MODEL."
+            )
         with Client(name="parley") as client:
             ask_panel(client, text, [] if everyone else agents, shared, detach)
     else:
@@ -77,32 +85,38 @@ def _ask_one(text: str, options: RunOptions, detach: bool) -> None:
     if terminal.wants_json():
         terminal.show_json(answer)
         return
-    terminal.show_answer(answer.text)
+    if options["schema"] is None:
+        terminal.show_answer(answer.text)
+    else:
+        terminal.show_json(answer.data)
     terminal.show_changes(answer.changed_files, answer.warnings)
     if sys.stderr.isatty():
         terminal.show_facts(answer)
 
 
-@click.command()
+@click.command(cls=TakesFiles)
 @click.argument("query", nargs=-1, required=True)
 @click.option("--context", default="", help="Background for the question. Files and piped input are added to it.")
 @files_option
 @no_stdin_option
 @click.option("--comparison/--no-comparison", default=True, help="Ask for analysis, advice, concerns and alternatives.")
 @click.option("--force", is_flag=True, help="Consult even where `enabled` is false.")
+@_conversation_option
 @fallback_option
 @terminal.json_option
 def consult(
     query: tuple[str, ...],
     context: str,
-    files: tuple[Path, ...],
+    file_names: tuple[str, ...],
     no_stdin: bool,
     comparison: bool,
     force: bool,
+    conversation: str | None,
     fallback: list[str] | None,
 ) -> None:
     """Get Gemini's second opinion."""
-    context = "\n\n".join(filter(None, (context, *attachments(files, no_stdin=no_stdin, timeout=None))))
+    inputs = inputs_from(file_names, has_prompt=True, no_stdin=no_stdin, timeout=None)
+    context = "\n\n".join(filter(None, (context, inputs.text)))
     with Client(name="parley") as client, terminal.status_line("gemini") as show_progress:
         terminal.show_warnings(client.gemini_status().warnings)
         result = client.consult(
@@ -111,6 +125,9 @@ def consult(
             comparison_mode=comparison,
             force_consult=force,
             fallback=fallback,
+            conversation=conversation,
+            files=inputs.files,
+            attachments=inputs.attachments,
             on_progress=show_progress,
         )
     if terminal.wants_json():

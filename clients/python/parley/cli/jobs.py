@@ -1,17 +1,16 @@
 """`parley jobs`."""
 
 import contextlib
-import shutil
 import sys
-from datetime import datetime
-from pathlib import Path
 
 import click
 from msgspec.structs import asdict, replace
 
 from parley import Client
 from parley.cli import terminal
+from parley.cli.completion import job_ids
 from parley.cli.inputs import job_argument
+from parley.cli.job_table import show_jobs, watch_all
 from parley.cli.patches import apply, diff, show_candidate, show_delegation, undo
 from parley.cli.trail import show_trail
 from parley_common import review_report
@@ -20,31 +19,26 @@ from parley_protocol.jobs import Job, JobPage
 from parley_protocol.notifications import Progress
 from parley_protocol.panels import PANEL_KINDS
 
-_WIDE_ENOUGH = 110  # for all the columns
-
 
 @click.group(invoke_without_command=True, commands=[diff, apply, undo])
 @click.option("--here", is_flag=True, help="Only this folder's jobs.")
+@click.option("--search", metavar="TEXT", help="Only those with these words in their prompt or answer.")
 @click.option("-n", "--limit", type=click.IntRange(1, 1000), default=20, show_default=True)
 @terminal.json_option
 @click.pass_context
-def jobs(context: click.Context, here: bool, limit: int) -> None:
-    """List recent jobs. Show, watch or cancel one, or take its patch."""
+def jobs(context: click.Context, here: bool, search: str | None, limit: int) -> None:
+    """List recent jobs. Show, watch, cancel or delete one, or take its patch. JOB may be an id's start, or `last`."""
     if context.invoked_subcommand:
         return
     with Client(name="parley") as client:
-        found = client.jobs(cwd="." if here else None, limit=limit)
+        found = client.jobs(cwd="." if here else None, limit=limit, search=search)
     if terminal.wants_json():
         terminal.show_json(found)
         return
     if found.jobs:
-        headings = ("Job", "Agent", "Folder", "State", "Started", "Time", "Tokens", "Prompt")
-        narrow = sys.stdout.isatty() and shutil.get_terminal_size().columns < _WIDE_ENOUGH
-        shown = [place for place, name in enumerate(headings) if not (narrow and name in ("Started", "Prompt"))]
-        rows = ([row[place] for place in shown] for row in map(_row, found.jobs))
-        terminal.show_table([headings[place] for place in shown], rows)
+        show_jobs(found.jobs)
     else:
-        terminal.note("There are no jobs yet.")
+        terminal.note("There are no jobs yet." if search is None else "No job that has ended has all of those words.")
     terminal.show_warnings(found.warnings)
 
 
@@ -77,12 +71,18 @@ def show(job_id: str, prompt: bool, trail: bool) -> None:
     _conclude(page)
 
 
-def _whole(client: Client, page: JobPage) -> dict[str, object]:
-    """The job with all of its text, and a panel's result."""
+def whole_page(client: Client, page: JobPage) -> JobPage:
+    """The job with all of its text."""
     while page.next_offset is not None:
         more = client.job(page.job_id, offset=page.next_offset)
         page.text += more.text
         page.next_offset = more.next_offset
+    return page
+
+
+def _whole(client: Client, page: JobPage) -> dict[str, object]:
+    """With a panel's result too."""
+    page = whole_page(client, page)
     result = {page.kind: getattr(client.panel(page.job_id), page.kind)} if page.kind in PANEL_KINDS else {}
     if page.kind == "delegation":
         result = {page.kind: client.delegation(page.job_id)}
@@ -109,10 +109,10 @@ def _show_findings_so_far(client: Client, job_id: str) -> None:
 
 
 @jobs.command()
-@job_argument
+@click.argument("job_id", metavar="[JOB]", required=False, shell_complete=job_ids)
 @terminal.json_option
-def watch(job_id: str) -> None:
-    """Print a job's answer as it comes. Ctrl-C stops watching, and the job goes on."""
+def watch(job_id: str | None) -> None:
+    """Print a job's answer as it comes, or a live table of all that is running. Ctrl-C stops only the watching."""
     as_json = terminal.wants_json()
     last = ""
 
@@ -126,6 +126,9 @@ def watch(job_id: str) -> None:
             terminal.note(progress.activity)
 
     with Client(name="parley") as client:
+        if job_id is None:
+            watch_all(client)
+            return
         job = client.watch(job_id, on_progress)
     if as_json:
         terminal.show_json(job, indent=None)
@@ -146,6 +149,19 @@ def cancel(job_id: str) -> None:
     else:
         terminal.write(f"{job.job_id} {'is' if job.status == 'cancelled' else 'had already ended:'} {job.status}.\n")
         terminal.show_changes(job.changed_files, job.warnings)
+
+
+@jobs.command()
+@job_argument
+@terminal.json_option
+def delete(job_id: str) -> None:
+    """Delete a job that has ended, with its members and its patch."""
+    with Client(name="parley") as client:
+        deleted = client.delete(job_id)
+    if terminal.wants_json():
+        terminal.show_json(deleted)
+    else:
+        terminal.write("".join(f"Deleted {each}.\n" for each in deleted.job_ids))
 
 
 def show_started(job: Job) -> None:
@@ -180,18 +196,3 @@ def _conclude(job: Job) -> None:
         elif sys.stderr.isatty():
             terminal.show_facts(job)
     sys.exit(job.error is not None)
-
-
-def _row(job: Job) -> tuple[str, ...]:
-    folder = Path(job.cwd)
-    home = Path.home()
-    return (
-        job.job_id,
-        job.agent,
-        str("~" / folder.relative_to(home) if folder.is_relative_to(home) else folder),
-        f"failed ({job.error_type})" if job.status == "failed" else job.status,
-        f"{datetime.fromisoformat(job.created_at).astimezone():%b %d %H:%M}",
-        f"{job.duration:.1f} s",
-        f"{job.usage.input_tokens + job.usage.output_tokens:,}" if job.usage else "",
-        job.summary[:40],
-    )

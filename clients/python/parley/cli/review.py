@@ -8,8 +8,9 @@ import click
 
 from parley import Client
 from parley.cli import terminal
+from parley.cli.attaching import piped_soon
 from parley.cli.completion import agent_names
-from parley.cli.inputs import agents_option, fallback_option, piped_soon, timeout_option
+from parley.cli.inputs import agents_option, fallback_option, timeout_option
 from parley.cli.jobs import show_started
 from parley.cli.panels import detach_option
 from parley.cli.sarif import to_sarif

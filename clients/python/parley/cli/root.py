@@ -10,6 +10,7 @@ from parley.cli.agents import agents
 from parley.cli.ask import ask, consult
 from parley.cli.completion import completion
 from parley.cli.connect import connect
+from parley.cli.conversations import conversations
 from parley.cli.daemon import daemon
 from parley.cli.delegate import delegate
 from parley.cli.doctor import doctor
@@ -46,6 +47,7 @@ class _Parley(click.Group):
         meet,
         agents,
         jobs,
+        conversations,
         usage,
         daemon,
         connect,

@@ -9,6 +9,7 @@ import click
 from parley.cli import terminal
 from parley.hosts import registration
 from parley.hosts.settings_file import SettingsFile
+from parley.hosts.skill import SkillFile
 from parley_common.config_reading import read_config
 from parley_common.home import Home
 from parley_protocol.errors import ParleyError, did_you_mean
@@ -33,7 +34,7 @@ def install(host: str, auto_consult: bool, dry_run: bool) -> None:
     """Add Parley to an MCP host."""
     if auto_consult and host != "claude-code":
         raise click.UsageError("--auto-consult is a Stop hook, which only claude-code runs.")
-    _apply(registration.install(host, auto_consult=auto_consult), dry_run)
+    _apply([*registration.install(host, auto_consult=auto_consult), *registration.skill_to_install(host)], dry_run)
     if not (dry_run or terminal.wants_json()):
         for hint in keep_warm_hint():
             terminal.note(hint)
@@ -55,7 +56,7 @@ def uninstall(host: str | None, dry_run: bool) -> None:
                 raise
             terminal.note(f"parley: {error.message} {error.suggestion}")
             failed = True
-    _apply(files, dry_run)
+    _apply([*files, *registration.skills_to_remove([host] if host else registration.HOSTS)], dry_run)
     sys.exit(failed)
 
 
@@ -71,7 +72,7 @@ def keep_warm_hint() -> list[str]:
     return [hint]
 
 
-def _apply(files: list[SettingsFile], dry_run: bool) -> None:
+def _apply(files: list[SettingsFile | SkillFile], dry_run: bool) -> None:
     changed = [file for file in files if file.edits]
     lines = list[str]()
     for file in changed:

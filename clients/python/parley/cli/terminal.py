@@ -20,6 +20,7 @@ from parley_protocol.notifications import Progress
 
 if TYPE_CHECKING:
     from rich.console import Console
+    from rich.table import Table
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -65,23 +66,34 @@ def show_answer(text: str) -> None:
     _console().print(SafeMarkdown(text, harmless))
 
 
-def show_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    """The first column, which is for copying, is never cut or wrapped."""
-    from rich.table import Column, Table
-    from rich.text import Text
-
-    table = Table(
-        Column(headings[0], no_wrap=True),
-        *(Column(each, overflow="fold") for each in headings[1:]),
-        box=None,
-        pad_edge=False,
-    )
-    for row in rows:
-        table.add_row(*(Text(one_line(cell)) for cell in row))
+def show_table(headings: Sequence[str], rows: Iterable[Sequence[str]], *, cut_last: bool = False) -> None:
+    """The first column, which is for copying, is never cut or wrapped. With `cut_last`, each row is one line."""
     console = _console()
     if not console.is_terminal:
         console.width = 10_000  # never wrap what a script will read
-    console.print(table)
+    console.print(_table(headings, rows, cut_last=cut_last and console.is_terminal))
+
+
+@contextlib.contextmanager
+def live_table(headings: Sequence[str]) -> Iterator[Callable[[Iterable[Sequence[str]]], None]]:
+    """Yields the function that replaces its rows."""
+    from rich.live import Live
+
+    with Live(console=_console(), auto_refresh=False) as live:
+        yield lambda rows: live.update(_table(headings, rows, cut_last=True), refresh=True)
+
+
+def _table(headings: Sequence[str], rows: Iterable[Sequence[str]], *, cut_last: bool) -> "Table":
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    columns = [Column(each, overflow="fold", no_wrap=cut_last or not place) for place, each in enumerate(headings)]
+    if cut_last:
+        columns[-1] = Column(headings[-1], overflow="ellipsis", no_wrap=True, ratio=1)
+    table = Table(*columns, box=None, pad_edge=False, expand=cut_last)
+    for row in rows:
+        table.add_row(*(Text(one_line(cell)) for cell in row))
+    return table
 
 
 def show_styled(lines: Iterable[tuple[str, str]]) -> None:

@@ -6,6 +6,7 @@ import sys
 
 from parley_common.detection import Detector
 from parley_common.home import DEPTH_VARIABLE, Home
+from parley_common.restraint import reasons_to_consult
 
 
 def stop() -> None:
@@ -14,13 +15,21 @@ def stop() -> None:
         event = json.loads(sys.stdin.buffer.read())
         if DEPTH_VARIABLE in os.environ or event.get("stop_hook_active"):
             return
-        if hits := Detector(_users_patterns()).hits(event.get("last_assistant_message") or ""):
+        if kinds := _kinds_of_reason(event.get("last_assistant_message") or ""):
             from parley.hook.consult import second_opinion
 
-            if reason := second_opinion(event, [kind for kind, _ in hits]):
+            if reason := second_opinion(event, kinds):
                 print(json.dumps({"decision": "block", "reason": reason}))
     except (Exception, KeyboardInterrupt) as error:
         print(f"parley: no second opinion: {str(error) or type(error).__name__}", file=sys.stderr)
+
+
+def _kinds_of_reason(reply: str) -> list[str]:
+    """The daemon decides. This only saves starting it."""
+    detector = Detector(_users_patterns())
+    if b"eager_auto_consult" in Home().config_bytes().replace(b"\0", b""):
+        return [kind for kind, _ in detector.hits(reply)]
+    return [hit.kind for hit in reasons_to_consult(detector, reply)]
 
 
 def _users_patterns() -> str:

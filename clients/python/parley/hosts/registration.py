@@ -1,14 +1,16 @@
 """Where each host keeps its MCP servers, and what Parley puts there."""
 
+import contextlib
 import os
 import shlex
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from parley.hosts.settings_file import SettingsFile
+from parley.hosts.skill import SkillFile
 from parley_common import forwarding
 from parley_common.home import Home
 from parley_protocol.errors import Code, ParleyError
@@ -56,6 +58,25 @@ def uninstall(host: str) -> list[SettingsFile]:
         alone = len(settings.values["hooks"]["Stop"][group]["hooks"]) == 1
         settings.remove(("hooks", "Stop", group) if alone else ("hooks", "Stop", group, "hooks", place))
     return [file, settings]
+
+
+def skill_to_install(host: str) -> list[SkillFile]:
+    files = [SkillFile(folder) for folder in filter(None, [_skills_folder(host)])]
+    for file in files:
+        file.put()
+    return files
+
+
+def skills_to_remove(hosts: Sequence[str]) -> list[SkillFile]:
+    """Not one that a host which keeps Parley reads too."""
+    still_read = set()
+    for other in set(HOSTS).difference(hosts):
+        with contextlib.suppress(ParleyError):
+            still_read |= {_skills_folder(other)} if registered_command(other) else set()
+    files = [SkillFile(folder) for folder in set(map(_skills_folder, hosts)) - still_read if folder]
+    for file in files:
+        file.remove()
+    return files
 
 
 def registered_command(host: str) -> str | None:
@@ -117,6 +138,12 @@ def _servers_file(host: str) -> Path:
         "gemini": _folder("GEMINI_CLI_HOME", home) / ".gemini/settings.json",
         "cursor": home / ".cursor/mcp.json",
     }[host]
+
+
+def _skills_folder(host: str) -> Path | None:
+    if host == "claude-code":
+        return _folder("CLAUDE_CONFIG_DIR", Path.home() / ".claude") / "skills"
+    return None if host == "claude-desktop" else Path.home() / ".agents/skills"
 
 
 def _claude_settings() -> SettingsFile:

@@ -19,6 +19,16 @@ class CustomCommand(_Custom):
     """A command that reads a prompt on stdin, and answers on stdout."""
 
     @property
+    def warning(self) -> str | None:
+        program = Path(self.command).name
+        if program not in ("claude", "codex", "gemini", "qwen"):
+            return None
+        return (
+            f"[agents.{self.name}] runs {program} as a plain command, so it is not held to read-only, "
+            f'and gets no `model`. Write `base = "{program}"` in place of its `command`.'
+        )
+
+    @property
     def one_shot(self) -> OneShot:
         return OneShot(self._launch, TextReader)
 

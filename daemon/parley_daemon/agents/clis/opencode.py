@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 from parley_daemon.agents.base import Acp, Agent
+from parley_daemon.agents.notes import Notes
 from parley_daemon.agents.turn import Launch, Turn
 from parley_daemon.system.sandbox.policy import StateFolder
 
@@ -24,6 +25,9 @@ class Opencode(Agent):
     @property
     def acp(self) -> Acp:
         return Acp(self._launch_acp)
+
+    def add_notes(self, notes: Notes, turn: Turn) -> None:
+        notes.add_projects(("AGENTS.md", "CLAUDE.md"))
 
     def state(self, turn: Turn) -> list[StateFolder]:
         return [

@@ -99,6 +99,7 @@ class StreamJsonReader(JsonLinesReader[Event]):
         super().__init__(reply, fault)
         self._message: list[str] = []
         self._continues = False
+        self._is_plain_text = False
 
     @abstractmethod
     def usage(self, tokens: Tokens, cost: float | None) -> UsageReport: ...
@@ -119,6 +120,9 @@ class StreamJsonReader(JsonLinesReader[Event]):
                 self._on_message(event.message)
             case "result", _:
                 self._on_result(event)
+
+    def judge(self, exit_code: int) -> None:
+        super().judge(0 if self._is_plain_text else exit_code)
 
     def _on_message(self, message: _Message) -> None:
         """A whole message. Its text has come in pieces already, but a tool's arguments and outcome have not."""
@@ -144,6 +148,11 @@ class StreamJsonReader(JsonLinesReader[Event]):
     def _on_result(self, event: Event) -> None:
         if event.usage:
             self.reply.add(self.usage(event.usage, event.total_cost_usd))
+        if "structured_output" in event.subtype:  # claude has given up on its schema
+            raise self.fault("gave no answer that fits the schema.", Code.INVALID_ANSWER)
+        if isinstance(event.error, Problem) and "instead of calling the structured_output" in event.error.message:
+            self.completed = self._is_plain_text = True  # qwen exits with 1, but the text may well be the JSON
+            return
         # `subtype` stays "success" on an API error, and an interrupted run has only the subtype to show for it.
         if event.is_error or event.subtype.startswith("error") or _is_api_error(event.result):
             problem = event.error.message if isinstance(event.error, Problem) else event.error

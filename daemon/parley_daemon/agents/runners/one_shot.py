@@ -21,6 +21,7 @@ from parley_daemon.agents.reply import Reply, check_output_size
 from parley_daemon.agents.runners.process import ProcessSpec, agent_process, process_spec
 from parley_daemon.agents.turn import Turn
 from parley_daemon.system.files import private_file, private_folder, write_private_files
+from parley_daemon.system.tasks import in_thread
 from parley_protocol.errors import Code, ParleyError
 
 _CHUNK = 128 * 1024
@@ -32,16 +33,22 @@ async def run(agent: Agent, runner: OneShot, turn: Turn, folder: Path, reply: Re
     """Returns when `reply` holds a whole answer. `folder` exists only meanwhile."""
 
     def prepare() -> tuple[ProcessSpec, str | None]:
-        return process_spec(agent, turn, runner.launch(turn, folder), folder, turn.cwd), runner.expected_model(turn)
+        launch = runner.launch(agent.with_context(turn, folder), folder)
+        return process_spec(agent, turn, launch, folder, turn.cwd), runner.expected_model(turn)
 
     spec, model = await asyncio.to_thread(prepare)
-    agent.check_prompt(spec.launch.stdin)
+    if not turn.images:  # claude gets those on its stdin
+        agent.check_prompt(spec.launch.stdin)
     reply.add(SessionInfo(model))
     reader = runner.reader(reply, agent.fault)
     reader.stderr.on_line = lambda line: agent.read_log_line(line, reply)
     reply.last_printed = reader.stderr.last_lines
     async with private_folder(folder):
         write_private_files({folder / "stdin": spec.launch.stdin})
+        if turn.attached:
+            await in_thread(
+                write_private_files, {path: each.data for path, each in turn.attached_files(folder).items()}
+            )
         with (
             (folder / "stdin").open("rb") as stdin,
             private_file(folder / "stdout") as stdout,

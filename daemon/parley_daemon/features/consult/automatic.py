@@ -42,11 +42,8 @@ class AutoConsultant:
         if len(text) > LIMITS.prompt_bytes:
             message = f"The text is longer than {LIMITS.prompt_bytes:,} characters."
             raise ParleyError.failure(Code.TOO_LARGE, message, "Send less.", limit="prompt_bytes")
-        users = ""
-        with contextlib.suppress(FileNotFoundError):
-            users = read_text(self._patterns.read_bytes(), str(self._patterns))
         async with self._worker_for(text) as worker:
-            return await worker.call(scanning.detect, text, users, str(self._patterns))
+            return await worker.call(scanning.detect, text, self._users_patterns(), str(self._patterns))
 
     async def consult(self, caller: Caller, request: ReplyParams, wait_for_job: WaitForJob) -> AutoConsultation:
         config, _ = self._consultant.settings_for(caller, request.cwd)
@@ -56,6 +53,10 @@ class AutoConsultant:
             reply = await worker.call(mask_keys, request.reply)
             question = await worker.call(mask_keys, request.question)
         found = (await self.detect(reply)).found_patterns
+        if found and not self._settings.read().config.eager_auto_consult:
+            async with self._worker_for(reply) as worker:
+                if not await worker.call(scanning.is_worth_consulting, reply, self._users_patterns()):
+                    return AutoConsultation(found, skipped="it is a passing hedge, or a question for the user")
         reply = reply[-_SENT_CHARACTERS:]
         question = question[:_SENT_CHARACTERS]
         if not found:
@@ -67,6 +68,11 @@ class AutoConsultant:
             _QUERY.format(patterns="; ".join(found)), context, comparison_mode=False, cwd=request.cwd
         )
         return AutoConsultation(found, await self._consultant.consult(caller, params, wait_for_job))
+
+    def _users_patterns(self) -> str:
+        with contextlib.suppress(FileNotFoundError):
+            return read_text(self._patterns.read_bytes(), str(self._patterns))
+        return ""
 
     @contextlib.asynccontextmanager
     async def _worker_for(self, text: str) -> AsyncIterator[Worker]:

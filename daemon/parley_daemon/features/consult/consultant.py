@@ -13,6 +13,7 @@ from parley_daemon.config.settings import SettingsFile
 from parley_daemon.features.consult.history import ConsultationHistory
 from parley_daemon.features.consult.question import compose
 from parley_daemon.features.consult.settings import resolve
+from parley_daemon.jobs.intake import Intake
 from parley_daemon.jobs.job import ActiveJob
 from parley_daemon.jobs.request import JobRequest
 from parley_daemon.jobs.service import JobService
@@ -36,12 +37,14 @@ WaitForJob = Callable[[ActiveJob], Awaitable[None]]
 
 _DISABLED = "Gemini consultations are switched off (`enabled` is false). Set `force_consult` to ask anyway."
 _QUERY_CHARACTERS = 200
+_FOR_HEADINGS = 2000  # of the files that are pasted into the context
 
 
 class Consultant:
     """Answers `gemini.consult`, `gemini.status` and `gemini.set_auto_consult`."""
 
-    def __init__(self, settings: SettingsFile, jobs: JobService, history: ConsultationHistory) -> None:
+    def __init__(self, settings: SettingsFile, jobs: JobService, history: ConsultationHistory, intake: Intake) -> None:
+        self._intake = intake
         self._settings = settings
         self._jobs = jobs
         self._history = history
@@ -55,12 +58,17 @@ class Consultant:
         if not config.enabled and not request.force_consult:
             return Consultation("disabled", now(), message=_DISABLED)
 
+        found = await self._intake.attachments(
+            caller, request, config.max_context_length - len(request.context) - _FOR_HEADINGS
+        )
+        request = replace(request, context=found.after(request.context))
         result = Consultation("error", now(), context_truncated=len(request.context) > config.max_context_length)
         query = request.query[:_QUERY_CHARACTERS] if self._settings.read().config.store_prompts else ""
         entry = LogEntry(f"refused_{secrets.token_hex(8)}", result.timestamp, query, "error", 0)
         job = None
         try:
-            job = self._jobs.submit(self._job_request(caller, request, config, result.context_truncated))
+            asked = self._job_request(caller, request, config, result.context_truncated)
+            job = self._jobs.submit(replace(asked, attached=tuple(found.apart), warnings=tuple(found.warnings)))
             entry.id = job.id
             self._history.open(entry, is_logged=config.log_consultations)
             self._logging.start(self._log_outcome(job, entry, config))
@@ -125,6 +133,7 @@ class Consultant:
                 model=config.model,
                 timeout=config.timeout,
                 fallback=request.fallback,
+                conversation=request.conversation,
             ),
             kind="consultation",
             summary=request.query,

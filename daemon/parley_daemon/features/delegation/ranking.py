@@ -62,12 +62,12 @@ async def ask_judge(
         text, next_offset = patches.page(job_id, 0, _PATCH_BYTES // len(candidates))
         parts.append(f"Patch {letter}:\n{text}" + ("\n[The rest is left out.]" if next_offset else ""))
     # Nothing else would keep a judge that can write out of the user's checkout.
-    answer = await panel.ask(judge.name, "\n\n".join(parts), in_empty_folder=not judge.is_read_only)
+    answer = await panel.ask(judge.label, "\n\n".join(parts), in_empty_folder=not judge.is_read_only)
     verdict = last_object_with("ranking", answer.response or "") or {}
     letters = verdict["ranking"] if isinstance(verdict.get("ranking"), list) else []
     named = [str(letter).upper().removeprefix("PATCH").strip() for letter in letters]
     if not named or named[0] not in by_letter:
-        return Judgement(judge.name, answer.job_id, error=answer.error or "Its reply had no ranking."), []
+        return Judgement(judge.label, answer.job_id, error=answer.error or "Its reply had no ranking."), []
     order = [by_letter[letter] for letter in named if letter in by_letter]
     reason = repair(str(verdict.get("reason") or ""))[:2000]
-    return Judgement(judge.name, answer.job_id, reason=f"{reason} (The best is its patch {named[0]}.)".lstrip()), order
+    return Judgement(judge.label, answer.job_id, reason=f"{reason} (The best is its patch {named[0]}.)".lstrip()), order

@@ -81,7 +81,7 @@ class DelegationService:
         judge = Catalog.current(self._settings).find(params.judge) if params.judge else None
         plan = Plan(replace(request, seats=Seats(agents)), site, agents, params.retries, judge, edits)
         run = DelegationRun(self._workspaces, self._jobs, self._executor, plan, result)
-        job, _ = self._panels.start(caller, run_params, record, agents, result, run.work)
+        job, _ = self._panels.start(JobRequest(caller, run_params), record, agents, result, run.work)
         assert job
         return job, run.has_begun
 

@@ -85,6 +85,7 @@ class PanelRun:
             agent=agent if job.agent == asked else job.agent,
             resets_at=job.resets_at,
             warnings=job.warnings,
+            data=job.data,
         )
 
     def start(self, record: JobRecord, prompt: str, work: Work) -> ActiveJob:

@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 from typing import Generic, NamedTuple, TypeVar
 
 import msgspec
+from msgspec.structs import replace
 
 from parley_daemon.agents.catalog import Catalog
 from parley_daemon.config.caller import Caller
@@ -12,11 +13,11 @@ from parley_daemon.features.panels import answers, meeting
 from parley_daemon.features.panels.results import Results
 from parley_daemon.features.panels.run import PanelRun
 from parley_daemon.jobs.fallback import Seats
+from parley_daemon.jobs.intake import Intake
 from parley_daemon.jobs.job import ActiveJob
 from parley_daemon.jobs.record import JobRecord
 from parley_daemon.jobs.request import JobRequest, options_of, working_folder
 from parley_daemon.jobs.service import JobService
-from parley_protocol import codec
 from parley_protocol.agents import RunParams
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.panels import PANEL_KINDS, AskPanelParams, Meeting, MeetParams, Panel, PanelAnswers
@@ -35,19 +36,21 @@ class StartedPanel(NamedTuple, Generic[Result]):
 class PanelService:
     """Answers `panels.ask`, `panels.meet` and `panels.get`. Other features build their own panels on `start`."""
 
-    def __init__(self, settings: SettingsFile, jobs: JobService, results: Results) -> None:
+    def __init__(self, settings: SettingsFile, jobs: JobService, results: Results, intake: Intake) -> None:
+        self._intake = intake
         self._settings = settings
         self._jobs = jobs
         self._results = results
 
-    def ask(self, caller: Caller, request: AskPanelParams) -> StartedPanel[PanelAnswers]:
-        params = RunParams(prompt=request.prompt, cwd=request.cwd, **options_of(request))
+    async def ask(self, caller: Caller, request: AskPanelParams) -> StartedPanel[PanelAnswers]:
+        template = await self._intake.request(
+            caller, RunParams(prompt=request.prompt, cwd=request.cwd, **options_of(request))
+        )
+        params = template.params
         agents = self.members(caller, request.agents)
         record = JobRecord.new("answers", ",".join(agents), working_folder(caller, params, self._settings.home))
         result = PanelAnswers(record.job_id, agents)
-        return self.start(
-            caller, params, record, agents, result, lambda panel: answers.collect(panel, result, request.prompt)
-        )
+        return self.start(template, record, agents, result, lambda panel: answers.collect(panel, result, params.prompt))
 
     def meet(self, caller: Caller, request: MeetParams) -> StartedPanel[Meeting]:
         params = RunParams(prompt=request.topic, cwd=request.cwd, timeout=request.timeout_per_round)
@@ -63,8 +66,7 @@ class PanelService:
             started_at=record.created_at,
         )
         return self.start(
-            caller,
-            params,
+            JobRequest(caller, params),
             record,
             agents,
             result,
@@ -89,9 +91,9 @@ class PanelService:
 
     def members(self, caller: Caller, named: list[str], *, prefer_read_only: bool = False) -> list[str]:
         """Those that were named, or else the installed agents."""
-        if named:
-            return list(dict.fromkeys(codec.repair(name).strip().lower()[:100].strip() for name in named))
         catalog = Catalog.current(self._settings)
+        if named:
+            return list(dict.fromkeys(map(catalog.label_of, named)))
         installed = [agent for agent in catalog.installed(caller.env) if not agent.only_when_named]
         if not installed:
             others = ", ".join(agent.name for agent in catalog.installed(caller.env))
@@ -105,12 +107,12 @@ class PanelService:
         return [agent.name for agent in enforced or installed]
 
     def start(
-        self, caller: Caller, params: RunParams, record: JobRecord, members: list[str], result: Result, work: PanelWork
+        self, request: JobRequest, record: JobRecord, members: list[str], result: Result, work: PanelWork
     ) -> StartedPanel[Result]:
-        """`work` fills in `result`. Its members are run with `params`, each with an agent and a prompt of its own."""
+        """`work` fills in `result`. Its members are run with `request`, each with an agent and a prompt of its own."""
         with_notes = record.kind != "review"  # a change must not be able to rewrite the rules that it is judged by
-        template = JobRequest(
-            caller, params, summary=params.prompt, parent=record.job_id, with_notes=with_notes, seats=Seats(members)
+        template = replace(
+            request, summary=request.params.prompt, parent=record.job_id, with_notes=with_notes, seats=Seats(members)
         )
 
         async def run(job: ActiveJob) -> None:
@@ -125,6 +127,6 @@ class PanelService:
                     last_save = self._results.save(record, result)
             await self._results.database.wait_unless_locked(last_save)
 
-        job = self._jobs.submit_work(caller, record, params.prompt, run)
+        job = self._jobs.submit_work(request.caller, record, request.params.prompt, run)
         self._results.save(record, result)
         return StartedPanel(job, result)

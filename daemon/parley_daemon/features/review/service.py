@@ -100,7 +100,7 @@ class ReviewService:
         review.job_id = record.job_id
         review.gate_failures = ["The review has not ended."]
         run = ReviewRun(self._workspaces, self._executor, plan, review)
-        return self._panels.start(caller, params, record, agents, review, run.work)
+        return self._panels.start(JobRequest(caller, params), record, agents, review, run.work)
 
     async def dismissals(self, caller: Caller, cwd: str) -> Dismissals:
         return Dismissals((await self._memory(await self._git_at_root(caller, caller.folder(cwd)))).dismissed())
@@ -164,10 +164,10 @@ def _provers(catalog: Catalog, caller: Caller, reviewers: list[str], chosen: str
     if chosen:
         agent = catalog.find(chosen)
         agent.executable(agent.environment(caller.env, 0))
-        return {agent.name: agent.vendor}
+        return {agent.label: agent.vendor}
     installed = catalog.installed(caller.env)
-    others = [agent for agent in installed if agent.has_shell]
-    return {agent.name: agent.vendor for agent in (*map(catalog.find, reviewers), *others)}
+    others = [agent for agent in installed if agent.has_shell and not agent.only_when_named]
+    return {agent.label: agent.vendor for agent in (*map(catalog.find, reviewers), *others)}
 
 
 async def _what_is_not_included(git: Git, request: ReviewParams, *, is_empty: bool) -> list[str]:

@@ -3,16 +3,20 @@
 import json
 from pathlib import Path
 
+from parley_daemon.agents.attached import attachments_folder
 from parley_daemon.agents.base import Agent, LoginMethod, OneShot, billed_key
 from parley_daemon.agents.cli_settings import read_settings, table_at
 from parley_daemon.agents.clis.claude import settings
 from parley_daemon.agents.clis.stream_json import StreamJsonReader, Tokens
 from parley_daemon.agents.events import UsageReport
+from parley_daemon.agents.notes import Notes
 from parley_daemon.agents.prompts import without_commands
+from parley_daemon.agents.schema_support import as_tool_input
 from parley_daemon.agents.shell import add_confined_shell
 from parley_daemon.agents.turn import Launch, Turn
 from parley_daemon.system.sandbox.policy import StateFolder
 from parley_protocol.agents import Usage
+from parley_protocol.codec import repair
 
 # A user's settings can allow any tool in any permission mode, so the tools themselves are left out.
 _TOOLS = {"read": "Read,Grep,Glob", "write": "Read,Grep,Glob,Edit,Write"}
@@ -34,6 +38,9 @@ class Claude(Agent):
     enforces_read_only = True
     is_sandboxed_by_default = True
     has_shell = True
+    reads_files = True
+    takes_images = True
+    efforts = ("low", "medium", "high", "xhigh", "max")
     safe_options = ("--model", "--fallback-model", "--effort", "--max-turns", "--max-budget-usd")
 
     @property
@@ -68,6 +75,13 @@ class Claude(Agent):
             return LoginMethod("the key from its apiKeyHelper")
         return LoginMethod("your subscription") if has_subscription else None
 
+    def add_notes(self, notes: Notes, turn: Turn) -> None:
+        notes.add_users(settings.own_folder(turn) / "CLAUDE.md")
+        notes.add_projects(("CLAUDE.md", "AGENTS.md"), (".claude/CLAUDE.md",), ("CLAUDE.local.md",))
+
+    def takes_schema(self, turn: Turn) -> bool:
+        return as_tool_input(turn.options.schema) is not None
+
     def _launch(self, turn: Turn, folder: Path) -> Launch:
         launch = Launch(
             args=[
@@ -90,6 +104,15 @@ class Claude(Agent):
         launch.args += ["--settings", str(folder / "settings.json")]
         if turn.model:
             launch.args += ["--model", turn.model]
+        if turn.options.effort:
+            launch.args += ["--effort", turn.options.effort]
+        if schema := as_tool_input(turn.options.schema):
+            launch.args += ["--json-schema", schema]
+        if turn.has_long_texts:
+            launch.args.append(f"--add-dir={attachments_folder(folder)}")
+        if turn.images:
+            launch.args += ["--input-format", "stream-json"]
+            launch.stdin = _message_with_images(launch.stdin, turn)
         if turn.resume:
             launch.args += ["--resume", turn.resume]
         if turn.options.system_prompt:
@@ -98,6 +121,12 @@ class Claude(Agent):
             if turn.resume:  # else it keeps the first turn's
                 launch.args += ["--system-prompt-snapshot", "off"]
         return launch
+
+
+def _message_with_images(prompt: str, turn: Turn) -> str:
+    sources = [{"type": "base64", "media_type": each.media_type, "data": each.base64} for each in turn.images]
+    content = [*({"type": "image", "source": source} for source in sources), {"type": "text", "text": repair(prompt)}]
+    return json.dumps({"type": "user", "message": {"role": "user", "content": content}}) + "\n"
 
 
 class _ClaudeReader(StreamJsonReader):

@@ -11,6 +11,8 @@ from parley_daemon.agents.clis.codex import permissions, shell_server
 from parley_daemon.agents.clis.codex.quota import last_quota
 from parley_daemon.agents.clis.codex.reader import SHELL_SERVER, CodexReader
 from parley_daemon.agents.clis.codex.rules import apply_rules
+from parley_daemon.agents.notes import Notes
+from parley_daemon.agents.schema_support import as_strict
 from parley_daemon.agents.shell import add_confined_shell
 from parley_daemon.agents.turn import Launch, Turn
 from parley_daemon.system.sandbox.policy import StateFolder
@@ -36,11 +38,21 @@ class Codex(Agent):
     enforces_read_only = True
     is_sandboxed_by_default = True
     has_shell = True
+    reads_files = True
+    takes_images = True
+    efforts = ("minimal", "low", "medium", "high", "xhigh")
     safe_options = ("--model", "-m")
 
     @property
     def one_shot(self) -> OneShot:
         return OneShot(self._launch, CodexReader, expected_model=_expected_model, quota=last_quota)
+
+    def add_notes(self, notes: Notes, turn: Turn) -> None:
+        """It reads the user's by itself."""
+        notes.add_projects(("AGENTS.override.md", "AGENTS.md"))
+
+    def takes_schema(self, turn: Turn) -> bool:
+        return as_strict(turn.options.schema) is not None
 
     def _launch(self, turn: Turn, folder: Path) -> Launch:
         configs = permissions.configs(turn, self.arguments(turn))
@@ -67,6 +79,8 @@ class Codex(Agent):
             server = _shell_server(add_confined_shell(launch, turn, folder))
             overrides.append(f"mcp_servers.{SHELL_SERVER}={toml_value(server)}")
             launch.args += ["--disable", "shell_tool"]
+        if turn.options.effort:
+            overrides.append(f"model_reasoning_effort={toml_value(turn.options.effort)}")
         for override in overrides:
             launch.args += ["-c", override]
 
@@ -74,7 +88,14 @@ class Codex(Agent):
             launch.args.append("--skip-git-repo-check")
         if turn.model:
             launch.args += ["-m", turn.model]
-        launch.args += ["resume", turn.resume, "-"] if turn.resume else ["-"]
+        if schema := as_strict(turn.options.schema):
+            launch.files[folder / "schema.json"] = schema
+            launch.args += ["--output-schema", str(folder / "schema.json")]
+        if turn.resume:
+            launch.args += ["resume", turn.resume]
+        if images := [f"--image={path}" for path, each in turn.attached_files(folder).items() if each.image_type]:
+            launch.args += [*images, "--"]
+        launch.args.append("-")
         return launch
 
     def state(self, turn: Turn) -> list[StateFolder]:

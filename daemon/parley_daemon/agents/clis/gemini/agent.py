@@ -7,16 +7,17 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from parley_daemon.agents.attached import attachments_folder
 from parley_daemon.agents.base import Acp, Agent, LoginMethod, OneShot, billed_key
-from parley_daemon.agents.cli_settings import links_to_all_but
+from parley_daemon.agents.cli_settings import cannot_confine, links_to_all_but, read_settings, value_at
 from parley_daemon.agents.clis.gemini import dotenv, endings
-from parley_daemon.agents.clis.gemini.notes import project_notes
 from parley_daemon.agents.clis.gemini.policy import policy_for
 from parley_daemon.agents.clis.gemini.reader import GeminiReader
 from parley_daemon.agents.clis.gemini.settings import Layers
 from parley_daemon.agents.events import (
     Retry,
 )
+from parley_daemon.agents.notes import Notes
 from parley_daemon.agents.prompts import without_attachments, without_commands
 from parley_daemon.agents.reply import Reply
 from parley_daemon.agents.shell import put_shell_on_path
@@ -45,6 +46,9 @@ class Gemini(Agent):
     enforces_read_only = True
     is_sandboxed_by_default = True
     has_shell = True
+    reads_files = True
+    takes_images = True
+    efforts = ("minimal", "low", "medium", "high")
     safe_options = ("--model", "-m")
     has_container = True
 
@@ -68,14 +72,23 @@ class Gemini(Agent):
 
     def acp_for(self, turn: Turn) -> Acp | None:
         acp = super().acp_for(turn)
-        if acp is None and not turn.with_notes and _suits_acp(turn):  # a one-shot gemini always loads GEMINI.md
-            return replace(self.acp, serves_any_folder=False)
-        return acp
+        if acp or turn.has_long_texts or not _suits_acp(turn):
+            return acp
+        # A one-shot gemini takes no image in its prompt, and always loads GEMINI.md, wherever a link leads.
+        needs_acp = turn.images or not turn.with_notes or _project_notes(turn).has_refused
+        return replace(self.acp, serves_any_folder=False) if needs_acp else None
 
     def _launch(self, turn: Turn, folder: Path) -> Launch:
         layers = Layers(turn)
         launch = self._confined(layers, folder)
-        launch.stdin = without_attachments(turn.prompt)
+        if _project_notes(turn).has_refused:
+            cause = "GEMINI.md links to or imports something other than the repository's Markdown"
+            raise cannot_confine("gemini", cause, "Take that out, or ask another agent.")
+        images = [path for path, each in turn.attached_files(folder).items() if each.image_type]
+        requests = [f"Look at the attached image {path} with read_file." for path in images]
+        launch.stdin = without_attachments("\n\n".join((turn.prompt, *requests)))
+        if turn.attached:
+            launch.args.append(f"--include-directories={attachments_folder(folder)}")
         # Settings are read before --skip-trust takes effect, so the project's are dropped. Its `.env` is read after.
         launch.args += ["--skip-trust", "-o", "stream-json"]
         launch.env = dotenv.pinned_variables(turn) | launch.env
@@ -187,10 +200,17 @@ def _suits_acp(turn: Turn) -> bool:
 
 
 def _acp_prompt(turn: Turn) -> list[str]:
-    notes = (
-        () if turn.resume or not turn.with_notes else project_notes(turn.cwd, dotenv.own_folder(turn) / "settings.json")
-    )
-    return [*notes, without_commands(turn.prompt)]
+    notes = _project_notes(turn).text() if turn.with_notes and not turn.resume else ""
+    return [*([f"{notes}\n\n"] if notes else []), without_commands(turn.prompt)]
+
+
+def _project_notes(turn: Turn) -> Notes:
+    """It reads the user's by itself."""
+    chosen = value_at(read_settings(dotenv.own_folder(turn) / "settings.json"), "context.fileName")
+    names = [name for name in (chosen if isinstance(chosen, list) else [chosen]) if isinstance(name, str)]
+    notes = Notes(turn)
+    notes.add_projects(*([name] for name in (*names, "GEMINI.md")))
+    return notes
 
 
 def _settings_files(turn: Turn) -> list[Path]:

@@ -40,6 +40,7 @@ _WIDENING = (
     "mcp.serverCommand",
 )
 _AUTH_TYPE = "security.auth.selectedType"
+_OVERRIDES = "modelConfigs.customOverrides"
 _IGNORE_FILES = "context.fileFiltering.customIgnoreFilePaths"
 
 
@@ -121,6 +122,12 @@ class Layers:
             _extend(settings, _IGNORE_FILES, ignore_files)
         if for_acp and not self.value(_AUTH_TYPE) and self.auth_type in ("oauth-personal", "vertex-ai"):
             _put(settings, _AUTH_TYPE, self.auth_type)  # there it would not look at the variables
+        if effort := self.turn.options.effort:
+            thinking = {"generateContentConfig": {"thinkingConfig": {"thinkingLevel": effort.upper()}}}
+            matches = [{"isChatModel": True}, *([{"model": self.turn.model}] if self.turn.model else [])]
+            own = value_at(settings, _OVERRIDES)
+            added = [{"match": match, "modelConfig": thinking} for match in matches]
+            _put(settings, _OVERRIDES, [*(own if isinstance(own, list) else ()), *added])
         has_admin_policy = any(_SYSTEM.glob("policies/*.toml")) or any(
             value_at(each, "adminPolicyPaths") for each in self._administrators
         )

@@ -6,14 +6,17 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from parley_daemon.agents.attached import attachments_folder
 from parley_daemon.agents.base import Acp, Agent, LoginMethod, OneShot
 from parley_daemon.agents.cli_settings import read_settings, value_at
 from parley_daemon.agents.clis.qwen import settings
 from parley_daemon.agents.clis.qwen.endings import LOG_FOLDER, failed_calls, last_ending
 from parley_daemon.agents.clis.stream_json import StreamJsonReader, Tokens
 from parley_daemon.agents.events import TOKEN_FIELDS, Retry, UsageReport, Working
+from parley_daemon.agents.notes import Notes
 from parley_daemon.agents.prompts import without_attachments, without_commands
 from parley_daemon.agents.reply import Reply
+from parley_daemon.agents.schema_support import as_tool_input
 from parley_daemon.agents.shell import put_shell_on_path
 from parley_daemon.agents.turn import Launch, Turn
 from parley_daemon.system.sandbox.policy import StateFolder
@@ -43,6 +46,9 @@ class Qwen(Agent):
     enforces_read_only = True
     is_sandboxed_by_default = True
     has_shell = True
+    reads_files = True
+    takes_images = True
+    efforts = ("low", "medium", "high", "xhigh", "max")
     edits_follow_links = True
     safe_options = ("--model", "-m", "--max-session-turns")
 
@@ -55,6 +61,7 @@ class Qwen(Agent):
         return Acp(
             self._launch_acp,
             prompt=lambda turn: [without_commands(turn.prompt)],
+            suits=lambda turn: not (turn.images or self.takes_schema(turn)),
             serves_any_folder=True,
             takes_model_at_start=True,  # its `session/set_model` rewrites the user's settings
             settings_files=_settings_files,
@@ -64,9 +71,23 @@ class Qwen(Agent):
             failed_calls=failed_calls,
         )
 
+    def add_notes(self, notes: Notes, turn: Turn) -> None:
+        notes.add_users(settings.own_folder(turn) / "QWEN.md")
+        notes.add_projects(("QWEN.md",), ("AGENTS.md",))
+
+    def takes_schema(self, turn: Turn) -> bool:
+        return as_tool_input(turn.options.schema) is not None
+
     def _launch(self, turn: Turn, folder: Path) -> Launch:
         launch = self._confined(turn, folder)
         launch.stdin = without_attachments(turn.prompt)
+        if turn.attached:
+            launch.args.append(f"--include-directories={attachments_folder(folder)}")
+        for path, each in turn.attached_files(folder).items():
+            if each.image_type:
+                launch.stdin += "\n@" + re.sub(r"[^\w/.-]", r"\\\g<0>", str(path))
+        if schema := as_tool_input(turn.options.schema):
+            launch.args += ["--json-schema", schema]
         if turn.access == "write":
             # qwen matches a path as it is written, so a link would carry an edit out of the folder.
             links = sorted({re.sub(r"[^\w./*-]+", "*", link) for link in _outward_links(turn.on_disk(turn.cwd))})

@@ -37,11 +37,15 @@ def system_defaults_file(turn: Turn) -> Path:
 
 
 def system_settings(turn: Turn) -> Document:
-    """The administrator's, with folder trust turned on."""
+    """The administrator's, with folder trust turned on, and what the turn needs."""
     path = system_file(turn)
     settings: Document = read_json(path.read_bytes(), str(path)) if path.is_file() else {}
     try:
         settings.setdefault("security", {})["folderTrust"] = {"enabled": True}
+        if turn.options.effort:
+            settings.setdefault("model", {})["reasoningEffort"] = turn.options.effort
+        if turn.images:  # or it would leave them out for a model that it does not know
+            settings.setdefault("model", {}).setdefault("generationConfig", {})["modalities"] = {"image": True}
     except (AttributeError, TypeError):
         raise unreadable(str(path), "these are not qwen's settings") from None
     return settings

@@ -26,10 +26,17 @@ class SessionCapabilities(_Message):
     close: Any = None
 
 
+class PromptCapabilities(_Message):
+    """What a prompt may have besides text."""
+
+    image: bool = False
+
+
 class Capabilities(_Message):
     """What an agent says that it can do."""
 
     load_session: bool = False
+    prompt_capabilities: PromptCapabilities = field(default_factory=PromptCapabilities)
     session_capabilities: SessionCapabilities = field(default_factory=SessionCapabilities)
 
 

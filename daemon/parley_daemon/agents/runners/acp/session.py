@@ -44,7 +44,9 @@ class AcpRunner:
 
     async def run(self, agent: Agent, acp: Acp, turn: Turn, reply: Reply) -> bool:
         """False, with nothing asked, when a CLI that can also be run once does not speak ACP."""
-        request, texts = await asyncio.to_thread(lambda: (self._pool.request_for(agent, acp, turn), acp.prompt(turn)))
+        request, texts = await asyncio.to_thread(
+            lambda: (self._pool.request_for(agent, acp, turn), acp.prompt(agent.with_context(turn)))
+        )
         if time.monotonic() < self._unsupported_until.get(request.key + request.version, 0):
             return False
         try:
@@ -110,6 +112,8 @@ class _Session:
 
     async def ask(self, texts: list[str], step_seconds: float) -> None:
         """Raises `_Stalled` if a step before the prompt takes longer than `step_seconds`."""
+        if self._turn.images and not self._capabilities.prompt_capabilities.image:
+            raise self._agent.no_images(self._turn)
         # One at a time: gemini's sessions contend for a lock file, and back off from it for up to a minute.
         async with self._process.opening, self._deadline(step_seconds):
             session = await self._open()
@@ -123,6 +127,9 @@ class _Session:
                 await self._configure(session)
             self._reply.add(Working())
             prompt = [{"type": "text", "text": text} for text in texts]
+            prompt += [
+                {"type": "image", "mimeType": each.media_type, "data": each.base64} for each in self._turn.images
+            ]
             self._reader.judge(self._process.parse(await self._call("session/prompt", prompt=prompt), PromptResult))
             if self._acp.ending:
                 ending = await asyncio.to_thread(self._acp.ending, self._turn, self._process.folder, self._reply)

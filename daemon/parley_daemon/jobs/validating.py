@@ -1,0 +1,105 @@
+"""Checks a JSON Schema, and an answer against one. It runs in a worker process, since a schema can take for ever."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from parley_protocol.limits import LIMITS
+
+_MOST_STARTS = 500
+_DEEPEST = LIMITS.nesting_depth - 8  # a result has levels of its own around it
+_FENCED = re.compile(r"^```[^\n]*\n(.*?)^```", re.M | re.S)
+
+
+def fault_of_schema(schema: dict[str, Any]) -> str | None:
+    from jsonschema import SchemaError
+    from referencing import Registry, Resource
+    from referencing.exceptions import Unresolvable
+    from referencing.jsonschema import DRAFT202012
+
+    try:
+        validator = _validator(schema)
+        validator.check_schema(schema)
+        resolver = Registry[Any]().resolver_with_root(Resource.from_contents(schema, DRAFT202012))
+        for reference in _references(schema):
+            if not reference.startswith("#"):
+                return f"it refers to {reference[:200]}, and Parley fetches nothing. Put that under `$defs`"
+            resolver.lookup(reference)
+        validator.is_valid(None)
+    except SchemaError as error:
+        return f"at {error.json_path}, {error.message[:300]}"
+    except Unresolvable as error:
+        return f"its reference {error.ref[:200]} leads nowhere"
+    except (RecursionError, TypeError, AttributeError):
+        return "it refers to itself without end, or is not a schema"
+    return None
+
+
+def read_answer(text: str, schema: dict[str, Any]) -> tuple[str | None, str]:
+    """The JSON in `text` that fits the schema, or else what is wrong."""
+    from jsonschema.exceptions import best_match
+
+    validator = _validator(schema)
+    problems = []
+    for source, value in _values(text):
+        try:
+            error = best_match(validator.iter_errors(value))
+            if error is None and _depth(value) <= _DEEPEST:
+                return source, ""
+            problems.append(f"at {error.json_path}, {error.message[:500]}" if error else "it is nested too deeply")
+        except RecursionError:
+            problems.append("it is nested too deeply")
+    return None, next(iter(problems), "it has no JSON")
+
+
+def _validator(schema: dict[str, Any]) -> Any:
+    from jsonschema import Draft202012Validator
+    from jsonschema.validators import validator_for
+    from referencing import Registry
+
+    return validator_for(schema, Draft202012Validator)(schema, registry=Registry())  # which fetches nothing
+
+
+def _references(node: Any) -> Iterator[str]:
+    for key, value in node.items() if isinstance(node, dict) else enumerate(node) if isinstance(node, list) else ():
+        if key in ("$ref", "$dynamicRef") and isinstance(value, str):
+            yield value
+        else:
+            yield from _references(value)
+
+
+def _values(text: str) -> Iterator[tuple[str, Any]]:
+    """The whole text if it is JSON. Else its code blocks, and then the values among its words, the last first."""
+    if whole := _parsed(text):
+        yield whole
+        return
+    yield from filter(None, map(_parsed, reversed(_FENCED.findall(text))))
+    found = []
+    position = 0
+    for _ in range(_MOST_STARTS):
+        if (start := re.compile(r"[{\[]").search(text, position)) is None:
+            break
+        try:
+            position = json.JSONDecoder().raw_decode(text, start.start())[1]
+            found.append(text[start.start() : position])
+        except json.JSONDecodeError as error:  # what lies inside a broken value is no answer
+            position = max(error.pos, start.end())
+        except (ValueError, RecursionError):
+            break
+    yield from filter(None, map(_parsed, reversed(found)))
+
+
+def _parsed(source: str) -> tuple[str, Any] | None:
+    """By the decoder that the daemon uses, which takes no NaN."""
+    try:
+        return source.strip(), msgspec.json.decode(source)
+    except (msgspec.DecodeError, RecursionError):
+        return None
+
+
+def _depth(value: Any) -> int:
+    children = value.values() if isinstance(value, dict) else value if isinstance(value, list) else None
+    return 0 if children is None else 1 + max(map(_depth, children), default=0)
