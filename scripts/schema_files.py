@@ -30,7 +30,8 @@ def generate() -> dict[str, str]:
     for name, method in METHODS.items():
         name = name.removeprefix("$/")
         types |= {f"{name}.params": method.params, f"{name}.result": method.result}
-    files = {
-        f"{name}.json": json.dumps(_HEADER | msgspec.json.schema(kind), indent=2) + "\n" for name, kind in types.items()
-    }
+    schemas = {name: msgspec.json.schema(kind) for name, kind in types.items()}
+    for name, method in METHODS.items():
+        openrpc.allow_null(schemas[f"{name.removeprefix('$/')}.params"]["$defs"][method.params.__name__])
+    files = {f"{name}.json": json.dumps(_HEADER | schema, indent=2) + "\n" for name, schema in schemas.items()}
     return files | {"openrpc.json": json.dumps(openrpc.document(), indent=2) + "\n"}

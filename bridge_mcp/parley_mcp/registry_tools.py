@@ -8,15 +8,17 @@ from parley_mcp.tool import STRINGS, Context, Json, Tool
 from parley_protocol import codec, methods
 
 _PATH = {"type": "string"}
+_TEXTS = {"type": "object", "additionalProperties": {"type": "string"}}
 _INPUTS = {
     "server_name": {"type": "string"},
-    "tools": {**_PATH, "description": "The file with MCP_TOOLS."},
+    "tools": {**_PATH, "description": "Python, JSON or YAML. Default: each @mcp_service function."},
     "scan_dir": _PATH,
     "types": STRINGS,
     "internal_args": _PATH,
     "profile": {"type": "string", "description": "Of editor_config.json, in place of the paths."},
     "editor_config": _PATH,
     "default_class": {"type": "string"},
+    "factories": {**_TEXTS, "description": "By class, the module:function that makes it."},
 }
 _MOST_DIAGNOSTICS = 40
 
@@ -71,7 +73,13 @@ TOOLS = [
     Tool(
         registry_generate,
         "Write an MCP server from tool definitions and Python services.",
-        {**_INPUTS, "output": _PATH, "template": _PATH, "check": {"type": "boolean", "description": "Only compare."}},
+        {
+            **_INPUTS,
+            "output": _PATH,
+            "template": _PATH,
+            "variables": _TEXTS,
+            "check": {"type": "boolean", "description": "Only compare."},
+        },
         required=("output",),
         extra="registry",
     ),

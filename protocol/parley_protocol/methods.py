@@ -63,6 +63,8 @@ class Method(Struct, Generic[P, R], frozen=True):
             for name in given.keys() - fields:
                 hint = did_you_mean(name, fields)
                 raise ParleyError.invalid_params(f"{self.name} has no parameter {name[:100]!r}.{hint}")
+        optional = {each.name for each in msgspec.structs.fields(self.params) if not each.required}
+        given = {name: value for name, value in given.items() if value is not None or name not in optional}
         # JSON Schema counts 1.0 as an integer, and msgspec does not.
         whole = {name: int(v) for name, v in given.items() if isinstance(v, float) and v.is_integer()}
         try:
@@ -79,6 +81,10 @@ _RUN_ORDER = (
 _ADD_ORDER = (
     *("command", "driver", "warm", "supported_args", "extra_args", "env_vars", "timeout", "model", "max_jobs"),
     *("supports_skip_git_check", "skip_git_check_position", "name", "replace"),
+)
+_RENDER_ORDER = (
+    *("template", "output", "check", "server_name", "tools", "scan_dir", "types", "internal_args", "editor_config"),
+    *("profile", "default_class", "mode", "python", "timeout", "cache"),
 )
 _PANEL_ORDER = ("prompt", "system_prompt", "timeout", "skip_git_repo_check", "agents", "cwd", "detach")
 _REVIEW_ORDER = ("base", "focus", "timeout", "agents", "cwd", "detach")
@@ -189,7 +195,14 @@ REGISTRY_CONTEXT = Method(
     "registry.context", registry.RegistryParams, registry.Collected, "Collect the context.", "registry"
 )
 REGISTRY_CHECK = Method("registry.check", registry.RegistryParams, registry.Checked, "Look for drift.", "registry")
-REGISTRY_RENDER = Method("registry.render", registry.RenderParams, registry.Rendered, "Render a template.", "registry")
+REGISTRY_RENDER = Method(
+    "registry.render",
+    registry.RenderParams,
+    registry.Rendered,
+    "Render a template.",
+    "registry",
+    first_params=_RENDER_ORDER,
+)
 
 EXECUTE_CODE = Method("execute_code", code.CodeParams, code.Execution, "Run Python.", "code")
 

@@ -10,6 +10,8 @@ from parley_protocol.errors import Code
 from parley_protocol.methods import METHODS, Method
 from parley_protocol.versions import CAPABILITIES, PROTOCOLS
 
+_NULL = {"type": "null"}
+
 
 @cache
 def document() -> dict[str, Any]:
@@ -17,6 +19,8 @@ def document() -> dict[str, Any]:
     (*refs, progress), schemas = msgspec.json.schema_components(
         [*types, notifications.Progress], ref_template="#/components/schemas/{name}"
     )
+    for method in METHODS.values():
+        allow_null(schemas[method.params.__name__])
     results = zip(METHODS.values(), refs[1::2], strict=True)
     return {
         "openrpc": "1.3.2",
@@ -32,6 +36,14 @@ def document() -> dict[str, Any]:
     }
 
 
+def allow_null(params: dict[str, Any]) -> None:
+    """In the schema of a method's parameters: null means unset for each that is optional."""
+    for name, schema in params["properties"].items():
+        if name not in params.get("required", ()) and _NULL not in schema.get("anyOf", ()):
+            notes = {key: schema.pop(key) for key in ("description", "default") if key in schema}
+            params["properties"][name] = {"anyOf": [*schema.get("anyOf", [schema]), _NULL], **notes}
+
+
 def _describe(method: Method[Any, Any], params: dict[str, Any], result: dict[str, Any]) -> dict[str, Any]:
     return {
         "name": method.name,
@@ -40,7 +52,7 @@ def _describe(method: Method[Any, Any], params: dict[str, Any], result: dict[str
             {"name": name, "required": name in params.get("required", ()), "schema": params["properties"][name]}
             for name in method.param_names
         ],
-        "paramStructure": "by-name",
+        "paramStructure": "either",
         "result": {"name": "result", "schema": result},
         "x-capability": method.capability,
         "x-since": method.since,

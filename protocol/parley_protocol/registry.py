@@ -14,7 +14,7 @@ class RegistryParams(Params, frozen=True, kw_only=True):
     """A project's inputs, as absolute paths. A `profile` of an `editor_config` file gives those left out."""
 
     server_name: str | None = None
-    tools: str | None = None
+    tools: Annotated[str | None, Meta(description="Without it, each `@mcp_service` function is a tool.")] = None
     scan_dir: str | None = None
     types: list[str] = []
     internal_args: Annotated[str | None, Meta(description="Default: tool_internal_args.json beside `tools`.")] = None
@@ -25,6 +25,7 @@ class RegistryParams(Params, frozen=True, kw_only=True):
     python: Annotated[str | None, Meta(description="The interpreter that imports the project's code.")] = None
     timeout: Seconds = 30
     cache: bool = True
+    factories: Annotated[dict[str, str], Meta(description="By class, the `module:function` that makes it.")] = {}
 
 
 class RenderParams(RegistryParams, frozen=True):
@@ -33,6 +34,7 @@ class RenderParams(RegistryParams, frozen=True):
     template: str | None = None
     output: Annotated[str | None, Meta(description="Without it, the text is only returned.")] = None
     check: Annotated[bool, Meta(description="Write nothing; say whether `output` is stale.")] = False
+    variables: Annotated[dict[str, str], Meta(description="Further variables for the template.")] = {}
 
 
 class Diagnostic(Struct, frozen=True, order=True):
@@ -67,6 +69,7 @@ class Param(Struct, kw_only=True):
     schema_has_default: bool
     always_passed: bool
     item_model: str | None = None
+    merges_default: Annotated[bool, Meta(description="`default` is an object that lies under the caller's.")] = False
 
 
 class ObjectParam(Param, kw_only=True):
@@ -117,6 +120,10 @@ class RegistryTool(Struct, kw_only=True):
     object_params: dict[str, ObjectParam]
     call_params: dict[str, CallParam]
     internal_args: dict[str, InternalArg]
+    title: str | None = None
+    annotations: dict[str, Any] = {}
+    output_schema: dict[str, Any] | None = field(default=None, name="outputSchema")
+    wraps_result: Annotated[bool, Meta(description="`outputSchema` has the value under `result`.")] = False
 
 
 class Service(Struct):
@@ -126,12 +133,21 @@ class Service(Struct):
     instance_name: str
 
 
+class Factory(Struct):
+    """A function that takes no arguments, and makes an instance."""
+
+    module: str
+    name: str
+
+
 class HandlerInstance(Struct):
-    """An instance that the generated server makes."""
+    """An instance that the generated server makes. `environment` has a variable for each argument that it needs."""
 
     name: str
     cls: str = field(name="class")
     module: str
+    factory: Factory | None = None
+    environment: dict[str, str] = {}
 
 
 class Model(Struct):
@@ -162,6 +178,7 @@ class Collected(Struct):
     diagnostics: list[Diagnostic]
     files: int
     parsed: int
+    scan_dir: str = ""
 
 
 class Checked(Struct):
@@ -170,6 +187,7 @@ class Checked(Struct):
     ok: bool
     tools: int
     diagnostics: list[Diagnostic]
+    scan_dir: str = ""
 
 
 class Rendered(Struct):

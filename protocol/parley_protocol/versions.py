@@ -12,8 +12,8 @@ CAPABILITIES = {
     "conversations": "1.0.0",
     "panels": "1.1.0",
     "delegation": "1.0.0",
-    "code": "1.0.0",
-    "registry": "1.0.0",
+    "code": "1.1.0",
+    "registry": "1.1.0",
 }
 
 Version = Annotated[str, Meta(max_length=64, description="A semantic version, such as 1.0.0.")]

@@ -1,4 +1,6 @@
 import json
+import os
+import re
 import shutil
 import subprocess
 
@@ -7,17 +9,23 @@ from jsonschema import Draft7Validator
 from referencing import Registry
 from referencing.jsonschema import DRAFT7
 
+from parley_protocol.errors import Code
 from support.real_clis import TOOLS
-from support.world import ROOT, SCRIPTS
+from support.world import ROOT, SCRIPTS, write
 
 TYPESCRIPT = ROOT / "clients/typescript"
+GENERIC_CALL = """
+import type { Methods } from "parley-client";
+export const send = <M extends keyof Methods>(method: M, params: Methods[M]["params"]) => parley.call(method, params);
+"""
 
 
-def run(world, *command):
-    (world.bin / "git").symlink_to(shutil.which("git"))
+def run(world, *command, code=0):
+    if not (world.bin / "git").exists():
+        (world.bin / "git").symlink_to(shutil.which("git"))
     env = {**world.env, "PATH": f"{world.bin}:{SCRIPTS}"}
     done = subprocess.run(command, env=env, cwd=world.project, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
+    assert done.returncode == code, done.stdout + done.stderr
     return done.stdout
 
 
@@ -27,6 +35,42 @@ def test_the_typescript_packages_own_tests_pass(world, suite):
     assert "# fail 0" in run(
         world, TOOLS / "bin/node", "--test-reporter=tap", TYPESCRIPT / f"dist/test/{suite}.test.js"
     )
+
+
+@pytest.mark.real_cli
+def test_the_packed_client_compiles_and_runs_the_readmes_example_in_a_fresh_project(world):
+    node = TOOLS / "bin/node"
+    npm = (node, os.path.realpath(shutil.which("npm")), "--offline", "--ignore-scripts", "--no-audit")
+    archive = run(world, *npm, "pack", TYPESCRIPT).split()[-1]
+    write(world.project / "package.json", {"type": "module"})
+    run(world, *npm, "install", f"./{archive}")
+    example = re.search(r"```ts\n(.*?)```", (TYPESCRIPT / "README.md").read_text("utf-8"), re.S)[1]
+    write(
+        world.project / "answers.ts",
+        example.replace('"gemini"', '"echo"') + 'await parley.call("ping");' + GENERIC_CALL,
+    )
+    slow = example.replace('"gemini"', '"fake"').replace("Why is this test flaky?", "!sleep 50")
+    write(world.project / "times_out.ts", slow.replace("60_000", "500"))
+    write(world.project / "wrong.ts", example + 'await parley.call("jobs.get");')
+    tsc = (
+        node,
+        TYPESCRIPT / "node_modules/typescript/bin/tsc",
+        "--strict",
+        "--module",
+        "nodenext",
+        "--target",
+        "es2022",
+    )
+    run(world, *tsc, "answers.ts", "times_out.ts")
+    assert run(world, node, "answers.js") == "Why is this test flaky?\n"
+    run(world, node, "times_out.js", code=1)
+    assert "wrong.ts(" in run(world, *tsc, "--noEmit", "wrong.ts", code=2)
+
+
+def test_the_typescript_client_knows_every_error_type():
+    source = (TYPESCRIPT / "src/errors.ts").read_text("utf-8")
+    listed = re.findall(r'"(\w+)"', source.partition("as const")[0])
+    assert listed == [code.name.lower() for code in sorted(Code) if code >= 1000]
 
 
 @pytest.mark.real_cli

@@ -87,6 +87,7 @@ class Project:
         result["said"] = [
             f"{d['file'].rpartition('/')[2]}:{d['line']}: {d['severity']}: {d['message']}"
             for d in result["diagnostics"]
+            if not d["message"].endswith("but no tool")
         ]
         return result
 
@@ -182,7 +183,10 @@ def test_every_form_of_definitions_is_read_or_refused_with_its_place(project):
             0,
             "tools.py:5: error: the text in json.loads() is not JSON",
         ),
-        'MCP_TOOLS = [{"name": "a" "b", "mcp_service": "ping",\n"x": true}]': (1, "tools.py:2: warning: `true`"),
+        'MCP_TOOLS = [{"name": "a" "b", "mcp_service": "ping",\n"annotations": {"readOnlyHint": true}}]': (
+            1,
+            "tools.py:2: warning: `true`",
+        ),
         f"MCP_TOOLS = [{one[1:-1]},\nhelper()]": (1, "tools.py:8: error: the call of helper() cannot be followed"),
         f"MCP_TOOLS = {one}\nMCP_TOOLS.append(1)": (
             1,

@@ -5,35 +5,12 @@ import json
 import pytest
 
 from parley import ParleyError
-from support.generated_server import serve
+from support.generated_server import serve, session_with
+from support.registry_projects import OBJECT, call_generated, generate, lay_out, said, tool
 from support.world import write
 
-HEAD = "from abc import *\nfrom typing import *\nfrom pydantic import *\nfrom parley import mcp_service\n"
-OBJECT = {"type": "object"}
 MODEL = "class F(BaseModel):\n    sender: str = 'nobody'\n"
 USES_MODEL = "@mcp_service(tool_name='t')\ndef t(f: F = None): return [type(f) is F, f.sender]\n"
-
-
-def tool(name, method=None, **properties):
-    return {"name": name, "mcp_service": method, "inputSchema": {"properties": properties}}
-
-
-def lay_out(folder, files, tools, hidden=None, **options):
-    """Writes a project, and returns the parameters that describe it."""
-    for name, text in files.items():
-        write(folder / name, HEAD + text)
-    write(folder / "tool_internal_args.json", hidden or {})
-    return {"server_name": "s", "tools": str(write(folder / "tools.json", tools)), **options}
-
-
-def said(client, params):
-    return [f"{each['severity']}: {each['message']}" for each in client.call("registry.check", params)["diagnostics"]]
-
-
-def call_generated(world, params, *calls):
-    rendered = world.client().call("registry.render", {**params, "output": str(world.root / "out/server.py")})
-    assert rendered["state"] == "written", rendered
-    return serve(world, world.root / "out/server.py", *calls)[1]
 
 
 @pytest.mark.parametrize(
@@ -97,6 +74,7 @@ class Cart(Store):
 
 
 SERVICES = """
+from dataclasses import dataclass
 from pydantic.alias_generators import to_camel
 Sender = Annotated[Optional[str], Field(alias="from")]
 Json = Union[str, None, List["Json"]]
@@ -112,10 +90,15 @@ class Camel(BaseModel):
     sender: Sender = None
     tree: Json = None
 class Either(Camel, populate_by_name=True): ...
+@dataclass
+class Note: tags: list[str] = ()
+class Keys(TypedDict, total=False):
+    note: Note
+    id: Required[int]
 class Mail:
     @mcp_service()
     def find(self, f: F = None, many: List[F] = (), n: int = 1, mode: Literal["a"] = "a",
-             c: Camel = None, e: Either = None): ...
+             c: Camel = None, e: Either = None, d: Note = None, k: Keys = None): ...
 class Database:
     def clear(self): ...
 """
@@ -125,7 +108,56 @@ def hide(**values):
     return {"t": {name: {"type": "", "value": value} for name, value in values.items()}}
 
 
+def with_schema(**schema):
+    return {**tool("t", "find"), "inputSchema": schema}
+
+
+def declaring(**parameter):
+    return tool("t", {"name": "find", "parameters": [parameter]})
+
+
+LABELS = {**OBJECT, "properties": {"labels": {}}}
 DRIFT = [
+    (with_schema(type="Object"), {}, "error: tool 't': `inputSchema` has the type 'Object'"),
+    (with_schema(type="array"), {}, "error: tool 't': `inputSchema` has the type 'array'"),
+    (tool("t", "find", n={"required": True}), {}, "error: tool 't': inputSchema.properties.n.required is no valid"),
+    (tool("t", "find", n={"minimum": "1"}), {}, "error: tool 't': inputSchema.properties.n.minimum is no valid"),
+    (tool("t", "find", mode={"pattern": "("}), {}, "error: tool 't': inputSchema.properties.mode.pattern is no valid"),
+    (tool("t", "find", n={"$ref": "#/$defs/N"}), {}, "error: tool 't': n refers to '#/$defs/N', which is no schema"),
+    (tool("t", "find", n={"$ref": "http://127.0.0.1:9/n"}), {}, "error: tool 't': n refers to 'http:"),
+    (tool("t", "find", n={"$ref": "#/properties/n"}), {}, "error: tool 't': n refers to '#/properties/n', which only"),
+    (tool("t", "find", n={"type": "integer", "default": "n/a"}), {}, "error: tool 't': the default of n does not fit"),
+    (tool("t", "find", n={"type": "integer", "default": "5"}), {}, "warning: tool 't': the default of n does not fit"),
+    (tool("t", "find", f={"default": {"sender": 1}}), {}, "error: tool 't': the default of 'f' does not fit"),
+    ({**tool("t", "find"), "outputSchema": {"type": "string"}}, {}, "error: tool 't': `outputSchema` has the type"),
+    ({**tool("t", "find"), "annotations": {"readOnlyHint": "maybe"}}, {}, "error: tool 't': in `annotations`"),
+    ({**tool("t", "find"), "descripton": ""}, {}, "warning: tool 't': the key 'descripton' is not understood"),
+    ({**tool("t", "find"), "mcp_service_factor": {}}, {}, "error: tool 't': it has `mcp_service_factor`"),
+    ({**tool("t", "find"), "mcp_service_factors": {"n": {}}}, {}, "error: tool 't': the factor 'n' needs a `source`"),
+    ({**tool("t", "find"), "mcp_service_factors": None}, {}, None),
+    (tool("find mail", "find"), {}, "warning: tool 'find mail': hosts may refuse this name"),
+    (tool("t", "find", d=LABELS), {}, "error: tool 't': d publishes 'labels', which the model Note lacks"),
+    (tool("t", "find", d={**OBJECT, "baseModel": "Note", "properties": {"tags": {}}}), {}, None),
+    (
+        tool("t", "find", k={**OBJECT, "properties": {"id": {}, "note": LABELS}, "required": ["id"]}),
+        {},
+        "error: tool 't': k.note publishes 'labels'",
+    ),
+    (tool("t", "find", k={**OBJECT, "properties": {"id": {}}}), {}, "warning: tool 't': k.id is optional, but Keys"),
+    (
+        with_schema(properties={"d": {"$ref": "#/$defs/D"}}, **{"$defs": {"D": LABELS}}),
+        {},
+        "error: tool 't': d publishes 'labels'",
+    ),
+    (tool("t", "find"), hide(d={"labels": []}), "error: tool 't': the value of 'd' does not fit"),
+    (declaring(name="n", type="str"), {}, "warning: tool 't': `mcp_service` gives 'n' the type str"),
+    (declaring(name="f", type="Optional[G]"), {}, "warning: tool 't': `mcp_service` gives 'f' the type Optional[G]"),
+    (declaring(name="many", type="List[int]"), {}, "warning: tool 't': `mcp_service` gives 'many' the type"),
+    (declaring(name="n", has_default=True, default=2), {}, "warning: tool 't': `mcp_service` gives 'n' the default 2"),
+    (declaring(name="n", has_default=False), {}, "warning: tool 't': `mcp_service` gives 'n' no default"),
+    (declaring(name="n", type="integer", has_default=True, default=1), {}, None),
+    (declaring(name="f", type="Optional[F]", has_default=True, default=None), {}, None),
+    (declaring(name="many", type="List[F]"), {}, None),
     (tool("t", "find", f={**OBJECT, "properties": {"sendr": {}}}), {}, "error: tool 't': f publishes 'sendr'"),
     (
         tool("t", "find", many={"type": "array", "items": {"baseModel": "G"}}),
@@ -166,6 +198,12 @@ def test_what_would_lose_or_expose_data_is_reported(world):
         client.registry_context(server_name="s", tools=world.project / "mistyped.py")
 
 
+def test_a_marked_method_that_no_tool_calls_is_named(world):
+    code = "@mcp_service()\ndef a(): ...\n@mcp_service()\ndef b(): ...\n@mcp_service(server_name='other')\ndef c(): ..."
+    params = lay_out(world.project, {"svc.py": code}, [tool("t", "a")])
+    assert said(world.client(), params) == ["warning: b() has @mcp_service, but no tool"]
+
+
 def test_a_constant_that_is_changed_later_is_not_read_as_first_written(world):
     client = world.client()
     params = lay_out(world.project, {"svc.py": "def t(): ..."}, [])
@@ -196,11 +234,46 @@ def test_the_modes_agree_on_aliases_a_package_and_a_decorator_that_leaves_no_tra
     assert [each["handler"]["module"] for each in result["context"]["tools"]] == ["svc", "m"]
 
 
-def test_a_class_that_needs_arguments_is_left_to_a_template_of_ones_own(world):
-    code = "from dataclasses import dataclass\n@dataclass\nclass A:\n    db: str\n    def go(self): ..."
+NEEDY = """
+import sqlite3
+from dataclasses import dataclass, field
+@dataclass
+class MailBox:
+    folder: str
+    most: int
+    tags: list[str] = field(repr=False)
+    seen: set = field(default_factory=set)
+    def show(self): return [self.folder, self.most, self.tags]
+class Store:
+    def __init__(self, db: sqlite3.Connection): self.db = db
+    @classmethod
+    def in_memory(cls): return cls(sqlite3.connect(":memory:"))
+    def add(self): return self.db.execute("SELECT 1 + 1").fetchone()[0]
+def open_store(path): ...
+"""
+
+
+def test_a_constructors_arguments_come_from_the_environment(world):
+    params = lay_out(world.project, {"svc.py": NEEDY}, [tool("t", "show")])
+    (warning,) = said(world.client(), params)
+    assert "warning: MailBox() needs folder, most, tags. Set MAIL_BOX_FOLDER, MAIL_BOX_MOST, MAIL_BOX_TAGS" in warning
+    (result,) = session_with(world, generate(world, params), ("t", {}))[1]
+    assert "Set MAIL_BOX_FOLDER in this server's environment" in result.content[0].text
+    world.env |= {"MAIL_BOX_FOLDER": "12", "MAIL_BOX_MOST": "3", "MAIL_BOX_TAGS": '["a"]'}
+    assert call_generated(world, params, ("t", {})) == ['["12", 3, ["a"]]']
+
+
+def test_a_constructor_that_needs_an_object_needs_a_factory_or_a_template_of_ones_own(world):
     client = world.client()
-    params = lay_out(world.project, {"svc.py": code}, [tool("t", "go")])
-    assert client.call("registry.render", params)["state"] == "refused"
+    params = lay_out(world.project, {"svc.py": NEEDY}, [tool("t", "add")])
+    assert "--factory Store=module:function" in said(client, params)[0]
+    assert not client.call("registry.check", params)["ok"]
+    for reference, fault in {"svc:absent": "does not exist", "svc:open_store": "needs path", "svc": "is not"}.items():
+        assert f"{reference!r} {fault}" in said(client, params | {"factories": {"Store": reference}})[0]
+    world.parley(
+        "registry", "generate", "--tools", "tools.json", "--factory", "Store=svc:Store.in_memory", "-o", "s.py"
+    )
+    assert serve(world, world.project / "s.py", ("t", {}))[1] == ["2"]
     (world.project / "part.jinja").write_text("{{ tools[0].service_class }}", "utf-16")
     template = write(world.project / "t.jinja", "{% include 'part.jinja' %}")
-    assert client.call("registry.render", {**params, "template": str(template)})["text"] == "A"
+    assert client.call("registry.render", {**params, "template": str(template)})["text"] == "Store"

@@ -94,12 +94,16 @@ class RegistryOptions(TypedDict, total=False):
     python: str
     timeout: float
     cache: bool
+    factories: Mapping[str, str]
 
 
 def registry_params(options: Mapping[str, Any], base: Folder = ".") -> dict[str, Any]:
     """Without what is unset, and with each path taken from `base`."""
     params = {"editor_config": "editor_config.json"} if options.get("profile") else {}
-    given: dict[str, Any] = params | {key: value for key, value in options.items() if value is not None}
+    given: dict[str, Any] = params | {key: value for key, value in options.items() if value not in (None, {})}
+    if given.keys().isdisjoint(("tools", "scan_dir", "editor_config")):
+        has_profiles = Path(base, "editor_config.json").exists()
+        given |= {"editor_config": "editor_config.json"} if has_profiles else {"scan_dir": "."}
     paths = {"tools", "scan_dir", "internal_args", "editor_config", "template", "output"} & given.keys()
     for key in paths | ({"python"} if "/" in given.get("python", "") else set()):
         given[key] = absolute(Path(base, given[key]))

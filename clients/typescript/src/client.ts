@@ -1,33 +1,23 @@
 import { resolve } from "node:path";
 
-import { Connection, type CallOptions } from "./connection.js";
+import { Connection } from "./connection.js";
 import { homeFolder, openSocket, startDaemon } from "./daemon.js";
 import { ParleyError } from "./errors.js";
+import type { Bare, CallOptions, ClientOptions, Options, Params, Result } from "./options.js";
 import { CAPABILITIES, PROTOCOLS } from "./protocol.js";
-import type { Answer, Applied, Delegation, Methods, PatchPage, ServerHello } from "./protocol.js";
-
-export type { CallOptions };
+import type { Methods, PatchPage, Progress, ServerHello } from "./protocol.js";
 
 const ATTEMPTS = 4;
-
-export interface ClientOptions {
-  /** Default: PARLEY_HOME, or ~/.parley. */
-  home?: string;
-  /** The command that starts the daemon, or false never to start it. Default: `parleyd` on PATH. */
-  daemon?: string | false;
-  /** Overrides for the Client Hello, such as `env`, `required`, `max_access` or `roots`. */
-  hello?: Partial<Methods["initialize"]["params"]>;
-}
-
-/** A method's parameters, less the one that is given by position. */
-type Options<M extends keyof Methods, Given extends string> = Partial<Omit<Methods[M]["params"], Given>> & CallOptions;
 
 interface Session {
   connection: Connection;
   hello: ServerHello;
 }
 
-/** Connects on first use, starts the daemon if there is none, and connects anew after it restarts. */
+/**
+ * Connects on first use, starts the daemon if there is none, and connects anew after it restarts.
+ * Each method that takes a `cwd` works in the current folder, unless that says otherwise.
+ */
 export class Client {
   readonly #options: ClientOptions;
   #session: Promise<Session | undefined> = Promise.resolve(undefined);
@@ -42,25 +32,104 @@ export class Client {
   }
 
   /** Any method of the protocol. A request that was cut off is never sent again. */
-  async call<M extends keyof Methods>(
-    method: M,
-    params: Methods[M]["params"],
-    options?: CallOptions,
-  ): Promise<Methods[M]["result"]> {
+  call<M extends Bare>(method: M): Result<M>;
+  call<M extends keyof Methods>(method: M, params: Params<M>, options?: CallOptions): Result<M>;
+  async call(method: string, params: object = {}, options?: CallOptions): Promise<unknown> {
     const { connection } = await this.#join();
-    return (await connection.call(method, params, options)) as Methods[M]["result"];
+    return connection.call(method, params, options);
   }
 
-  /** `agents.run`, in the current folder unless `cwd` says otherwise. */
-  ask(prompt: string, options: Options<"agents.run", "prompt"> = {}): Promise<Answer> {
-    const { signal, onProgress, cwd = ".", ...params } = options;
-    return this.call("agents.run", { ...params, prompt, cwd: cwd && resolve(cwd) }, { signal, onProgress });
+  agents(options: Options<"agents.list"> = {}): Result<"agents.list"> {
+    return this.#send("agents.list", options);
   }
 
-  /** `delegation.start`, in the current folder unless `cwd` says otherwise. */
-  delegate(task: string, options: Options<"delegation.start", "task"> = {}): Promise<Delegation> {
-    const { signal, onProgress, cwd = ".", ...params } = options;
-    return this.call("delegation.start", { ...params, task, cwd: resolve(cwd) }, { signal, onProgress });
+  /** What each agent has used, and what is left of its quota. */
+  usage(options: Options<"agents.usage"> = {}): Result<"agents.usage"> {
+    return this.#send("agents.usage", options);
+  }
+
+  ask(prompt: string, options: Options<"agents.run", "prompt"> = {}): Result<"agents.run"> {
+    return this.#inFolder("agents.run", { ...options, prompt });
+  }
+
+  /** Asks several agents at once. */
+  askPanel(prompt: string, options: Options<"panels.ask", "prompt"> = {}): Result<"panels.ask"> {
+    return this.#inFolder("panels.ask", { ...options, prompt });
+  }
+
+  consult(query: string, options: Options<"gemini.consult", "query"> = {}): Result<"gemini.consult"> {
+    return this.#inFolder("gemini.consult", { ...options, query });
+  }
+
+  /** As `ask`, but it returns as soon as the job is stored. */
+  start(prompt: string, options: Options<"jobs.start", "prompt"> = {}): Result<"jobs.start"> {
+    return this.#inFolder("jobs.start", { ...options, prompt });
+  }
+
+  job(job_id: string, options: Options<"jobs.get", "job_id"> = {}): Result<"jobs.get"> {
+    return this.#send("jobs.get", { ...options, job_id });
+  }
+
+  /** Those of the folder, and of the folders below it. With `cwd: null`, all. */
+  jobs(options: Options<"jobs.list"> = {}): Result<"jobs.list"> {
+    return this.#inFolder("jobs.list", options);
+  }
+
+  events(job_id: string, options: Options<"jobs.events", "job_id"> = {}): Result<"jobs.events"> {
+    return this.#send("jobs.events", { ...options, job_id });
+  }
+
+  /** Resolves when the job has ended. Each `text` is what has come since the last. */
+  watch(job_id: string, onProgress: (progress: Progress) => void, options: CallOptions = {}): Result<"jobs.watch"> {
+    return this.call("jobs.watch", { job_id }, { ...options, onProgress });
+  }
+
+  cancel(job_id: string): Result<"jobs.cancel"> {
+    return this.call("jobs.cancel", { job_id });
+  }
+
+  delete(job_id: string): Result<"jobs.delete"> {
+    return this.call("jobs.delete", { job_id });
+  }
+
+  conversations(options: Options<"conversations.list"> = {}): Result<"conversations.list"> {
+    return this.#inFolder("conversations.list", options);
+  }
+
+  conversation(name: string, options: Options<"conversations.get", "name"> = {}): Result<"conversations.get"> {
+    return this.#inFolder("conversations.get", { ...options, name });
+  }
+
+  removeConversation(name: string, options: Options<"conversations.remove", "name"> = {}): Result<"conversations.remove"> {
+    return this.#inFolder("conversations.remove", { ...options, name });
+  }
+
+  meet(topic: string, options: Options<"panels.meet", "topic"> = {}): Result<"panels.meet"> {
+    return this.#inFolder("panels.meet", { ...options, topic });
+  }
+
+  review(options: Options<"panels.review"> = {}): Result<"panels.review"> {
+    return this.#inFolder("panels.review", options);
+  }
+
+  dismiss(finding: string, options: Options<"panels.dismiss", "finding"> = {}): Result<"panels.dismiss"> {
+    return this.#inFolder("panels.dismiss", { ...options, finding });
+  }
+
+  dismissals(options: Options<"panels.dismissals"> = {}): Result<"panels.dismissals"> {
+    return this.#inFolder("panels.dismissals", options);
+  }
+
+  panel(job_id: string): Result<"panels.get"> {
+    return this.call("panels.get", { job_id });
+  }
+
+  delegate(task: string, options: Options<"delegation.start", "task"> = {}): Result<"delegation.start"> {
+    return this.#inFolder("delegation.start", { ...options, task });
+  }
+
+  delegation(job_id: string): Result<"delegation.get"> {
+    return this.call("delegation.get", { job_id });
   }
 
   /** The whole patch of a candidate, or of a delegation's best one. */
@@ -75,16 +144,26 @@ export class Client {
   }
 
   /** Merges that patch into the checkout, all or nothing. */
-  apply(job_id: string): Promise<Applied> {
+  apply(job_id: string): Result<"delegation.apply"> {
     return this.call("delegation.apply", { job_id });
   }
 
-  undo(job_id: string): Promise<Applied> {
+  undo(job_id: string): Result<"delegation.undo"> {
     return this.call("delegation.undo", { job_id });
   }
 
   async close(): Promise<void> {
     await (await this.#session)?.connection.close();
+  }
+
+  #inFolder<M extends keyof Methods>(method: M, options: Options<M> & { cwd?: string | null }): Result<M> {
+    const { cwd = "." } = options;
+    return this.#send(method, { ...options, cwd: cwd && resolve(cwd) });
+  }
+
+  #send<M extends keyof Methods>(method: M, options: Options<M>): Result<M> {
+    const { signal, onProgress, ...params } = options;
+    return this.call(method, params as Params<M>, { signal, onProgress });
   }
 
   /** Each caller queues behind the last, so that concurrent calls share one session. */

@@ -3,15 +3,10 @@
 import type { Socket } from "node:net";
 
 import { ParleyError } from "./errors.js";
+import type { CallOptions } from "./options.js";
 import type { Progress } from "./protocol.js";
 
 const MESSAGE_BYTES = 32 * 1024 * 1024;
-
-export interface CallOptions {
-  /** Aborting cancels the request, and any job that it started. The call rejects with the signal's reason. */
-  signal?: AbortSignal;
-  onProgress?: (progress: Progress) => void;
-}
 
 interface Waiter extends CallOptions {
   resolve(result: unknown): void;

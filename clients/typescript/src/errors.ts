@@ -1,6 +1,7 @@
 const ERROR_TYPES = [
   "execution", "cli_not_found", "authentication", "rate_limit", "timeout", "empty_response", "too_large", "cancelled",
   "interrupted", "unavailable", "truncated", "forbidden", "configuration", "storage", "conflict",
+  "invalid_answer",
 ] as const; // in the order of their codes, from 1000
 
 export type ErrorType = (typeof ERROR_TYPES)[number] | "not_found" | "protocol";

@@ -1,3 +1,4 @@
-export { Client, type CallOptions, type ClientOptions } from "./client.js";
+export { Client } from "./client.js";
+export type { CallOptions, ClientOptions } from "./options.js";
 export { ParleyError, type ErrorType } from "./errors.js";
 export type * from "./protocol.js";

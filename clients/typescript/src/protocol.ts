@@ -694,6 +694,7 @@ export interface Collected {
   diagnostics: Array<Diagnostic>;
   files: number;
   parsed: number;
+  scan_dir?: string;
 }
 
 /** All that a template can read. */
@@ -726,6 +727,11 @@ export interface RegistryTool {
   object_params: Record<string, ObjectParam>;
   call_params: Record<string, CallParam>;
   internal_args: Record<string, InternalArg>;
+  title?: string | null;
+  annotations?: Record<string, unknown>;
+  outputSchema?: Record<string, unknown> | null;
+  /** `outputSchema` has the value under `result`. */
+  wraps_result?: boolean;
 }
 
 /** The function that a tool calls. A plain one has no `class`, and `module` is null if none was found. */
@@ -748,6 +754,8 @@ export interface Param {
   schema_has_default: boolean;
   always_passed: boolean;
   item_model?: string | null;
+  /** `default` is an object that lies under the caller's. */
+  merges_default?: boolean;
 }
 
 /** An argument that is an object. `model` is its key in `models`; with `is_dict` the method takes a dict. */
@@ -761,6 +769,8 @@ export interface ObjectParam {
   schema_has_default: boolean;
   always_passed: boolean;
   item_model?: string | null;
+  /** `default` is an object that lies under the caller's. */
+  merges_default?: boolean;
   class_name: string;
   model: string;
   is_optional: boolean;
@@ -791,11 +801,19 @@ export interface Service {
   instance_name: string;
 }
 
-/** An instance that the generated server makes. */
+/** An instance that the generated server makes. `environment` has a variable for each argument that it needs. */
 export interface HandlerInstance {
   name: string;
   class: string;
   module: string;
+  factory?: Factory | null;
+  environment?: Record<string, string>;
+}
+
+/** A function that takes no arguments, and makes an instance. */
+export interface Factory {
+  module: string;
+  name: string;
 }
 
 /** A Pydantic model, with its JSON Schema. */
@@ -819,6 +837,7 @@ export interface Checked {
   ok: boolean;
   tools: number;
   diagnostics: Array<Diagnostic>;
+  scan_dir?: string;
 }
 
 /** The result of `registry.render`. With an error among the diagnostics, nothing is rendered. */
@@ -858,10 +877,10 @@ export interface Methods {
     params: {
       client: Software;
       protocol: ProtocolRange;
-      capabilities?: Record<string, string>;
-      required?: Array<string>;
+      capabilities?: Record<string, string> | null;
+      required?: Array<string> | null;
       env?: Record<string, string> | null;
-      max_access?: "read" | "write";
+      max_access?: "read" | "write" | null;
       roots?: Array<string> | null;
     };
     result: ServerHello;
@@ -891,7 +910,7 @@ export interface Methods {
   /** Stop the daemon. */
   "daemon.shutdown": {
     params: {
-      if_idle?: boolean;
+      if_idle?: boolean | null;
     };
     result: ShutdownResult;
   };
@@ -906,7 +925,7 @@ export interface Methods {
   "agents.list": {
     params: {
       /** Spend one small model call per agent to test its log-in. */
-      check_auth?: boolean;
+      check_auth?: boolean | null;
     };
     result: AgentList;
   };
@@ -923,24 +942,24 @@ export interface Methods {
       system_prompt?: string | null;
       /** Seconds. Default: 1800. */
       timeout?: number | null;
-      access?: "read" | "write";
-      skip_git_repo_check?: boolean;
+      access?: "read" | "write" | null;
+      skip_git_repo_check?: boolean | null;
       conversation?: string | null;
       /** False starts the named conversation over. */
-      resume?: boolean;
+      resume?: boolean | null;
       /** Only the agent's `supported_args`. */
-      args?: Array<string>;
+      args?: Array<string> | null;
       /** Who takes over if an agent cannot. Default: from config.toml. */
       fallback?: Array<string> | null;
       /** Try even if its quota was spent. */
-      ignore_cooldown?: boolean;
+      ignore_cooldown?: boolean | null;
       /** How hard the model thinks. */
       effort?: "high" | "low" | "max" | "medium" | "minimal" | "xhigh" | null;
       /** A JSON Schema that the answer must fit. */
       schema?: Record<string, unknown> | null;
       /** Files, images, folders or globs, from `cwd`. */
-      files?: Array<string>;
-      attachments?: Array<Attachment>;
+      files?: Array<string> | null;
+      attachments?: Array<Attachment> | null;
     };
     result: Answer;
   };
@@ -949,22 +968,22 @@ export interface Methods {
     params: {
       command?: string | null;
       driver?: "acp" | "file" | null;
-      warm?: boolean;
+      warm?: boolean | null;
       supported_args?: Array<string> | null;
-      extra_args?: Array<string>;
-      env_vars?: Record<string, string>;
-      timeout?: number;
+      extra_args?: Array<string> | null;
+      env_vars?: Record<string, string> | null;
+      timeout?: number | null;
       model?: string | null;
       max_jobs?: number | null;
-      supports_skip_git_check?: boolean;
-      skip_git_check_position?: "after_extra_args" | "before_extra_args";
+      supports_skip_git_check?: boolean | null;
+      skip_git_check_position?: "after_extra_args" | "before_extra_args" | null;
       name: string;
-      replace?: boolean;
+      replace?: boolean | null;
       sandbox?: boolean | null;
-      writable?: Array<string>;
-      domains?: Array<string>;
-      fallback?: Array<string>;
-      keep_warm?: boolean;
+      writable?: Array<string> | null;
+      domains?: Array<string> | null;
+      fallback?: Array<string> | null;
+      keep_warm?: boolean | null;
       base?: string | null;
       effort?: "high" | "low" | "max" | "medium" | "minimal" | "xhigh" | null;
       instructions?: string | null;
@@ -982,7 +1001,7 @@ export interface Methods {
   "agents.check": {
     params: {
       /** Also spend one small model call per agent. */
-      live?: boolean;
+      live?: boolean | null;
     };
     result: HealthReport;
   };
@@ -990,7 +1009,7 @@ export interface Methods {
   "agents.usage": {
     params: {
       /** How far to look back. */
-      days?: number;
+      days?: number | null;
     };
     result: UsageSummary;
   };
@@ -1005,18 +1024,18 @@ export interface Methods {
   "gemini.consult": {
     params: {
       query: string;
-      context?: string;
+      context?: string | null;
       /** Ask for analysis, advice, concerns and alternatives. */
-      comparison_mode?: boolean;
+      comparison_mode?: boolean | null;
       /** Consult even where `enabled` is false. */
-      force_consult?: boolean;
+      force_consult?: boolean | null;
       cwd?: string | null;
       /** Who takes over if an agent cannot. Default: from config.toml. */
       fallback?: Array<string> | null;
       conversation?: string | null;
       /** Files, images, folders or globs, from `cwd`. */
-      files?: Array<string>;
-      attachments?: Array<Attachment>;
+      files?: Array<string> | null;
+      attachments?: Array<Attachment> | null;
     };
     result: Consultation;
   };
@@ -1047,7 +1066,7 @@ export interface Methods {
   "gemini.auto_consult": {
     params: {
       reply: string;
-      question?: string;
+      question?: string | null;
       cwd?: string | null;
       /** An id of the host's turn. Each gets one consultation. */
       turn?: string | null;
@@ -1067,24 +1086,24 @@ export interface Methods {
       system_prompt?: string | null;
       /** Seconds. Default: 1800. */
       timeout?: number | null;
-      access?: "read" | "write";
-      skip_git_repo_check?: boolean;
+      access?: "read" | "write" | null;
+      skip_git_repo_check?: boolean | null;
       conversation?: string | null;
       /** False starts the named conversation over. */
-      resume?: boolean;
+      resume?: boolean | null;
       /** Only the agent's `supported_args`. */
-      args?: Array<string>;
+      args?: Array<string> | null;
       /** Who takes over if an agent cannot. Default: from config.toml. */
       fallback?: Array<string> | null;
       /** Try even if its quota was spent. */
-      ignore_cooldown?: boolean;
+      ignore_cooldown?: boolean | null;
       /** How hard the model thinks. */
       effort?: "high" | "low" | "max" | "medium" | "minimal" | "xhigh" | null;
       /** A JSON Schema that the answer must fit. */
       schema?: Record<string, unknown> | null;
       /** Files, images, folders or globs, from `cwd`. */
-      files?: Array<string>;
-      attachments?: Array<Attachment>;
+      files?: Array<string> | null;
+      attachments?: Array<Attachment> | null;
     };
     result: Job;
   };
@@ -1094,13 +1113,13 @@ export interface Methods {
       /** An id, the start of only one id, or `last`. */
       job_id: string;
       /** Seconds to wait for the job to end. */
-      wait?: number;
+      wait?: number | null;
       /** Counted in Unicode code points. */
-      offset?: number;
-      limit?: number;
-      with_prompt?: boolean;
+      offset?: number | null;
+      limit?: number | null;
+      with_prompt?: boolean | null;
       /** All that was said, not only the last message. */
-      with_remarks?: boolean;
+      with_remarks?: boolean | null;
     };
     result: JobPage;
   };
@@ -1109,13 +1128,13 @@ export interface Methods {
     params: {
       /** Only the jobs of exactly this folder. */
       cwd?: string | null;
-      limit?: number;
+      limit?: number | null;
       /** Only jobs older than the one with this id. */
       before?: string | null;
       /** Words that begin words of its prompt or answer. */
       search?: string | null;
       /** Only jobs that have not ended. */
-      active?: boolean;
+      active?: boolean | null;
     };
     result: JobList;
   };
@@ -1141,8 +1160,8 @@ export interface Methods {
       /** An id, the start of only one id, or `last`. */
       job_id: string;
       /** Only events with a higher `seq`. */
-      after?: number;
-      limit?: number;
+      after?: number | null;
+      limit?: number | null;
     };
     result: EventPage;
   };
@@ -1186,23 +1205,23 @@ export interface Methods {
       system_prompt?: string | null;
       /** Seconds. Default: 1800. */
       timeout?: number | null;
-      skip_git_repo_check?: boolean;
+      skip_git_repo_check?: boolean | null;
       /** Default: the installed ones. */
-      agents?: Array<string>;
+      agents?: Array<string> | null;
       cwd?: string | null;
       /** Return at once; `panels.get` has the result later. */
-      detach?: boolean;
+      detach?: boolean | null;
       /** Who takes over if an agent cannot. Default: from config.toml. */
       fallback?: Array<string> | null;
       /** Try even if its quota was spent. */
-      ignore_cooldown?: boolean;
+      ignore_cooldown?: boolean | null;
       /** How hard the model thinks. */
       effort?: "high" | "low" | "max" | "medium" | "minimal" | "xhigh" | null;
       /** A JSON Schema that the answer must fit. */
       schema?: Record<string, unknown> | null;
       /** Files, images, folders or globs, from `cwd`. */
-      files?: Array<string>;
-      attachments?: Array<Attachment>;
+      files?: Array<string> | null;
+      attachments?: Array<Attachment> | null;
     };
     result: PanelAnswers;
   };
@@ -1211,14 +1230,14 @@ export interface Methods {
     params: {
       /** The proposal that every round votes on. */
       topic: string;
-      max_rounds?: number;
-      timeout_per_round?: number;
-      consensus_type?: "majority" | "supermajority" | "unanimous";
+      max_rounds?: number | null;
+      timeout_per_round?: number | null;
+      consensus_type?: "majority" | "supermajority" | "unanimous" | null;
       /** Default: the installed ones. */
-      agents?: Array<string>;
+      agents?: Array<string> | null;
       cwd?: string | null;
       /** Return at once; `panels.get` has the result later. */
-      detach?: boolean;
+      detach?: boolean | null;
     };
     result: Meeting;
   };
@@ -1227,33 +1246,33 @@ export interface Methods {
     params: {
       /** Review the commits since this ref instead. */
       base?: string | null;
-      focus?: string;
+      focus?: string | null;
       timeout?: number | null;
       /** Default: the installed ones. */
-      agents?: Array<string>;
+      agents?: Array<string> | null;
       cwd?: string | null;
       /** Return at once; `panels.get` has the result later. */
-      detach?: boolean;
+      detach?: boolean | null;
       /** With `base`: the uncommitted changes too. */
-      with_uncommitted?: boolean;
-      staged?: boolean;
+      with_uncommitted?: boolean | null;
+      staged?: boolean | null;
       commit?: string | null;
       /** A..B, or A...B. */
       range?: string | null;
       /** The text of a unified diff. */
       patch?: string | null;
       /** Only these files, folders or patterns, from `cwd`. */
-      paths?: Array<string>;
-      exclude?: Array<string>;
+      paths?: Array<string> | null;
+      exclude?: Array<string> | null;
       /** How many must read each file. */
       require?: number | "all" | null;
       /** The least severity that fails the gate. */
       fail_on?: "critical" | "high" | "info" | "low" | "medium" | null;
       /** Only reproduced findings fail the gate. */
-      reproduced_only?: boolean;
-      prove?: boolean;
+      reproduced_only?: boolean | null;
+      prove?: boolean | null;
       prover?: string | null;
-      max_proofs?: number;
+      max_proofs?: number | null;
       /** Who takes over if an agent cannot. Default: from config.toml. */
       fallback?: Array<string> | null;
     };
@@ -1265,9 +1284,9 @@ export interface Methods {
       cwd: string;
       /** A finding's id. */
       finding: string;
-      reason?: string;
+      reason?: string | null;
       /** Take the dismissal back. */
-      restore?: boolean;
+      restore?: boolean | null;
     };
     result: Dismissals;
   };
@@ -1292,21 +1311,21 @@ export interface Methods {
       task: string;
       cwd: string;
       /** Default: `default_agent`, or the first one installed. */
-      agents?: Array<string>;
+      agents?: Array<string> | null;
       /** Default: one for each agent. */
       best_of?: number | null;
       /** A shell command that exits with 0 if all is well. */
       check?: string | null;
       /** How often a failing check goes back to its agent. */
-      retries?: number;
+      retries?: number | null;
       /** An agent that ranks the candidates that pass. */
       judge?: string | null;
-      detach?: boolean;
+      detach?: boolean | null;
       /** A candidate to go on from; `task` has the remarks. */
       continue_from?: string | null;
       /** For each try of an agent. Default: 1800. */
       timeout?: number | null;
-      check_timeout?: number;
+      check_timeout?: number | null;
       /** Who takes over if an agent cannot. Default: from config.toml. */
       fallback?: Array<string> | null;
     };
@@ -1326,8 +1345,8 @@ export interface Methods {
       /** An id, the start of only one id, or `last`. */
       job_id: string;
       /** Counted in bytes of UTF-8. */
-      offset?: number;
-      limit?: number;
+      offset?: number | null;
+      limit?: number | null;
     };
     result: PatchPage;
   };
@@ -1351,19 +1370,22 @@ export interface Methods {
   "registry.context": {
     params: {
       server_name?: string | null;
+      /** Without it, each `@mcp_service` function is a tool. */
       tools?: string | null;
       scan_dir?: string | null;
-      types?: Array<string>;
+      types?: Array<string> | null;
       /** Default: tool_internal_args.json beside `tools`. */
       internal_args?: string | null;
       editor_config?: string | null;
       profile?: string | null;
       default_class?: string | null;
-      mode?: "ast" | "hybrid" | "runtime";
+      mode?: "ast" | "hybrid" | "runtime" | null;
       /** The interpreter that imports the project's code. */
       python?: string | null;
-      timeout?: number;
-      cache?: boolean;
+      timeout?: number | null;
+      cache?: boolean | null;
+      /** By class, the `module:function` that makes it. */
+      factories?: Record<string, string> | null;
     };
     result: Collected;
   };
@@ -1371,19 +1393,22 @@ export interface Methods {
   "registry.check": {
     params: {
       server_name?: string | null;
+      /** Without it, each `@mcp_service` function is a tool. */
       tools?: string | null;
       scan_dir?: string | null;
-      types?: Array<string>;
+      types?: Array<string> | null;
       /** Default: tool_internal_args.json beside `tools`. */
       internal_args?: string | null;
       editor_config?: string | null;
       profile?: string | null;
       default_class?: string | null;
-      mode?: "ast" | "hybrid" | "runtime";
+      mode?: "ast" | "hybrid" | "runtime" | null;
       /** The interpreter that imports the project's code. */
       python?: string | null;
-      timeout?: number;
-      cache?: boolean;
+      timeout?: number | null;
+      cache?: boolean | null;
+      /** By class, the `module:function` that makes it. */
+      factories?: Record<string, string> | null;
     };
     result: Checked;
   };
@@ -1394,21 +1419,26 @@ export interface Methods {
       /** Without it, the text is only returned. */
       output?: string | null;
       /** Write nothing; say whether `output` is stale. */
-      check?: boolean;
+      check?: boolean | null;
       server_name?: string | null;
+      /** Without it, each `@mcp_service` function is a tool. */
       tools?: string | null;
       scan_dir?: string | null;
-      types?: Array<string>;
+      types?: Array<string> | null;
       /** Default: tool_internal_args.json beside `tools`. */
       internal_args?: string | null;
       editor_config?: string | null;
       profile?: string | null;
       default_class?: string | null;
-      mode?: "ast" | "hybrid" | "runtime";
+      mode?: "ast" | "hybrid" | "runtime" | null;
       /** The interpreter that imports the project's code. */
       python?: string | null;
-      timeout?: number;
-      cache?: boolean;
+      timeout?: number | null;
+      cache?: boolean | null;
+      /** Further variables for the template. */
+      variables?: Record<string, string> | null;
+      /** By class, the `module:function` that makes it. */
+      factories?: Record<string, string> | null;
     };
     result: Rendered;
   };
@@ -1416,8 +1446,8 @@ export interface Methods {
   "execute_code": {
     params: {
       code: string;
-      language?: string;
-      timeout?: number;
+      language?: string | null;
+      timeout?: number | null;
       /** The worker moves there, unless the last `cwd` was the same. */
       cwd?: string | null;
     };

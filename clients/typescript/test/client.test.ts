@@ -63,3 +63,41 @@ test("a delegated patch is fetched, applied and undone", async () => {
   await client.undo(best);
   assert.ok(!existsSync("made"));
 });
+
+test("a job is started, watched in increments, found and deleted", async () => {
+  const { job_id } = await client.start("!say one\n!sleep 0.3\n!say quokka", { agent: "fake" });
+  let text = "";
+  const watched = await client.watch(job_id, (progress) => (text += progress.text ?? ""));
+  assert.equal(watched.status, "completed");
+  assert.equal(text, (await client.job(job_id)).text);
+  assert.equal((await client.events(job_id)).events.at(-1)?.kind, "end");
+  assert.equal((await client.cancel(job_id)).status, "completed");
+  assert.deepEqual((await client.jobs({ search: "quokka" })).jobs.map((job) => job.job_id), [job_id]);
+  assert.deepEqual((await client.delete(job_id)).job_ids, [job_id]);
+  assert.ok((await client.usage()).agents.length);
+  assert.ok((await client.agents()).agents.some((agent) => agent.name === "echo"));
+});
+
+test("a conversation takes attachments, and is listed, read and removed", async () => {
+  const attachments = [{ name: "a.log", text: "the log" }];
+  assert.match((await client.ask("why", { agent: "echo", conversation: "logs", attachments })).text, /the log/);
+  assert.deepEqual((await client.conversations()).conversations.map((each) => each.name), ["logs"]);
+  assert.equal((await client.conversation("logs")).turns.length, 1);
+  assert.equal((await client.removeConversation("logs")).job_ids.length, 1);
+});
+
+test("an answer fits its schema, or is a typed failure", async () => {
+  const schema = { type: "object", required: ["safe"] };
+  assert.deepEqual((await client.ask('!say {"safe": true}', { agent: "fake", schema })).data, { safe: true });
+  await assert.rejects(client.ask("!say no", { agent: "fake", schema }), { errorType: "invalid_answer" });
+});
+
+test("panels answer, meet and review", async () => {
+  const { job_id, responses } = await client.askPanel("!say yes", { agents: ["fake", "echo"] });
+  assert.deepEqual(Object.keys(responses ?? {}), ["fake", "echo"]);
+  assert.equal((await client.panel(job_id)).job.status, "completed");
+  assert.equal((await client.meet("Go?", { agents: ["fake", "echo"], max_rounds: 1 })).rounds?.length, 1);
+  assert.deepEqual((await client.review({ agents: ["fake"] })).findings, []);
+  assert.deepEqual((await client.dismissals()).findings, []);
+  await assert.rejects(client.dismiss("absent"), ParleyError);
+});

@@ -1,154 +1,150 @@
-"""Puts what the other collectors found together into the context that templates read."""
+"""Puts what the collectors found together into the context that templates read."""
 
-import itertools
-from typing import Any
+import re
+from functools import partial
 
+from parley_daemon.features.registry import published, schema_rules
 from parley_daemon.features.registry.arguments import Arguments
-from parley_daemon.features.registry.binding import Binder, Unbound, named_method
-from parley_daemon.features.registry.collector import BaseCollector, Metadata, Severity
+from parley_daemon.features.registry.binding import Binder, Unbound
+from parley_daemon.features.registry.collector import Run
+from parley_daemon.features.registry.declared import DeclaredParameters
 from parley_daemon.features.registry.inputs import CollectorContext
+from parley_daemon.features.registry.instances import Instances
 from parley_daemon.features.registry.models import Models
 from parley_daemon.features.registry.names import identifiers, snake_case
-from parley_protocol.registry import Diagnostic, Handler, HandlerInstance, JinjaContext, Model, RegistryTool, Service
+from parley_daemon.features.registry.records import Function, Place, Schema, Severity, ToolDefinition
+from parley_daemon.features.registry.subschemas import without_private
+from parley_protocol.registry import Handler, JinjaContext, Model, RegistryTool, Service
 
-BUILT_IN_TEMPLATE = "built-in template"
-"""The `collector` of a warning that only that template cannot live with."""
-
-_PRIVATE = ("baseModel", "targetParam")
-_SCHEMAS_BY_NAME = ("properties", "patternProperties", "$defs", "definitions")
-_DATA = ("default", "enum", "const", "examples")
+_STAGE = "analyzer"
 
 
-class ToolAnalyzerCollector(BaseCollector):
-    """The last stage.
+class ToolAnalyzer:
+    """The last stage. `bound` has the function of each tool for which one was found."""
 
-    Gives `{"context": JinjaContext}`.
-    """
+    def __init__(self, ctx: CollectorContext, run: Run) -> None:
+        self.bound: dict[str, Function] = {}
+        self._run = run
+        self._binder = Binder(ctx, run)
+        self._models = Models(run.models)
+        self._instances = Instances(ctx, run)
+        self._declared = DeclaredParameters(run.index)
 
-    name = "analyzer"
-
-    def collect(self, ctx: CollectorContext) -> Metadata:
-        found = self.run.found
-        self._binder = Binder(ctx, self.run)
-        self._models = Models(found["models"])
-        self._instances: dict[str, HandlerInstance] = {}
-        names = identifiers(list(found["tools"]))
-        tools = [self._tool(ctx.server_name, name, names[name], entry) for name, entry in found["tools"].items()]
-        instances = sorted(self._instances.values(), key=lambda each: each.name)
+    def analyze(self) -> JinjaContext:
+        names = identifiers(list(self._run.tools))
+        tools = [self._tool(each, names[each.name]) for each in self._run.tools.values()]
+        self._report_unserved()
+        self._instances.report_unused_factories()
         used = {each.model for tool in tools for each in tool.object_params.values()}
         used |= {each.model or "" for tool in tools for each in tool.internal_args.values()}
         used |= {each.item_model or "" for tool in tools for each in tool.params.values()}
         services: dict[str, Service] = {}
-        for each in self._instances.values():
-            services[f"{each.module}.{each.cls}" if each.cls in services else each.cls] = Service(
-                each.module, each.name
-            )
-        context = JinjaContext(
-            server_name=ctx.server_name,
+        for each in self._instances.by_name.values():
+            key = f"{each.module}.{each.cls}" if each.cls in services else each.cls
+            services[key] = Service(each.module, each.name)
+        models = self._run.models
+        return JinjaContext(
+            server_name=self._run.server_name,
             tools=tools,
             services=dict(sorted(services.items())),
-            param_types=sorted({model["name"] for key, model in found["models"].items() if key in used}),
+            param_types=sorted({model.name for key, model in models.items() if key in used}),
             modules=sorted({tool.handler.module for tool in tools if tool.handler.module}),
             internal_args={tool.name: tool.internal_args for tool in tools if tool.internal_args},
-            handler_instances=instances,
-            models={key: Model(m["name"], m["module"], m["schema"]) for key, m in sorted(found["models"].items())},
+            handler_instances=sorted(self._instances.by_name.values(), key=lambda each: each.name),
+            models={key: Model(each.name, each.module, each.schema or {}) for key, each in sorted(models.items())},
         )
-        return {"context": context}
 
-    def collect_minimal(self, ctx: CollectorContext) -> Metadata:
-        return {"context": JinjaContext(ctx.server_name)}
-
-    def validate(self, metadata: Metadata) -> bool:
-        """A template puts these names into code as they are."""
-        bad = [
-            tool
-            for tool in metadata["context"].tools
-            if not all(name.isidentifier() for name in filter(None, (tool.handler.instance, tool.handler.getter)))
-        ]
-        for tool in bad:
-            self.report(
-                self.run.found["tools"][tool.name], f"tool {tool.name!r}: `instance` and `getter` must be identifiers"
-            )
-            tool.handler.instance = tool.handler.getter = tool.service_object = None
-        return not bad
-
-    def _tool(self, server: str, name: str, python_name: str, entry: Metadata) -> RegistryTool:
-        def report(place: Metadata, message: str, severity: Severity = "error") -> None:
-            self.report(place, f"tool {name!r}: {message}", severity)
-
-        definition = entry["definition"]
-        function = None
-        try:
-            function = self._binder.bind(name, definition, lambda message: report(entry, message, "warning"))
-        except Unbound as error:
-            report(entry, str(error))
-        if function and function.get("constructor_needs"):
-            needs = ", ".join(function["constructor_needs"])
-            message = f"tool {name!r}: {function['class']}() needs {needs}, which the built-in template cannot give"
-            self.run.diagnostics.append(Diagnostic(entry["file"], entry["line"], "warning", message, BUILT_IN_TEMPLATE))
-        hidden = self.run.found["internal_args"].get(name, {})
-        schema = definition.get("inputSchema", {})
-        arguments = Arguments(entry, function, self._models, report)
-        arguments.take(schema, hidden)
-        handler = self._handler(definition, function)
+    def _tool(self, tool: ToolDefinition, python_name: str) -> RegistryTool:
+        self._check_name(tool)
+        function = self._bind(tool)
+        hidden = self._run.hidden.get(tool.name, {})
+        schema = published.input_schema(tool, function, hidden)
+        is_valid = self._check_schema(tool, without_private(schema), "inputSchema")
+        arguments = Arguments(tool, function, self._models, partial(self._report, tool))
+        arguments.take(schema, hidden, is_valid=is_valid)
+        output_schema, wraps_result = published.output_schema(tool, function)
+        if tool.output_schema and output_schema:
+            self._check_schema(tool, output_schema, "outputSchema")
+        handler = self._handler(tool, function)
         return RegistryTool(
-            name=name,
-            tool_name=name,
+            name=tool.name,
+            tool_name=tool.name,
             python_name=python_name,
-            server_name=server,
-            description=str(definition.get("description") or ""),
-            input_schema=_published(schema, hidden),
+            server_name=self._run.server_name,
+            description=tool.description,
+            input_schema=without_private(schema),
             handler=handler,
             service_class=handler.cls,
             service_object=handler.instance,
             service_method=handler.method,
             mcp_service=handler.method or "",
-            is_async=bool(function and function["is_async"]),
+            is_async=bool(function and function.is_async),
             params=arguments.params,
             object_params=arguments.object_params,
             call_params=arguments.call_params,
             internal_args=arguments.internal_args,
+            title=tool.title,
+            annotations=tool.annotations,
+            output_schema=output_schema,
+            wraps_result=wraps_result,
         )
 
-    def _handler(self, definition: dict[str, Any], function: Metadata | None) -> Handler:
-        given = definition.get("handler") or {}
-        source = function or {**given, "method": named_method(definition)}
-        cls = source.get("class")
-        module = source.get("module")
+    def _check_name(self, tool: ToolDefinition) -> None:
+        if tool.name != tool.name.strip():
+            self._run.report("tools", tool.place, f"the name {tool.name!r} starts or ends with white space", "warning")
+        elif not re.fullmatch(r"[A-Za-z0-9_.-]{1,128}", tool.name):
+            message = "hosts may refuse this name. MCP advises up to 128 of A-Z, a-z, 0-9, `_`, `-` and `.`"
+            self._report(tool, tool.place, message, "warning")
+
+    def _bind(self, tool: ToolDefinition) -> Function | None:
+        try:
+            function = self._binder.bind(tool, lambda message: self._report(tool, tool.place, message, "warning"))
+        except Unbound as error:
+            self._report(tool, tool.place, str(error))
+            return None
+        for message in self._declared.stale(tool.declared, function):
+            self._report(tool, tool.place, message, "warning")
+        self.bound[tool.name] = function
+        return function
+
+    def _check_schema(self, tool: ToolDefinition, schema: Schema, key: str) -> bool:
+        """A model's own defaults are Pydantic's affair, so those of a derived tool are not checked."""
+        faults = schema_rules.faults_of(schema, key)
+        for fault in faults:
+            self._report(tool, tool.place, fault)
+        if not faults and not tool.is_derived:
+            for message, severity in schema_rules.problems_of_defaults(schema):
+                self._report(tool, tool.place, message, severity)
+        return not faults
+
+    def _handler(self, tool: ToolDefinition, function: Function | None) -> Handler:
+        address = tool.address
+        cls = function.class_name if function else address.class_name
         instance = None
-        if cls:
-            instance = self._instance(given.get("instance") or snake_case(cls), cls, module)
-        getter = instance and (given.get("getter") or f"get_{instance}_instance")
-        return Handler(cls=cls, instance=instance, module=module, method=source["method"], getter=getter)
+        if not all(name.isidentifier() for name in filter(None, (address.instance, address.getter))):
+            self._report(tool, tool.place, "`instance` and `getter` must be identifiers")  # templates put them in code
+        elif cls and function:
+            instance = self._instances.name_for(function, cls, address.instance)
+        elif cls and cls.isidentifier():
+            instance = address.instance or snake_case(cls)
+        return Handler(
+            cls=cls,
+            instance=instance,
+            module=function.module if function else address.module,
+            method=function.name if function else address.method,
+            getter=instance and (address.getter or f"get_{instance}_instance"),
+        )
 
-    def _instance(self, wanted: str, cls: str, module: str | None) -> str:
-        """Two classes may have one name, or names that differ only in case."""
-        longer = f"{snake_case(str(module).replace('.', '_'))}_{wanted}"
-        for name in itertools.chain((wanted, longer), (f"{longer}_{number}" for number in itertools.count(2))):
-            ours = HandlerInstance(name, cls, module or "")
-            if module is None or self._instances.setdefault(name, ours) == ours:
-                break
-        return name
+    def _report_unserved(self) -> None:
+        """Not while a tool is unread or unbound, since that may be the one."""
+        has_unread = any(each.collector == "tools" and each.severity == "error" for each in self._run.diagnostics)
+        if has_unread or len(self.bound) < len(self._run.tools):
+            return
+        served = {(owner, each.name) for each in self.bound.values() for owner in (each.owner, *each.lineage)}
+        for function in self._run.functions.values():
+            is_served = any((owner, function.name) in served for owner in (function.owner, *function.lineage))
+            if function.is_marked_for(self._run.server_name) and not function.is_inherited and not is_served:
+                self._run.report(_STAGE, function.place, f"{function.title} has @mcp_service, but no tool", "warning")
 
-
-def _published(schema: dict[str, Any], hidden: Metadata) -> dict[str, Any]:
-    public = {"type": "object", **_without_private(schema)}
-    public["properties"] = {name: each for name, each in public.get("properties", {}).items() if name not in hidden}
-    if "required" in public:
-        public["required"] = [name for name in public["required"] if str(name) not in hidden]
-    return public
-
-
-def _without_private(schema: Any) -> Any:
-    """A property may itself be named `baseModel`, and so may a key in a default."""
-    if isinstance(schema, list):
-        return list(map(_without_private, schema))
-    if not isinstance(schema, dict):
-        return schema
-    public = {}
-    for key, value in schema.items():
-        if key in _SCHEMAS_BY_NAME and isinstance(value, dict):
-            public[key] = {name: _without_private(each) for name, each in value.items()}
-        elif key not in _PRIVATE:
-            public[key] = value if key in _DATA else _without_private(value)
-    return public
+    def _report(self, tool: ToolDefinition, place: Place, message: str, severity: Severity = "error") -> None:
+        self._run.report(_STAGE, place, f"tool {tool.name!r}: {message}", severity)

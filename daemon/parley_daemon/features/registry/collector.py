@@ -1,21 +1,17 @@
-"""What the five collectors have in common: collect, validate, merge, and a fallback that is never silent."""
+"""What the collectors have in common: collect, merge, validate, and a fallback that is never silent."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal
+from typing import ClassVar, Generic, TypeVar
 
 from parley_daemon.features.registry.index import Index
 from parley_daemon.features.registry.inputs import CollectorContext
+from parley_daemon.features.registry.merging import Merge
+from parley_daemon.features.registry.records import FoundModel, Function, Place, Preset, Severity, ToolDefinition
 from parley_daemon.features.registry.sources import Source, Unreadable
 from parley_protocol.registry import Diagnostic
 
-Severity = Literal["error", "warning"]
-
-Metadata = dict[str, Any]
-"""Plain data, so that what is read and what is imported can be merged. Each entry has its `file` and `line`."""
-
-# Where the source and the live object differ in these, it is only in how they put it.
-_DESCRIPTIVE = ("file", "line", "type", "schema", "models", "lineage")
+T = TypeVar("T")
 
 
 @dataclass
@@ -25,11 +21,18 @@ class Run:
     sources: dict[str, Source]
     index: Index
     prefers_imported: bool
-    found: dict[str, Metadata] = field(default_factory=dict)
+    server_name: str = ""
+    tools: dict[str, ToolDefinition] = field(default_factory=dict)
+    functions: dict[str, Function] = field(default_factory=dict)
+    hidden: dict[str, dict[str, Preset]] = field(default_factory=dict)
+    models: dict[str, FoundModel] = field(default_factory=dict)
     diagnostics: list[Diagnostic] = field(default_factory=list)
 
+    def report(self, stage: str, place: Place, message: str, severity: Severity = "error") -> None:
+        self.diagnostics.append(Diagnostic(place.file, place.line, severity, message[:1000], stage))
 
-class BaseCollector(ABC):
+
+class BaseCollector(ABC, Generic[T]):
     """One stage of a collection. It reads the inputs and what earlier stages found, and reports problems."""
 
     name: ClassVar[str]
@@ -38,45 +41,29 @@ class BaseCollector(ABC):
         self.run = run
 
     @abstractmethod
-    def collect(self, ctx: CollectorContext) -> Metadata: ...
+    def collect(self, ctx: CollectorContext) -> dict[str, T]: ...
 
-    @abstractmethod
-    def validate(self, metadata: Metadata) -> bool:
-        """Reports each entry that is unusable, and takes it out."""
+    def validate(self, found: dict[str, T]) -> dict[str, T]:
+        """Reports each entry that is unusable, and leaves it out."""
+        return found
 
-    def collect_minimal(self, ctx: CollectorContext) -> Metadata:
-        return {}
-
-    def collect_with_fallback(self, ctx: CollectorContext) -> Metadata:
+    def collect_with_fallback(self, ctx: CollectorContext) -> dict[str, T]:
         try:
             return self.collect(ctx)
         except Unreadable as error:
-            self.report({"file": error.path, "line": error.line}, str(error))
+            self.report(error.place, str(error))
         except RecursionError:
-            self.report({"file": str(ctx.tools_path), "line": 1}, "something is nested too deeply to follow")
-        return self.collect_minimal(ctx)
+            self.report(ctx.place, "something is nested too deeply to follow")
+        return {}
 
-    def merge(self, existing: Metadata, new: Metadata, place: Metadata | None = None, path: str = "") -> Metadata:
-        """Deep. `new` only fills what `existing` lacks, and where they disagree that is reported."""
-        merged = dict(existing)
-        if place is None and {"file", "line"} <= existing.keys():
-            place = existing
-        for key, value in new.items():
-            is_ours = "definition/" not in path and not path.endswith("parameters/")  # and not a name of the user's
-            is_descriptive = is_ours and key in _DESCRIPTIVE
-            if key not in existing or (is_descriptive and not existing[key]):
-                merged[key] = value
-            elif is_ours and key == "decorator":
-                merged[key] = {**(value or {}), **(existing[key] or {})} or None
-            elif isinstance(existing[key], dict) and isinstance(value, dict) and not is_descriptive:
-                merged[key] = self.merge(existing[key], value, place, f"{path}{key}/")
-            elif existing[key] != value and place and not is_descriptive:
-                self.report(place, self._disagreement(f"{path}{key}", existing[key], value), "warning")
-        return merged
+    def gather(self, ctx: CollectorContext, imported: dict[str, T]) -> dict[str, T]:
+        """The source is read in any mode, since an import does not show a decorator that leaves no trace."""
+        read = self.collect_with_fallback(ctx)
+        return self.validate(self.merge(read, imported, prefer_imported=self.run.prefers_imported))
 
-    def _disagreement(self, where: str, first: Any, second: Any) -> str:
-        read, imported = (second, first) if self.run.prefers_imported else (first, second)
-        return f"{where} is {read!r} in the source, but {imported!r} when imported"
+    def merge(self, read: dict[str, T], imported: dict[str, T], *, prefer_imported: bool) -> dict[str, T]:
+        merge = Merge(lambda place, message: self.report(place, message, "warning"), prefer_imported=prefer_imported)
+        return merge.entries(read, imported)
 
-    def report(self, place: Metadata, message: str, severity: Severity = "error") -> None:
-        self.run.diagnostics.append(Diagnostic(place["file"], place["line"], severity, message[:1000], self.name))
+    def report(self, place: Place, message: str, severity: Severity = "error") -> None:
+        self.run.report(self.name, place, message, severity)

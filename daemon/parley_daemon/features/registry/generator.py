@@ -4,7 +4,6 @@ import hashlib
 import os
 import sys
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
@@ -28,12 +27,9 @@ class Generator:
         self._runs = runs
         self._written = cache / "generated"
 
-    async def render(
-        self, context: JinjaContext, imports: Imports, template: Path, output: Path | None, timeout: float
-    ) -> Rendered:
+    async def render(self, template: Path, variables: dict[str, object], timeout: float) -> Rendered:
         if not template.is_file():
             raise unreadable(str(template), "there is no such template", "Check the path.")
-        variables = msgspec.to_builtins(context) | _for_imports(context, imports, output) | {"generated_marker": MARKER}
         text = read_text(template.read_bytes(), str(template))
         request = {"template": text, "folder": str(template.parent), "variables": variables}
         try:
@@ -74,12 +70,25 @@ class Generator:
         return self._written / hashlib.sha256(content).hexdigest()
 
 
-def _for_imports(context: JinjaContext, imports: Imports, output: Path | None) -> dict[str, Any]:
+def variables_for(
+    context: JinjaContext, imports: Imports, output: Path | None, users: dict[str, str]
+) -> dict[str, object]:
+    """All that a template can read."""
+    own = msgspec.to_builtins(context) | _for_imports(context, imports, output) | {"generated_marker": MARKER}
+    for name in users:
+        if name in own or not name.isidentifier():
+            reason = "the context has one of that name" if name in own else "that is no identifier"
+            raise ParleyError.invalid_params(f"no variable can be named {name[:100]!r}: {reason}.")
+    return {**own, **users}
+
+
+def _for_imports(context: JinjaContext, imports: Imports, output: Path | None) -> dict[str, object]:
     """Folders are relative to the output, so that the generated file is the same on every machine."""
     names, folders = imports
-    modules = sorted(
-        {*context.modules, *(m.module for m in context.models.values() if m.name in context.param_types)} & names.keys()
-    )
+    needed = set(context.modules)
+    needed |= {model.module for model in context.models.values() if model.name in context.param_types}
+    needed |= {each.factory.module for each in context.handler_instances if each.factory}
+    modules = sorted(needed & names.keys())
     aliases = identifiers(modules)
     return {
         "imports": {module: {"name": names[module], "alias": f"{aliases[module]}_module"} for module in modules},

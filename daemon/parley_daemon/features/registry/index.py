@@ -72,7 +72,7 @@ class Index:
     """All of a project's modules, parsed, with their names resolved on request."""
 
     def __init__(self, ctx: CollectorContext, sources: dict[str, Source]) -> None:
-        self.root = str(ctx.scan_dir or ctx.tools_path.parent)
+        self.root = str(ctx.scan_dir)
         self.modules: dict[str, Module] = {}
         self.unreadable: list[Unreadable] = []
         for path, source in sources.items():

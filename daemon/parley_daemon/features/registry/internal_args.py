@@ -1,11 +1,12 @@
-"""Collects tool_internal_args.json: arguments that reach the call but are hidden from the model."""
+"""Collects the arguments that are hidden from the model: internal factors, and tool_internal_args.json."""
 
 import re
 from typing import Any
 
-from parley_daemon.features.registry.collector import BaseCollector, Metadata
+from parley_daemon.features.registry.collector import BaseCollector
 from parley_daemon.features.registry.documents import json_of, lines_of
 from parley_daemon.features.registry.inputs import CollectorContext
+from parley_daemon.features.registry.records import Place, Preset
 from parley_daemon.features.registry.sources import Unreadable
 from parley_protocol.errors import did_you_mean
 
@@ -14,15 +15,12 @@ _OTHER_TYPES = ("string", "str", "integer", "int", "number", "float", "boolean",
 _SHAPES = {"type": str, "description": str, "targetParam": str, "original_schema": dict}
 
 
-class InternalArgsCollector(BaseCollector):
-    """Reads the internal arguments.
-
-    Gives `{tool: {argument: {definition, file, line}}}`.
-    """
+class InternalArgsCollector(BaseCollector[dict[str, Preset]]):
+    """Reads the internal arguments, by tool and by name."""
 
     name = "internal_args"
 
-    def collect(self, ctx: CollectorContext) -> Metadata:
+    def collect(self, ctx: CollectorContext) -> dict[str, dict[str, Preset]]:
         source = self.run.sources.get(str(ctx.internal_args_path))
         if source is None or not (source.exists or ctx.needs_internal_args):
             return {}
@@ -30,43 +28,56 @@ class InternalArgsCollector(BaseCollector):
         if not isinstance(document, dict) or not all(isinstance(each, dict) for each in document.values()):
             raise Unreadable(source.path, 1, "expected an object of tools, each an object of arguments")
         lines = lines_of(source, [name for tool, arguments in document.items() for name in (tool, *arguments)])
+        places = (Place(source.path, line) for line in lines)
         found = {}
         for tool, arguments in document.items():
-            place = {"file": source.path, "line": next(lines)}
-            found[tool] = {name: {**place, "line": next(lines), "definition": each} for name, each in arguments.items()}
-            if arguments and tool not in self.run.found["tools"]:
-                self._report_stray(place, tool, arguments, self.run.found["tools"].keys() - document.keys())
+            place = next(places)
+            found[tool] = {name: self._preset(name, next(places), each) for name, each in arguments.items()}
+            if arguments and tool not in self.run.tools:
+                self._report_stray(place, tool, set(arguments), self.run.tools.keys() - document.keys())
         return found
 
-    def _report_stray(self, place: Metadata, tool: str, arguments: Metadata, others: set[str]) -> None:
+    def validate(self, found: dict[str, dict[str, Preset]]) -> dict[str, dict[str, Preset]]:
+        """A tool's factor takes the place of the file's entry of that name."""
+        joined = {}
+        for name, tool in self.run.tools.items():
+            stored = found.get(name, {})
+            for argument in sorted(stored.keys() & {*tool.hidden, *tool.defaults}):
+                message = f"tool {name!r} has a factor {argument!r}, so this entry is not used"
+                self.report(stored.pop(argument).place, message, "warning")
+            joined[name] = stored | tool.hidden
+        return joined
+
+    def _preset(self, name: str, place: Place, given: Any) -> Preset:
+        """A bad entry stays, with no value, so that its argument is still hidden."""
+        if not _is_sound(given):
+            self.report(place, f"internal argument {name!r} must be an object with a `type` and an `original_schema`")
+            return Preset(place=place, target=name)
+        return Preset(
+            place=place,
+            target=given.get("targetParam") or name,
+            value=_value_of(given),
+            type_name=given.get("type") or "",
+            description=given.get("description") or "",
+            original_schema=given.get("original_schema") or {},
+            was_required=bool(given.get("was_required")),
+        )
+
+    def _report_stray(self, place: Place, tool: str, arguments: set[str], others: set[str]) -> None:
         """After a rename, what was hidden is the caller's to choose."""
-        schemas = {name: self.run.found["tools"][name]["definition"].get("inputSchema", {}) for name in sorted(others)}
-        exposed = [name for name, schema in schemas.items() if arguments.keys() & schema.get("properties", {}).keys()]
-        hint = did_you_mean(tool, exposed)
+        published = {name: self.run.tools[name].input_schema.get("properties", {}) for name in sorted(others)}
+        hint = did_you_mean(tool, [name for name, properties in published.items() if arguments & properties.keys()])
         message = f"there is no tool {tool!r}, so these arguments are hidden from none.{hint}"
         self.report(place, message, "error" if hint else "warning")
 
-    def validate(self, metadata: Metadata) -> bool:
-        """A bad entry stays, with no value, so that its argument is still hidden."""
-        bad = [
-            (name, entry)
-            for tool in metadata.values()
-            for name, entry in tool.items()
-            if not _is_sound(entry["definition"])
-        ]
-        for name, entry in bad:
-            self.report(entry, f"internal argument {name!r} must be an object with a `type` and an `original_schema`")
-            entry["definition"] = {}
-        return not bad
 
-
-def model_name_of(definition: dict[str, Any]) -> str | None:
+def model_name_of(preset: Preset) -> str | None:
     """`type` may as well be a JSON type, or a Python one such as `List[str]`."""
-    name = re.sub(r"^Optional\[(.*)\]$|\s*\|\s*None$", r"\1", (definition.get("type") or "").strip())
+    name = re.sub(r"^Optional\[(.*)\]$|\s*\|\s*None$", r"\1", preset.type_name.strip())
     return name if name.isidentifier() and name.lower() not in (*_MAPPINGS, *_OTHER_TYPES) else None
 
 
-def value_of(definition: dict[str, Any]) -> Any:
+def _value_of(definition: dict[str, Any]) -> Any:
     """The stored value, over the defaults in its schema. Editors write `{}` for none, whatever the type."""
     schema = definition.get("original_schema") or {}
     value = definition.get("value")

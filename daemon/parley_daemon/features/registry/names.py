@@ -9,6 +9,10 @@ def snake_case(name: str) -> str:
     return re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", name).lower()
 
 
+def is_name(text: str) -> bool:
+    return text.isidentifier() and not keyword.iskeyword(text)
+
+
 def identifiers(names: list[str]) -> dict[str, str]:
     """All different. A name that is an identifier already keeps itself."""
     chosen = {name: name for name in names if name == _slug(name)}

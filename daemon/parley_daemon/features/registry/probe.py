@@ -6,13 +6,14 @@ probe.py REQUEST RESULT: both are JSON files, since the project's code may print
 from __future__ import annotations
 
 import contextlib
-import importlib
+import importlib.util
 import inspect
 import json
 import re
 import runpy
 import sys
 import traceback
+import types
 import typing
 from pathlib import Path
 from typing import Any
@@ -27,7 +28,7 @@ class Probe:
     def __init__(self, request: dict[str, Any]) -> None:
         self.request = request
         self.names = {path: name for name, (_, path) in request["modules"].items()}
-        self.result: dict[str, Any] = {"tools": None, "services": {}, "models": {}, "failures": []}
+        self.result: dict[str, Any] = {"tools": None, "functions": {}, "models": {}, "failures": []}
 
     @contextlib.contextmanager
     def importing(self, path: str) -> typing.Iterator[None]:
@@ -36,7 +37,7 @@ class Probe:
         except BaseException as error:
             lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == path]
             message = f"importing it raised {type(error).__name__}: {error}"
-            self.result["failures"].append({"file": path, "line": (lines or [1])[-1], "message": message})
+            self.result["failures"].append({"place": {"file": path, "line": (lines or [1])[-1]}, "message": message})
 
     def run(self) -> None:
         tools_path = self.request["tools"]
@@ -81,10 +82,10 @@ class Probe:
         parameters = list(inspect.signature(function).parameters.values())
         has_self = cls is not None and inspect.isfunction(inspect.getattr_static(cls, name))
         owner = self.place(cls or function)
-        self.result["services"][f"{owner['module']}:{cls.__name__ + '.' if cls else ''}{name}"] = {
+        self.result["functions"][f"{owner['module']}:{cls.__name__ + '.' if cls else ''}{name}"] = {
             **owner,
-            "class": cls and cls.__name__,
-            "method": name,
+            "class_name": cls and cls.__name__,
+            "name": name,
             "is_async": inspect.iscoroutinefunction(inspect.unwrap(function)),
             "takes_any_keyword": any(each.kind is each.VAR_KEYWORD for each in parameters),
             "parameters": {
@@ -92,8 +93,8 @@ class Probe:
                 for each in parameters[has_self:]
                 if each.kind not in (each.VAR_KEYWORD, each.VAR_POSITIONAL)
             },
-            "decorator": decorator,
-            "inherited": cls is not None and name not in vars(cls),
+            "marker": decorator,
+            "is_inherited": cls is not None and name not in vars(cls),
         }
 
     def parameter(self, parameter: inspect.Parameter, hint: Any) -> dict[str, Any]:
@@ -105,18 +106,22 @@ class Probe:
         described = {
             "has_default": parameter.default is not parameter.empty,
             "by_keyword": parameter.kind is not parameter.POSITIONAL_ONLY,
-            "type": [{"NoneType": "None", "Mapping": "dict"}.get(kind, kind) for kind in kinds],
+            "kinds": [{"NoneType": "None", "Mapping": "dict"}.get(kind, kind) for kind in kinds],
             "models": [key for key in map(self.model, options) if key],
         }
         for item in (self.model(typing.get_args(each)[0]) for each in options if typing.get_origin(each) is list):
             described.update({"item_model": item} if item else {})
+        if hasattr(parameter.default, "default_factory") and hasattr(parameter.default, "is_required"):  # a `Field()`
+            described["has_default"] = not parameter.default.is_required()
         with contextlib.suppress(TypeError, ValueError):
             described["default"] = json.loads(json.dumps(parameter.default, allow_nan=False))
         return described
 
     def model(self, cls: Any) -> str | None:
         """Notes a model of the project's, and returns its key."""
-        if not (inspect.isclass(cls) and hasattr(cls, "model_json_schema") and self.place(cls)["module"] is not None):
+        if getattr(cls, "__pydantic_root_model__", False):  # JSON gives it as its root, and not as an object
+            return None
+        if not (inspect.isclass(cls) and hasattr(cls, "model_json_schema") and self.place(cls)["module"]):
             return None
         cls = getattr(cls, "__pydantic_generic_metadata__", {}).get("origin") or cls  # Page, not Page[int]
         key = f"{self.place(cls)['module']}:{cls.__name__}"
@@ -129,11 +134,8 @@ class Probe:
 
     def place(self, thing: Any) -> dict[str, Any]:
         path = getattr(sys.modules.get(thing.__module__), "__file__", None)
-        return {
-            "module": self.names.get(path),
-            "file": path,
-            "line": getattr(getattr(thing, "__code__", None), "co_firstlineno", 1),
-        }
+        line = getattr(getattr(thing, "__code__", None), "co_firstlineno", 1)
+        return {"module": self.names.get(path, ""), "place": {"file": str(path), "line": line}}
 
 
 def words_in(value: Any) -> set[str]:
@@ -154,7 +156,23 @@ def decorator_of(function: Any) -> dict[str, Any] | None:
                 options = entry
     if options is None:
         return None
-    return {"decorated": True, **{key: value for key, value in options.items() if isinstance(value, str)}}
+    return {key: value for key, value in options.items() if isinstance(value, str) and value}
+
+
+def stand_in_for_parley() -> None:
+    """The project's own environment need not have it."""
+
+    def mcp_service(function: Any = None, /, **options: Any) -> Any:
+        def mark(marked: Any) -> Any:
+            getattr(marked, "__func__", marked).__dict__["__mcp_service__"] = options
+            return marked
+
+        return mark(function) if function else mark
+
+    if importlib.util.find_spec("parley") is None:
+        module = types.ModuleType("parley")
+        vars(module).update(mcp_service=mcp_service, service=module)
+        sys.modules["parley"] = sys.modules["parley.service"] = module
 
 
 if __name__ == "__main__":
@@ -163,5 +181,6 @@ if __name__ == "__main__":
     sys.path[:0] = probe.request["path"]
     sys.dont_write_bytecode = True
     sys.argv = sys.argv[:1]
+    stand_in_for_parley()
     probe.run()
     result_path.write_text(json.dumps(probe.result), "utf-8")

@@ -4,22 +4,34 @@ import contextlib
 import gc
 from collections.abc import Iterator
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from parley_daemon.features.registry.analyzer import ToolAnalyzerCollector
+from msgspec import Struct
+
+from parley_daemon.features.registry.analyzer import ToolAnalyzer
 from parley_daemon.features.registry.binding import wanted_names
-from parley_daemon.features.registry.collector import BaseCollector, Metadata, Run
+from parley_daemon.features.registry.collector import Run
+from parley_daemon.features.registry.derived import DerivedToolsCollector
 from parley_daemon.features.registry.imports import Imports, plan_imports
 from parley_daemon.features.registry.index import Index
 from parley_daemon.features.registry.inputs import CollectorContext
 from parley_daemon.features.registry.internal_args import InternalArgsCollector
 from parley_daemon.features.registry.models import PydanticModelsCollector
+from parley_daemon.features.registry.records import Probed
 from parley_daemon.features.registry.services import ServiceScannerCollector
-from parley_daemon.features.registry.sources import Sources, Unreadable
-from parley_daemon.features.registry.tools import ToolDefinitionsCollector, located
-from parley_protocol.registry import Collected
+from parley_daemon.features.registry.sources import Sources
+from parley_daemon.features.registry.tools import ToolDefinitionsCollector
+from parley_protocol.registry import Collected, JinjaContext
 
 _MANY_FILES = 100
+
+
+class Doubt(NamedTuple):
+    """What speaks against the scanned folder's being the one with the services. The least is best."""
+
+    unbound_tools: int
+    unmarked_functions: int
+    has_no_marks: bool
 
 
 class Collection(NamedTuple):
@@ -27,29 +39,51 @@ class Collection(NamedTuple):
 
     collected: Collected
     imports: Imports
+    doubt: Doubt
 
 
-def probe_request(ctx: CollectorContext) -> tuple[dict[str, Any], int]:
-    """What `probe.py` needs in order to import the project, and how many files had to be parsed to say so."""
+class ProbeRequest(Struct):
+    """What `probe.py` needs in order to import the project. `modules` has each one's import name and path."""
+
+    tools: str
+    types: list[str]
+    wanted: list[str]
+    modules: dict[str, tuple[str, str]]
+    path: list[str]
+
+
+def probe_request(ctx: CollectorContext) -> tuple[ProbeRequest, int]:
+    """With the number of files that had to be parsed for it."""
     run, parsed = _begin(ctx)
     names, folders = plan_imports(run.index)
-    request = {
-        "tools": str(ctx.tools_path),
-        "types": list(map(str, ctx.types_files)),
-        "wanted": sorted(wanted_names(_read_tools(ctx, ToolDefinitionsCollector(run)))),
-        "modules": {name: (spelt, run.index.modules[name].path) for name, spelt in names.items()},
-        "path": [*folders, str(ctx.tools_path.parent)],
-    }
+    request = ProbeRequest(
+        tools=str(ctx.tools_path or ""),
+        types=list(map(str, ctx.types_files)),
+        wanted=sorted(wanted_names(ToolDefinitionsCollector(run).collect_with_fallback(ctx))),
+        modules={name: (spelt, run.index.modules[name].path) for name, spelt in names.items()},
+        path=[*folders, str(ctx.tools_path.parent if ctx.tools_path else ctx.scan_dir)],
+    )
     return request, parsed
 
 
-def collect(ctx: CollectorContext, probed: dict[str, Any] | None) -> Collection:
-    """`probed` is the result of `probe.py`, in the modes that import the project."""
+def collect(ctx: CollectorContext, probed: Probed) -> Collection:
+    """`probed` is empty in the mode that imports nothing."""
     run, parsed = _begin(ctx)
     _run_collectors(ctx, run, probed)
+    analyzer = ToolAnalyzer(ctx, run)
+    try:
+        context = analyzer.analyze()
+    except RecursionError:
+        run.report("analyzer", ctx.place, "something is nested too deeply to follow")
+        context = JinjaContext(run.server_name)
     files = sum(source.exists for source in run.sources.values())
-    collected = Collected(run.found["analyzer"]["context"], sorted(set(run.diagnostics)), files, parsed)
-    return Collection(collected, plan_imports(run.index))
+    collected = Collected(context, sorted(set(run.diagnostics)), files, parsed, str(ctx.scan_dir))
+    doubt = Doubt(
+        unbound_tools=len(run.tools) - len(analyzer.bound),
+        unmarked_functions=sum(each.marker is None for each in analyzer.bound.values()),
+        has_no_marks=all(each.marker is None for each in run.functions.values()),
+    )
+    return Collection(collected, plan_imports(run.index), doubt)
 
 
 @cache
@@ -77,38 +111,26 @@ def _no_cycle_collection() -> Iterator[None]:
         gc.enable()
 
 
-def _read_tools(ctx: CollectorContext, tools: ToolDefinitionsCollector) -> Metadata:
-    read = {} if tools.run.prefers_imported and ctx.tools_path.suffix == ".py" else tools.collect_with_fallback(ctx)
-    tools.validate(read)
-    return read
+def _run_collectors(ctx: CollectorContext, run: Run, probed: Probed) -> None:
+    for failure in probed.failures:
+        run.report(
+            "tools", failure.place, failure.message, "error" if failure.place.file == ctx.place.file else "warning"
+        )
+    run.tools = ToolDefinitionsCollector(run).with_imported(ctx, probed.tools)
+    run.functions = ServiceScannerCollector(run).gather(ctx, probed.functions)
+    run.server_name = ctx.server_name or _server_name(ctx, run)
+    if ctx.tools_path is None:
+        run.tools = DerivedToolsCollector(run).gather(ctx, {})
+    run.hidden = InternalArgsCollector(run).gather(ctx, {})
+    run.models = PydanticModelsCollector(run).gather(ctx, probed.models)
 
 
-def _run_collectors(ctx: CollectorContext, run: Run, probed: dict[str, Any] | None) -> None:
-    tools = ToolDefinitionsCollector(run)
-    read = _read_tools(ctx, tools)
-    imported = {} if probed is None else _read_probe(ctx, tools, probed)
-    run.found["tools"] = tools.merge(read, imported.get("tools", {}))
-    run.found["tools"] = dict.fromkeys(imported.get("tools", ())) | run.found["tools"]  # in the file's own order
-
-    collector: BaseCollector
-    for kind in (InternalArgsCollector, ServiceScannerCollector, PydanticModelsCollector, ToolAnalyzerCollector):
-        collector = kind(run)
-        # An import does not show everything either, such as a decorator that leaves no trace.
-        read = collector.collect_with_fallback(ctx)
-        live = imported.get(collector.name, {})
-        run.found[collector.name] = collector.merge(live, read) if run.prefers_imported else collector.merge(read, live)
-        collector.validate(run.found[collector.name])
-
-
-def _read_probe(ctx: CollectorContext, tools: ToolDefinitionsCollector, result: dict[str, Any]) -> dict[str, Metadata]:
-    source = tools.run.sources[str(ctx.tools_path)]
-    for failure in result["failures"]:
-        tools.report(failure, failure["message"], "error" if failure["file"] == source.path else "warning")
-    found: dict[str, Metadata] = {key: result[key] for key in ("services", "models") if key in result}
-    try:
-        if result.get("tools") is not None:
-            found["tools"] = tools.by_name(source, located(source, result["tools"]))
-            tools.validate(found["tools"])
-    except Unreadable as error:
-        tools.report({"file": error.path, "line": error.line}, str(error))
-    return found
+def _server_name(ctx: CollectorContext, run: Run) -> str:
+    """The one that the decorators give, or else the folder's."""
+    names = sorted({each.marker.server_name or "" for each in run.functions.values() if each.marker} - {""})
+    if len(names) > 1:
+        message = (
+            f"the functions here are marked for several servers: {', '.join(names)}. Choose one with --server-name"
+        )
+        run.report("tools", ctx.place, message)
+    return names[0] if names else ctx.scan_dir.name

@@ -2,6 +2,7 @@
 
 import json
 import pprint
+import re
 import sys
 import traceback
 from pathlib import Path
@@ -36,7 +37,9 @@ def render(template: str, folder: str, variables: dict[str, Any]) -> dict[str, A
         return {"line": error.lineno, "error": error.message}
     except Exception as error:
         lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == "<template>"]
-        return {"line": (lines or [1])[-1], "error": f"{type(error).__name__}: {error}"}
+        missing = re.fullmatch(r"'(\w+)' is undefined", str(error))
+        cure = f". Give it with --var {missing[1]}=VALUE" if missing else ""
+        return {"line": (lines or [1])[-1], "error": f"{type(error).__name__}: {error}{cure}"}
 
 
 if __name__ == "__main__":

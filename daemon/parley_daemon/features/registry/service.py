@@ -1,26 +1,28 @@
 """The registry as the daemon offers it. Collecting runs in a worker process, so that other requests go on."""
 
 import asyncio
+import dataclasses
 import time
 from pathlib import Path
-from typing import Any
 
+import msgspec
 from msgspec.structs import replace
 
 from parley_daemon.config.caller import Caller
 from parley_daemon.config.settings import SettingsFile
 from parley_daemon.features.registry import generator, project
-from parley_daemon.features.registry.analyzer import BUILT_IN_TEMPLATE
 from parley_daemon.features.registry.children import ChildFailed, ask_child, projects_python
 from parley_daemon.features.registry.inputs import CollectorContext, locate, resolve
+from parley_daemon.features.registry.instances import BUILT_IN_TEMPLATE
 from parley_daemon.features.registry.project import Collection
+from parley_daemon.features.registry.records import Failure, Probed
 from parley_daemon.features.registry.sources import Sources, fingerprint
 from parley_daemon.system.environment import child_environment
 from parley_daemon.system.tasks import uninterrupted
 from parley_daemon.system.workers import Workers
-from parley_protocol.registry import Checked, Collected, RegistryParams, Rendered, RenderParams
+from parley_protocol.registry import Checked, Collected, Diagnostic, RegistryParams, Rendered, RenderParams
 
-_MOST_PROJECTS = 4
+_MOST_PROJECTS = 6
 _KEEP_SECONDS = 600  # a backstop, for a change that leaves no trace in a file's stamp
 
 
@@ -50,25 +52,46 @@ class Registry:
 
     async def check(self, caller: Caller, request: RegistryParams) -> Checked:
         collected = await self.context(caller, request)
-        return Checked(_is_sound(collected), len(collected.context.tools), collected.diagnostics)
+        return Checked(
+            _is_sound(collected.diagnostics), len(collected.context.tools), collected.diagnostics, collected.scan_dir
+        )
 
     async def render(self, caller: Caller, request: RenderParams) -> Rendered:
         template = locate(caller, request.template) if request.template else generator.BUILT_IN
         output = locate(caller, request.output) if request.output else None
         if output and not request.check:
             caller.check_access("write")
-        collected, imports = await self._collect(caller, request)
-        cannot_construct = any(each.collector == BUILT_IN_TEMPLATE for each in collected.diagnostics)
-        if not _is_sound(collected) or (cannot_construct and not request.template):
-            return Rendered("refused", "", collected.diagnostics)
-        rendered = await self._generator.render(collected.context, imports, template, output, request.timeout)
-        rendered.diagnostics = [*collected.diagnostics, *rendered.diagnostics]
+        collection = await self._collect(caller, request)
+        diagnostics = collection.collected.diagnostics
+        if request.template:
+            diagnostics = [each for each in diagnostics if each.collector != BUILT_IN_TEMPLATE]
+        if not _is_sound(diagnostics):
+            return Rendered("refused", "", diagnostics)
+        variables = generator.variables_for(collection.collected.context, collection.imports, output, request.variables)
+        rendered = await self._generator.render(template, variables, request.timeout)
+        rendered.diagnostics = [*diagnostics, *rendered.diagnostics]
         if output and rendered.state == "rendered":
             self._generator.deliver(rendered, output, check=request.check)
         return rendered
 
     async def _collect(self, caller: Caller, request: RegistryParams) -> Collection:
-        ctx = resolve(caller, request)
+        candidates = resolve(caller, request)
+        ctx = candidates[0] if len(candidates) == 1 else await self._likeliest(caller, request, candidates)
+        return await self._collect_from(caller, request, ctx)
+
+    async def _likeliest(
+        self, caller: Caller, request: RegistryParams, candidates: list[CollectorContext]
+    ) -> CollectorContext:
+        """The first whose folder has the tools' functions. No code is imported to find that out."""
+        doubts = {}
+        for ctx in candidates:
+            collection = await self._collect_from(caller, request, dataclasses.replace(ctx, collect_mode="ast"))
+            doubts[ctx] = collection.doubt
+            if not any(collection.doubt):
+                break
+        return min(doubts, key=doubts.__getitem__)
+
+    async def _collect_from(self, caller: Caller, request: RegistryParams, ctx: CollectorContext) -> Collection:
         extra_tools = self._settings.read().config.extra_tools
         if ctx.collect_mode != "ast":
             caller.check_unlimited("execute_code", extra_tools)
@@ -80,7 +103,7 @@ class Registry:
             if cache.collection and cache.inputs == inputs and ctx.collect_mode == "ast":
                 return cache.collection._replace(collected=replace(cache.collection.collected, parsed=0))
             async with self._workers.lease(cache, keep_seconds=_KEEP_SECONDS) as worker:
-                probed = None
+                probed = Probed()
                 parsed = 0
                 if ctx.collect_mode != "ast":
                     question, parsed = await worker.call(project.probe_request, ctx)
@@ -90,17 +113,17 @@ class Registry:
             cache.inputs = inputs
             return cache.collection
 
-    async def _probe(self, caller: Caller, request: RegistryParams, ctx: CollectorContext, question: object) -> Any:
-        cwd = ctx.scan_dir or ctx.tools_path.parent
+    async def _probe(self, caller: Caller, request: RegistryParams, ctx: CollectorContext, question: object) -> Probed:
+        cwd = ctx.scan_dir
         env = child_environment(caller.env, {}, caller.depth + 1, cwd)
         python = projects_python(request.python, cwd, env)
         try:
-            return await ask_child(
+            result = await ask_child(
                 python, "probe.py", question, runs=self._runs, cwd=cwd, env=env, timeout=request.timeout
             )
         except ChildFailed as failure:
-            message = f"importing the project {failure}"
-            return {"failures": [{"file": str(ctx.tools_path), "line": 1, "message": message}]}
+            return Probed(failures=[Failure(ctx.place, f"importing the project {failure}")])
+        return msgspec.convert(result, Probed)
 
     def _cache_of(self, ctx: CollectorContext) -> _ProjectCache:
         key = ctx.tools_path, ctx.scan_dir
@@ -114,5 +137,5 @@ class Registry:
         return cache
 
 
-def _is_sound(collected: Collected) -> bool:
-    return all(each.severity != "error" for each in collected.diagnostics)
+def _is_sound(diagnostics: list[Diagnostic]) -> bool:
+    return all(each.severity != "error" for each in diagnostics)

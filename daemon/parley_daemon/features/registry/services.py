@@ -1,41 +1,35 @@
 """Collects what tools may call: whatever has `@mcp_service`, and whatever a tool names."""
 
 import ast
-import builtins
-import typing
-from typing import Any
 
-from parley_daemon.features.registry.annotations import MAPPINGS, SEQUENCES, alternatives, is_model
 from parley_daemon.features.registry.binding import wanted_names
-from parley_daemon.features.registry.collector import BaseCollector, Metadata, Severity
+from parley_daemon.features.registry.classes import decorators_of
+from parley_daemon.features.registry.collector import BaseCollector
 from parley_daemon.features.registry.index import Definition, FunctionNode, Module, last_name
 from parley_daemon.features.registry.inputs import CollectorContext
-from parley_daemon.features.registry.json_schema import SchemaWriter
 from parley_daemon.features.registry.literals import Evaluator
+from parley_daemon.features.registry.names import is_name
+from parley_daemon.features.registry.records import Function, Marker, Place
+from parley_daemon.features.registry.signatures import SignatureReader
+
+_NOT_CALLED = {"property", "cached_property", "setter", "overload"}
 
 
-class ServiceScannerCollector(BaseCollector):
-    """Reads the services.
-
-    Gives `{"module:Class.method": {...}}`. A method is listed under each class that has or inherits it.
-    """
+class ServiceScannerCollector(BaseCollector[Function]):
+    """Reads the services, by "module:Class.method". A method is listed under each class that has or inherits it."""
 
     name = "services"
 
-    def collect(self, ctx: CollectorContext) -> Metadata:
+    def collect(self, ctx: CollectorContext) -> dict[str, Function]:
         index = self.run.index
-        wanted = wanted_names(self.run.found["tools"])
+        wanted = wanted_names(self.run.tools)
         self._evaluator = Evaluator(index)
-        named = set(map(str, ctx.types_files))
-        self._schemas = SchemaWriter(index, accepted=True)
-        for error in index.unreadable:
-            if error.path != str(ctx.tools_path):
-                severity: Severity = "error" if error.path in named else "warning"
-                self.report({"file": error.path, "line": error.line}, str(error), severity)
+        self._signatures = SignatureReader(index)
+        self._report_unreadable(ctx)
 
         def matters(module: Module, node: FunctionNode) -> bool:
-            is_named = node.name in wanted or self._decorator(module, node) is not None
-            return is_named and self._decorators(module, node).isdisjoint(("property", "cached_property", "setter"))
+            decorators = decorators_of(index, module, node)
+            return (node.name in wanted or "mcp_service" in decorators) and _NOT_CALLED.isdisjoint(decorators)
 
         found = {}
         for module in index.modules.values():
@@ -49,118 +43,59 @@ class ServiceScannerCollector(BaseCollector):
                 found[f"{cls.key}.{name}"] = self._method(lineage, name)
         return found
 
-    def validate(self, metadata: Metadata) -> bool:
-        bad = [
-            key for key, each in metadata.items() if not all(part.isidentifier() for part in each["module"].split("."))
-        ]
-        for key in bad:
-            self.report(metadata.pop(key), "this file's path is no module name, so it cannot be imported", "warning")
-        return not bad
+    def validate(self, found: dict[str, Function]) -> dict[str, Function]:
+        importable = {}
+        for key, function in found.items():
+            if all(map(is_name, function.module.split("."))):
+                importable[key] = function
+            else:
+                self.report(function.place, "this file's path is no module name, so it cannot be imported", "warning")
+        return importable
 
-    def _method(self, lineage: list[Definition], name: str) -> Metadata:
+    def _report_unreadable(self, ctx: CollectorContext) -> None:
+        """With no tool file, a source that cannot be read may cost tools that nothing else would miss."""
+        named = set(map(str, ctx.types_files))
+        for error in self.run.index.unreadable:
+            if error.path != str(ctx.tools_path):
+                has_tools = ctx.tools_path is None and self.run.sources[error.path].mentions(b"mcp_service")
+                self.report(error.place, str(error), "error" if error.path in named or has_tools else "warning")
+
+    def _method(self, lineage: list[Definition], name: str) -> Function:
+        index = self.run.index
         versions = [(cls, node) for cls in lineage for node in reversed(_functions(cls)) if node.name == name]
         owner, node = versions[0]
         nearest = {each.name: (cls.module, each) for cls in reversed(lineage) for each in _functions(cls)}
-        return self._describe(owner.module, node, lineage[0]) | {
-            "inherited": owner != lineage[0],
-            "decorator": next(filter(None, (self._decorator(cls.module, each) for cls, each in versions)), None),
-            "lineage": [cls.key for cls in lineage],
-            "is_abstract": any("abstractmethod" in self._decorators(*each) for each in nearest.values()),
-            "constructor_needs": self._constructor_needs(lineage),
-        }
+        function = self._describe(owner.module, node, lineage[0])
+        function.is_inherited = owner != lineage[0]
+        function.marker = next(filter(None, (self._marker(cls.module, each) for cls, each in versions)), None)
+        function.docstring = next(filter(None, (ast.get_docstring(each) for _, each in versions)), "")
+        function.lineage = [cls.key for cls in lineage]
+        function.is_abstract = any("abstractmethod" in decorators_of(index, *each) for each in nearest.values())
+        function.constructor_needs = self._signatures.constructor_needs(lineage)
+        return function
 
-    def _constructor_needs(self, lineage: list[Definition]) -> list[str]:
-        for place, cls in enumerate(lineage):
-            for node in _functions(cls):
-                if node.name == "__init__":
-                    return [arg.arg for arg, default in _parameters(node)[1:] if default is None]
-            if "dataclass" in self._decorators(cls.module, cls.node):
-                return _required_fields(lineage[place:])
-        return []
-
-    def _describe(self, module: Module, node: FunctionNode, cls: Definition | None) -> Metadata:
-        spec = node.args
-        is_method = cls is not None and "staticmethod" not in self._decorators(module, node)
-        pairs = _parameters(node)[1:] if is_method and (spec.posonlyargs or spec.args) else _parameters(node)
-        return {
-            "module": (cls.module if cls else module).name,
-            "class": cls and last_name(cls),
-            "method": node.name,
-            "is_async": isinstance(node, ast.AsyncFunctionDef),
-            "takes_any_keyword": spec.kwarg is not None,
-            "parameters": {
-                arg.arg: {
-                    "has_default": default is not None,
-                    "by_keyword": arg not in spec.posonlyargs,
-                    **self._evaluator.known(module, default, "default"),
-                    **self._annotation(module, arg.annotation),
-                }
-                for arg, default in pairs
-            },
-            "decorator": self._decorator(module, node),
-            "inherited": False,
-            "file": module.path,
-            "line": node.lineno,
-        }
-
-    def _annotation(self, module: Module, node: ast.expr | None) -> Metadata:
-        """`type` is the kinds of value allowed besides models, and `models` the keys of those."""
-        index = self.run.index
-        kinds = []
-        models = []
-        items = []
-        foreign = []
-        for each in alternatives(index, module, node):
-            if each.definition and is_model(index, each.definition):
-                models.append(each.definition.key)
-                continue
-            kinds.append("dict" if each.name in MAPPINGS else each.name)
-            if each.name in SEQUENCES and each.arguments:
-                inside = (item.definition for item in alternatives(index, each.module, each.arguments[0]))
-                items += [item.key for item in inside if item and is_model(index, item)]
-            elif not each.definition and not hasattr(typing, each.name) and not hasattr(builtins, each.name):
-                foreign.append(each.name)
-        described = {
-            "type": kinds,
-            "models": models,
-            "foreign": foreign,
-            "accepts": self._schemas.of_annotation(module, node),
-        }
-        return described | ({"item_model": items[0]} if len(items) == 1 else {})
-
-    def _decorator(self, module: Module, node: FunctionNode) -> dict[str, Any] | None:
-        for each in node.decorator_list:
-            if self._name_of(module, each) == "mcp_service":
-                return {"decorated": True} | (
-                    self._evaluator.keywords(module, each) if isinstance(each, ast.Call) else {}
-                )
-        return None
-
-    def _decorators(self, module: Module, node: ast.AST) -> set[str]:
-        return {self._name_of(module, each) for each in getattr(node, "decorator_list", ())}
-
-    def _name_of(self, module: Module, decorator: ast.expr) -> str:
-        return last_name(
-            self.run.index.resolve(module, decorator.func if isinstance(decorator, ast.Call) else decorator)
+    def _describe(self, module: Module, node: FunctionNode, cls: Definition | None) -> Function:
+        is_bound = cls is not None and "staticmethod" not in decorators_of(self.run.index, module, node)
+        return Function(
+            place=Place(module.path, node.lineno),
+            module=(cls.module if cls else module).name,
+            class_name=last_name(cls) if cls else None,
+            name=node.name,
+            is_async=isinstance(node, ast.AsyncFunctionDef),
+            takes_any_keyword=node.args.kwarg is not None,
+            parameters=self._signatures.parameters(module, node, is_bound=is_bound),
+            marker=self._marker(module, node),
+            docstring=ast.get_docstring(node) or "",
+            returns=self._signatures.returns(module, node),
         )
+
+    def _marker(self, module: Module, node: FunctionNode) -> Marker | None:
+        decorator = decorators_of(self.run.index, module, node).get("mcp_service")
+        if decorator is None:
+            return None
+        keywords = self._evaluator.keywords(module, decorator) if isinstance(decorator, ast.Call) else {}
+        return Marker(**{key: str(keywords[key]) for key in Marker.__struct_fields__ if keywords.get(key)})
 
 
 def _functions(cls: Definition) -> list[FunctionNode]:
     return [node for node in cls.body if isinstance(node, FunctionNode)]
-
-
-def _required_fields(lineage: list[Definition]) -> list[str]:
-    """Of a dataclass."""
-    fields = [node for cls in reversed(lineage) for node in cls.body if isinstance(node, ast.AnnAssign)]
-    defaults = {
-        ast.unparse(each.target): each.value for each in fields if "ClassVar" not in ast.unparse(each.annotation)
-    }
-    return [name for name, default in defaults.items() if default is None]
-
-
-def _parameters(node: FunctionNode) -> list[tuple[ast.arg, ast.expr | None]]:
-    """Each with its default, if it has one."""
-    spec = node.args
-    positional = [*spec.posonlyargs, *spec.args]
-    defaults = [*[None] * (len(positional) - len(spec.defaults)), *spec.defaults, *spec.kw_defaults]
-    return list(zip([*positional, *spec.kwonlyargs], defaults, strict=True))

@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 from parley_common.documents import read_text
 from parley_daemon.features.registry.inputs import CollectorContext
+from parley_daemon.features.registry.records import Place
 from parley_protocol.errors import ParleyError
 from parley_protocol.limits import MIB
 
@@ -29,6 +30,7 @@ class Unreadable(Exception):
         super().__init__(cause)
         self.path = str(path)
         self.line = line
+        self.place = Place(self.path, line)
 
 
 class Source:
@@ -52,6 +54,9 @@ class Source:
             except (SyntaxError, ValueError):
                 raise Unreadable(self.path, 1, error.message.strip(": .")) from None
 
+    def mentions(self, word: bytes) -> bool:
+        return word in (self._data or b"")
+
     @property
     def tree(self) -> ast.Module:
         if isinstance(self._parsed, Unreadable):
@@ -60,7 +65,7 @@ class Source:
 
     @cached_property
     def _parsed(self) -> ast.Module | Unreadable:
-        """Without the bodies of its functions, which are most of a file and of no use here."""
+        """Its functions keep only their docstrings: their bodies are most of a file, and of no use here."""
         try:
             with warnings.catch_warnings(action="ignore"):
                 tree = ast.parse(self.text())
@@ -73,7 +78,7 @@ class Source:
         for node in tree.body:
             for member in node.body if isinstance(node, ast.ClassDef) else (node,):
                 if isinstance(member, (ast.FunctionDef, ast.AsyncFunctionDef)):
-                    member.body = []
+                    member.body = member.body[:1] if isinstance(member.body[0], ast.Expr) else []
         return tree
 
 
@@ -92,7 +97,7 @@ class Sources:
     def snapshot(self, ctx: CollectorContext) -> tuple[dict[str, Source], int]:
         """Every input as it is now, and how many of them are new versions."""
         named = (ctx.tools_path, ctx.internal_args_path, *ctx.types_files)
-        paths = [*(_python_files(ctx.scan_dir, ctx.skip_parts) if ctx.scan_dir else ()), *map(str, filter(None, named))]
+        paths = [*_python_files(ctx.scan_dir, ctx.skip_parts), *map(str, filter(None, named))]
         before = self._entries
         self._entries = {path: self._look(path) for path in paths}
         sources = {path: entry.source for path, entry in self._entries.items()}

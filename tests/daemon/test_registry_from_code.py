@@ -1,0 +1,203 @@
+"""The registry with no tool file: schemas from signatures, and descriptions from docstrings."""
+
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+import pytest
+
+from parley_daemon.features.registry.docstrings import read_docstring
+from support.equivalence import difference
+from support.generated_server import session_with
+from support.registry_projects import HEAD, call_generated, generate, lay_out, said, tool
+from support.world import write
+
+SHOP = '''
+from __future__ import annotations
+from typing import TYPE_CHECKING, Callable, Generic, TypedDict, TypeVar
+from pydantic import BaseModel, Field
+from parley import mcp_service
+if TYPE_CHECKING:
+    from datetime import date
+
+open(__file__ + ".imported", "w").close()
+T = TypeVar("T")
+
+class Item(BaseModel):
+    name: str = Field(serialization_alias="title")
+
+class Page(BaseModel, Generic[T]):
+    items: list[T]
+
+class Stay(TypedDict):
+    nights: int
+
+@mcp_service
+def add(a: int, b: int = Field(2, ge=0), log: Callable | None = None) -> int:
+    """Adds two numbers.
+
+    Args:
+        a: The first,
+            which is needed.
+    """
+    return a + b
+
+class Shop:
+    @mcp_service(tool_name="first-item", server_name="shop")
+    async def first(
+        self, page: Page[Item], day: date, stay: Stay, tags: list[str] = Field(default_factory=list)
+    ) -> Item:
+        return Item(name=f"{page.items[0].name} {day.year} {stay['nights']} {tags}")
+
+    @mcp_service()
+    def lie(self) -> int:
+        return "many"
+'''
+
+
+def without_parley(world):
+    """Python with the packages of this environment, but not the paths that its editable install adds."""
+    packages = world.root / "packages"
+    packages.mkdir()
+    for entry in Path(sysconfig.get_path("purelib")).iterdir():
+        if not entry.name.startswith(("parley", "_editable")):
+            (packages / entry.name).symlink_to(entry)
+    world.env["PYTHONPATH"] = str(packages)
+    assert subprocess.run([sys.executable, "-S", "-c", "import parley"], env=world.env, cwd="/").returncode == 1
+    return sys.executable, "-S"
+
+
+def test_marked_functions_become_a_server_with_structured_results_that_runs_without_parley(world):
+    write(world.project / "shop.py", SHOP)
+    assert world.parley("registry", "check").stderr == "All 3 tools match the code.\n"
+    world.parley("registry", "generate", "-o", "server.py")
+    assert not (world.project / "shop.py.imported").exists()
+    first = {"page": {"items": [{"name": "pen"}]}, "day": "2030-01-02", "stay": {"nights": 2}}
+    calls = [("add", {"a": 1}), ("first-item", first), ("add", {"a": 1, "b": -1}), ("lie", {})]
+    tools, results = session_with(world, world.project / "server.py", *calls, python=without_parley(world))
+    assert [each.name for each in tools] == ["add", "first-item", "lie"]
+    assert tools[0].description == "Adds two numbers."
+    assert tools[0].input_schema == {
+        "type": "object",
+        "properties": {
+            "a": {"type": "integer", "description": "The first, which is needed."},
+            "b": {"type": "integer", "minimum": 0, "default": 2},
+        },
+        "required": ["a"],
+    }
+    assert tools[1].output_schema["properties"] == {"title": {"type": "string"}}
+    assert [each.structured_content for each in results[:2]] == [{"result": 3}, {"title": "pen 2030 2 []"}]
+    assert results[2].is_error
+    assert results[3].is_error
+    assert results[3].content[0].text.endswith("It was: many")
+
+
+def test_a_tool_from_a_file_may_still_return_what_its_annotation_does_not_say(world):
+    code = "def t(n) -> int: return n"
+    params = lay_out(world.project, {"svc.py": code}, [tool("t", "t", n={})])
+    _, results = session_with(world, generate(world, params), ("t", {"n": 1}), ("t", {"n": "many"}))
+    assert [each.structured_content for each in results] == [{"result": 1}, {"unexpected_result": "many"}]
+    assert [each.content[0].text for each in results] == ["1", "many"]
+
+
+@pytest.mark.parametrize("mode", ["ast", "runtime", "hybrid"])
+def test_internal_arguments_are_hidden_from_a_derived_tool_in_every_mode(world, mode):
+    hidden = {"t": {"who": {"type": "string", "targetParam": "user", "value": "guest"}}}
+    code = "@mcp_service\ndef t(user: str, n: int = 1): return [user, n]"
+    params = lay_out(world.project, {"svc.py": code}, None, hidden, mode=mode)
+    assert said(world.client(), params) == []
+    assert call_generated(world, params, ("t", {"n": 2}), ("t", {"user": "root"})) == ['["guest", 2]', "error"]
+
+
+def test_what_cannot_be_a_tool_is_reported(world):
+    client = world.client()
+    method = "    @mcp_service\n    def go(self): ...\n"
+    cases = {
+        "def f(): ...": "error: no function here has @mcp_service",
+        "@mcp_service\ndef f(": "error: '(' was never closed",
+        f"class A:\n{method}class B:\n{method}": "error: duplicate tool name 'go', for svc:A.go(), svc:B.go()",
+        "class Db: ...\n@mcp_service\ndef f(db: Db): ...": "error: tool 'f': nothing supplies the required parameter",
+        "from lib import Thing\n@mcp_service\ndef f(x: Thing): ...": "warning: tool 'f': the source does not show",
+        "@mcp_service(server_name='a')\ndef f(): ...\n@mcp_service(server_name='b')\ndef g(): ...": (
+            "error: the functions here are marked for several servers: a, b"
+        ),
+    }
+    for code, expected in cases.items():
+        found = said(client, lay_out(world.project, {"svc.py": code}, None))
+        assert any(line.startswith(expected) for line in found), found
+
+
+@pytest.mark.parametrize(
+    "parameters",
+    [
+        "Args:\n    a (int): One\n        more.\n    b: Two: really.",
+        "Parameters\n----------\na : int\n    One\n    more.\nb\n    Two: really.",
+        ":param int a: One\n    more.\n:type a: int\n:param b: Two: really.",
+    ],
+    ids=["Google", "NumPy", "Sphinx"],
+)
+def test_each_style_of_docstring_describes_the_parameters(parameters):
+    returns = "Returns\n-------\nThe sum."
+    docstring = read_docstring(f"Adds.\n\n{parameters}\n\n{returns}")
+    assert docstring.parameters == {"a": "One more.", "b": "Two: really."}
+    assert docstring.description == f"Adds.\n\n{returns}"
+
+
+MODELS = """
+import dataclasses, datetime, enum, pathlib, uuid
+from annotated_types import Ge, Len
+from pydantic.alias_generators import to_camel
+from typing_extensions import TypeAliasType, TypedDict
+T = TypeVar("T")
+K = TypeVar("K", bound=str)
+Tree = TypeAliasType("Tree", Union[int, List["Tree"]])
+Pair = Tuple[T, T]
+UserId = NewType("UserId", int)
+Film = TypedDict("Film", {"release-year": int}, total=False)
+class Level(enum.StrEnum): LOW = enum.auto()
+class Keys(TypedDict):
+    first_name: str
+    age: NotRequired[Annotated[int, Ge(0)]]
+@dataclasses.dataclass
+class Point:
+    x: float
+    tags: List[str] = dataclasses.field(default_factory=list)
+class Span(NamedTuple):
+    start: int
+    end: int = 0
+class Cat(BaseModel): kind: Literal["cat"]
+class Dog(BaseModel): kind: Literal["dog"]
+class Page(BaseModel, Generic[K, T]): items: Dict[K, List[T]]
+class Cats(Page[str, Cat]): next: Optional["Cats"] = None
+class Names(RootModel[List[constr(min_length=1)]]): ...
+class Pet(RootModel): root: Annotated[Union[Cat, Dog], Field(discriminator="kind")]
+class Links(BaseModel):
+    site: HttpUrl
+    other: AnyUrl | None = None
+    file: FileUrl
+class Everything(BaseModel, alias_generator=to_camel, extra="forbid"):
+    keys: Keys
+    film: Film
+    point: Point
+    span: Span
+    dogs: Page[str, Dog]
+    tree: Tree
+    pair: Pair[UserId]
+    names: Names
+    level: Level
+    unique: Annotated[Set[StrictInt], Len(1, 3)]
+    count: Optional[PositiveInt] = Field(None, le=9, validation_alias=AliasChoices("n", "count"))
+    when: Union[datetime.time, datetime.timedelta, uuid.UUID, pathlib.Path, SecretStr, bytes]
+"""
+
+
+def test_each_schema_allows_what_pydantics_own_does(world):
+    params = lay_out(world.project, {"m.py": MODELS}, [], types=[str(world.project / "m.py")])
+    models = world.client().call("registry.context", params)["context"]["models"]
+    classes = {}
+    exec(HEAD + MODELS, classes)
+    assert len(models) == 8
+    for model in models.values():
+        assert difference(model["schema"], classes[model["name"]].model_json_schema()) == ""
+    assert difference(models["m:Cat"]["schema"], classes["Dog"].model_json_schema()) != ""
