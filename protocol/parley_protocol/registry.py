@@ -124,6 +124,8 @@ class RegistryTool(Struct, kw_only=True):
     annotations: dict[str, Any] = {}
     output_schema: dict[str, Any] | None = field(default=None, name="outputSchema")
     wraps_result: Annotated[bool, Meta(description="`outputSchema` has the value under `result`.")] = False
+    is_static: Annotated[bool, Meta(description="Its method needs no instance.")] = False
+    other_keys_except: Annotated[list[str] | None, Meta(description="If set, any other key goes to `**kwargs`.")] = None
 
 
 class Service(Struct):

@@ -94,11 +94,11 @@ def test_marked_functions_become_a_server_with_structured_results_that_runs_with
 
 
 def test_a_tool_from_a_file_may_still_return_what_its_annotation_does_not_say(world):
-    code = "def t(n) -> int: return n"
+    code = "def t(n=float('nan')) -> float: return n"
     params = lay_out(world.project, {"svc.py": code}, [tool("t", "t", n={})])
-    _, results = session_with(world, generate(world, params), ("t", {"n": 1}), ("t", {"n": "many"}))
-    assert [each.structured_content for each in results] == [{"result": 1}, {"unexpected_result": "many"}]
-    assert [each.content[0].text for each in results] == ["1", "many"]
+    _, results = session_with(world, generate(world, params), ("t", {"n": 1}), ("t", {"n": "many"}), ("t", {}))
+    assert [each.structured_content for each in results[:2]] == [{"result": 1}, {"unexpected_result": "many"}]
+    assert [each.content[0].text for each in results] == ["1", "many", "NaN"]
 
 
 @pytest.mark.parametrize("mode", ["ast", "runtime", "hybrid"])
@@ -118,6 +118,11 @@ def test_what_cannot_be_a_tool_is_reported(world):
         "@mcp_service\ndef f(": "error: '(' was never closed",
         f"class A:\n{method}class B:\n{method}": "error: duplicate tool name 'go', for svc:A.go(), svc:B.go()",
         "class Db: ...\n@mcp_service\ndef f(db: Db): ...": "error: tool 'f': nothing supplies the required parameter",
+        "import os\n@mcp_service(tool_name=os.name)\ndef f(): ...": "error: the `tool_name` of f() cannot be read",
+        "@mcp_service\ndef f(*names): ...": "warning: *names of f() is not published",
+        "if __name__ == '__main__':\n    @mcp_service\n    def f(): ...": "error: no function here has",
+        "if False:\n    @mcp_service\n    def f(): ...": "warning: f() exists only if `False`",
+        "def f():\n    @mcp_service\n    def g(): ...": "warning: a server cannot reach a function inside",
         "from lib import Thing\n@mcp_service\ndef f(x: Thing): ...": "warning: tool 'f': the source does not show",
         "@mcp_service(server_name='a')\ndef f(): ...\n@mcp_service(server_name='b')\ndef g(): ...": (
             "error: the functions here are marked for several servers: a, b"
@@ -133,15 +138,88 @@ def test_what_cannot_be_a_tool_is_reported(world):
     [
         "Args:\n    a (int): One\n        more.\n    b: Two: really.",
         "Parameters\n----------\na : int\n    One\n    more.\nb\n    Two: really.",
+        "Args:\n    - `a`: One\n      more.\n    b - Two: really.",
         ":param int a: One\n    more.\n:type a: int\n:param b: Two: really.",
     ],
-    ids=["Google", "NumPy", "Sphinx"],
+    ids=["Google", "NumPy", "a list", "Sphinx"],
 )
 def test_each_style_of_docstring_describes_the_parameters(parameters):
     returns = "Returns\n-------\nThe sum."
     docstring = read_docstring(f"Adds.\n\n{parameters}\n\n{returns}")
     assert docstring.parameters == {"a": "One more.", "b": "Two: really."}
     assert docstring.description == f"Adds.\n\n{returns}"
+
+
+def test_prose_around_the_parameters_is_kept():
+    assert read_docstring("Parameters\n---\na\n    One.\n\nIt is slow.") == ("It is slow.", {"a": "One."})
+    assert read_docstring("Args:\na: One.") == ("", {"a": "One."})
+    assert read_docstring("Args:\n    none at all").description == "Args:\n    none at all"
+
+
+AWKWARD = """
+import dataclasses, datetime, enum
+T = TypeVar("T")
+class Colour(enum.Enum): RED = "red"
+class A(BaseModel): a: int = 0
+class Strict(BaseModel, strict=True): day: datetime.date
+@dataclasses.dataclass
+class Note: text: str
+def inside(path):
+    assert ".." not in path
+    return path
+def logged(function):
+    def wrapper(*args, **kwargs): return function(*args, **kwargs)
+    return wrapper
+
+@mcp_service
+def mixed(one: A | dict[str, str], many: list[A | dict[str, str]]): return [one, many]
+@mcp_service
+def guarded(path: Annotated[str, AfterValidator(inside)]): return path
+@mcp_service("defaults")
+def own(more: Annotated[list, Field(default_factory=list)], c=Colour.RED, t=(1,)): return repr([more, c, t])
+@mcp_service
+@logged
+def wrapped(c: Literal[Colour.RED], s: Strict): return repr([c, s.day.year])
+@mcp_service
+def keys() -> Iterable[str]: return {"a\\udcff": 1}.keys()
+@mcp_service
+def binary() -> bytes: return bytes([255])
+
+class Base:
+    def __init__(self, ports: list[int]): self.ports = ports
+class Repo(Base, Generic[T]):
+    class Query(BaseModel): text: str
+    def __init__(self, *args, **kwargs): super().__init__(*args, **kwargs)
+    @mcp_service
+    def add(self, items: list[T], query: "Query"): return [items[0].text, query.text, self.ports]
+class Notes(Repo[Note]):
+    @mcp_service
+    def count(self): return 0
+class Tools:
+    def __init__(self, log: Callable): ...
+    @staticmethod
+    @mcp_service
+    def static(): return "static"
+"""
+
+
+def test_each_function_gets_what_its_signature_means_and_any_result_can_be_sent(world):
+    params = lay_out(world.project, {"svc.py": AWKWARD}, None)
+    write(world.root / "out/types.py", "raise SystemExit")
+    write(world.root / "out/mcp.py", "raise SystemExit")
+    world.env["NOTES_PORTS"] = "[1]"
+    calls = {
+        "mixed": ({"one": {"k": "v"}, "many": [{"k": "v"}]}, '[{"k": "v"}, [{"k": "v"}]]'),
+        "guarded": ({"path": "../x"}, "error"),
+        "defaults": ({}, "[[], <Colour.RED: 'red'>, (1,)]"),
+        "wrapped": ({"c": "red", "s": {"day": "2030-01-02"}}, "[<Colour.RED: 'red'>, 2030]"),
+        "keys": ({}, '["a?"]'),
+        "binary": ({}, "_w=="),
+        "add": ({"items": [{"text": "a"}], "query": {"text": "b"}}, '["a", "b", [1]]'),
+        "static": ({}, "static"),
+    }
+    answers = call_generated(world, params, *((name, arguments) for name, (arguments, _) in calls.items()))
+    assert answers == [expected for _, expected in calls.values()]
 
 
 MODELS = """

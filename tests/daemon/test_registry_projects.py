@@ -198,6 +198,14 @@ def test_what_would_lose_or_expose_data_is_reported(world):
         client.registry_context(server_name="s", tools=world.project / "mistyped.py")
 
 
+def test_other_keys_reach_kwargs_where_the_schema_allows_them_but_never_a_hidden_parameter(world):
+    code = "def t(admin=False, **others): return [admin, others]"
+    definition = {"name": "t", "mcp_service": "t", "inputSchema": {"additionalProperties": True}}
+    params = lay_out(world.project, {"svc.py": code}, [definition], hide(user="guest"))
+    answers = call_generated(world, params, ("t", {"z": 1, "admin": True, "user": "root"}))
+    assert answers == ['[false, {"z": 1, "user": "guest"}]']
+
+
 def test_a_marked_method_that_no_tool_calls_is_named(world):
     code = "@mcp_service()\ndef a(): ...\n@mcp_service()\ndef b(): ...\n@mcp_service(server_name='other')\ndef c(): ..."
     params = lay_out(world.project, {"svc.py": code}, [tool("t", "a")])

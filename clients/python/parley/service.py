@@ -7,14 +7,17 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 @overload
-def mcp_service(function: F, /) -> F: ...
+def mcp_service(tool_name: F) -> F: ...
 @overload
-def mcp_service(**options: Any) -> Callable[[F], F]: ...
-def mcp_service(function: Any = None, /, **options: Any) -> Any:
-    """Marks a function for the registry, which reads `tool_name`, `server_name`, `service_name` and `description`."""
+def mcp_service(tool_name: str | None = None, **options: Any) -> Callable[[F], F]: ...
+def mcp_service(tool_name: Any = None, **options: Any) -> Any:
+    """Marks a function for the registry, which also reads `server_name`, `service_name` and `description`."""
+    if isinstance(tool_name, str):
+        options["tool_name"] = tool_name
 
-    def mark(marked: F) -> F:
-        getattr(marked, "__func__", marked).__dict__["__mcp_service__"] = options
-        return marked
+    def mark(function: F) -> F:
+        getattr(function, "__func__", function).__dict__["__mcp_service__"] = options
+        return function
 
-    return mark if function is None else mark(function)
+    is_bare = not isinstance(tool_name, (str, type(None)))  # `@mcp_service`, with no brackets
+    return mark(tool_name) if is_bare else mark

@@ -732,6 +732,10 @@ export interface RegistryTool {
   outputSchema?: Record<string, unknown> | null;
   /** `outputSchema` has the value under `result`. */
   wraps_result?: boolean;
+  /** Its method needs no instance. */
+  is_static?: boolean;
+  /** If set, any other key goes to `**kwargs`. */
+  other_keys_except?: Array<string> | null;
 }
 
 /** The function that a tool calls. A plain one has no `class`, and `module` is null if none was found. */

@@ -87,6 +87,8 @@ class ToolAnalyzer:
             annotations=tool.annotations,
             output_schema=output_schema,
             wraps_result=wraps_result,
+            is_static=bool(function and function.is_static),
+            other_keys_except=arguments.other_keys_except,
         )
 
     def _check_name(self, tool: ToolDefinition) -> None:

@@ -73,7 +73,24 @@ class TypeReader:
         finally:
             self._open.pop()
 
-    def variables_of(self, generic: Definition) -> list[str]:
+    def scopes(self, cls: Definition, arguments: tuple[Type, ...] = ()) -> dict[Definition, Variables]:
+        """What names mean inside a class and inside each of its ancestors, which get their type arguments from it."""
+        itself = Type(last_name(cls), arguments, cls)
+        scopes: dict[Definition, Variables] = {}
+        waiting = [itself]
+        for each in waiting:
+            if each.definition is None or each.definition in scopes:
+                continue
+            module, node = each.definition
+            variables = (
+                dict(zip(self._variables_of(each.definition), each.arguments, strict=False)) if each.arguments else {}
+            )
+            waiting += [self.read(module, base, variables) for base in getattr(node, "bases", ())]
+            nested = {name: Type(name, definition=inner) for name, inner in each.definition.nested_classes.items()}
+            scopes[each.definition] = {"Self": itself, **nested, **variables}
+        return scopes
+
+    def _variables_of(self, generic: Definition) -> list[str]:
         """The type variables of a class or of an alias, in the order in which it takes them."""
         module, node = generic
         if declared := getattr(node, "type_params", None):
@@ -121,7 +138,7 @@ class TypeReader:
         if isinstance(base, Definition) and base.body:
             return Type(name, arguments, base)
         if isinstance(base, Definition):  # an alias that takes arguments
-            return self.read(module, generic, dict(zip(self.variables_of(base), arguments, strict=False)))
+            return self.read(module, generic, dict(zip(self._variables_of(base), arguments, strict=False)))
         if name == "Optional":
             return Type("Union", (*arguments, NONE))
         return arguments[0] if name in _WRAPPERS and arguments else Type(name, arguments)

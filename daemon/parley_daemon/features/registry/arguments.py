@@ -10,6 +10,7 @@ from parley_daemon.features.registry.models import Models
 from parley_daemon.features.registry.names import identifiers
 from parley_daemon.features.registry.published import property_for
 from parley_daemon.features.registry.records import Function, Parameter, Place, Preset, Schema, Severity, ToolDefinition
+from parley_daemon.features.registry.subschemas import followed
 from parley_protocol.errors import did_you_mean
 from parley_protocol.registry import CallParam, InternalArg, ObjectParam, Param
 
@@ -31,6 +32,7 @@ class Arguments:
         self.object_params: dict[str, ObjectParam] = {}
         self.call_params: dict[str, CallParam] = {}
         self.internal_args: dict[str, InternalArg] = {}
+        self.other_keys_except: list[str] | None = None
         self._tool = tool
         self._function = function
         self._callee = function.title if function else "()"
@@ -49,6 +51,8 @@ class Arguments:
             self._public(name, local[name], name in required, presets.get(name))
         for name, preset in hidden.items():
             self._internal(name, local[name], preset)
+        if self._function and (schema.get("additionalProperties", False) is not False or "patternProperties" in schema):
+            self._take_other_keys(self._function, list(local))
         for name in (str(each) for each in required if str(each) not in local):
             self._report(self._tool.place, f"{name!r} is required, but is no property.{did_you_mean(name, properties)}")
         for name, parameter in self._function.parameters.items() if self._function else ():
@@ -57,6 +61,15 @@ class Arguments:
                 self._report(
                     self._tool.place, f"nothing supplies the required parameter {name!r} of {self._callee}{reason}"
                 )
+
+    def _take_other_keys(self, function: Function, known: list[str]) -> None:
+        """They never reach a parameter that is hidden, or that the tool does not publish."""
+        if function.takes_any_keyword:
+            targets = [each.target for each in self.internal_args.values()]
+            self.other_keys_except = sorted({*known, *targets, *self.call_params, *function.parameters})
+        else:
+            message = f"`inputSchema` allows other keys, which {self._callee} does not take, so they are dropped"
+            self._report(self._tool.place, message, "warning")
 
     def _public(self, name: str, local: str, required: bool, preset: Preset | None) -> None:
         place = self._tool.place
@@ -67,11 +80,14 @@ class Arguments:
         key = self._public_model(name, schema, parameter)
         accepts = self._models.accepts(key) if key and schema.get("type") == "object" else parameter.accepts
         under = self._preset_value(name, preset, accepts) if preset else None
+        if isinstance(under, dict) and isinstance(schema.get("default"), dict):
+            under = schema["default"] | under
         if under is not None and not misfits(under, accepts):  # else the caller has to send the rest
             schema = self._schema["properties"][name] = schema | {"default": under}
         self._check_public(name, schema, parameter, accepts, under)
         default = self._default(target, schema, parameter) if under is None else under
-        is_supplied = required or "default" in schema
+        # A derived tool's default is only the JSON form of the function's own.
+        is_supplied = required or ("default" in schema and not self._tool.is_derived)
         is_needed = parameter is not _UNKNOWN and not parameter.has_default
         if is_needed and not is_supplied and not {"None", "Any"} & {*parameter.kinds}:
             message = f"nothing supplies the required parameter {target!r} when {name!r} is left out"
@@ -122,7 +138,17 @@ class Arguments:
         named = schema.get("baseModel")
         kinds = schema.get("type") or "object"
         may_be_object = named or (isinstance(kinds, (str, list)) and "object" in kinds)
-        return self._model(named, parameter, name, self._tool.place) if may_be_object else None
+        key = self._model(named, parameter, name, self._tool.place) if may_be_object else None
+        if key is None or named or not self._has_other_objects(parameter):
+            return key
+        published = schema.get("properties", {}).keys()
+        is_just_the_model = published and published <= self._models.accepts(key).get("properties", {}).keys()
+        return key if is_just_the_model else None
+
+    def _has_other_objects(self, parameter: Parameter) -> bool:
+        """Whether it takes objects besides its model, as `Filter | dict` does."""
+        members = [followed(parameter.accepts, each) for each in parameter.accepts.get("anyOf", ())]
+        return sum(each.get("type", "object") == "object" for each in members) > 1
 
     def _check_public(self, name: str, schema: Schema, parameter: Parameter, accepts: Schema, under: Any) -> None:
         place = self._tool.place

@@ -35,7 +35,7 @@ class DefinitionReader:
             name=given["name"],
             description=str(given.get("description") or ""),
             title=str(given["title"]) if given.get("title") else None,
-            annotations=_annotations(given),
+            annotations=self._annotations(given),
             input_schema=_input_schema(given),
             output_schema=_object(given, "outputSchema"),
             address=self._address(given),
@@ -47,6 +47,14 @@ class DefinitionReader:
             presets = tool.hidden if factor["source"] == "internal" else tool.defaults
             presets[name] = self._preset(name, factor)
         return tool
+
+    def _annotations(self, given: dict[str, Any]) -> dict[str, Any]:
+        annotations = _object(given, "annotations")
+        self._warn_of_others(annotations, ("title", *_HINTS), " in `annotations`")
+        has_flags = all(isinstance(annotations.get(hint, False), bool) for hint in _HINTS)
+        if not has_flags or not isinstance(annotations.get("title", ""), str):
+            raise Malformed("in `annotations`, each hint must be true or false, and `title` must be text")
+        return {key: value for key, value in annotations.items() if key in ("title", *_HINTS)}
 
     def _address(self, given: dict[str, Any]) -> Address:
         service = given.get("mcp_service")
@@ -106,14 +114,6 @@ def _object(given: dict[str, Any], key: str) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise Malformed(f"`{key}` must be an object")
     return value
-
-
-def _annotations(given: dict[str, Any]) -> dict[str, Any]:
-    annotations = _object(given, "annotations")
-    has_flags = all(isinstance(annotations.get(hint, False), bool) for hint in _HINTS)
-    if not has_flags or not isinstance(annotations.get("title", ""), str):
-        raise Malformed("in `annotations`, each hint must be true or false, and `title` must be text")
-    return annotations
 
 
 def _input_schema(given: dict[str, Any]) -> dict[str, Any]:

@@ -1,17 +1,23 @@
 """With no tool file, makes a tool of each `@mcp_service` function, from its signature and its docstring."""
 
-from collections import defaultdict
+import ast
+import re
+import warnings
+from collections import Counter, defaultdict
 
 from msgspec import UNSET
 
 from parley_daemon.features.registry.binding import Binder, Unbound
+from parley_daemon.features.registry.classes import decorators_of
 from parley_daemon.features.registry.collector import BaseCollector
 from parley_daemon.features.registry.docstrings import read_docstring
 from parley_daemon.features.registry.drift import misfits
+from parley_daemon.features.registry.index import Definition, FunctionNode
 from parley_daemon.features.registry.inputs import CollectorContext
-from parley_daemon.features.registry.records import Address, Function, Parameter, Schema, ToolDefinition
+from parley_daemon.features.registry.records import Address, Function, Marker, Parameter, Place, Schema, ToolDefinition
 from parley_daemon.features.registry.subschemas import with_property
 
+_MARK = re.compile(r"@(\w+\.)*mcp_service\b")
 _CURE = "Give each a `tool_name` of its own, or choose a class with --default-class."
 
 
@@ -28,6 +34,7 @@ class DerivedToolsCollector(BaseCollector[ToolDefinition]):
         if not marked:
             message = f"no function here has @mcp_service for the server {self.run.server_name!r}"
             self.report(ctx.place, f"{message}. Mark some, or name a tool file with --tools")
+        self._report_nested()
         binder = Binder(ctx, self.run)
         tools = {}
         for name, candidates in marked.items():
@@ -40,6 +47,7 @@ class DerivedToolsCollector(BaseCollector[ToolDefinition]):
         return tools
 
     def _tool(self, name: str, function: Function) -> ToolDefinition:
+        self._report_gaps(function)
         docstring = read_docstring(function.docstring)
         schema: Schema = {"type": "object", "properties": {}}
         for key, parameter in function.parameters.items():
@@ -55,6 +63,33 @@ class DerivedToolsCollector(BaseCollector[ToolDefinition]):
             address=Address(method=function.name, class_name=function.class_name, module=function.module),
             is_derived=True,
         )
+
+    def _report_gaps(self, function: Function) -> None:
+        marker = function.marker or Marker()
+        for key in (each for each in marker.unread if getattr(marker, each) is None):
+            message = f"the `{key}` of {function.title} cannot be read without running the code; use the `runtime` mode"
+            self.report(function.place, message, "error" if key in ("tool_name", "server_name") else "warning")
+        for name in function.variadic:
+            self.report(function.place, f"{name} of {function.title} is not published. Name each parameter", "warning")
+        if function.condition:
+            self.report(function.place, f"{function.title} exists only if `{function.condition}`", "warning")
+
+    def _report_nested(self) -> None:
+        """The index has no bodies of functions, so a file with more marks than it shows is parsed in full."""
+        seen = Counter(place.file for place in {each.place for each in self.run.functions.values() if each.marker})
+        for module in self.run.index.modules.values():
+            text = self.run.sources[module.path].text()
+            if len(_MARK.findall(text)) <= seen[module.path]:
+                continue
+            with warnings.catch_warnings(action="ignore"):
+                nodes = list(ast.walk(ast.parse(text)))
+            tops = [(each, *Definition(module, each).body) for each in module.statements]
+            reachable = {node.lineno for top in tops for node in top}
+            for node in nodes:
+                is_nested = isinstance(node, FunctionNode) and node.lineno not in reachable
+                if is_nested and "mcp_service" in decorators_of(self.run.index, module, node):
+                    message = "a server cannot reach a function inside a function or an inner class, so this is no tool"
+                    self.report(Place(module.path, getattr(node, "lineno", 1)), message, "warning")
 
 
 def _refuse_namesakes(name: str, candidates: list[Function]) -> None:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from parley_daemon.features.registry.annotations import ANY, Type, TypeReader, Variables
+from parley_daemon.features.registry.annotations import ANY, Type, TypeReader
 from parley_daemon.features.registry.classes import Sort, decorators_of, has_foreign_base, is_dataclass, sort_of
 from parley_daemon.features.registry.field_options import Options, options_of, with_default
 from parley_daemon.features.registry.index import Definition, FunctionNode, Index, Module, assigned, last_name
@@ -72,11 +72,11 @@ class ClassSource:
         """The `T` of `RootModel[T]`."""
         self._converted: set[str] = set()
         self._serialized: set[str] = set()
-        self._variables: dict[Definition, Variables] = {}
-        self._bind(cls, used_as.arguments, Type(last_name(cls), used_as.arguments, cls))
+        self._variables = types.scopes(cls, used_as.arguments)
         classes = [each for each in reversed(index.lineage(cls)) if not isinstance(each, str)]
         declared = dict[str, _Declaration]()
         for each in classes:
+            self._read_root(each)
             self._read_config(each)
             self._read_methods(each)
             if self.sort is not Sort.DATACLASS or is_dataclass(index, each):
@@ -88,18 +88,10 @@ class ClassSource:
     def inner_config(self) -> tuple[tuple[str, object], ...]:
         return tuple((key, self.config[key]) for key in _INHERITED if self.config.get(key))
 
-    def _bind(self, cls: Definition, arguments: tuple[Type, ...], itself: Type) -> None:
-        """Hands the type arguments up to the bases."""
-        if cls in self._variables:
-            return
-        names = self._types.variables_of(cls) if arguments else ()
-        variables = {"Self": itself, **dict(zip(names, arguments, strict=False))}
-        self._variables[cls] = variables
+    def _read_root(self, cls: Definition) -> None:
         for node in getattr(cls.node, "bases", ()):
-            base = self._types.read(cls.module, node, variables)
-            if base.definition:
-                self._bind(base.definition, base.arguments, itself)
-            elif base.name == "RootModel" and base.arguments:
+            base = self._types.read(cls.module, node, self._variables.get(cls, {}))
+            if base.name == "RootModel" and base.arguments and not base.definition:
                 self.root = base.arguments[0]
 
     def _read_config(self, cls: Definition) -> None:

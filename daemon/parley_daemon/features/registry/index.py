@@ -23,6 +23,13 @@ class Module:
         self.path = path
         self.stem = _stem(path)
         self.statements = list(_top_level(tree.body))
+        self._tree = tree
+
+    @cached_property
+    def conditions(self) -> dict[ast.AST, str]:
+        """Of each statement that is under an `if` with no `else`."""
+        guards = (node for node in self._tree.body if isinstance(node, ast.If) and not node.orelse)
+        return {each: ast.unparse(guard.test) for guard in guards for each in _top_level(guard.body)}
 
     @cached_property
     def names(self) -> dict[str, "ast.AST | str"]:
@@ -66,6 +73,10 @@ class Definition(NamedTuple):
     @property
     def body(self) -> list[ast.stmt]:
         return self.node.body if isinstance(self.node, ast.ClassDef) else []
+
+    @property
+    def nested_classes(self) -> dict[str, "Definition"]:
+        return {node.name: Definition(self.module, node) for node in self.body if isinstance(node, ast.ClassDef)}
 
 
 class Index:
@@ -160,7 +171,9 @@ class Index:
         return found or dotted  # a package's `from . import submodule` leads back to itself
 
     def _member(self, owner: Definition, node: ast.Attribute) -> Definition:
-        """A constant of a class, such as a member of an enum."""
+        """A constant of a class, such as a member of an enum, or a class inside it."""
+        if nested := owner.nested_classes.get(node.attr):
+            return nested
         values = (assigned(statement).get(node.attr) for statement in reversed(owner.body))
         return Definition(owner.module, next(filter(None, values), node))
 

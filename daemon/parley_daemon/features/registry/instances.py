@@ -25,6 +25,7 @@ class Instances:
         self._ctx = ctx
         self._run = run
         self._factories = dict(ctx.factories)
+        self._planned: set[str] = set()
         self.by_name: dict[str, HandlerInstance] = {}
 
     def name_for(self, function: Function, cls: str, wanted: str | None) -> str:
@@ -32,10 +33,12 @@ class Instances:
         wanted = wanted or snake_case(cls)
         longer = f"{snake_case(function.module.replace('.', '_'))}_{wanted}"
         for name in itertools.chain((wanted, longer), (f"{longer}_{number}" for number in itertools.count(2))):
-            if name not in self.by_name:
-                self.by_name[name] = self._instance(name, cls, function)
-            if (self.by_name[name].cls, self.by_name[name].module) == (cls, function.module):
+            instance = self.by_name.setdefault(name, HandlerInstance(name, cls, function.module))
+            if (instance.cls, instance.module) == (cls, function.module):
                 break
+        if not function.is_static and name not in self._planned:
+            self._planned.add(name)
+            self._plan(instance, function)
         return name
 
     def report_unused_factories(self) -> None:
@@ -44,8 +47,8 @@ class Instances:
             message = f"there is a factory for {cls!r}, but no tool calls such a class.{did_you_mean(cls, classes)}"
             self._run.report("analyzer", self._ctx.place, message, "warning")
 
-    def _instance(self, name: str, cls: str, function: Function) -> HandlerInstance:
-        instance = HandlerInstance(name, cls, function.module)
+    def _plan(self, instance: HandlerInstance, function: Function) -> None:
+        cls = instance.cls
         cure = f"name a function that makes one: --factory {cls}=module:function"
         needs = function.constructor_needs
         objects = [key for key, each in needs.items() if each.unknown or not each.by_keyword]
@@ -57,11 +60,10 @@ class Instances:
             message = f"{cls}() needs {', '.join(objects)}, which the environment cannot give, so {cure}"
             self._run.report(BUILT_IN_TEMPLATE, function.place, message)
         elif needs:
-            instance.environment = {key: re.sub(r"\W", "_", f"{name}_{key}").upper() for key in needs}
+            instance.environment = {key: re.sub(r"\W", "_", f"{instance.name}_{key}").upper() for key in needs}
             variables = ", ".join(instance.environment.values())
             message = f"{cls}() needs {', '.join(needs)}. Set {variables} for the server, or {cure}"
             self._run.report(BUILT_IN_TEMPLATE, function.place, message, "warning")
-        return instance
 
     def _factory(self, reference: str, function: Function) -> Factory | None:
         dotted, _, name = reference.partition(":")

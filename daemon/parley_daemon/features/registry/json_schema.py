@@ -215,7 +215,7 @@ class SchemaWriter:
         properties = dict[str, Schema]()
         required = list[str]()
         for field in source.fields:
-            if names := self._names_of(field):
+            if names := self._names_of(field, source.sort):
                 properties |= dict.fromkeys(names, self._field(field))
                 required += names if field.is_required and len(names) == 1 else ()
         schema: Schema = {"type": "object", "properties": properties}
@@ -227,9 +227,11 @@ class SchemaWriter:
         more = source.config.get("json_schema_extra")
         return schema | more if self._view is View.PUBLISHED and isinstance(more, dict) else schema
 
-    def _names_of(self, field: Field) -> list[str]:
+    def _names_of(self, field: Field, sort: Sort) -> list[str]:
         if self._view is View.RETURNED:
-            return [] if field.options.given & {"exclude", "exclude_if"} else [field.returned_name]
+            # A dataclass or a TypedDict is written by its aliases only inside a model.
+            is_uncertain = sort is not Sort.MODEL and field.returned_name != field.name
+            return [] if is_uncertain or field.options.given & {"exclude", "exclude_if"} else [field.returned_name]
         if field.options.known.get("init") is False:
             return []
         if self._view is View.ACCEPTED:

@@ -19,6 +19,7 @@ from pathlib import Path
 from typing import Any
 
 JSON_WORDS = {"true": True, "false": False, "null": None}
+MARKER_KEYS = ("tool_name", "server_name", "service_name", "description")
 DEFINED = re.compile(r"\b(?:def|class) +(\w+)")
 
 
@@ -156,18 +157,18 @@ def decorator_of(function: Any) -> dict[str, Any] | None:
                 options = entry
     if options is None:
         return None
-    return {key: value for key, value in options.items() if isinstance(value, str) and value}
+    return {key: options[key] for key in MARKER_KEYS if options.get(key) and isinstance(options[key], str)}
 
 
 def stand_in_for_parley() -> None:
     """The project's own environment need not have it."""
 
-    def mcp_service(function: Any = None, /, **options: Any) -> Any:
-        def mark(marked: Any) -> Any:
-            getattr(marked, "__func__", marked).__dict__["__mcp_service__"] = options
-            return marked
+    def mcp_service(tool_name: Any = None, **options: Any) -> Any:
+        def mark(function: Any) -> Any:
+            getattr(function, "__func__", function).__dict__["__mcp_service__"] = {"tool_name": tool_name, **options}
+            return function
 
-        return mark(function) if function else mark
+        return mark if isinstance(tool_name, (str, type(None))) else mark(tool_name)
 
     if importlib.util.find_spec("parley") is None:
         module = types.ModuleType("parley")

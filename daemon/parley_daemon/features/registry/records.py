@@ -48,6 +48,8 @@ class Marker(Struct, kw_only=True):
     server_name: str | None = None
     service_name: str | None = None
     description: str | None = None
+    unread: list[str] = []
+    """Those of the above whose value only running the code would give."""
 
 
 class Function(Struct, kw_only=True):
@@ -63,6 +65,11 @@ class Function(Struct, kw_only=True):
     marker: Marker | None = None
     docstring: str = ""
     returns: Schema = {}
+    variadic: list[str] = []
+    """Such as `*names`, which a tool cannot publish."""
+    condition: str = ""
+    """That of an `if` without which it is not defined."""
+    is_static: bool = False
     is_inherited: bool = False
     lineage: list[str] = []
     is_abstract: bool = False

@@ -2,6 +2,7 @@
 
 import ast
 
+from parley_daemon.features.registry.annotations import Variables
 from parley_daemon.features.registry.binding import wanted_names
 from parley_daemon.features.registry.classes import decorators_of
 from parley_daemon.features.registry.collector import BaseCollector
@@ -12,6 +13,7 @@ from parley_daemon.features.registry.names import is_name
 from parley_daemon.features.registry.records import Function, Marker, Place
 from parley_daemon.features.registry.signatures import SignatureReader
 
+_MARKER_KEYS = {"tool_name", "server_name", "service_name", "description"}
 _NOT_CALLED = {"property", "cached_property", "setter", "overload"}
 
 
@@ -34,10 +36,10 @@ class ServiceScannerCollector(BaseCollector[Function]):
         found = {}
         for module in index.modules.values():
             for node in module.statements:
-                if isinstance(node, FunctionNode) and matters(module, node):
-                    found[f"{module.name}:{node.name}"] = self._describe(module, node, None)
+                if isinstance(node, FunctionNode) and matters(module, node) and _is_imported(module, node):
+                    found[f"{module.name}:{node.name}"] = self._describe(module, node, None, {})
         own = {cls: [node.name for node in _functions(cls) if matters(cls.module, node)] for cls in index.classes()}
-        for cls in own:
+        for cls in (each for each in own if _is_imported(*each)):
             lineage = [base for base in index.lineage(cls) if not isinstance(base, str)]
             for name in dict.fromkeys(name for base in lineage for name in own.get(base, ())):
                 found[f"{cls.key}.{name}"] = self._method(lineage, name)
@@ -65,7 +67,7 @@ class ServiceScannerCollector(BaseCollector[Function]):
         versions = [(cls, node) for cls in lineage for node in reversed(_functions(cls)) if node.name == name]
         owner, node = versions[0]
         nearest = {each.name: (cls.module, each) for cls in reversed(lineage) for each in _functions(cls)}
-        function = self._describe(owner.module, node, lineage[0])
+        function = self._describe(owner.module, node, lineage[0], self._signatures.scope(lineage[0], owner))
         function.is_inherited = owner != lineage[0]
         function.marker = next(filter(None, (self._marker(cls.module, each) for cls, each in versions)), None)
         function.docstring = next(filter(None, (ast.get_docstring(each) for _, each in versions)), "")
@@ -74,8 +76,13 @@ class ServiceScannerCollector(BaseCollector[Function]):
         function.constructor_needs = self._signatures.constructor_needs(lineage)
         return function
 
-    def _describe(self, module: Module, node: FunctionNode, cls: Definition | None) -> Function:
-        is_bound = cls is not None and "staticmethod" not in decorators_of(self.run.index, module, node)
+    def _describe(self, module: Module, node: FunctionNode, cls: Definition | None, scope: Variables) -> Function:
+        decorators = decorators_of(self.run.index, module, node)
+        is_bound = cls is not None and "staticmethod" not in decorators
+        spec = node.args
+        variadic = [f"*{spec.vararg.arg}"] if spec.vararg else []
+        if spec.kwarg and "Unpack[" in ast.unparse(spec.kwarg):
+            variadic.append(f"**{spec.kwarg.arg}")
         return Function(
             place=Place(module.path, node.lineno),
             module=(cls.module if cls else module).name,
@@ -83,18 +90,38 @@ class ServiceScannerCollector(BaseCollector[Function]):
             name=node.name,
             is_async=isinstance(node, ast.AsyncFunctionDef),
             takes_any_keyword=node.args.kwarg is not None,
-            parameters=self._signatures.parameters(module, node, is_bound=is_bound),
+            parameters=self._signatures.parameters(module, node, scope, is_bound=is_bound),
             marker=self._marker(module, node),
             docstring=ast.get_docstring(node) or "",
-            returns=self._signatures.returns(module, node),
+            returns=self._signatures.returns(module, node, scope),
+            variadic=variadic,
+            condition=cls.module.conditions.get(cls.node, "") if cls else module.conditions.get(node, ""),
+            is_static=not decorators.keys().isdisjoint(("staticmethod", "classmethod")),
         )
 
     def _marker(self, module: Module, node: FunctionNode) -> Marker | None:
         decorator = decorators_of(self.run.index, module, node).get("mcp_service")
         if decorator is None:
             return None
-        keywords = self._evaluator.keywords(module, decorator) if isinstance(decorator, ast.Call) else {}
-        return Marker(**{key: str(keywords[key]) for key in Marker.__struct_fields__ if keywords.get(key)})
+        if not isinstance(decorator, ast.Call):
+            return Marker()
+        own = getattr(self.run.index.resolve(module, decorator.func), "node", None)
+        names = [each.arg for each in own.args.args] if isinstance(own, ast.FunctionDef) else ["tool_name"]
+        given = dict(zip(names, decorator.args, strict=False)) | {
+            str(each.arg): each.value for each in decorator.keywords
+        }
+        marker = Marker()
+        for key in given.keys() & _MARKER_KEYS:
+            known = self._evaluator.known(module, given[key], key)
+            if not known:
+                marker.unread.append(key)
+            elif known[key]:
+                setattr(marker, key, str(known[key]))
+        return marker
+
+
+def _is_imported(module: Module, node: ast.AST) -> bool:
+    return module.conditions.get(node) != "__name__ == '__main__'"
 
 
 def _functions(cls: Definition) -> list[FunctionNode]:

@@ -2,11 +2,20 @@
 
 import ast
 import builtins
+import re
 import typing
 
 from msgspec import UNSET
 
-from parley_daemon.features.registry.annotations import ELLIPSIS, MAPPINGS, SEQUENCES, TUPLES, Type, TypeReader
+from parley_daemon.features.registry.annotations import (
+    ELLIPSIS,
+    MAPPINGS,
+    SEQUENCES,
+    TUPLES,
+    Type,
+    TypeReader,
+    Variables,
+)
 from parley_daemon.features.registry.classes import Sort, has_foreign_base, sort_of
 from parley_daemon.features.registry.field_options import options_of, with_default
 from parley_daemon.features.registry.fields import ClassSource
@@ -26,13 +35,19 @@ class SignatureReader:
         self._types = TypeReader(index)
         self._writers = {view: SchemaWriter(index, self._types, view) for view in View}
 
-    def parameters(self, module: Module, node: FunctionNode, *, is_bound: bool) -> dict[str, Parameter]:
+    def scope(self, cls: Definition, owner: Definition) -> Variables:
+        """What names mean in a method that `cls` has from `owner`."""
+        return self._types.scopes(cls).get(owner, {})
+
+    def parameters(
+        self, module: Module, node: FunctionNode, scope: Variables, *, is_bound: bool
+    ) -> dict[str, Parameter]:
         """`is_bound` leaves out `self` or `cls`."""
         spec = node.args
         pairs = parameters_of(node)
         described = {}
         for argument, default in pairs[1:] if is_bound and (spec.posonlyargs or spec.args) else pairs:
-            annotated = self._types.read(module, argument.annotation, {})
+            annotated = self._types.read(module, argument.annotation, scope)
             parameter = self._parameter(with_default(self._index, annotated, module, default))
             parameter.has_default |= isinstance(default, ast.Constant)  # even `...`
             parameter.by_keyword = argument not in spec.posonlyargs
@@ -40,28 +55,31 @@ class SignatureReader:
             described[argument.arg] = parameter
         return described
 
-    def returns(self, module: Module, node: FunctionNode) -> Schema:
-        return self._writers[View.RETURNED].of_type(self._types.read(module, node.returns, {})).schema
+    def returns(self, module: Module, node: FunctionNode, scope: Variables) -> Schema:
+        return self._writers[View.RETURNED].of_type(self._types.read(module, node.returns, scope)).schema
 
     def constructor_needs(self, lineage: list[Definition]) -> dict[str, Parameter]:
         """The parameters that have no default."""
+        needs = dict[str, Parameter]()
         for cls in lineage:
             for node in cls.body:
                 if isinstance(node, FunctionNode) and node.name == "__init__":
-                    parameters = self.parameters(cls.module, node, is_bound=True)
-                    return {name: each for name, each in parameters.items() if not each.has_default}
+                    parameters = self.parameters(cls.module, node, self.scope(lineage[0], cls), is_bound=True)
+                    needs |= {name: each for name, each in parameters.items() if not each.has_default}
+                    if not _passes_all_on(node):
+                        return needs
         if sort_of(self._index, lineage[0]) not in (Sort.DATACLASS, Sort.MODEL):
-            return {}
+            return needs
         fields = ClassSource(self._index, self._types, lineage[0]).fields
         needed = [field for field in fields if field.is_required and field.options.known.get("init") is not False]
-        return {field.accepted_names[0]: self._parameter(field.type) for field in needed}
+        return needs | {field.accepted_names[0]: self._parameter(field.type) for field in needed}
 
     def _parameter(self, annotated: Type) -> Parameter:
         options = options_of(self._index, annotated)
         published = self._writers[View.PUBLISHED].of_type(annotated)
         alternatives = list(annotated.alternatives())
         others = [each for each in alternatives if not self._model_key(each)]
-        items = [key for each in others for item in _items_of(each) if (key := self._model_key(item))]
+        items = [self._model_key(item) for each in others for item in _items_of(each) if item.name != "None"]
         return Parameter(
             has_default=options.has_default,
             by_keyword=True,
@@ -77,7 +95,11 @@ class SignatureReader:
         )
 
     def _model_key(self, each: Type) -> str | None:
-        return each.definition.key if each.definition and sort_of(self._index, each.definition) is Sort.MODEL else None
+        """A server can name only a model at the top of a module."""
+        model = each.definition
+        if model and sort_of(self._index, model) is Sort.MODEL and model.node in model.module.statements:
+            return model.key
+        return None
 
     def _is_json(self, each: Type) -> bool:
         if each.definition is None:
@@ -91,6 +113,12 @@ def parameters_of(node: FunctionNode) -> list[tuple[ast.arg, ast.expr | None]]:
     positional = [*spec.posonlyargs, *spec.args]
     defaults = [*[None] * (len(positional) - len(spec.defaults)), *spec.defaults, *spec.kw_defaults]
     return list(zip([*positional, *spec.kwonlyargs], defaults, strict=True))
+
+
+def _passes_all_on(constructor: FunctionNode) -> bool:
+    """Whether it calls `super().__init__(*args, **kwargs)`, and adds nothing."""
+    calls = (ast.unparse(each) for each in ast.walk(constructor) if isinstance(each, ast.Call))
+    return any(re.fullmatch(r"super\(.*\)\.__init__\((\*\w+, )?\*\*\w+\)", call) for call in calls)
 
 
 def _items_of(each: Type) -> list[Type]:

@@ -77,9 +77,14 @@ class Source:
             return Unreadable(self.path, 1, f"it cannot be parsed: {error}")
         for node in tree.body:
             for member in node.body if isinstance(node, ast.ClassDef) else (node,):
-                if isinstance(member, (ast.FunctionDef, ast.AsyncFunctionDef)):
+                if isinstance(member, (ast.FunctionDef, ast.AsyncFunctionDef)) and not _may_pass_on(member):
                     member.body = member.body[:1] if isinstance(member.body[0], ast.Expr) else []
         return tree
+
+
+def _may_pass_on(function: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:
+    """Only the body of such a constructor shows whether it needs what its base's does."""
+    return function.name == "__init__" and function.args.kwarg is not None
 
 
 class _Entry(NamedTuple):
