@@ -25,6 +25,7 @@ Json = dict[str, Any]
 _LEGACY_TYPES = {"cli_not_found": "CLINotFoundError", "timeout": "CLITimeoutError"}
 
 _CORRECT = "Correct the arguments, and call again."
+_JOB_ARGUMENTS = ("task_id", "meeting_id", "continue_from")
 _NO_PROJECT = (
     "The host has given Parley no project, so the agent works in an empty folder and can read none of your files. "
     "Pass a `cwd` that is in the user's `allowed_roots`."
@@ -91,6 +92,8 @@ class Tool:
     async def call(self, context: Context, arguments: object) -> Json:
         try:
             given = self._checked(arguments)
+            for name in (name for name in _JOB_ARGUMENTS if given.get(name) == "last"):
+                given[name] = f"last:{context.workspace.listed_folder}"  # and not another project's
             lacks_project = "cwd" in self._schema["properties"] and context.workspace.folder(given.get("cwd")) is None
             content = msgspec.to_builtins(await self._handler(context, given))
             if lacks_project:

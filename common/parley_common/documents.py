@@ -41,10 +41,16 @@ def read_any_text(data: bytes) -> str | None:
     try:
         return read_text(data, "")
     except ParleyError:
-        if b"\0" in data:
+        if b"\0" in data and not _is_log_with_holes(data):
             return None
     strays = {0xDC00 + byte: byte for byte in range(0x80, 0x100)}
-    return data.decode("utf-8-sig", "surrogateescape").translate(strays).replace("\r\n", "\n")
+    return data.decode("utf-8-sig", "surrogateescape").translate(strays | {0: None}).replace("\r\n", "\n")
+
+
+def _is_log_with_holes(data: bytes) -> bool:
+    """A crash leaves a few runs of NULs in a log. A binary file has many, and some near its start."""
+    is_few = len(re.findall(b"\0+", data[:1_000_000])) <= min(len(data), 1_000_000) // 1000
+    return is_few and not re.search(rb"[\0-\x06\x0e-\x1a]", data[:500]) and not data.startswith(b"%PDF")
 
 
 def read_toml(data: bytes, source: str) -> dict[str, Any]:

@@ -56,6 +56,7 @@ class Job(Struct, kw_only=True):
     attempts: list[JobAttempt] = []
     changed_files: Annotated[list[str], Meta(description="With write access: paths from `cwd`.")] = []
     warnings: list[str] = []
+    label: Annotated[str, Meta(description="AGENT:MODEL, where a model was asked for.")] = ""
     resets_at: Annotated[str | None, Meta(description="When the quota that it failed on comes back.")] = None
 
     @property
@@ -75,7 +76,7 @@ class JobPage(Job, kw_only=True):
 class JobParams(Params, frozen=True):
     """The parameters of a method that takes just a job."""
 
-    job_id: Annotated[str, Meta(description="An id, the start of only one id, or `last`.")]
+    job_id: Annotated[str, Meta(description="An id, the start of only one id, `last`, or `last:FOLDER`.")]
 
 
 class GetParams(JobParams, frozen=True):

@@ -11,6 +11,7 @@ import termios
 import pytest
 
 from support.waiting import until
+from support.world import write
 
 
 @contextlib.contextmanager
@@ -48,7 +49,7 @@ def test_search_finds_words_of_prompts_and_answers_and_takes_any_text(world):
 
 def test_a_job_is_named_by_its_start_or_last_and_is_deleted_with_its_members(world):
     kept = world.ask("kept", "echo").job_id
-    panel = world.client().ask_panel("the-secret", agents=["echo"]).job_id
+    panel = world.client().ask_panel("the-secret", agents=["echo"], cwd=world.project).job_id
     assert world.parley("jobs", "show", kept[4:10]).stdout == "kept\n"
     assert world.client().job("last").job_id == panel
     assert len(world.parley("jobs", "delete", "last").stdout.splitlines()) == 2
@@ -57,6 +58,24 @@ def test_a_job_is_named_by_its_start_or_last_and_is_deleted_with_its_members(wor
     running = world.begin("!sleep 50")
     assert "still" in world.parley("jobs", "delete", running[:10], code=1).stderr
     assert world.client().cancel("last").status == "cancelled"
+
+
+def test_last_is_never_a_job_of_another_project(world):
+    ours = world.ask("ours", "echo").job_id
+    elsewhere = write(world.root / "other/a", "").parent
+    theirs = world.client().start("!sleep 50", agent="fake", cwd=elsewhere).job_id
+    assert world.parley("jobs", "show", "last").stdout == "ours\n"
+    world.bridge().tool("cancel_task", task_id="last")
+    assert not world.client().job(theirs).ended
+    assert ours in world.parley("jobs", "delete", "last").stdout
+    assert "there is no job" in world.parley("jobs", "delete", "last", code=1).stderr
+
+
+def test_the_table_tells_a_panel_and_two_models_of_one_agent_apart(world):
+    world.client().ask_panel("hi", agents=["echo:small", "echo:large"])
+    with in_terminal(world, 80, "jobs") as screen:
+        until(lambda: screen().count("\n") == 4)
+        assert [re.split(" {2,}", row)[1] for row in screen().splitlines()[1:]] == ["· large", "· small", "panel"]
 
 
 @pytest.mark.parametrize("columns", [80, 120])

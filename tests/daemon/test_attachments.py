@@ -1,6 +1,7 @@
 """Files, folders, globs and images."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -81,3 +82,24 @@ def test_too_many_files_or_too_large_an_image_is_refused_by_its_limit(world):
     (world.project / "huge.png").write_bytes(b"\x89PNG\r\n\x1a\n" + bytes(20 * 2**20))
     assert world.failure("why", files=["many"]).data["limit"] == "matched_files"
     assert world.failure("why", files=["huge.png"]).data["limit"] == "image_bytes"
+
+
+def test_no_path_after_the_flag_becomes_prompt_words_in_silence(world):
+    for name in ("a.py", "src/x.py", "app/[id]/p.tsx", "app/i/p.tsx"):
+        write(world.project / name, "text")
+
+    def attached(*words):
+        answer = world.parley("ask", "-a", "echo", *words).stdout
+        return answer.split("\n")[0], re.findall("File: (.*)", answer)
+
+    for words in (("-f", "a.py", "src"), ("-f", "a.py", "src/*.{py,log}"), ("--file=a.py", "src/x.py")):
+        assert attached("why", *words) == ("why", ["a.py", "src/x.py"])
+    assert attached("-f", "a.py", "src", "is", "slow") == ("src is slow", ["a.py"])
+    assert attached("why", "-f", "app/[id]/*.tsx") == ("why", ["app/[id]/p.tsx"])
+    assert "'typo.py' does not exist" in world.parley("ask", "why", "-f", "a.py", "typo.py", "src/x.py", code=2).stderr
+    assert "no file 'typo.py'" in world.parley("ask", "-a", "echo", "why", "-f", "a.py", "typo.py").stderr
+
+
+def test_a_log_with_a_hole_from_a_crash_is_still_text(world):
+    (world.project / "a.log").write_bytes(b"a line\n" * 500 + bytes(300) + b"the end")
+    assert world.ask("why", "echo", files=["a.log"]).text.endswith("a line\nthe end")

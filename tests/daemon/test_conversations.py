@@ -1,5 +1,7 @@
 import json
 
+from support.world import write
+
 
 def heard(world, prompt, **options):
     return world.ask(prompt, "echo", **{"conversation": "talk", **options}).text
@@ -99,3 +101,12 @@ def test_a_consultation_can_be_continued(world):
     world.configure('[gemini]\ncli_command = "echo"\nrate_limit_delay = 0')
     world.parley("consult", "--conversation", "talk", "alpha")
     assert "alpha" in world.bridge().tool("consult_gemini", query="beta", session_id="talk")["response"]
+
+
+def test_a_follow_up_keeps_the_model_and_a_deleted_turn_takes_its_agent_along(world):
+    write(world.bin / "teller", '#!/bin/sh\necho "model $PARLEY_MODEL"').chmod(0o755)
+    world.configure("[agents.teller]")
+    world.ask("one", "teller", model="small", conversation="talk")
+    assert world.ask("two", None, conversation="talk").text == "model small\n"
+    world.client().delete(world.ask("three", "echo", conversation="talk").job_id)
+    assert world.ask("four", None, conversation="talk").text == "model small\n"

@@ -63,7 +63,14 @@ def test_a_pattern_that_would_run_for_ever_fails_its_job_and_keeps_the_text(worl
         ('Not {"n": 1} but {"n": 2}. See [1].', '{"n": 2}'),
         ('{"outer": {"n": 1}, "cut', None),
         ('{"n": 1, "m": NaN}', None),
+        ('The form is {"n": 1}. My answer: {"n": "none"}', None),
     ],
 )
 def test_where_the_json_is_looked_for(text, found):
     assert read_answer(text, SCHEMA)[0] == found
+
+
+def test_a_bracket_in_prose_is_no_answer():
+    assert read_answer("The default x=[] is shared.", {"type": "array"})[0] is None
+    assert read_answer("There may be a bug in `cache = {}`.", {"type": "object"})[0] is None
+    assert read_answer("I found none:\n[]\n", {"type": "array"})[0] == "[]"

@@ -102,3 +102,26 @@ def test_a_panel_holds_two_models_of_one_cli_and_a_named_agent_keeps_its_bases_p
         zip(members, ["Model-A", "model-b", "model-c"], strict=True)
     )
     assert not (world.project / "made").exists()
+
+
+def test_a_conversation_keeps_its_image_and_its_long_log_for_later_turns_and_other_agents(world, stub):
+    (world.root / "shot.png").write_bytes(png())
+    log = write(world.root / "big.log", "a line\n" * 100_000)
+    first = world.ask("Explain this", "claude", files=["../shot.png", str(log)], conversation="crash")
+    for agent in ("claude", "qwen"):
+        stub.requests.clear()
+        later = world.ask("And then?", agent, conversation="crash")
+        sent = json.dumps(stub.requests[-1])
+        assert re.search(rf"is attached as \S*{later.job_id}\S*big-log", sent)
+        assert re.search(r"image/(png|jpeg)", sent)
+    assert [path.name for path in world.home.patches.iterdir()] == [f"{first.job_id}.attached"]
+    world.client().remove_conversation("crash", cwd=world.project)
+    assert list(world.home.patches.iterdir()) == []
+
+
+def test_long_notes_do_not_crowd_out_a_folders_own(world, stub):
+    write(world.project / ".git/HEAD", "")
+    write(world.project / "CLAUDE.md", "word " * 20_000)
+    folder = write(world.project / "sub/CLAUDE.md", "the-nearest-notes").parent
+    world.ask("hi", "claude", cwd=folder)
+    assert stub.heard("the-nearest-notes")

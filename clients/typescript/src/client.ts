@@ -70,7 +70,7 @@ export class Client {
     return this.#send("jobs.get", { ...options, job_id });
   }
 
-  /** Those of the folder, and of the folders below it. With `cwd: null`, all. */
+  /** Those of the folder. With `cwd: null`, all. */
   jobs(options: Options<"jobs.list"> = {}): Result<"jobs.list"> {
     return this.#inFolder("jobs.list", options);
   }

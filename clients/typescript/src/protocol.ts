@@ -339,6 +339,8 @@ export interface Job {
   /** With write access: paths from `cwd`. */
   changed_files?: Array<string>;
   warnings?: Array<string>;
+  /** AGENT:MODEL, where a model was asked for. */
+  label?: string;
   /** When the quota that it failed on comes back. */
   resets_at?: string | null;
 }
@@ -384,6 +386,8 @@ export interface JobPage {
   /** With write access: paths from `cwd`. */
   changed_files?: Array<string>;
   warnings?: Array<string>;
+  /** AGENT:MODEL, where a model was asked for. */
+  label?: string;
   /** When the quota that it failed on comes back. */
   resets_at?: string | null;
   text: string;
@@ -1114,7 +1118,7 @@ export interface Methods {
   /** Get a job and a page of its text. */
   "jobs.get": {
     params: {
-      /** An id, the start of only one id, or `last`. */
+      /** An id, the start of only one id, `last`, or `last:FOLDER`. */
       job_id: string;
       /** Seconds to wait for the job to end. */
       wait?: number | null;
@@ -1145,7 +1149,7 @@ export interface Methods {
   /** End a job. */
   "jobs.cancel": {
     params: {
-      /** An id, the start of only one id, or `last`. */
+      /** An id, the start of only one id, `last`, or `last:FOLDER`. */
       job_id: string;
     };
     result: Job;
@@ -1153,7 +1157,7 @@ export interface Methods {
   /** Stream a job's text. */
   "jobs.watch": {
     params: {
-      /** An id, the start of only one id, or `last`. */
+      /** An id, the start of only one id, `last`, or `last:FOLDER`. */
       job_id: string;
     };
     result: Job;
@@ -1161,7 +1165,7 @@ export interface Methods {
   /** Get a job's trail. */
   "jobs.events": {
     params: {
-      /** An id, the start of only one id, or `last`. */
+      /** An id, the start of only one id, `last`, or `last:FOLDER`. */
       job_id: string;
       /** Only events with a higher `seq`. */
       after?: number | null;
@@ -1172,7 +1176,7 @@ export interface Methods {
   /** Delete a job. */
   "jobs.delete": {
     params: {
-      /** An id, the start of only one id, or `last`. */
+      /** An id, the start of only one id, `last`, or `last:FOLDER`. */
       job_id: string;
     };
     result: Deleted;
@@ -1304,7 +1308,7 @@ export interface Methods {
   /** Get a panel's result so far. */
   "panels.get": {
     params: {
-      /** An id, the start of only one id, or `last`. */
+      /** An id, the start of only one id, `last`, or `last:FOLDER`. */
       job_id: string;
     };
     result: Panel;
@@ -1338,7 +1342,7 @@ export interface Methods {
   /** Get the result so far. */
   "delegation.get": {
     params: {
-      /** An id, the start of only one id, or `last`. */
+      /** An id, the start of only one id, `last`, or `last:FOLDER`. */
       job_id: string;
     };
     result: Delegation;
@@ -1346,7 +1350,7 @@ export interface Methods {
   /** Get a patch. */
   "delegation.diff": {
     params: {
-      /** An id, the start of only one id, or `last`. */
+      /** An id, the start of only one id, `last`, or `last:FOLDER`. */
       job_id: string;
       /** Counted in bytes of UTF-8. */
       offset?: number | null;
@@ -1357,7 +1361,7 @@ export interface Methods {
   /** Apply a patch. */
   "delegation.apply": {
     params: {
-      /** An id, the start of only one id, or `last`. */
+      /** An id, the start of only one id, `last`, or `last:FOLDER`. */
       job_id: string;
     };
     result: Applied;
@@ -1365,7 +1369,7 @@ export interface Methods {
   /** Take a patch back. */
   "delegation.undo": {
     params: {
-      /** An id, the start of only one id, or `last`. */
+      /** An id, the start of only one id, `last`, or `last:FOLDER`. */
       job_id: string;
     };
     result: Applied;

@@ -57,7 +57,7 @@ _SUGGESTIONS = {
     Code.UNAVAILABLE: "Check the network and the provider's status, or ask another agent.",
     Code.CONFIGURATION: "Check the model's name, in the request or in config.toml, and that your account has it.",
     Code.TOO_LARGE: "Send less, or name the files and let the agent read them.",
-    Code.INVALID_ANSWER: "What it said is in `partial_text`. Ask again, or with a simpler schema.",
+    Code.INVALID_ANSWER: "Ask again, or with a simpler schema. What it said is kept with the job.",
     Code.TRUNCATED: "What arrived is in `partial_text`. Ask again, for a shorter answer.",
     Code.FORBIDDEN: "Tell it to do without that tool. It must stay in its folder, and needs write access to edit.",
     Code.EMPTY_RESPONSE: "Ask again in other words, or ask another agent.",

@@ -44,9 +44,15 @@ class Notes:
                     self._add(path, folders[-1], "The project's notes", 0)
 
     def text(self) -> str:
-        text = "\n\n".join(self._texts)
-        if len(text) > _MOST_CHARACTERS:
-            text = f"{text[:_MOST_CHARACTERS]}\n[The rest is left out.]"
+        """Where there is too much, the longest are cut, so that a long file does not crowd out a folder's own."""
+        room = _MOST_CHARACTERS
+        texts = list(self._texts)
+        for done, place in enumerate(sorted(range(len(texts)), key=lambda each: len(texts[each]))):
+            share = room // (len(texts) - done)
+            room -= min(share, len(texts[place]))
+            if len(texts[place]) > share:
+                texts[place] = f"{texts[place][:share]}\n[The rest is left out.]"
+        text = "\n\n".join(texts)
         return text and f"{text}\n\n(End of the notes.)"
 
     def _add(self, path: Path, root: Path, heading: str, depth: int) -> None:

@@ -40,6 +40,7 @@ from parley_daemon.jobs.executor import Executor
 from parley_daemon.jobs.expiry import Expiry
 from parley_daemon.jobs.intake import Intake
 from parley_daemon.jobs.keep_warm import KeepWarm
+from parley_daemon.jobs.kept_attachments import KeptAttachments
 from parley_daemon.jobs.ledger import Ledger
 from parley_daemon.jobs.login_check import try_question
 from parley_daemon.jobs.recovery import recover
@@ -94,7 +95,11 @@ async def serve(home: Home, *, on_demand: bool, on_listening: Callable[[], None]
         intake = Intake(schemas, runs)
         deleter = Deleter(store, conversations, patches)
         executor = Executor(
-            settings, conversations, Asker(settings, runners, quotas, ledger, schemas), confinement, runs
+            settings,
+            conversations,
+            Asker(settings, runners, quotas, ledger, schemas, KeptAttachments(patches)),
+            confinement,
+            runs,
         )
         job_service = JobService(store, settings, executor, conversations, on_end=expiry.wake)
         listing = AgentListing(settings, versions, confinement, quotas, partial(try_question, job_service))

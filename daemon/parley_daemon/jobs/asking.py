@@ -14,6 +14,7 @@ from parley_daemon.config.settings import SettingsFile
 from parley_daemon.jobs.attempt import Attempt
 from parley_daemon.jobs.conversations import Conversation
 from parley_daemon.jobs.job import ActiveJob
+from parley_daemon.jobs.kept_attachments import KeptAttachments
 from parley_daemon.jobs.ledger import Ledger
 from parley_daemon.jobs.request import Resolved
 from parley_daemon.jobs.schemas import Schemas
@@ -35,8 +36,15 @@ class Asker:
     """Runs attempts, and tells the quotas and the ledger how each went."""
 
     def __init__(
-        self, settings: SettingsFile, runners: Runners, quotas: Quotas, ledger: Ledger, schemas: Schemas
+        self,
+        settings: SettingsFile,
+        runners: Runners,
+        quotas: Quotas,
+        ledger: Ledger,
+        schemas: Schemas,
+        attachments: KeptAttachments,
     ) -> None:
+        self._attachments = attachments
         self._schemas = schemas
         self._settings = settings
         self._runners = runners
@@ -82,14 +90,18 @@ class Asker:
         self, caller: Caller, job: ActiveJob, resolved: Resolved, conversation: Conversation, deadline: float
     ) -> Attempt:
         agent, turn = resolved
+        await self._attachments.keep(job, turn, may_store=self._settings.last_config().store_prompts)
+        earlier = conversation.earlier_turns()
         if session := conversation.take_session(agent.name, turn.cwd):
-            attempt = Attempt(job, agent, session.resuming(turn), session.usage)
+            resumed = await self._attachments.with_earlier(job, agent, session.resuming(turn), earlier)
+            attempt = Attempt(job, agent, resumed, session.usage)
             try:
                 return await self._run(caller, job, attempt, deadline)
             except SessionLost:
                 if attempt.reply.length:  # a model has been asked, and a replay would run the prompt twice
                     raise
-        return await self._run(caller, job, Attempt(job, agent, conversation.replaying(turn)), deadline)
+        replayed = await self._attachments.with_earlier(job, agent, conversation.replaying(turn), earlier)
+        return await self._run(caller, job, Attempt(job, agent, replayed), deadline)
 
     async def _run(self, caller: Caller, job: ActiveJob, attempt: Attempt, deadline: float) -> Attempt:
         agent = attempt.agent

@@ -52,7 +52,7 @@ class AttachmentReader:
             path = self._path_of(name)
             if os.path.isdir(path):  # noqa: PTH112 - never raises
                 await self._add_matches(name, f"{name.rstrip('/')}/", "**")
-            elif not os.path.lexists(path) and (parts := split_glob(name))[1]:
+            elif not os.path.lexists(path) and (parts := split_glob(name, self._cwd or Path("/")))[1]:
                 await self._add_matches(name, *parts)
             elif problem := await asyncio.to_thread(self._add_file, name, path, with_images=True):
                 raise unreadable(
@@ -84,7 +84,7 @@ class AttachmentReader:
                 Code.TOO_LARGE, message, "Name fewer, or let the agent read them.", limit="matched_files"
             )
         prefix = prefix.removeprefix("./")
-        skipped = [f"{prefix}{path} (ignored by git)" for path in ignored]
+        skipped = [f"{prefix}{path.removeprefix('./')} (ignored by git)" for path in ignored]
 
         def add_all() -> None:
             for path in files:

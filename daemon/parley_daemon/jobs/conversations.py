@@ -61,16 +61,23 @@ class Conversation:
         self._key = key
         self._name = name
         self._state = state
+        self._label = ""
         self._jobs = list(state.jobs) if state else []
 
-    def begin(self, job: JobRecord, label: str) -> None:
+    def begin(self, job: JobRecord) -> None:
         """Stores the turn as it starts, so that "carry on" has its task even after a crash.
 
         A CLI keeps a turn that is cancelled, and the model might act on it later. So the CLI's session is left out
         here, and stored again by `add`.
         """
         self._jobs.append(job.seq)
-        self._save(_State(self._jobs, job.agent, "", None, Usage(), label))
+        self._label = job.label
+        self._save(_State(self._jobs, job.agent, "", None, Usage(), job.label))
+
+    def earlier_turns(self) -> list[JobRecord]:
+        """Those that a replay has."""
+        records = map(self._store.by_number, self._state.jobs if self._state and self._key else ())
+        return [each for each in records if each and each.error_type not in ("cancelled", "too_large")]
 
     def take_session(self, agent: str, cwd: Path) -> CliSession | None:
         """The CLI's own session, if that agent can resume it in that folder. It is given out once."""
@@ -114,7 +121,7 @@ class Conversation:
             cwd=codec.repair(str(attempt.turn.cwd)),
             session_id=attempt.reply.session_id or attempt.turn.resume,
             total_usage=attempt.session_usage,
-            label=attempt.agent.label,
+            label=self._label if self._label.startswith(f"{attempt.agent.name}:") else attempt.agent.label,
         )
         self._save(self._state)
 
@@ -135,7 +142,7 @@ class Conversations:
         return Conversation(self._store)
 
     @contextlib.asynccontextmanager
-    async def next_turn(self, job: ActiveJob, label: str, *, resume: bool) -> AsyncIterator[Conversation]:
+    async def next_turn(self, job: ActiveJob, *, resume: bool) -> AsyncIterator[Conversation]:
         record = job.record
         if record.conversation is None:
             yield self.unnamed()
@@ -148,7 +155,7 @@ class Conversations:
                 hint = did_you_mean(record.conversation, others)
                 job.warn(f"This starts a new conversation, {record.conversation!r}.{hint}")
             conversation = Conversation(self._store, key, record.conversation, state)
-            conversation.begin(record, label)
+            conversation.begin(record)
             yield conversation
 
     def agent_of(self, cwd: str, name: str) -> str | None:
@@ -188,9 +195,12 @@ class Conversations:
         key = key_of(record.cwd, record.conversation or "")
         state = await self._load(key)
         if state and record.seq in state.jobs:
-            kept = [seq for seq in state.jobs if seq != record.seq and self._store.by_number(seq)]
+            kept = [each for seq in state.jobs if seq != record.seq and (each := self._store.by_number(seq))]
             if kept:
-                row = key, kept[-1], codec.encode(replace(state, jobs=kept, session_id=None))
+                last = kept[-1]
+                jobs = [each.seq for each in kept]
+                state = replace(state, jobs=jobs, agent=last.agent, label=last.label, session_id=None)
+                row = key, last.seq, codec.encode(state)
                 await self._store.database.write(lambda connection: connection.execute(_SAVE, row))
 
     def _stored(self, key: str) -> _State | None:

@@ -51,7 +51,7 @@ class Executor:
 
     async def execute(self, request: JobRequest, job: ActiveJob) -> None:
         """The whole work of a job that asks one question."""
-        next_turn = self._conversations.next_turn(job, request.params.agent or "", resume=request.params.resume)
+        next_turn = self._conversations.next_turn(job, resume=request.params.resume)
         async with next_turn as conversation, self.slot(request, job):
             await self.answer(request, job, conversation)
 

@@ -24,6 +24,8 @@ class JobRecord(Struct, kw_only=True, omit_defaults=True):
     kind: str = "agent"
     status: Status = "queued"
     agent: str
+    label: str = ""
+    """The agent with its model, as in "codex:gpt-5", where one was asked for."""
     base: str | None = None
     """For a named agent, the one that it is based on."""
     cwd: str

@@ -82,6 +82,8 @@ class JobService:
             request = replace(request, params=replace(request.params, agent=self._agent_of_conversation(request)))
         agent, turn = self._executor.check(request, Catalog.current(self._settings))
         record = JobRecord.new(request.kind, agent.name, turn.cwd, turn.access)
+        if model := request.params.model or agent.label.partition(":")[2]:
+            record.label = f"{agent.name}:{model}"
         record.summary = request.summary
         record.conversation = request.params.conversation
         record.parent = request.parent
@@ -240,7 +242,7 @@ class JobService:
         stored = self._conversations.agent_of(cwd, name)
         for job in reversed(self._active.values()):
             if job.record.conversation == name and key_of(job.record.cwd, name) == key_of(cwd, name):
-                return stored if stored and job.record.started_at else job.record.agent
+                return stored if stored and job.record.started_at else job.record.label or job.record.agent
         return stored
 
     def _describe(self, record: JobRecord) -> Job:

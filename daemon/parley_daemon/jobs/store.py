@@ -7,6 +7,7 @@ Text is kept in chunks, so no answer need fit in memory. What a job has not had 
 import asyncio
 import contextlib
 import itertools
+import os
 import re
 import sqlite3
 import time
@@ -19,10 +20,12 @@ from parley_daemon.jobs.record import JobRecord
 from parley_daemon.storage.database import Database
 from parley_daemon.system.files import replace_file
 from parley_daemon.system.log import log
+from parley_daemon.system.repository import folders_to_root
 from parley_protocol import codec
 from parley_protocol.errors import ParleyError
 from parley_protocol.jobs import Event
 
+_HAS_PARENT = b'"parent":"'
 _NEWEST = 2**62
 _SAVE_JOB = """
     INSERT INTO jobs (seq, id, cwd, ended, answer_start, job) VALUES (?, ?, ?, ?, ?, ?)
@@ -225,9 +228,15 @@ class JobStore:
         return [events[number] for number in sorted(events) if number > after][:limit]
 
     def _by_short_name(self, name: str) -> list[JobRecord]:
-        """`last` is the newest job that no other job started."""
+        """`last` is the newest job that no other job started, and `last:FOLDER` that of the folder's repository."""
+        newest = "NOT instr(job, ?) ORDER BY seq DESC LIMIT 1"
         if name == "last":
-            return self._select("NOT instr(job, ?) ORDER BY seq DESC LIMIT 1", b'"parent":"')
+            return self._select(newest, _HAS_PARENT)
+        if name.startswith("last:/"):
+            root = folders_to_root(Path(os.path.realpath(name.removeprefix("last:").replace("\0", ""))))[-1]
+            is_repository = os.path.lexists(root / ".git")
+            here = "(cwd = ? OR (? AND instr(cwd, ?) = 1))"
+            return self._select(f"{here} AND {newest}", str(root), is_repository, f"{root}/", _HAS_PARENT)
         prefix = f"job_{name.removeprefix('job_')}"
         return self._select("id > ? AND id < ? LIMIT 2", prefix, f"{prefix}~") if prefix != "job_" else []
 

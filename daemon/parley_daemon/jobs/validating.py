@@ -42,17 +42,17 @@ def read_answer(text: str, schema: dict[str, Any]) -> tuple[str | None, str]:
     """The JSON in `text` that fits the schema, or else what is wrong."""
     from jsonschema.exceptions import best_match
 
-    validator = _validator(schema)
-    problems = []
-    for source, value in _values(text):
-        try:
-            error = best_match(validator.iter_errors(value))
-            if error is None and _depth(value) <= _DEEPEST:
-                return source, ""
-            problems.append(f"at {error.json_path}, {error.message[:500]}" if error else "it is nested too deeply")
-        except RecursionError:
-            problems.append("it is nested too deeply")
-    return None, next(iter(problems), "it has no JSON")
+    if (answer := _answer_in(text, schema)) is None:
+        return None, "it has no JSON"
+    source, value = answer
+    try:
+        if error := best_match(_validator(schema).iter_errors(value)):
+            return None, f"at {error.json_path}, {error.message[:500]}"
+        if _depth(value) <= _DEEPEST:
+            return source, ""
+    except RecursionError:
+        pass
+    return None, "it is nested too deeply"
 
 
 def _validator(schema: dict[str, Any]) -> Any:
@@ -71,25 +71,35 @@ def _references(node: Any) -> Iterator[str]:
             yield from _references(value)
 
 
-def _values(text: str) -> Iterator[tuple[str, Any]]:
-    """The whole text if it is JSON. Else its code blocks, and then the values among its words, the last first."""
+def _answer_in(text: str, schema: dict[str, Any]) -> tuple[str, Any] | None:
+    """The whole text if it is JSON, or else the last value that is meant as an answer, which `x = []` is not.
+
+    That is one in a code block, one on lines of its own, or an object with a key that the schema names.
+    """
     if whole := _parsed(text):
-        yield whole
-        return
-    yield from filter(None, map(_parsed, reversed(_FENCED.findall(text))))
-    found = []
+        return whole
+    meant = {block.start(1): _parsed(block[1]) for block in _FENCED.finditer(text)}
+    for start, end in _spans_of_values(text):
+        found = _parsed(text[start:end])
+        stands_alone = not text[:start].rpartition("\n")[2].strip() and not text[end:].partition("\n")[0].strip()
+        has_known_key = found and isinstance(found[1], dict) and found[1].keys() & schema.get("properties", {}).keys()
+        if stands_alone or has_known_key:
+            meant[start] = found
+    return next((meant[start] for start in sorted(meant, reverse=True) if meant[start]), None)
+
+
+def _spans_of_values(text: str) -> Iterator[tuple[int, int]]:
     position = 0
     for _ in range(_MOST_STARTS):
         if (start := re.compile(r"[{\[]").search(text, position)) is None:
-            break
+            return
         try:
             position = json.JSONDecoder().raw_decode(text, start.start())[1]
-            found.append(text[start.start() : position])
+            yield start.start(), position
         except json.JSONDecodeError as error:  # what lies inside a broken value is no answer
             position = max(error.pos, start.end())
         except (ValueError, RecursionError):
-            break
-    yield from filter(None, map(_parsed, reversed(found)))
+            return
 
 
 def _parsed(source: str) -> tuple[str, Any] | None:

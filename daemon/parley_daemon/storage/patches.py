@@ -20,6 +20,7 @@ class PatchStore:
 
     JOB.diff is the patch, and JOB.edits has the whole files for a merge. JOB.wanted marks a best candidate that has not
     been applied, and its delegation. It names the candidate, and becomes JOB.expiring when the job's time is up.
+    JOB.attached has the images and long texts of a conversation's turn.
     """
 
     def __init__(self, folder: Path) -> None:

@@ -10,8 +10,8 @@ from parley_daemon.system.files import private_folder, unused_folder, write_priv
 from parley_daemon.system.git import Git
 from parley_protocol.errors import Code, ParleyError
 
-_WILDCARD = re.compile(r"[*?\[]")
-_PARTS = re.compile(r"\*\*/|\*\*|[*?]|\[!?[^]/]+\]|.", re.S)
+_WILDCARD = re.compile(r"[*?\[{]")
+_PARTS = re.compile(r"\*\*/|\*\*|[*?]|\[!?[^]/]+\]|\{[^{}*?]*,[^{}*?]*\}|.", re.S)
 _AS_REGEX = {"**/": "(?:[^/]+/)*", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
 
@@ -22,11 +22,14 @@ class Matches(NamedTuple):
     ignored: list[str]
 
 
-def split_glob(pattern: str) -> tuple[str, str]:
-    """The folder that has no wildcard, and the rest."""
-    wildcard = _WILDCARD.search(pattern)
-    cut = pattern.rfind("/", 0, wildcard.start()) + 1 if wildcard else len(pattern)
-    return pattern[:cut], pattern[cut:]
+def split_glob(pattern: str, base: Path) -> tuple[str, str]:
+    """The folder that has no wildcard, and the rest. A folder that exists, such as `[id]`, is taken as it is spelt."""
+    for wildcard in _WILDCARD.finditer(pattern):
+        end = pattern.find("/", wildcard.start())
+        if end < 0 or not os.path.isdir(base / pattern[:end]):  # noqa: PTH112 - never raises
+            cut = pattern.rfind("/", 0, wildcard.start()) + 1
+            return pattern[:cut], pattern[cut:]
+    return pattern, ""
 
 
 async def matching(git: Git, pattern: str, runs: Path) -> Matches:
@@ -61,10 +64,11 @@ def _walked(folder: Path) -> Matches:
 
 def _filtered(found: Matches, pattern: str) -> Matches:
     collapsed = re.sub(r"(\*\*/)+", "**/", re.sub(r"\*{3,}", "**", pattern.rstrip("/")))
-    if collapsed.count("*") > 8:  # matching could take very long
+    if collapsed.count("*") + collapsed.count("{") > 8:  # matching could take very long
         raise ParleyError.invalid_params(f"the pattern {pattern[:200]!r} has too many wildcards.")
+    below = "/.*" if pattern.endswith("/") else "(/.*)?"
     try:
-        regex = re.compile("".join(map(_as_regex, _PARTS.findall(collapsed))) + "(/.*)?", re.S)
+        regex = re.compile("".join(map(_as_regex, _PARTS.findall(collapsed))) + below, re.S)
     except re.error:
         raise ParleyError.invalid_params(f"{pattern[:200]!r} is not a glob.") from None
     ignored = [
@@ -76,6 +80,8 @@ def _filtered(found: Matches, pattern: str) -> Matches:
 
 
 def _as_regex(part: str) -> str:
+    if len(part) > 2 and part.startswith("{"):
+        return f"(?:{'|'.join(map(re.escape, part[1:-1].split(',')))})"
     if len(part) > 2 and part.startswith("["):
         inside = part[1:-1].replace("\\", "\\\\").replace("[", "\\[")
         return f"[^/{inside[1:]}]" if inside.startswith("!") else f"[{inside}]"

@@ -3,6 +3,7 @@
 import glob
 import itertools
 import os
+import re
 import select
 import stat
 import sys
@@ -25,6 +26,7 @@ _OPTIONAL_STDIN_SECONDS = 5
 _PASTED_BYTES = 256 * 1024
 _MOST_BYTES = LIMITS.image_bytes
 _FLAGS = ("-f", "--file")
+_LIKE_A_PATH = re.compile(r"(?!\w+://)\S*(/\S*|[\w*]\.[A-Za-z*{][\w,}]*)")
 
 no_stdin_option = click.option("--no-stdin", is_flag=True, help="Do not wait for piped input.")
 files_option = click.option(
@@ -43,10 +45,12 @@ class TakesFiles(click.Command):
         words = list(args)
         place = 0
         while place < len(words) and words[place] != "--":
-            place += 1
-            if words[place - 1] in _FLAGS:
-                paths = _paths_at_start(words[place + 1 :])
-                words[place + 1 : place + 1 + len(paths)] = [f"--file={path}" for path in paths]
+            word = words[place]
+            place += 2 if word in _FLAGS else 1
+            if word.startswith(("-f", "--file=")) or word in _FLAGS:
+                paths = _paths_at_start(words[place:])
+                words[place : place + len(paths)] = [f"--file={path}" for path in paths]
+                place += len(paths)
         return super().parse_args(ctx, words)
 
 
@@ -81,9 +85,21 @@ def inputs_from(names: Sequence[str], *, has_prompt: bool, no_stdin: bool, timeo
 
 
 def _paths_at_start(words: list[str]) -> list[str]:
-    """One word that happens to name a folder, as in `-f a.py tests are slow`, begins the prompt."""
-    paths = list(itertools.takewhile(lambda word: not word.startswith("-") and os.path.lexists(word), words))
-    return [] if len(paths) == 1 and "/" not in paths[0] and Path(paths[0]).is_dir() else paths
+    """A mistyped path among real ones is kept, to be refused by name."""
+    following = list(itertools.takewhile(lambda word: not word.startswith("-"), words))
+    paths = list(itertools.takewhile(lambda word: _is_there(word) or _LIKE_A_PATH.fullmatch(word), following))
+    missing = []
+    while paths and not _is_there(paths[-1]):
+        missing.append(paths.pop())
+    if missing:
+        terminal.note(f"There is no file {missing[-1]!r}, so that is a part of the prompt.")
+    # As in `-f a.py tests are slow`.
+    begins_prompt = len(paths) == 1 < len(following) and "/" not in paths[0] and Path(paths[0]).is_dir()
+    return [] if begins_prompt else paths
+
+
+def _is_there(word: str) -> bool:
+    return os.path.lexists(word) or ("*" in word and bool(_LIKE_A_PATH.fullmatch(word)))
 
 
 def _read_own(path: Path) -> bytes:

@@ -1,5 +1,8 @@
 """`parley conversations`."""
 
+import shutil
+import sys
+
 import click
 
 from parley import Client
@@ -7,6 +10,8 @@ from parley.cli import terminal
 from parley.cli.job_table import short_folder
 from parley.cli.jobs import whole_page
 from parley_common.markdown import closed
+
+_OTHER_COLUMNS = 45
 
 
 @click.group(invoke_without_command=True)
@@ -33,7 +38,11 @@ def conversations(context: click.Context, everywhere: bool) -> None:
             for each in found.conversations
         )
         headings = "Name", "Agent", "Turns", "Last", "Folder" if everywhere else "Began with"
-        terminal.show_table(headings, rows, cut_last=True)
+        longest = max(len(each.name) + len(each.agent) for each in found.conversations)
+        if sys.stdout.isatty() and shutil.get_terminal_size().columns < longest + _OTHER_COLUMNS:
+            terminal.show_table((*headings[:2], headings[4]), ((*row[:2], row[4]) for row in rows), cut_last=True)
+        else:
+            terminal.show_table(headings, rows, cut_last=True)
     else:
         terminal.note("There are no conversations here. `parley ask --conversation NAME` begins one.")
 

@@ -8,7 +8,7 @@ import click
 from parley import Client
 from parley.cli import terminal
 from parley.cli.completion import agent_names, job_ids
-from parley.cli.inputs import agents_option, fallback_option, timeout_option
+from parley.cli.inputs import agents_option, fallback_option, job_here, timeout_option
 from parley.cli.jobs import show_started
 from parley.cli.panels import detach_option
 from parley.cli.patches import show_delegation
@@ -27,6 +27,7 @@ from parley.options import DelegateOptions
     "continue_from",
     metavar="JOB",
     shell_complete=job_ids,
+    callback=job_here,
     help="Send that candidate back, with TASK as your remarks.",
 )
 @timeout_option("For each try of an agent. Default: 1800.")

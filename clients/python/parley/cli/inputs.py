@@ -7,13 +7,19 @@ from typing import Any, BinaryIO, TypeVar
 import click
 
 from parley.cli.completion import agent_names, job_ids
-from parley.options import shared_option_schemas
+from parley.options import absolute, shared_option_schemas
 from parley_common.documents import read_json
+from parley_protocol.errors import ParleyError
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-job_argument = click.argument("job_id", metavar="JOB", shell_complete=job_ids)
+def job_here(_context: click.Context, _option: click.Parameter, name: str | None) -> str | None:
+    """`last` is this repository's."""
+    return f"last:{absolute('.')}" if name == "last" else name
+
+
+job_argument = click.argument("job_id", metavar="JOB", shell_complete=job_ids, callback=job_here)
 
 
 def timeout_option(text: str, default: float | None = None, flag: str = "--timeout") -> Callable[[F], F]:
@@ -52,7 +58,10 @@ def _flag(name: str, schema: dict[str, Any]) -> Callable[[F], F]:
 
 
 def _json_object(_context: click.Context, _option: click.Parameter, file: BinaryIO | None) -> Any:
-    value = file and read_json(file.read(), file.name)
+    try:
+        value = file and read_json(file.read(), file.name)
+    except ParleyError as error:
+        raise click.BadParameter(error.message) from None
     if file and not isinstance(value, dict):
         raise click.BadParameter("it must hold a JSON object.")
     return value

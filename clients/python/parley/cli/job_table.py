@@ -11,12 +11,14 @@ from parley.cli import terminal
 from parley_protocol.jobs import Job
 
 _ALL_COLUMNS = ("Job", "Agent", "Folder", "State", "Started", "Time", "Tokens", "Prompt")
+_WIDE = 110
 # The columns of a terminal that is at least so wide.
 _FITTING = {
     150: _ALL_COLUMNS,
-    110: ("Job", "Agent", "State", "Started", "Time", "Tokens", "Prompt"),
+    _WIDE: ("Job", "Agent", "State", "Started", "Time", "Tokens", "Prompt"),
     0: ("Job", "Agent", "State", "Time", "Prompt"),
 }
+_KINDS = {"answers": "panel", "meeting": "meeting", "review": "review", "delegation": "delegation"}
 _SHORT_ID = len("job_") + 8
 _REFRESH_SECONDS = 0.5
 
@@ -26,7 +28,10 @@ def show_jobs(jobs: Sequence[Job]) -> None:
     is_terminal = sys.stdout.isatty()
     width = shutil.get_terminal_size().columns
     columns = next(names for least, names in _FITTING.items() if width >= least) if is_terminal else _ALL_COLUMNS
-    cells = (_cells(job, is_short=is_terminal) for job in jobs)
+    cells = [_cells(job, is_short=is_terminal) for job in jobs]
+    for job, each in zip(jobs, cells, strict=True) if is_terminal else ():
+        each["Agent"] = _who(job, jobs)
+        each["State"] = each["State"] if width >= _WIDE else job.status
     terminal.show_table(columns, ([each[name] for name in columns] for each in cells), cut_last=True)
 
 
@@ -35,7 +40,8 @@ def watch_all(client: Client) -> None:
     if sys.stdout.isatty() and not terminal.wants_json():
         with terminal.live_table(("Job", "Agent", "Time", "Prompt", "Doing")) as show:
             while True:
-                show(list(map(_live_row, _running(client))) or [("No job is running.", "", "", "", "")])
+                jobs = _running(client)
+                show([_live_row(job, jobs) for job in jobs] or [("No job is running.", "", "", "", "")])
                 time.sleep(_REFRESH_SECONDS)
     seen: dict[str, str] = {}
     while jobs := _running(client):
@@ -58,16 +64,25 @@ def _running(client: Client) -> list[Job]:
     return client.jobs(active=True, limit=1000).jobs[::-1]
 
 
-def _live_row(job: Job) -> tuple[str, ...]:
+def _who(job: Job, shown: Sequence[Job]) -> str:
+    """A job that is made of others goes by its kind, and those are marked. Two of one agent go by their models."""
+    if job.kind in _KINDS:
+        return _KINDS[job.kind]
+    labels = {each.label for each in shown if job.parent and (each.parent, each.agent) == (job.parent, job.agent)}
+    name = job.label.partition(":")[2] if job.label and len(labels) > 1 else job.agent
+    return _cut(f"· {name}" if job.parent else name, 16)
+
+
+def _live_row(job: Job, shown: Sequence[Job]) -> tuple[str, ...]:
     room = shutil.get_terminal_size().columns // 5
     summary = "" if job.parent else _cut(terminal.one_line(job.summary), room)
-    return job.job_id[:_SHORT_ID], _cut(job.agent, 14), f"{job.duration:.0f} s", summary, job.activity
+    return job.job_id[:_SHORT_ID], _who(job, shown), f"{job.duration:.0f} s", summary, job.activity
 
 
 def _cells(job: Job, *, is_short: bool) -> dict[str, str]:
     return {
         "Job": job.job_id[:_SHORT_ID] if is_short else job.job_id,
-        "Agent": _cut(job.agent, 14) if is_short else job.agent,
+        "Agent": job.agent,
         "Folder": _cut(short_folder(job.cwd)[::-1], 30)[::-1] if is_short else short_folder(job.cwd),
         "State": f"failed ({job.error_type})" if job.status == "failed" else job.status,
         "Started": terminal.local_time(job.created_at),

@@ -9,7 +9,7 @@ from msgspec.structs import asdict, replace
 from parley import Client
 from parley.cli import terminal
 from parley.cli.completion import job_ids
-from parley.cli.inputs import job_argument
+from parley.cli.inputs import job_argument, job_here
 from parley.cli.job_table import show_jobs, watch_all
 from parley.cli.patches import apply, diff, show_candidate, show_delegation, undo
 from parley.cli.trail import show_trail
@@ -109,7 +109,7 @@ def _show_findings_so_far(client: Client, job_id: str) -> None:
 
 
 @jobs.command()
-@click.argument("job_id", metavar="[JOB]", required=False, shell_complete=job_ids)
+@click.argument("job_id", metavar="[JOB]", required=False, shell_complete=job_ids, callback=job_here)
 @terminal.json_option
 def watch(job_id: str | None) -> None:
     """Print a job's answer as it comes, or a live table of all that is running. Ctrl-C stops only the watching."""

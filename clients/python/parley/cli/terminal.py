@@ -131,7 +131,8 @@ def show_error(error: ParleyError) -> None:
         return
     if error.partial_text:
         show_answer(error.partial_text)
-        note("(The answer above is incomplete.)")
+        is_whole = error.error_type == "invalid_answer"
+        note("(That is what it said.)" if is_whole else "(The answer above is incomplete.)")
     show_changes(error.data.get("changed_files", ()), error.data.get("warnings", ()))
     print(
         harmless(f"parley: {error.message.removeprefix('Invalid params: ')}\n{error.suggestion}".rstrip()),

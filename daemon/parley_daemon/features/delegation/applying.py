@@ -87,7 +87,7 @@ class Applier:
             ids = [job.job_id] if job.kind != "delegation" else self._siblings(job)
             journals = [path for each in ids if (path := self._patches.path(each, "applied")).exists()]
             if not journals:
-                raise refusal(f"{job.job_id} has not been applied, or has been undone.", "There is nothing to undo.")
+                raise refusal(f"{job.job_id} has no patch that is applied now.", "There is nothing to undo.")
             path = max(journals, key=lambda each: each.stat().st_mtime_ns)
             journal = await asyncio.to_thread(_read, path)
             caller.folder(str(journal.folder))
