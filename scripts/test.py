@@ -13,4 +13,4 @@ if __name__ == "__main__":
     toolchain.install_older_releases()
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each worker compiles everything anew
     os.chdir(toolchain.ROOT)
-    os.execv(python, [python, "-m", "pytest", "--numprocesses=4", "--dist=worksteal", *sys.argv[1:]])
+    os.execv(python, [python, "-m", "pytest", "--numprocesses=5", "--dist=worksteal", *sys.argv[1:]])

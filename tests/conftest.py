@@ -1,3 +1,4 @@
+import contextlib
 import os
 import signal
 import tempfile
@@ -9,6 +10,7 @@ from hypothesis import settings
 from support import network, real_clis
 from support.account_stub import AccountStub
 from support.model_stub import ModelStub
+from support.preloaded import Preloaded
 from support.world import World
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=150)
@@ -51,10 +53,17 @@ def without_sandbox(world):
     world.configure()
 
 
+@pytest.fixture(scope="session")
+def preloaded():
+    with contextlib.closing(Preloaded()) as process:
+        yield process
+
+
 @pytest.fixture
-def world():
+def world(request, preloaded):
+    is_cold = any(map(request.node.get_closest_marker, ("cold_start", "real_cli", "online")))
     with tempfile.TemporaryDirectory(prefix="parley-") as root:  # pytest's own paths are too long for a socket
-        world = World(Path(root))
+        world = World(Path(root), None if is_cold else preloaded)
         yield world
         world.close()
 

@@ -47,6 +47,7 @@ def test_the_official_client_can_use_every_tool(world, mode, revision):
     asyncio.run(session())
 
 
+@pytest.mark.cold_start
 def test_discovery_needs_no_daemon_and_no_valid_config(world):
     world.configure("[broken")
     host = world.bridge()

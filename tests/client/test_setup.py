@@ -10,6 +10,8 @@ from parley.hosts import json_edits
 from parley_common.documents import read_json
 from support.world import SCRIPTS, write
 
+pytestmark = pytest.mark.cold_start
+
 BRIDGE = str(SCRIPTS / "parley-mcp")
 SETTINGS = (
     '// mine\n{\n    "mcpServers": {\n        "other": {"command": "x"}, // keep\n    },\n    "é": 1 /* too */\n}\n'

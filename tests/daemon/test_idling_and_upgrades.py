@@ -2,8 +2,12 @@ import json
 import shutil
 import subprocess
 
+import pytest
+
 from support.waiting import alive, until
 from support.world import ROOT, write
+
+pytestmark = pytest.mark.cold_start
 
 
 def test_a_daemon_started_on_demand_exits_when_idle_but_not_while_a_job_runs(world):

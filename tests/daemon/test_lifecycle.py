@@ -11,6 +11,8 @@ from parley_common.home import Home
 from support.waiting import alive, pid_from, until
 from support.world import write
 
+pytestmark = pytest.mark.cold_start
+
 
 def test_twelve_starters_get_one_daemon_that_outlives_them(world):
     ask = b'{"jsonrpc": "2.0", "id": 1, "method": "daemon.status"}\n'

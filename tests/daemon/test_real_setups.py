@@ -16,6 +16,7 @@ from support.peers import RawClient
 from support.waiting import alive, pid_from, until
 from support.world import SCRIPTS, write
 
+pytestmark = pytest.mark.cold_start
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
 
 # As ssh-agent does: it detaches, closes its output, and hides its environment even from its own user.

@@ -19,6 +19,7 @@ from support.waiting import alive, until
 
 ROOT = Path(__file__).resolve().parents[2]
 SCRIPTS = Path(sys.executable).parent
+NEED_A_DAEMON = {"ask", "consult", "meet", "review", "delegate", "registry", "jobs", "conversations", "usage"}
 
 
 def write(path, content):
@@ -31,7 +32,8 @@ def write(path, content):
 class World:
     """Has two custom agents: `fake` obeys its prompt (see fake_cli.py), and `echo` repeats it."""
 
-    def __init__(self, root):
+    def __init__(self, root, preloaded=None):
+        self._preloaded = preloaded
         self.root = root.resolve()
         self.user_home, self.project, self.bin = (self.root / name for name in ("home", "project", "bin"))
         for folder in (self.user_home, self.project, self.bin):
@@ -60,7 +62,11 @@ class World:
 
     def start(self):
         """Clients in the test's own process never start the daemon: it would get this machine's environment."""
-        if not self.is_up():
+        if self.is_up():
+            return self
+        if self._preloaded and self._preloaded.can_start(self.env):
+            self._preloaded.start(self.env)
+        else:
             subprocess.run([SCRIPTS / "parleyd", "--on-demand"], env=self.env, stderr=subprocess.PIPE, check=True)
         return self
 
@@ -88,6 +94,8 @@ class World:
         return self._closing(Client(home=self.start().home.path, autostart=False, **{"env": self.env, **options}))
 
     def bridge(self, cwd=None, **options):
+        if self._preloaded:
+            self.start()
         return self._closing(McpHost([SCRIPTS / "parley-mcp"], self.env, cwd or self.project, **options))
 
     def ask(self, prompt, agent="fake", **options):
@@ -110,6 +118,8 @@ class World:
         return caught.value
 
     def parley(self, *arguments, stdin="", code=0):
+        if self._preloaded and NEED_A_DAEMON.intersection(arguments[:1]):
+            self.start()
         command = [SCRIPTS / "parley", *arguments]
         done = subprocess.run(command, env=self.env, cwd=self.project, input=stdin, capture_output=True, text=True)
         assert done.returncode == code, done

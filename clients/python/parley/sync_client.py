@@ -1,6 +1,7 @@
 """The client for programs without asyncio: the same methods, run on an event loop of its own."""
 
 import asyncio
+import concurrent.futures
 import functools
 import threading
 from collections.abc import Callable, Coroutine, Mapping, Sequence
@@ -12,6 +13,7 @@ from parley_protocol.handshake import Access
 
 P = ParamSpec("P")
 R = TypeVar("R")
+_SIGNAL_SECONDS = 0.2
 
 
 def _blocking(
@@ -92,6 +94,9 @@ class Client:
     def _run(self, work: Coroutine[Any, Any, R]) -> R:
         future = asyncio.run_coroutine_threadsafe(work, self._loop)
         try:
+            # A Ctrl-C that reaches the other thread, or comes just as a wait begins, does not interrupt that wait.
+            while not future.done():
+                concurrent.futures.wait([future], timeout=_SIGNAL_SECONDS)
             return future.result()
         finally:
             future.cancel()  # has an effect only after Ctrl-C
