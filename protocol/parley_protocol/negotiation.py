@@ -1,6 +1,7 @@
 """Which protocol version and which capabilities a session gets."""
 
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 from semver import Version
@@ -49,6 +50,7 @@ def negotiate(hello: ClientHello, protocols: Iterable[str], capabilities: Mappin
     return agreement
 
 
+@lru_cache(maxsize=256)  # it is asked before each notification
 def satisfies(offered: str, needed: str) -> bool:
     have = _parse(offered)
     want = _parse(needed)

@@ -52,18 +52,18 @@ class Executor:
     async def execute(self, request: JobRequest, job: ActiveJob) -> None:
         """The whole work of a job that asks one question."""
         next_turn = self._conversations.next_turn(job, resume=request.params.resume)
-        async with next_turn as conversation, self.slot(request, job):
-            await self.answer(request, job, conversation)
+        async with next_turn as conversation, self.slot(request, job) as resolved:
+            await self._answer(request, job, conversation, resolved)
 
     @contextlib.asynccontextmanager
-    async def slot(self, request: JobRequest, job: ActiveJob) -> AsyncIterator[None]:
+    async def slot(self, request: JobRequest, job: ActiveJob) -> AsyncIterator[Resolved]:
         """The job runs for the length of the block."""
         try:
             async with contextlib.AsyncExitStack() as self._slots[job.id]:
                 await self._take_slot(request, job)
-                self.check(request, Catalog.last_readable(self._settings))
+                resolved = self.check(request, Catalog.last_readable(self._settings))
                 job.start()
-                yield
+                yield resolved
         finally:
             del self._slots[job.id]
 
@@ -73,7 +73,11 @@ class Executor:
 
     async def answer(self, request: JobRequest, job: ActiveJob, conversation: Conversation) -> None:
         """Returns when the job's text ends in a whole answer. The job must have its slot."""
-        resolved = self._resolve(request)
+        await self._answer(request, job, conversation, self._resolve(request))
+
+    async def _answer(
+        self, request: JobRequest, job: ActiveJob, conversation: Conversation, resolved: Resolved
+    ) -> None:
         member = resolved.agent.label
         waiting = _fallbacks(request, resolved.agent)
         deadline = asyncio.get_running_loop().time() + (resolved.turn.options.timeout or 0)
