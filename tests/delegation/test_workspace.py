@@ -1,8 +1,8 @@
 """What a copy has, what it lacks, and that the user's checkout stays as it is."""
 
-import os
 import shutil
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -88,10 +88,11 @@ def test_a_check_runs_the_candidates_code_and_dependencies_cannot_be_damaged(wor
     commit(
         project, {"src/lib.py": "VALUE = 'right'", "packages/a/value": "right", ".gitignore": ".venv\nnode_m*\ntarget"}
     )
-    write(project / ".venv/pyvenv.cfg", f"home = {os.path.dirname(os.path.realpath(sys.executable))}")  # noqa: PTH120
+    python = Path(sys._base_executable).resolve()
+    write(project / ".venv/pyvenv.cfg", f"home = {python.parent}")
     write(project / ".venv/lib/python{}.{}/site-packages/lib.pth".format(*sys.version_info), f"{project}/src\n")
     write(project / ".venv/bin/runner", f"#!{project}/.venv/bin/python\nimport lib; print(lib.VALUE)").chmod(0o755)
-    (project / ".venv/bin/python").symlink_to(os.path.realpath(sys.executable))
+    (project / ".venv/bin/python").symlink_to(python)
     write(project / "node_modules/.cache/old", "")
     (project / "node_modules/a").symlink_to(project / "packages/a")
     write(project / "target/built", "built")

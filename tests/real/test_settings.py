@@ -132,7 +132,8 @@ def test_codexs_requirements_do_not_make_a_read_job_write(world, stub):
     assert not (world.project / "made").exists()
     command = [*in_namespace, "codex", "exec", "--skip-git-repo-check", "-s", "read-only", "-"]
     prompt = shell("codex", "touch made").encode()
-    subprocess.run(command, input=prompt, env=world.env, cwd=world.project, capture_output=True, check=True)
+    env = {**world.env, "TMPDIR": str(world.bin)}  # codex makes no helpers in a HOME that is inside TMPDIR
+    subprocess.run(command, input=prompt, env=env, cwd=world.project, capture_output=True, check=True)
     assert (world.project / "made").exists()
 
 
