@@ -147,3 +147,11 @@ def test_keep_warm_starts_it_for_a_host_with_no_model_call_and_the_first_questio
     assert not any(stub.requests)
     assert host.tool("use_agent", cli_name=agent, message="hi")["response"] == "pong"
     assert pids() == before
+
+
+@pytest.mark.parametrize("warm", ["true", "false"])
+def test_gemini_is_not_waited_for_through_a_backoff_that_ends_after_the_patience(world, stub, warm):
+    world.configure(f"retry_patience = 2\n[agents.gemini]\nwarm = {warm}")
+    assert world.failure("[[status 500]]", "gemini").error_type == "unavailable"
+    events = world.client().events("last").events
+    assert [event.kind for event in events].count("retry") == 1

@@ -111,6 +111,7 @@ async def serve(home: Home, *, on_demand: bool, on_listening: Callable[[], None]
         repl = ReplService(settings, runs)
 
         # These are closed in the reverse order: the jobs first, and the connections last.
+        parts.callback(ledger.save)
         parts.push_async_callback(workers.close)
         parts.push_async_callback(listener.hang_up)
         parts.push_async_callback(repl.close)

@@ -1,5 +1,6 @@
 """What each agent has used, by the quarter of an hour. It outlives the jobs."""
 
+import asyncio
 import time
 from collections.abc import Sequence
 from datetime import datetime
@@ -13,6 +14,7 @@ from parley_daemon.system.clock import time_zone
 from parley_protocol.agents import Usage
 from parley_protocol.usage import AgentUsage, DayUsage, Totals, UsageSummary
 
+_SAVE_SECONDS = 0.05
 _QUARTER_SECONDS = 900
 _AMOUNTS = ("input_tokens", "output_tokens", "cost_usd")
 _SUMS = ", ".join(f"{name} = coalesce({name} + excluded.{name}, {name}, excluded.{name})" for name in _AMOUNTS)
@@ -26,14 +28,23 @@ class Ledger:
         self._database = database
         self._settings = settings
         self._quotas = quotas
+        self._unsaved: list[tuple[object, ...]] = []
 
     def add(self, agent: str, usage: Usage | None, *, is_new_job: bool) -> None:
+        """It is saved a moment later, so that the end of the job does not wait behind it."""
         amounts = [getattr(usage, name, None) for name in _AMOUNTS]
         row = int(time.time() // _QUARTER_SECONDS), agent, is_new_job, *amounts
-        self._database.submit(lambda connection: connection.execute(_ADD, row))
+        self._unsaved.append(row)
+        asyncio.get_running_loop().call_later(_SAVE_SECONDS, self.save)
+
+    def save(self) -> None:
+        if rows := self._unsaved:
+            self._unsaved = []
+            self._database.submit(lambda connection: connection.executemany(_ADD, rows))
 
     async def summary(self, caller: Caller, days: float) -> UsageSummary:
         """Of the agents that are installed or have been used."""
+        self.save()
         await self._database.caught_up()
         agents: dict[str, AgentUsage] = {}
         for agent in Catalog.current(self._settings).installed(caller.env):

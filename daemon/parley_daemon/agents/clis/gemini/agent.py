@@ -31,7 +31,7 @@ _WITHOUT_CONTAINER = (
     "gemini stays read-only."
 )
 _HAS_AGY = 'Antigravity (`agy`) is installed: ask `antigravity`, or set `cli_command = "agy"` under [gemini].'
-_RETRY = re.compile(r"Attempt \d+ failed(?:.*Retrying after (\d+)ms)?")
+_RETRY = re.compile(r"Attempt (\d+) failed(?:.*Retrying after (\d+)ms|.*?(Retrying with backoff))?")
 
 
 class Gemini(Agent):
@@ -114,7 +114,7 @@ class Gemini(Agent):
 
     def read_log_line(self, line: str, reply: Reply) -> None:
         if retry := _RETRY.match(line):
-            reply.add(Retry(self.fault(line), int((retry[1] or "0")[:9]) / 1000))
+            reply.add(Retry(self.fault(line), _wait_after(retry)))
 
     def _launch_acp(self, turn: Turn, folder: Path) -> Launch:
         launch = self._confined(Layers(turn), folder, for_acp=True)
@@ -227,3 +227,11 @@ def _check_sandboxable(layers: Layers) -> None:
     for path in (*filter(Path.exists, own_settings), *dotenv.projects_files(turn)):
         message = f"Inside its container sandbox gemini would obey {path}."
         raise ParleyError.failure(Code.FORBIDDEN, message, _WITHOUT_CONTAINER)
+
+
+def _wait_after(retry: re.Match[str]) -> float:
+    """Where it names none, the least that its backoff can be: 5 s, doubled up to 30, less 30% of jitter."""
+    attempt, milliseconds, is_backoff = retry.groups()
+    if is_backoff:
+        return 0.7 * min(5 * 2.0 ** (int(attempt[:2]) - 1), 30)
+    return int((milliseconds or "0")[:9]) / 1000

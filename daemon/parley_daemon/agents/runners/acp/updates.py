@@ -74,7 +74,8 @@ class UpdateReader:
                         self._write(update.text)
                 case "agent_thought_chunk" if _RETRY.match(update.text):
                     self._reply.add(Discard())
-                    self._reply.add(Retry(self._agent.fault(update.text)))
+                    wait = re.search(r"Retrying in (\d{1,6})s\W*$", update.text)
+                    self._reply.add(Retry(self._agent.fault(update.text), int(wait[1]) if wait else 0))
                 case "agent_thought_chunk" | "plan":
                     self._reply.add(Working())
                 case "tool_call":
