@@ -1,3 +1,4 @@
+import asyncio
 import contextlib
 import signal
 import sqlite3
@@ -35,6 +36,30 @@ def test_a_newer_database_is_refused_untouched(world):
     before = {path: path.read_bytes() for path in world.home.path.glob("parley.db*")}
     assert "schema version 99" in world.parley("jobs", code=1).stderr
     assert {path: path.read_bytes() for path in world.home.path.glob("parley.db*")} == before
+
+
+def test_a_stopped_daemon_leaves_everything_in_one_file_that_can_be_copied(world):
+    world.ask("hi", "echo")
+    world.signal()
+    assert list(world.home.path.glob("parley.db*")) == [world.home.database]
+    assert sql(world.home.database, "SELECT text FROM chunks") == [("hi",)]
+    assert sql(world.home.database, "SELECT sum(jobs) FROM usage") == [(1,)]
+
+
+@pytest.mark.parametrize(
+    "transaction",
+    [
+        lambda connection: connection.executemany("INSERT INTO numbers VALUES (?)", [(3,)]),
+        lambda connection: connection.execute("SELECT * FROM numbers"),
+    ],
+    ids=["many rows written", "rows left unread"],
+)
+def test_a_cursor_that_a_transaction_returns_does_not_hold_the_file_open(tmp_path, transaction):
+    path = tmp_path / "parley.db"
+    database = Database(path, ["CREATE TABLE numbers (n); INSERT INTO numbers VALUES (1), (2)"])
+    asyncio.run(database.write(transaction))
+    database.close()
+    assert list(tmp_path.iterdir()) == [path]
 
 
 @pytest.mark.parametrize("place", [0, 3 * 4096], ids=["header", "table"])

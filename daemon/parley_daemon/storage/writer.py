@@ -64,6 +64,8 @@ class Writer:
                 if not future.set_running_or_notify_cancel():
                     return
                 result = transaction(self._connection)
+                if isinstance(result, sqlite3.Cursor):
+                    result.close()  # or it would keep the file open after `close`, with its data still in the WAL
         except Exception as error:
             if future.running() or future.set_running_or_notify_cancel():
                 future.set_exception(self._explain(error) if isinstance(error, sqlite3.Error) else error)
