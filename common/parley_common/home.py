@@ -46,7 +46,8 @@ class Home:
 
     def config_bytes(self) -> bytes:
         try:
-            return self.config.read_bytes()
+            with self.config.open("rb", buffering=0) as file:  # quicker, and each job reads it several times
+                return file.read()
         except FileNotFoundError:
             return b""
         except OSError as error:

@@ -121,6 +121,9 @@ def test_a_model_gets_write_access_and_other_folders_only_from_the_config(world)
     assert refused(host, cwd="../bin")
     world.configure(f'max_access = "write"\nallowed_roots = ["{world.bin}"]')
     assert where(host, cwd=str(world.bin), access="write") == str(world.bin)
+    world.configure()
+    assert refused(host, access="write")
+    assert refused(host, cwd=str(world.bin))
 
 
 def test_a_worktree_counts_but_a_forged_one_does_not(world):

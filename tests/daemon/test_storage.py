@@ -169,3 +169,11 @@ def test_a_job_that_ends_under_a_lock_survives_a_crash_and_the_next_daemon_start
     until(lambda: not list(world.home.unsaved.iterdir()))
     world.signal()
     assert world.outcome(job_id).status == "completed"
+
+
+def test_a_full_log_is_put_aside_and_the_new_one_is_private(world):
+    world.home.log.write_text("x" * ((2 << 20) - 1))
+    job_id = world.ask("hi", "echo").job_id
+    assert world.home.log.with_name("parleyd.log.1").stat().st_size < (2 << 20) + 200
+    assert f"{job_id} completed" in world.home.log.read_text()
+    assert world.home.log.stat().st_mode & 0o777 == 0o600

@@ -54,6 +54,7 @@ from parley_daemon.system import reaper
 from parley_daemon.system.descriptors import fill_the_reserve
 from parley_daemon.system.files import remove_folder
 from parley_daemon.system.log import log
+from parley_daemon.system.processes import watch_children_without_threads
 from parley_daemon.system.sandbox.selection import Sandboxes
 from parley_daemon.system.workers import Workers
 from parley_protocol.release import VERSION
@@ -63,6 +64,7 @@ _THREADS = 64  # they wait for the disk, and a cancel must never queue behind ot
 
 async def serve(home: Home, *, on_demand: bool, on_listening: Callable[[], None]) -> None:
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS))
+    watch_children_without_threads()
     fill_the_reserve()
     settings = SettingsFile(home)
     lifetime = Lifetime(settings, on_demand=on_demand)

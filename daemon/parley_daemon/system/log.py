@@ -16,6 +16,10 @@ log = logging.getLogger("parleyd")
 
 
 class _PrivateFileHandler(RotatingFileHandler):
+    def shouldRollover(self, _record: logging.LogRecord) -> bool:
+        """By the size so far. The inherited way formats each record twice."""
+        return self.stream is not None and os.fstat(self.stream.fileno()).st_size >= self.maxBytes
+
     def _open(self) -> TextIOWrapper:
         descriptor = os.open(self.baseFilename, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
         return os.fdopen(descriptor, "a", encoding="utf-8", errors="backslashreplace")

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import os
 import re
+import sys
 from collections.abc import AsyncIterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -21,6 +22,18 @@ from parley_protocol.limits import LIMITS
 _HELPER_GRACE = 0.2  # once the CLI has exited, what it left behind may finish printing, but not hold up the answer
 
 Stream = IO[bytes] | int
+
+
+def watch_children_without_threads() -> None:
+    """Python 3.11 starts a thread to wait for each child. Later versions use a pidfd where they can, as this does."""
+    if sys.version_info < (3, 12) and sys.platform == "linux":
+        try:
+            os.close(os.pidfd_open(os.getpid()))
+        except (AttributeError, OSError):  # the interpreter or the kernel has none
+            return
+        watcher = asyncio.PidfdChildWatcher()
+        watcher.attach_loop(asyncio.get_running_loop())
+        asyncio.set_child_watcher(watcher)
 
 
 def script_argv(python: str, script: Path | str) -> list[str]:

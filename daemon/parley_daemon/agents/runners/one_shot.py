@@ -78,7 +78,7 @@ async def run(agent: Agent, runner: OneShot, turn: Turn, folder: Path, reply: Re
                 raise
             if runner.ending:
                 apply_ending(await asyncio.to_thread(runner.ending, turn, folder, reply), reply, agent.fault)
-            if await asyncio.to_thread(output.was_overwritten):
+            if await output.was_overwritten():
                 cure = "Have it write to its stdout as it is, or run it as `sh -c 'COMMAND | cat'`."
                 message = f"{agent.name} opened /dev/stdout anew, which overwrote a part of its answer."
                 raise ParleyError.failure(Code.TRUNCATED, message, cure)
@@ -112,13 +112,15 @@ class _Tail:
                 await self._drain()
         return self._position > start
 
-    def was_overwritten(self) -> bool:
+    async def was_overwritten(self) -> bool:
         """On Linux, `> /dev/stdout` empties the file, and leaves the position that the child shares with us behind."""
         size = os.fstat(self._descriptor).st_size
         if shared_position := os.lseek(self._descriptor, 0, os.SEEK_CUR):
             return shared_position != size
         checksum = 0
         for start in range(0, size, _CHUNK):
+            if start:
+                await asyncio.sleep(0)
             checksum = zlib.crc32(os.pread(self._descriptor, _CHUNK, start), checksum)
         return checksum != self._checksum
 
