@@ -22,8 +22,6 @@ class Workspace:
         self._home = home
         self._started_in = started_in
         self._clients: dict[tuple[Access, tuple[Path, ...]], AsyncClient] = {}
-        self._config_bytes = b""
-        self._config = Config()
         self.set_roots([])
 
     def set_roots(self, roots: Sequence[Path]) -> None:
@@ -43,11 +41,7 @@ class Workspace:
                 await self.client().call(AGENTS_KEEP_WARM.name, {"cwd": self._own and str(self._own)})
 
     def config(self) -> Config:
-        """As the file is now. It is parsed again only when it has changed."""
-        if (data := self._home.config_bytes()) != self._config_bytes:
-            self._config = read_config(data, str(self._home.config)).config
-            self._config_bytes = data
-        return self._config
+        return read_config(self._home.config_bytes(), str(self._home.config)).config
 
     def folder(self, cwd: str | None) -> Path | None:
         """None, where the bridge has no project, is the daemon's empty folder."""

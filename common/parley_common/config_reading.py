@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any, Literal, NamedTuple, get_args, get_origin
 
 import msgspec
@@ -41,7 +42,9 @@ class Settings(NamedTuple):
     broken: dict[str, str]
 
 
+@lru_cache(maxsize=1)
 def read_config(data: bytes, source: str) -> Settings:
+    """The same bytes are parsed only once, so callers share the result and must not change it."""
     document = read_toml(data, source)
     warnings: list[str] = []
     broken: dict[str, str] = {}

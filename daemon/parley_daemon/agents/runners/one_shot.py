@@ -119,9 +119,8 @@ class _Tail:
             return shared_position != size
         checksum = 0
         for start in range(0, size, _CHUNK):
-            if start:
-                await asyncio.sleep(0)
             checksum = zlib.crc32(os.pread(self._descriptor, _CHUNK, start), checksum)
+            await asyncio.sleep(0)
         return checksum != self._checksum
 
 
