@@ -23,6 +23,8 @@ COMPARISONS = {"at most": operator.le, "at least": operator.ge}
 
 
 class Figure(NamedTuple):
+    """One row of a report: what was measured, beside what, and the target that `value` is held to."""
+
     measure: str
     ours: str
     beside: str

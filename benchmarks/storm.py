@@ -28,6 +28,8 @@ DEADLINE = 600
 
 @dataclass
 class Outcome:
+    """What a storm left: how its jobs ended, what went wrong, the daemon's memory, and how often it was killed."""
+
     statuses: Counter = field(default_factory=Counter)
     faults: list = field(default_factory=list)
     memory: dict = field(default_factory=dict)
@@ -35,6 +37,8 @@ class Outcome:
 
 
 class Storm:
+    """Many clients that run, cancel and abandon jobs at random, while the daemon is killed `kills` times."""
+
     def __init__(self, world, *, clients, jobs, kills, seed=1):
         self.world = world
         self.clients = clients

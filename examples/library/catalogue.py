@@ -9,6 +9,8 @@ BOOKS = [
 
 
 class Catalogue:
+    """A library's books, and which of them are on loan."""
+
     def __init__(self) -> None:
         self.loans: dict[str, int] = {}
 
