@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from parley_daemon.agents.resets import reset_time
+from parley_daemon.agents.accounts.resets import reset_time
 from support.real_clis import use_sandbox
 from support.repository import commit
 from support.world import write

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from parley_common.config import Config
 from parley_daemon.agents.catalog import Catalog
-from parley_daemon.agents.events import Text
-from parley_daemon.agents.reply import Reply
+from parley_daemon.agents.output.events import Text
+from parley_daemon.agents.output.reply import Reply
 from parley_daemon.features.panels.votes import read_vote
 from parley_daemon.features.review.findings import read_findings
 from parley_protocol import codec

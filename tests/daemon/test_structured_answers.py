@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from parley_daemon.jobs.validating import read_answer
+from parley_daemon.jobs.inputs.validating import read_answer
 from support.world import write
 
 SCHEMA = {"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]}

@@ -13,10 +13,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from parley import ParleyError
-from parley_daemon.system.git import Git
-from parley_daemon.system.workspace import checkout_files
-from parley_daemon.system.workspace.merging import Merger
-from parley_daemon.system.workspace.patch import Content, Edit
+from parley_daemon.workspaces.git import Git
+from parley_daemon.workspaces.patches import checkout_files
+from parley_daemon.workspaces.patches.merging import Merger
+from parley_daemon.workspaces.patches.patch import Content, Edit
 from support.repository import commit, git, state_of
 from support.waiting import until
 from support.world import SCRIPTS, write

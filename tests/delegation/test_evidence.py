@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 import pytest
 
 from parley_daemon.features.delegation.changed_tests import changed_tests
-from parley_daemon.system.workspace.patch import Difference, Entry
+from parley_daemon.workspaces.patches.patch import Difference, Entry
 from support.waiting import until
 from support.world import write
 

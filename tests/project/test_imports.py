@@ -9,7 +9,16 @@ from support.world import ROOT
 
 SOURCES = ("protocol", "common", "daemon", "bridge_mcp", "clients/python")
 IO = ("asyncio", "socket", "subprocess", "sqlite3", "threading", "shutil", "os", "pathlib")
-DAEMON_LAYERS = [["app"], ["handlers"], ["features"], ["jobs"], ["agents"], ["server", "storage", "config"], ["system"]]
+DAEMON_LAYERS = [
+    ["app"],
+    ["handlers"],
+    ["features"],
+    ["jobs"],
+    ["agents"],
+    ["workspaces"],
+    ["server", "storage", "config"],
+    ["system"],
+]
 
 
 def source_files():

@@ -10,14 +10,14 @@ from pathlib import Path
 
 from parley_common.home import Home
 from parley_daemon.agents.catalog import Catalog
-from parley_daemon.agents.confinement import Confinement
-from parley_daemon.agents.events import Text
-from parley_daemon.agents.reply import Reply
+from parley_daemon.agents.launch.confinement import Confinement
+from parley_daemon.agents.output.events import Text
+from parley_daemon.agents.output.reply import Reply
 from parley_daemon.agents.runners.dispatch import Runners
 from parley_daemon.agents.turn import Turn
 from parley_daemon.config.settings import SettingsFile
 from parley_daemon.system.files import private_folder, write_private_files
-from parley_daemon.system.processes import capture
+from parley_daemon.system.processes.children import capture
 from parley_daemon.system.sandbox.selection import Sandboxes
 
 

@@ -7,8 +7,8 @@ import pytest
 
 from parley_common.config import Config
 from parley_daemon.agents.catalog import Catalog
-from parley_daemon.agents.events import MessageBreak, Text, ToolCall
-from parley_daemon.agents.reply import Reply
+from parley_daemon.agents.output.events import MessageBreak, Text, ToolCall
+from parley_daemon.agents.output.reply import Reply
 
 
 def tool_calls(agent_name, *lines):

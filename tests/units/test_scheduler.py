@@ -2,7 +2,7 @@ import asyncio
 import time
 
 from parley_common.config import Config
-from parley_daemon.jobs.scheduler import Scheduler
+from parley_daemon.jobs.running.scheduler import Scheduler
 from parley_protocol.agents import AgentConfig
 
 

@@ -8,21 +8,21 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from parley_common.home import Home
-from parley_daemon.agents import arguments
-from parley_daemon.agents.endings import Ending
-from parley_daemon.agents.events import Quota
-from parley_daemon.agents.faults import classify, error_class, suggestion_for
-from parley_daemon.agents.notes import Notes
-from parley_daemon.agents.prompts import with_instructions, without_commands
-from parley_daemon.agents.readers import Fault, Reader
-from parley_daemon.agents.reply import Reply
-from parley_daemon.agents.schema_support import request_for
+from parley_daemon.agents.launch import arguments
+from parley_daemon.agents.launch.notes import Notes
+from parley_daemon.agents.launch.prompts import with_instructions, without_commands
+from parley_daemon.agents.launch.schema_support import request_for
+from parley_daemon.agents.output.endings import Ending
+from parley_daemon.agents.output.events import Quota
+from parley_daemon.agents.output.faults import classify, error_class, suggestion_for
+from parley_daemon.agents.output.readers import Fault, Reader
+from parley_daemon.agents.output.reply import Reply
 from parley_daemon.agents.turn import Launch, Turn
 from parley_daemon.config.caller import Caller
 from parley_daemon.system.environment import child_environment
-from parley_daemon.system.git import refusal
 from parley_daemon.system.programs import find_program, path_with
 from parley_daemon.system.sandbox.policy import StateFolder
+from parley_daemon.system.wording import refusal
 from parley_protocol.agents import AgentConfig, Effort
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.handshake import Access

@@ -9,10 +9,10 @@ from msgspec.structs import asdict
 
 from parley_daemon.agents.base import Agent, OneShot
 from parley_daemon.agents.catalog import Catalog
-from parley_daemon.agents.confinement import Confinement
-from parley_daemon.agents.faults import FlagRejected
+from parley_daemon.agents.launch.confinement import Confinement
 from parley_daemon.agents.listing import AgentListing
-from parley_daemon.agents.reply import Reply
+from parley_daemon.agents.output.faults import FlagRejected
+from parley_daemon.agents.output.reply import Reply
 from parley_daemon.agents.runners import one_shot
 from parley_daemon.agents.runners.dispatch import add_sandbox_hint
 from parley_daemon.agents.turn import Turn
@@ -20,7 +20,7 @@ from parley_daemon.config.caller import Caller
 from parley_daemon.config.settings import SettingsFile
 from parley_daemon.system.environment import child_environment
 from parley_daemon.system.files import unused_folder
-from parley_daemon.system.processes import capture
+from parley_daemon.system.processes.children import capture
 from parley_daemon.system.programs import lacks_interpreter
 from parley_protocol.agents import AgentHealth, AgentInfo, HealthReport, ListParams, Login, SandboxHealth
 from parley_protocol.errors import Code, ParleyError

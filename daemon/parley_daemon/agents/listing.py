@@ -4,10 +4,10 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from importlib import metadata
 
+from parley_daemon.agents.accounts.quotas import Quotas
 from parley_daemon.agents.base import Agent
 from parley_daemon.agents.catalog import Catalog
-from parley_daemon.agents.confinement import Confinement
-from parley_daemon.agents.quotas import Quotas
+from parley_daemon.agents.launch.confinement import Confinement
 from parley_daemon.agents.versions import Versions
 from parley_daemon.config.caller import Caller
 from parley_daemon.config.settings import SettingsFile

@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from parley_daemon.agents.attached import Attached
-from parley_daemon.agents.patience import Patience
+from parley_daemon.agents.output.patience import Patience
 from parley_daemon.system.sandbox.view import WorkspaceView
 from parley_daemon.system.sandbox.walls import Walls
 from parley_protocol.agents import RunOptions

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from parley_daemon.system.processes import capture
+from parley_daemon.system.processes.children import capture
 from parley_daemon.system.programs import lacks_interpreter
 
 _VERSION = re.compile(r"\d+\.\d+[\w.+-]*", re.ASCII)

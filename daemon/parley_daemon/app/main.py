@@ -7,7 +7,7 @@ import sys
 
 from parley_common.home import DEPTH_VARIABLE, OWNER_VARIABLE, Home
 from parley_daemon.app import lock
-from parley_daemon.system import inheritance
+from parley_daemon.system.processes import inheritance
 from parley_protocol.errors import ParleyError
 from parley_protocol.release import VERSION
 

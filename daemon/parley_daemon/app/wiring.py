@@ -10,11 +10,11 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from parley_common.home import Home
-from parley_daemon.agents.confinement import Confinement
+from parley_daemon.agents.accounts.quotas import Quotas
 from parley_daemon.agents.editor import AgentEditor
 from parley_daemon.agents.health import HealthCheck
+from parley_daemon.agents.launch.confinement import Confinement
 from parley_daemon.agents.listing import AgentListing
-from parley_daemon.agents.quotas import Quotas
 from parley_daemon.agents.runners.dispatch import Runners
 from parley_daemon.agents.versions import Versions
 from parley_daemon.app.home_watch import HomeWatch
@@ -33,30 +33,30 @@ from parley_daemon.features.repl.service import ReplService
 from parley_daemon.features.review.service import ReviewService
 from parley_daemon.handlers import agents, code, daemon, delegation, gemini, jobs, panels, registry
 from parley_daemon.handlers import conversations as conversation_handlers
-from parley_daemon.jobs.asking import Asker
 from parley_daemon.jobs.conversations import Conversations
 from parley_daemon.jobs.deletion import Deleter
-from parley_daemon.jobs.executor import Executor
 from parley_daemon.jobs.expiry import Expiry
-from parley_daemon.jobs.intake import Intake
-from parley_daemon.jobs.keep_warm import KeepWarm
-from parley_daemon.jobs.kept_attachments import KeptAttachments
+from parley_daemon.jobs.inputs.intake import Intake
+from parley_daemon.jobs.inputs.kept_attachments import KeptAttachments
+from parley_daemon.jobs.inputs.schemas import Schemas
 from parley_daemon.jobs.ledger import Ledger
 from parley_daemon.jobs.login_check import try_question
 from parley_daemon.jobs.recovery import recover
-from parley_daemon.jobs.schemas import Schemas
+from parley_daemon.jobs.running.asking import Asker
+from parley_daemon.jobs.running.executor import Executor
+from parley_daemon.jobs.running.keep_warm import KeepWarm
 from parley_daemon.jobs.service import JobService
 from parley_daemon.jobs.store import JobStore
 from parley_daemon.server.listener import Listener
 from parley_daemon.storage.database import Database
-from parley_daemon.storage.patches import PatchStore
 from parley_daemon.system import reaper
-from parley_daemon.system.descriptors import fill_the_reserve
 from parley_daemon.system.files import remove_folder
 from parley_daemon.system.log import log
-from parley_daemon.system.processes import watch_children_without_threads
+from parley_daemon.system.processes.children import watch_children_without_threads
+from parley_daemon.system.processes.descriptors import fill_the_reserve
+from parley_daemon.system.processes.workers import Workers
 from parley_daemon.system.sandbox.selection import Sandboxes
-from parley_daemon.system.workers import Workers
+from parley_daemon.workspaces.patches.storage import PatchStore
 from parley_protocol.release import VERSION
 
 _THREADS = 64  # they wait for the disk, and a cancel must never queue behind other jobs' clean-up

@@ -6,9 +6,9 @@ from parley_daemon.agents.editor import AgentEditor
 from parley_daemon.agents.health import HealthCheck
 from parley_daemon.agents.listing import AgentListing
 from parley_daemon.handlers.jobs import wait_for_job
-from parley_daemon.jobs.intake import Intake
-from parley_daemon.jobs.keep_warm import KeepWarm
+from parley_daemon.jobs.inputs.intake import Intake
 from parley_daemon.jobs.ledger import Ledger
+from parley_daemon.jobs.running.keep_warm import KeepWarm
 from parley_daemon.jobs.service import JobService
 from parley_daemon.server.call import Call
 from parley_daemon.server.dispatch import Dispatcher

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from parley_daemon.jobs.deletion import Deleter
-from parley_daemon.jobs.intake import Intake
+from parley_daemon.jobs.inputs.intake import Intake
 from parley_daemon.jobs.job import ActiveJob
 from parley_daemon.jobs.service import JobService, Observer
 from parley_daemon.server.call import Call

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from parley_daemon.config.settings import SettingsFile
 from parley_daemon.server.call import Call
 from parley_daemon.server.dispatch import Dispatcher
-from parley_daemon.system.workers import Workers
+from parley_daemon.system.processes.workers import Workers
 from parley_protocol import methods
 from parley_protocol.registry import Checked, Collected, RegistryParams, Rendered, RenderParams
 

@@ -12,9 +12,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from parley_daemon.agents.turn import Turn
-from parley_daemon.jobs.attempt import Attempt
 from parley_daemon.jobs.job import ActiveJob
 from parley_daemon.jobs.record import JobRecord
+from parley_daemon.jobs.running.attempt import Attempt
 from parley_daemon.jobs.store import JobStore
 from parley_daemon.system.repository import folders_to_root
 from parley_protocol import codec

@@ -8,8 +8,8 @@ from parley_daemon.config.caller import Caller
 from parley_daemon.jobs.conversations import Conversations
 from parley_daemon.jobs.record import JobRecord
 from parley_daemon.jobs.store import JobStore
-from parley_daemon.storage.patches import PatchStore
-from parley_daemon.system.git import refusal
+from parley_daemon.system.wording import refusal
+from parley_daemon.workspaces.patches.storage import PatchStore
 from parley_protocol.jobs import Deleted
 
 

@@ -6,7 +6,7 @@ import time
 
 from parley_daemon.config.settings import SettingsFile
 from parley_daemon.storage.database import Database
-from parley_daemon.storage.patches import PatchStore
+from parley_daemon.workspaces.patches.storage import PatchStore
 from parley_protocol.errors import ParleyError
 from parley_protocol.limits import MIB
 

@@ -5,8 +5,8 @@ import time
 from collections.abc import Sequence
 from datetime import datetime
 
+from parley_daemon.agents.accounts.quotas import Quotas
 from parley_daemon.agents.catalog import Catalog
-from parley_daemon.agents.quotas import Quotas
 from parley_daemon.config.caller import Caller
 from parley_daemon.config.settings import SettingsFile
 from parley_daemon.storage.database import Database

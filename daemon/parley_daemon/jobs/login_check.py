@@ -3,7 +3,7 @@
 import asyncio
 
 from parley_daemon.config.caller import Caller
-from parley_daemon.jobs.request import JobRequest
+from parley_daemon.jobs.inputs.request import JobRequest
 from parley_daemon.jobs.service import JobService
 from parley_protocol.agents import RunParams
 from parley_protocol.errors import Code, ParleyError

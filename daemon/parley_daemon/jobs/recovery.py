@@ -7,15 +7,15 @@ from pathlib import Path
 from parley_common.config import Config
 from parley_common.home import Home
 from parley_daemon.agents.catalog import Catalog
-from parley_daemon.agents.events import AgentEvent, Text
-from parley_daemon.agents.reply import Reply
+from parley_daemon.agents.output.events import AgentEvent, Text
+from parley_daemon.agents.output.reply import Reply
 from parley_daemon.agents.runners import one_shot
-from parley_daemon.jobs.changed_files import estimate_changes
 from parley_daemon.jobs.job import ActiveJob, interruption
+from parley_daemon.jobs.running.changed_files import estimate_changes
 from parley_daemon.jobs.store import JobStore
 from parley_daemon.system.files import remove_folder
 from parley_daemon.system.log import explain
-from parley_daemon.system.process_tree import ProcessTree
+from parley_daemon.system.processes.tree import ProcessTree
 from parley_protocol.agents import AgentConfig
 from parley_protocol.limits import LIMITS
 

@@ -16,10 +16,10 @@ from parley_daemon.agents.catalog import Catalog
 from parley_daemon.config.caller import Caller
 from parley_daemon.config.settings import SettingsFile
 from parley_daemon.jobs.conversations import Conversations, key_of
-from parley_daemon.jobs.executor import Executor
+from parley_daemon.jobs.inputs.request import JobRequest, working_folder
 from parley_daemon.jobs.job import ActiveJob, interruption
 from parley_daemon.jobs.record import JobRecord
-from parley_daemon.jobs.request import JobRequest, working_folder
+from parley_daemon.jobs.running.executor import Executor
 from parley_daemon.jobs.store import JobStore
 from parley_daemon.system.log import explain, log
 from parley_daemon.system.repository import folders_to_root

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from msgspec.structs import asdict
 
-from parley_daemon.agents.events import TOKEN_FIELDS, UsageReport
+from parley_daemon.agents.output.events import TOKEN_FIELDS, UsageReport
 from parley_protocol.agents import Usage
 
 

@@ -1,1 +1,1 @@
-"""Processes, files, the environment and git: the daemon's code that depends on the operating system."""
+"""Processes, files, the environment and sandboxes: the daemon's code that depends on the operating system."""

@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 
 from parley_common.home import DEPTH_VARIABLE
-from parley_daemon.system.inheritance import UMASK_VARIABLE, umask_of
+from parley_daemon.system.processes.inheritance import UMASK_VARIABLE, umask_of
 from parley_daemon.system.repository import folders_to_root
 
 # What a host sets for its own children. With these, a child would pose as part of the host's session.

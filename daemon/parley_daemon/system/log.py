@@ -8,7 +8,7 @@ from io import TextIOWrapper
 from logging.handlers import RotatingFileHandler
 
 from parley_common.home import Home
-from parley_daemon.system.descriptors import is_exhaustion
+from parley_daemon.system.processes.descriptors import is_exhaustion
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.limits import MIB
 

@@ -11,8 +11,8 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from parley_daemon.system import tags
-from parley_daemon.system.process_tree import ProcessTree
+from parley_daemon.system.processes import tags
+from parley_daemon.system.processes.tree import ProcessTree
 from parley_protocol.limits import LIMITS
 
 # Parley may have been uninstalled by then. On Linux the shell can do the work alone, by the processes' tags.

@@ -3,9 +3,15 @@
 from collections.abc import Sequence
 
 from parley_protocol.codec import repair
+from parley_protocol.errors import Code, ParleyError
 
 
 def some_of(names: Sequence[str], most: int = 5) -> str:
     """As in "a, b and 1,200 more"."""
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
     return repair(", ".join(names[:most])) + more
+
+
+def refusal(message: str, suggestion: str) -> ParleyError:
+    """Return the error for a request that is well formed, but makes no sense as things are."""
+    return ParleyError(Code.INVALID_PARAMS, message, {"suggestion": suggestion})

@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 
 from parley_daemon.agents.base import Acp, Agent
-from parley_daemon.agents.events import Retry
-from parley_daemon.agents.reply import Reply
+from parley_daemon.agents.output.events import Retry
+from parley_daemon.agents.output.reply import Reply
 from parley_daemon.agents.turn import Launch, Turn
 from parley_daemon.system.sandbox.policy import StateFolder
 from parley_protocol.errors import Code

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from parley_daemon.agents.base import Acp, Agent, OneShot
-from parley_daemon.agents.prompts import with_instructions
-from parley_daemon.agents.readers import TextReader
+from parley_daemon.agents.launch.prompts import with_instructions
+from parley_daemon.agents.output.readers import TextReader
 from parley_daemon.agents.turn import Launch, Turn
 
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from parley_daemon.agents.base import Agent, OneShot
 from parley_daemon.agents.clis import local_model
-from parley_daemon.agents.events import Working
-from parley_daemon.agents.readers import TextReader
-from parley_daemon.agents.reply import Reply
+from parley_daemon.agents.output.events import Working
+from parley_daemon.agents.output.readers import TextReader
+from parley_daemon.agents.output.reply import Reply
 from parley_daemon.agents.turn import Launch, Turn
 from parley_protocol.errors import Code
 

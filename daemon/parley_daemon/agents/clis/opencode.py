@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from parley_daemon.agents.base import Acp, Agent
-from parley_daemon.agents.notes import Notes
+from parley_daemon.agents.launch.notes import Notes
 from parley_daemon.agents.turn import Launch, Turn
 from parley_daemon.system.sandbox.policy import StateFolder
 

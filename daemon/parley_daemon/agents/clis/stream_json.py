@@ -7,7 +7,8 @@ from typing import Any, ClassVar
 
 from msgspec import Struct
 
-from parley_daemon.agents.events import (
+from parley_daemon.agents.accounts.resets import window_of
+from parley_daemon.agents.output.events import (
     MessageBreak,
     Quota,
     Retry,
@@ -17,11 +18,10 @@ from parley_daemon.agents.events import (
     UsageReport,
     Working,
 )
-from parley_daemon.agents.faults import code_of_status
-from parley_daemon.agents.readers import Fault, JsonLinesReader, Problem, own_id
-from parley_daemon.agents.reply import Reply
-from parley_daemon.agents.resets import window_of
-from parley_daemon.agents.tools import tool_call
+from parley_daemon.agents.output.faults import code_of_status
+from parley_daemon.agents.output.readers import Fault, JsonLinesReader, Problem, own_id
+from parley_daemon.agents.output.reply import Reply
+from parley_daemon.agents.output.tools import tool_call
 from parley_protocol.errors import Code
 from parley_protocol.jobs import Action
 

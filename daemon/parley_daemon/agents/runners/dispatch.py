@@ -6,7 +6,7 @@ from pathlib import Path
 
 from parley_common.config import Config
 from parley_daemon.agents.base import Agent
-from parley_daemon.agents.reply import Reply
+from parley_daemon.agents.output.reply import Reply
 from parley_daemon.agents.runners import one_shot
 from parley_daemon.agents.runners.acp.pool import Pool
 from parley_daemon.agents.runners.acp.session import AcpRunner

@@ -13,11 +13,11 @@ from pathlib import Path
 from typing import IO
 
 from parley_daemon.agents.base import Agent, OneShot
-from parley_daemon.agents.endings import apply_ending
-from parley_daemon.agents.events import SessionInfo
-from parley_daemon.agents.faults import FlagRejected
-from parley_daemon.agents.readers import Reader
-from parley_daemon.agents.reply import Reply, check_output_size
+from parley_daemon.agents.output.endings import apply_ending
+from parley_daemon.agents.output.events import SessionInfo
+from parley_daemon.agents.output.faults import FlagRejected
+from parley_daemon.agents.output.readers import Reader
+from parley_daemon.agents.output.reply import Reply, check_output_size
 from parley_daemon.agents.runners.process import ProcessSpec, agent_process, process_spec
 from parley_daemon.agents.turn import Turn
 from parley_daemon.system.files import private_file, private_folder, write_private_files

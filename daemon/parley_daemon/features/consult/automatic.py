@@ -12,7 +12,7 @@ from parley_daemon.features.consult import scanning
 from parley_daemon.features.consult.consultant import Consultant, WaitForJob
 from parley_daemon.features.consult.history import ConsultationHistory
 from parley_daemon.features.consult.masking import mask_keys
-from parley_daemon.system.workers import Worker, Workers
+from parley_daemon.system.processes.workers import Worker, Workers
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.gemini import AutoConsultation, ConsultParams, Detection, ReplyParams
 from parley_protocol.limits import LIMITS

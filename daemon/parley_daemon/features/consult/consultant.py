@@ -13,9 +13,9 @@ from parley_daemon.config.settings import SettingsFile
 from parley_daemon.features.consult.history import ConsultationHistory
 from parley_daemon.features.consult.question import compose
 from parley_daemon.features.consult.settings import resolve
-from parley_daemon.jobs.intake import Intake
+from parley_daemon.jobs.inputs.intake import Intake
+from parley_daemon.jobs.inputs.request import JobRequest
 from parley_daemon.jobs.job import ActiveJob
-from parley_daemon.jobs.request import JobRequest
 from parley_daemon.jobs.service import JobService
 from parley_daemon.system.clock import now
 from parley_daemon.system.tasks import BackgroundTasks

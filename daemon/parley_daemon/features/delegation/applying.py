@@ -17,13 +17,14 @@ from msgspec import Struct
 from parley_daemon.config.caller import Caller
 from parley_daemon.features.delegation.service import DelegationService
 from parley_daemon.jobs.service import JobService
-from parley_daemon.storage.patches import PatchStore
-from parley_daemon.system.git import Git, refusal
-from parley_daemon.system.inheritance import UMASK_VARIABLE
+from parley_daemon.system.processes.inheritance import UMASK_VARIABLE
 from parley_daemon.system.tasks import in_thread
-from parley_daemon.system.workspace import checkout_files
-from parley_daemon.system.workspace.checkout_files import Step
-from parley_daemon.system.workspace.merging import Merger, blocked_paths, conflict
+from parley_daemon.system.wording import refusal
+from parley_daemon.workspaces.git import Git
+from parley_daemon.workspaces.patches import checkout_files
+from parley_daemon.workspaces.patches.checkout_files import Step
+from parley_daemon.workspaces.patches.merging import Merger, blocked_paths, conflict
+from parley_daemon.workspaces.patches.storage import PatchStore
 from parley_protocol.codec import repair
 from parley_protocol.delegation import Applied
 from parley_protocol.errors import Code, ParleyError

@@ -7,16 +7,16 @@ from msgspec.structs import replace
 
 from parley_daemon.features.delegation.checking import Checker
 from parley_daemon.features.delegation.workspaces import Site, Workspaces
-from parley_daemon.jobs.executor import Executor
+from parley_daemon.jobs.inputs.request import JobRequest
 from parley_daemon.jobs.job import ActiveJob
-from parley_daemon.jobs.request import JobRequest
+from parley_daemon.jobs.running.executor import Executor
 from parley_daemon.system.tasks import in_thread
-from parley_daemon.system.workspace.checkout_files import carry_out
-from parley_daemon.system.workspace.copy import Edits, Workspace
-from parley_daemon.system.workspace.leaks import Leaks
-from parley_daemon.system.workspace.merging import Merger
-from parley_daemon.system.workspace.patch import Edit, too_large
-from parley_daemon.system.workspace.snapshot import Snapshot
+from parley_daemon.workspaces.copy import Edits, Workspace
+from parley_daemon.workspaces.outside_code import OutsideCode
+from parley_daemon.workspaces.patches.checkout_files import carry_out
+from parley_daemon.workspaces.patches.merging import Merger
+from parley_daemon.workspaces.patches.patch import Edit, too_large
+from parley_daemon.workspaces.snapshot import Snapshot
 from parley_protocol.codec import repair
 from parley_protocol.delegation import Candidate, Check
 
@@ -35,7 +35,7 @@ class Assignment(Struct, frozen=True):
     request: JobRequest
     site: Site
     snapshot: Snapshot
-    leaks: Leaks
+    outside_code: OutsideCode
     checker: Checker | None
     retries: int
     earlier_edits: Sequence[Edit]
@@ -58,7 +58,7 @@ class CandidateRun:
     async def work(self, job: ActiveJob) -> None:
         assignment = self._assignment
         request = replace(assignment.request, params=replace(assignment.request.params, agent=self._agent))
-        copy = self._workspaces.copy(assignment.snapshot, job.id, assignment.leaks)
+        copy = self._workspaces.copy(assignment.snapshot, job.id, assignment.outside_code)
         async with self._executor.slot(request, job), copy as workspace:
             request = replace(request, workspace=workspace.view)
             conversation = self._executor.private_conversation()

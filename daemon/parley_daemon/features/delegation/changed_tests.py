@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 
-from parley_daemon.system.workspace.patch import Difference, Entry
+from parley_daemon.workspaces.patches.patch import Difference, Entry
 
 _TEST_FOLDER = re.compile(r"_*(tests?|testing|specs?|e2e|test_?data|fixtures|snapshots|mocks|t)_*|.*[._-]tests?", re.I)
 _TESTS = (

@@ -5,21 +5,21 @@ from pathlib import PurePosixPath
 
 from parley_daemon.features.delegation.changed_tests import changed_tests
 from parley_daemon.system.wording import some_of
-from parley_daemon.system.workspace.commands import CommandRunner
-from parley_daemon.system.workspace.copy import Workspace
-from parley_daemon.system.workspace.patch import differences, reverting, tree_with
+from parley_daemon.workspaces.commands import CommandRunner
+from parley_daemon.workspaces.copy import Workspace
+from parley_daemon.workspaces.patches.patch import differences, reverting, tree_with
 from parley_protocol.delegation import Check
 
 
 class Checker:
     """Runs one command on the trees of one snapshot. It borrows a copy for each run, and resets that first."""
 
-    def __init__(self, command: str, runner: CommandRunner, doubt: str | None) -> None:
-        """`doubt` says why a run may not be of the copy's code."""
+    def __init__(self, command: str, runner: CommandRunner, warning: str | None) -> None:
+        """`warning` says why a run may not be of the copy's code."""
         self.command = command
         self.baseline: Check | None = None
         self._runner = runner
-        self._doubt = doubt
+        self.warning = warning
         self._taking_baseline = asyncio.Lock()
 
     async def take_baseline(self, workspace: Workspace) -> Check:
@@ -55,6 +55,6 @@ class Checker:
             return Check("failed", None, output, f"It did not end within {self._runner.timeout:g} s.")
         if exit_code:
             return Check("failed", exit_code, output)
-        if self._doubt:
-            return Check("not_run", 0, output, f"It exited with 0, but may have run other code. {self._doubt}")
+        if self.warning:
+            return Check("not_run", 0, output, f"It exited with 0, but may have run other code. {self.warning}")
         return Check("passed", 0, output)

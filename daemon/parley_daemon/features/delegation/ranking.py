@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from parley_daemon.agents.base import Agent
 from parley_daemon.features.panels.replies import last_object_with
 from parley_daemon.features.panels.run import PanelRun
-from parley_daemon.storage.patches import PatchStore
+from parley_daemon.workspaces.patches.storage import PatchStore
 from parley_protocol.codec import repair
 from parley_protocol.delegation import Candidate, Judgement
 

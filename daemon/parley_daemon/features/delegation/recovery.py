@@ -11,14 +11,14 @@ from parley_daemon.features.delegation.applying import put_back
 from parley_daemon.features.panels.results import Results
 from parley_daemon.jobs.job import MOST_CHANGED_FILES
 from parley_daemon.jobs.store import JobStore
-from parley_daemon.storage.patches import PatchStore
 from parley_daemon.system.files import remove_folder
-from parley_daemon.system.git import Git
 from parley_daemon.system.log import explain
-from parley_daemon.system.workspace.copy import Origin, take_edits
-from parley_daemon.system.workspace.patch import Patch
-from parley_daemon.system.workspace.snapshot import UNSAVED
-from parley_daemon.system.workspace.store import Store
+from parley_daemon.workspaces.copy import Origin, take_edits
+from parley_daemon.workspaces.git import Git
+from parley_daemon.workspaces.patches.patch import Patch
+from parley_daemon.workspaces.patches.storage import PatchStore
+from parley_daemon.workspaces.snapshot import UNSAVED
+from parley_daemon.workspaces.store import Store
 from parley_protocol.delegation import Check, Delegation
 from parley_protocol.errors import ParleyError
 

@@ -13,13 +13,13 @@ from parley_daemon.features.delegation.candidate import Assignment, CandidateRun
 from parley_daemon.features.delegation.checking import Checker
 from parley_daemon.features.delegation.workspaces import Site, Workspaces
 from parley_daemon.features.panels.run import PanelRun
-from parley_daemon.jobs.executor import Executor
+from parley_daemon.jobs.inputs.request import JobRequest
 from parley_daemon.jobs.job import ActiveJob
 from parley_daemon.jobs.record import JobRecord
-from parley_daemon.jobs.request import JobRequest
+from parley_daemon.jobs.running.executor import Executor
 from parley_daemon.jobs.service import JobService
 from parley_daemon.system.tasks import together
-from parley_daemon.system.workspace.patch import Edit
+from parley_daemon.workspaces.patches.patch import Edit
 from parley_protocol.delegation import Candidate, Check, Delegation
 from parley_protocol.errors import Code, ParleyError
 
@@ -56,15 +56,15 @@ class DelegationRun:
         result = self._result
         panel.set_stage("taking a snapshot")
         async with self._workspaces.snapshot(plan.site, result.job_id) as snapshot:
-            leaks = await self._workspaces.leaks(plan.site, snapshot, result.check_command or "")
+            outside_code = await self._workspaces.outside_code(plan.site, snapshot, result.check_command or "")
             if result.check_command:
-                self._checker = Checker(result.check_command, plan.site.commands, leaks.doubt)
+                self._checker = Checker(result.check_command, plan.site.commands, outside_code.warning)
 
             def save() -> None:
                 result.baseline = self._checker.baseline if self._checker else None
                 panel.save()
 
-            shared = plan.request, plan.site, snapshot, leaks, self._checker, plan.retries, plan.earlier_edits
+            shared = plan.request, plan.site, snapshot, outside_code, self._checker, plan.retries, plan.earlier_edits
             try:
                 members = [self._start(panel, Assignment(*shared, save), agent) for agent in plan.agents]
                 panel.set_stage("")

@@ -14,16 +14,15 @@ from parley_daemon.features.delegation.run import DelegationRun, Plan, take_jobs
 from parley_daemon.features.delegation.workspaces import Site, Workspaces
 from parley_daemon.features.panels.results import Results
 from parley_daemon.features.panels.service import PanelService
-from parley_daemon.jobs.executor import Executor
-from parley_daemon.jobs.fallback import Seats
+from parley_daemon.jobs.inputs.request import JobRequest, resolve, working_folder
 from parley_daemon.jobs.job import ActiveJob
 from parley_daemon.jobs.record import JobRecord
-from parley_daemon.jobs.request import JobRequest, resolve, working_folder
+from parley_daemon.jobs.running.executor import Executor
+from parley_daemon.jobs.running.fallback import Roster
 from parley_daemon.jobs.service import JobService
-from parley_daemon.system.git import refusal
-from parley_daemon.system.wording import some_of
-from parley_daemon.system.workspace.merging import Merger
-from parley_daemon.system.workspace.patch import Edit
+from parley_daemon.system.wording import refusal, some_of
+from parley_daemon.workspaces.patches.merging import Merger
+from parley_daemon.workspaces.patches.patch import Edit
 from parley_protocol.agents import RunParams
 from parley_protocol.codec import repair
 from parley_protocol.delegation import DelegateParams, Delegation, DiffParams, PatchPage
@@ -79,7 +78,7 @@ class DelegationService:
             warnings=[*_left_out(site), *self._workspaces.patches.warnings()],
         )
         judge = Catalog.current(self._settings).find(params.judge) if params.judge else None
-        plan = Plan(replace(request, seats=Seats(agents)), site, agents, params.retries, judge, edits)
+        plan = Plan(replace(request, roster=Roster(agents)), site, agents, params.retries, judge, edits)
         run = DelegationRun(self._workspaces, self._jobs, self._executor, plan, result)
         job, _ = self._panels.start(JobRequest(caller, run_params), record, agents, result, run.work)
         assert job

@@ -7,21 +7,21 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from parley_daemon.agents.confinement import Confinement
+from parley_daemon.agents.launch.confinement import Confinement
 from parley_daemon.agents.turn import Turn
 from parley_daemon.config.caller import Caller
 from parley_daemon.config.settings import SettingsFile
 from parley_daemon.jobs.job import ActiveJob
-from parley_daemon.storage.patches import PatchStore
 from parley_daemon.system.environment import child_environment
-from parley_daemon.system.git import Git, refusal, repository_root
 from parley_daemon.system.tasks import in_thread, uninterrupted
-from parley_daemon.system.wording import some_of
-from parley_daemon.system.workspace.checkout import Checkout, survey
-from parley_daemon.system.workspace.commands import CommandRunner
-from parley_daemon.system.workspace.copy import Edits, Workspace, removed_afterwards
-from parley_daemon.system.workspace.leaks import Leaks, find_leaks
-from parley_daemon.system.workspace.snapshot import MakeTree, Snapshot, files_as_they_are, snapshot_of
+from parley_daemon.system.wording import refusal, some_of
+from parley_daemon.workspaces.checkout import Checkout, survey
+from parley_daemon.workspaces.commands import CommandRunner
+from parley_daemon.workspaces.copy import Edits, Workspace, removed_afterwards
+from parley_daemon.workspaces.git import Git, repository_root
+from parley_daemon.workspaces.outside_code import OutsideCode, find_outside_code
+from parley_daemon.workspaces.patches.storage import PatchStore
+from parley_daemon.workspaces.snapshot import MakeTree, Snapshot, files_as_they_are, snapshot_of
 from parley_protocol.errors import Code, ParleyError
 
 OnEdits = Callable[[Edits], None]
@@ -79,12 +79,14 @@ class Workspaces:
         backend = site.commands.walls.backend if site.commands.walls else None
         return snapshot_of(site.checkout, site.git, self._settings.home.workspaces / job_id, backend, make_tree)
 
-    async def leaks(self, site: Site, snapshot: Snapshot, command: str) -> Leaks:
-        return await asyncio.to_thread(find_leaks, snapshot, command, site.commands.cwd, site.commands.env)
+    async def outside_code(self, site: Site, snapshot: Snapshot, command: str) -> OutsideCode:
+        return await asyncio.to_thread(find_outside_code, snapshot, command, site.commands.cwd, site.commands.env)
 
-    def copy(self, snapshot: Snapshot, name: str, leaks: Leaks) -> contextlib.AbstractAsyncContextManager[Workspace]:
+    def copy(
+        self, snapshot: Snapshot, name: str, outside_code: OutsideCode
+    ) -> contextlib.AbstractAsyncContextManager[Workspace]:
         """It is empty until it is reset. One that an agent edits must have the name of that agent's job."""
-        return removed_afterwards(Workspace(snapshot, name, self.runs, leaks.python_path))
+        return removed_afterwards(Workspace(snapshot, name, self.runs, outside_code.python_path))
 
     @contextlib.asynccontextmanager
     async def editing(self, job: ActiveJob, workspace: Workspace, on_stored: OnEdits) -> AsyncIterator[None]:

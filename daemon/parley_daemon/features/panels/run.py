@@ -6,9 +6,9 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from parley_common.markdown import closed
+from parley_daemon.jobs.inputs.request import JobRequest
 from parley_daemon.jobs.job import ActiveJob
 from parley_daemon.jobs.record import JobRecord
-from parley_daemon.jobs.request import JobRequest
 from parley_daemon.jobs.service import JobService, JobUpdate, Work
 from parley_daemon.jobs.usage import total_usage
 from parley_daemon.system.sandbox.view import WorkspaceView

@@ -12,11 +12,11 @@ from parley_daemon.config.settings import SettingsFile
 from parley_daemon.features.panels import answers, meeting
 from parley_daemon.features.panels.results import Results
 from parley_daemon.features.panels.run import PanelRun
-from parley_daemon.jobs.fallback import Seats
-from parley_daemon.jobs.intake import Intake
+from parley_daemon.jobs.inputs.intake import Intake
+from parley_daemon.jobs.inputs.request import JobRequest, options_of, working_folder
 from parley_daemon.jobs.job import ActiveJob
 from parley_daemon.jobs.record import JobRecord
-from parley_daemon.jobs.request import JobRequest, options_of, working_folder
+from parley_daemon.jobs.running.fallback import Roster
 from parley_daemon.jobs.service import JobService
 from parley_protocol.agents import RunParams
 from parley_protocol.errors import Code, ParleyError
@@ -112,7 +112,7 @@ class PanelService:
         """`work` fills in `result`. Its members are run with `request`, each with an agent and a prompt of its own."""
         with_notes = record.kind != "review"  # a change must not be able to rewrite the rules that it is judged by
         template = replace(
-            request, summary=request.params.prompt, parent=record.job_id, with_notes=with_notes, seats=Seats(members)
+            request, summary=request.params.prompt, parent=record.job_id, with_notes=with_notes, roster=Roster(members)
         )
 
         async def run(job: ActiveJob) -> None:

@@ -9,7 +9,7 @@ from subprocess import DEVNULL
 from typing import Any
 
 from parley_daemon.system.files import private_file, private_folder, unused_folder
-from parley_daemon.system.processes import describe_exit, script_argv, spawn
+from parley_daemon.system.processes.children import describe_exit, script_argv, spawn
 from parley_daemon.system.programs import find_program
 from parley_daemon.system.repository import folders_to_root
 from parley_protocol import codec

@@ -18,8 +18,8 @@ from parley_daemon.features.registry.project import Collection
 from parley_daemon.features.registry.records import Failure, Probed
 from parley_daemon.features.registry.sources import Sources, fingerprint
 from parley_daemon.system.environment import child_environment
+from parley_daemon.system.processes.workers import Workers
 from parley_daemon.system.tasks import uninterrupted
-from parley_daemon.system.workers import Workers
 from parley_protocol.registry import Checked, Collected, Diagnostic, RegistryParams, Rendered, RenderParams
 
 _MOST_PROJECTS = 6

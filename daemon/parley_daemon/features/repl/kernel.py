@@ -12,7 +12,7 @@ from typing import Any
 
 from parley_daemon.features.repl import worker
 from parley_daemon.system.files import private_folder
-from parley_daemon.system.processes import describe_exit, script_argv, spawn
+from parley_daemon.system.processes.children import describe_exit, script_argv, spawn
 from parley_protocol.limits import LIMITS, MIB
 
 MOST_BYTES = MIB

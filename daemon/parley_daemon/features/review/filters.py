@@ -5,8 +5,8 @@ import re
 from collections.abc import Sequence
 
 from parley_daemon.system.files import private_folder, unused_folder, write_private_files
-from parley_daemon.system.git import Git, as_entries, entries_of
-from parley_daemon.system.workspace.commands import CommandRunner
+from parley_daemon.workspaces.commands import CommandRunner
+from parley_daemon.workspaces.git import Git, as_entries, entries_of
 from parley_protocol.errors import ParleyError
 
 _ENCRYPTING = re.compile("crypt|sops|secret|vault|strongbox|gpg", re.I)

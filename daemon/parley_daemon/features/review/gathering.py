@@ -8,8 +8,8 @@ from msgspec import Struct
 
 from parley_daemon.features.review import diffs, filters
 from parley_daemon.features.review.subject import Subject
-from parley_daemon.system.git import Git, entries_of
-from parley_daemon.system.workspace.commands import CommandRunner
+from parley_daemon.workspaces.commands import CommandRunner
+from parley_daemon.workspaces.git import Git, entries_of
 from parley_protocol.codec import repair
 from parley_protocol.errors import ParleyError
 from parley_protocol.limits import MIB

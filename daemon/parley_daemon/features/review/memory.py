@@ -11,7 +11,7 @@ from msgspec import Struct
 from parley_daemon.features.review.checking import Placed
 from parley_daemon.features.review.merging import likeness
 from parley_daemon.storage.database import Database
-from parley_daemon.system.git import refusal
+from parley_daemon.system.wording import refusal
 from parley_protocol import codec
 from parley_protocol.reviews import SEVERITIES, KnownFinding, Severity
 

@@ -11,13 +11,13 @@ from parley_daemon.features.delegation.checking import Checker
 from parley_daemon.features.delegation.workspaces import Site, Workspaces
 from parley_daemon.features.panels.replies import last_object_with
 from parley_daemon.features.panels.run import PanelRun
-from parley_daemon.jobs.executor import Executor
+from parley_daemon.jobs.inputs.request import JobRequest
 from parley_daemon.jobs.job import ActiveJob
 from parley_daemon.jobs.record import JobRecord
-from parley_daemon.jobs.request import JobRequest
-from parley_daemon.system.workspace.copy import Edits, Workspace
-from parley_daemon.system.workspace.patch import Difference, differences, reverting, tree_with
-from parley_daemon.system.workspace.snapshot import Snapshot
+from parley_daemon.jobs.running.executor import Executor
+from parley_daemon.workspaces.copy import Edits, Workspace
+from parley_daemon.workspaces.patches.patch import Difference, differences, reverting, tree_with
+from parley_daemon.workspaces.snapshot import Snapshot
 from parley_protocol.codec import repair
 from parley_protocol.reviews import Finding, Proof
 
@@ -70,8 +70,11 @@ class Prover(Struct, frozen=True):
         return replace(proofs[0], job_id=member.id, agent=member.record.agent)
 
     async def _work(self, job: ActiveJob, request: JobRequest) -> Proof:
-        leaks = await self.workspaces.leaks(self.site, self.snapshot, "")
-        async with self.executor.slot(request, job), self.workspaces.copy(self.snapshot, job.id, leaks) as workspace:
+        outside_code = await self.workspaces.outside_code(self.site, self.snapshot, "")
+        async with (
+            self.executor.slot(request, job),
+            self.workspaces.copy(self.snapshot, job.id, outside_code) as workspace,
+        ):
             job.report("copying the checkout")
             await workspace.reset(self.snapshot.tree)
             edits: list[Edits] = []
@@ -98,8 +101,8 @@ class Prover(Struct, frozen=True):
             lack = "no test" if len(fix) == len(changes) else "no fix of the code"
             return Proof("unproven", f"The prover calls it real, but wrote {lack}. {reason}".strip(), command)
 
-        leaks = await self.workspaces.leaks(self.site, snapshot, command)
-        checker = Checker(command, self.site.commands, leaks.doubt)
+        outside_code = await self.workspaces.outside_code(self.site, snapshot, command)
+        checker = Checker(command, self.site.commands, outside_code.warning)
         only_tests = await tree_with(snapshot.store, tree, reverting(fix), workspace.folder / "scratch")
         before = await checker.run(workspace, only_tests)
         if before.status != "failed" or before.exit_code in _COULD_NOT_RUN:

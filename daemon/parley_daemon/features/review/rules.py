@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import PurePosixPath
 
 from parley_daemon.features.review.diffs import as_text
-from parley_daemon.system.git import Git
+from parley_daemon.workspaces.git import Git
 from parley_protocol.errors import ParleyError
 
 _NAMES = ("REVIEW.md", "AGENTS.md", "CLAUDE.md", "GEMINI.md")

@@ -17,11 +17,11 @@ from parley_daemon.features.review.proving import Prover
 from parley_daemon.features.review.reviewers import Brief, Reviewing
 from parley_daemon.features.review.selection import Selection
 from parley_daemon.features.review.versions import TextOf, text_in_snapshot
-from parley_daemon.jobs.executor import Executor
-from parley_daemon.jobs.request import JobRequest
+from parley_daemon.jobs.inputs.request import JobRequest
+from parley_daemon.jobs.running.executor import Executor
 from parley_daemon.system.tasks import together, uninterrupted
-from parley_daemon.system.workspace.leaks import Leaks
-from parley_daemon.system.workspace.snapshot import MakeTree, Snapshot
+from parley_daemon.workspaces.outside_code import OutsideCode
+from parley_daemon.workspaces.snapshot import MakeTree, Snapshot
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.reviews import Finding, Proof, Review, ReviewParams
 
@@ -72,7 +72,9 @@ class ReviewRun:
                 text_of = plan.text_of
                 if text_of is None:
                     assert snapshot
-                    workspace = await held.enter_async_context(self._workspaces.copy(snapshot, "reviewers", Leaks()))
+                    workspace = await held.enter_async_context(
+                        self._workspaces.copy(snapshot, "reviewers", OutsideCode())
+                    )
                     await workspace.reset(snapshot.tree)
                     view = workspace.view
                     text_of = text_in_snapshot(snapshot)

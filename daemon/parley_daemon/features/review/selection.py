@@ -9,7 +9,8 @@ from pathlib import Path
 
 from parley_daemon.features.review.filters import attribute
 from parley_daemon.features.review.gathering import Gathered
-from parley_daemon.system.git import Git, refusal
+from parley_daemon.system.wording import refusal
+from parley_daemon.workspaces.git import Git
 from parley_protocol.errors import ParleyError
 from parley_protocol.reviews import ReviewParams
 

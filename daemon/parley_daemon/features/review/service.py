@@ -20,13 +20,14 @@ from parley_daemon.features.review.rules import read_rules
 from parley_daemon.features.review.run import Copying, Plan, ReviewRun
 from parley_daemon.features.review.selection import Selection
 from parley_daemon.features.review.subject import Subject, find_subject
-from parley_daemon.jobs.executor import Executor
+from parley_daemon.jobs.inputs.request import JobRequest, working_folder
 from parley_daemon.jobs.record import JobRecord
-from parley_daemon.jobs.request import JobRequest, working_folder
+from parley_daemon.jobs.running.executor import Executor
 from parley_daemon.storage.database import Database
-from parley_daemon.system.git import Git, refusal, repository_root
-from parley_daemon.system.workspace.checkout import without_files
-from parley_daemon.system.workspace.snapshot import files_as_they_are
+from parley_daemon.system.wording import refusal
+from parley_daemon.workspaces.checkout import without_files
+from parley_daemon.workspaces.git import Git, repository_root
+from parley_daemon.workspaces.snapshot import files_as_they_are
 from parley_protocol.agents import RunParams
 from parley_protocol.codec import repair
 from parley_protocol.errors import ParleyError

@@ -3,7 +3,8 @@
 import re
 from typing import Literal, NamedTuple
 
-from parley_daemon.system.git import Git, refusal
+from parley_daemon.system.wording import refusal
+from parley_daemon.workspaces.git import Git
 from parley_protocol.errors import ParleyError
 from parley_protocol.reviews import ReviewParams
 

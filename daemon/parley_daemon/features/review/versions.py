@@ -10,10 +10,10 @@ from pathlib import Path
 from parley_daemon.features.review import diffs
 from parley_daemon.features.review.gathering import MOST_FILE_BYTES, submodules
 from parley_daemon.features.review.subject import Subject
-from parley_daemon.system.git import Git, entries_of
-from parley_daemon.system.workspace.checkout import Checkout
-from parley_daemon.system.workspace.snapshot import MakeTree, Snapshot, files_as_they_are
-from parley_daemon.system.workspace.store import Store
+from parley_daemon.workspaces.checkout import Checkout
+from parley_daemon.workspaces.git import Git, entries_of
+from parley_daemon.workspaces.snapshot import MakeTree, Snapshot, files_as_they_are
+from parley_daemon.workspaces.store import Store
 from parley_protocol.errors import ParleyError
 from parley_protocol.limits import MIB
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from parley_daemon.system.sandbox.policy import Backend, Graft, Policy, StateFolder, Wrapping
+from parley_daemon.system.sandbox.policy import Backend, Mount, Policy, StateFolder, Wrapping
 
 PRIVATE = (Path("/tmp"), Path("/run"))
 """Each sandbox gets empty ones, since they hold the sockets of docker, systemd, tmux and their kind."""
@@ -20,7 +20,7 @@ _RESOLVERS = ("/run/systemd/resolve", "/run/nscd")
 _KEYRING_SOCKET = re.compile(r"/bus$|/dbus-|/keyring/|/S\.gpg-agent$|1password|/op-daemon")
 
 
-class _Mount(NamedTuple):
+class _Entry(NamedTuple):
     path: Path
     arguments: tuple[str, ...]
     shows_the_host: bool = True
@@ -32,7 +32,7 @@ class Bubblewrap(Backend):
     name = "bubblewrap"
     program = "bwrap"
     suits_agents = True
-    can_graft = True
+    can_mount = True
 
     def wrap(self, policy: Policy, folder: Path) -> Wrapping:
         argv = [self.executable, *_ISOLATION, "--cap-drop", "ALL", "--ro-bind", "/", "/", "--dev", "/dev"]
@@ -49,20 +49,20 @@ class Bubblewrap(Backend):
             argv += ["--chdir", str(policy.cwd)]
         return Wrapping([*argv, "--"])
 
-    def _mounts(self, policy: Policy) -> Iterator[_Mount]:
+    def _mounts(self, policy: Policy) -> Iterator[_Entry]:
         """Of two for one path, the later wins."""
         yield from (_empty(path) for path in _existing(PRIVATE))
         needed = [Path(path) for path in (*_NEEDED_FROM_RUN, *(_RESOLVERS if policy.network else ()))]
         yield from (_bind(path, "--ro-bind-try") for path in _existing((*needed, *policy.readable)))
         yield from (_bind(path, "--bind") for path in _existing((*policy.writable, policy.tmp)))
         for path in _existing(policy.caches if self.has_overlays else ()):
-            yield _Mount(path, ("--overlay-src", str(path), "--tmp-overlay", str(path)))
+            yield _Entry(path, ("--overlay-src", str(path), "--tmp-overlay", str(path)))
         for state in policy.state:
             yield from _state_mounts(state)
         for path in _existing(policy.hidden):
-            if not any(_is_absent_from(graft, path) for graft in policy.grafts):
+            if not any(_is_absent_from(mount, path) for mount in policy.mounts):
                 yield _empty(path) if path.is_dir() else _masked(path)
-        yield from map(_grafted, policy.grafts)
+        yield from map(_mounted, policy.mounts)
 
 
 def _covers_parts_of_proc() -> bool:
@@ -75,36 +75,36 @@ def _existing(paths: tuple[Path, ...]) -> list[Path]:
     return list(dict.fromkeys(Path(os.path.realpath(path)) for path in paths if os.path.exists(path)))  # noqa: PTH110
 
 
-def _bind(path: Path, option: str) -> _Mount:
-    return _Mount(path, (option, str(path), str(path)))
+def _bind(path: Path, option: str) -> _Entry:
+    return _Entry(path, (option, str(path), str(path)))
 
 
-def _empty(folder: Path) -> _Mount:
-    return _Mount(folder, ("--tmpfs", str(folder)), shows_the_host=False)
+def _empty(folder: Path) -> _Entry:
+    return _Entry(folder, ("--tmpfs", str(folder)), shows_the_host=False)
 
 
-def _masked(file: Path) -> _Mount:
-    return _Mount(file, ("--ro-bind", os.devnull, str(file)), shows_the_host=False)
+def _masked(file: Path) -> _Entry:
+    return _Entry(file, ("--ro-bind", os.devnull, str(file)), shows_the_host=False)
 
 
-def _grafted(graft: Graft) -> _Mount:
-    source = str(graft.source)
+def _mounted(mount: Mount) -> _Entry:
+    source = str(mount.source)
     options = {
         "read": ("--ro-bind", source),
         "write": ("--bind", source),
         "overlay": ("--overlay-src", source, "--tmp-overlay"),
         "empty": ("--tmpfs",),
     }
-    return _Mount(graft.target, (*options[graft.mode], str(graft.target)), shows_the_host=False)
+    return _Entry(mount.target, (*options[mount.mode], str(mount.target)), shows_the_host=False)
 
 
-def _is_absent_from(graft: Graft, path: Path) -> bool:
-    """A mount there would have to make the path in the graft's source."""
-    is_below = graft.mode == "write" and path.is_relative_to(graft.target)
-    return is_below and not (graft.source / path.relative_to(graft.target)).exists()
+def _is_absent_from(mount: Mount, path: Path) -> bool:
+    """A mount there would have to make the path in the mount's source."""
+    is_below = mount.mode == "write" and path.is_relative_to(mount.target)
+    return is_below and not (mount.source / path.relative_to(mount.target)).exists()
 
 
-def _state_mounts(state: StateFolder) -> Iterator[_Mount]:
+def _state_mounts(state: StateFolder) -> Iterator[_Entry]:
     """A read-only mount on a settings file would not stop a new file beside it, so the folder itself is a stand-in."""
     folder = Path(os.path.realpath(state.path))
     try:
@@ -121,11 +121,11 @@ def _state_mounts(state: StateFolder) -> Iterator[_Mount]:
         if is_fresh or (state.is_shared and entry.name in kept):
             continue
         if entry.is_symlink() and not state.is_shared:
-            yield _Mount(entry, ("--symlink", str(entry.readlink()), str(entry)))
+            yield _Entry(entry, ("--symlink", str(entry.readlink()), str(entry)))
         yield from (_bind(path, "--bind" if entry.name in kept else "--ro-bind-try") for path in _existing((entry,)))
 
 
-def _socket_mounts(mounts: list[_Mount], policy: Policy) -> Iterator[_Mount]:
+def _socket_mounts(mounts: list[_Entry], policy: Policy) -> Iterator[_Entry]:
     """A read-only mount does not stop `connect`, so each socket that would show is covered."""
     for socket in _existing(tuple(_bound_sockets())):
         around = [mount for mount in mounts if socket.is_relative_to(mount.path)]

@@ -22,7 +22,7 @@ class StateFolder(Struct, frozen=True):
     """Whether new files are real too. A program needs that to share a lock file, or to rename over a kept one."""
 
 
-class Graft(Struct, frozen=True):
+class Mount(Struct, frozen=True):
     """`source` is shown at `target`. In an "overlay" writes work and are thrown away; "empty" is a blank one."""
 
     source: Path
@@ -42,8 +42,8 @@ class Policy(Struct, frozen=True, kw_only=True):
     caches: tuple[Path, ...] = ()
     """Can be read, and written without effect."""
     state: tuple[StateFolder, ...] = ()
-    grafts: tuple[Graft, ...] = ()
-    """Only for a back end that `can_graft`."""
+    mounts: tuple[Mount, ...] = ()
+    """Only for a back end that `can_mount`."""
     network: bool = False
     domains: tuple[str, ...] = ()
     """All that `network` reaches, with a back end that can only allow it by name."""
@@ -69,7 +69,7 @@ class Backend(ABC):
     suits_agents: ClassVar[bool]
     """Whether a built-in agent can run in it: it starts quickly, leaves the network alone, and can be nested."""
 
-    can_graft: ClassVar[bool] = False
+    can_mount: ClassVar[bool] = False
 
     def __init__(self, executable: str, search_path: str) -> None:
         self.executable = executable

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from parley_daemon.system.files import private_folder, unused_folder, write_private_files
-from parley_daemon.system.processes import capture
+from parley_daemon.system.processes.children import capture
 from parley_daemon.system.programs import find_program, path_with
 from parley_daemon.system.sandbox.bubblewrap import Bubblewrap
 from parley_daemon.system.sandbox.policy import Backend, Policy

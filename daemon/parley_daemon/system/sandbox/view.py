@@ -5,20 +5,20 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from parley_daemon.system.sandbox.policy import Graft
+from parley_daemon.system.sandbox.policy import Mount
 
 
 class WorkspaceView(Struct, frozen=True):
-    """A back end that can graft puts the copy at the original's path, so every absolute path leads to the copy.
+    """A back end that can mount puts the copy at the original's path, so every absolute path leads to the copy.
 
     Elsewhere the copy is used where it lies, and paths are rewritten.
     """
 
     original: Path
     copy: Path
-    dependencies: tuple[Graft, ...] = ()
+    dependencies: tuple[Mount, ...] = ()
     """Ignored folders of the original, to be shown inside the copy."""
-    git_objects: tuple[Graft, ...] = ()
+    git_objects: tuple[Mount, ...] = ()
     python_path: tuple[Path, ...] = ()
     """Folders of the original that an environment elsewhere imports from."""
 

@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from parley_common.config import CommandsConfig
 from parley_common.home import DEPTH_VARIABLE, OWNER_VARIABLE, Home
-from parley_daemon.system.inheritance import UMASK_VARIABLE
-from parley_daemon.system.sandbox.policy import Backend, Graft, Policy, StateFolder, Wrapping
+from parley_daemon.system.processes.inheritance import UMASK_VARIABLE
+from parley_daemon.system.sandbox.policy import Backend, Mount, Policy, StateFolder, Wrapping
 from parley_daemon.system.sandbox.view import WorkspaceView
 
 _SECRETS = (
@@ -66,7 +66,7 @@ class Walls(Struct, frozen=True):
         """For a command that may write in the workspace, or else in `cwd`. Its `env` is the whole environment."""
         user_home = Path(env.get("HOME") or "/")
         tmp = folder / "tmp"
-        passed = command_environment(env, self.commands, None if self.backend.can_graft else self.workspace)
+        passed = command_environment(env, self.commands, None if self.backend.can_mount else self.workspace)
         passed |= {"TMPDIR": str(tmp), OWNER_VARIABLE: str(folder)}
         if not self.backend.has_overlays:
             passed |= {name: str(tmp / "cache" / name.lower()) for name in _CACHE_VARIABLES}
@@ -92,11 +92,11 @@ class Walls(Struct, frozen=True):
         view = self.workspace
         if view is None:
             return policy
-        objects = tuple(path for graft in view.git_objects for path in (graft.source, graft.target))
+        objects = tuple(path for mount in view.git_objects for path in (mount.source, mount.target))
         if not may_write:  # it runs nothing there, so the copy can stay where it is
-            grafts = list(view.git_objects if self.backend.can_graft else ())
-            return replace(policy, readable=(*policy.readable, view.copy, *objects), grafts=tuple(grafts))
-        if not self.backend.can_graft:
+            mounts = list(view.git_objects if self.backend.can_mount else ())
+            return replace(policy, readable=(*policy.readable, view.copy, *objects), mounts=tuple(mounts))
+        if not self.backend.can_mount:
             return replace(
                 policy,
                 cwd=view.in_copy(policy.cwd),
@@ -104,13 +104,13 @@ class Walls(Struct, frozen=True):
                 readable=(*policy.readable, *objects),
                 hidden=(*policy.hidden, view.original),
             )
-        if policy.is_nested:  # the agent's own wall has made the grafts, and they only have to be kept
-            grafts = [Graft(view.original, view.original, "write")]
-            grafts += [replace(graft, source=graft.target) for graft in view.git_objects]
+        if policy.is_nested:  # the agent's own wall has made the mounts, and they only have to be kept
+            mounts = [Mount(view.original, view.original, "write")]
+            mounts += [replace(mount, source=mount.target) for mount in view.git_objects]
         else:
-            grafts = [Graft(view.copy, place, "write") for place in (view.original, view.copy)]
-            grafts += [*view.dependencies, *view.git_objects]
-        return replace(policy, cwd=view.in_original(policy.cwd), grafts=tuple(grafts))
+            mounts = [Mount(view.copy, place, "write") for place in (view.original, view.copy)]
+            mounts += [*view.dependencies, *view.git_objects]
+        return replace(policy, cwd=view.in_original(policy.cwd), mounts=tuple(mounts))
 
     def _daemons_files(self) -> tuple[Path, ...]:
         return self.home.path, self.home.socket.parent

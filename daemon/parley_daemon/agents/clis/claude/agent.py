@@ -5,14 +5,14 @@ from pathlib import Path
 
 from parley_daemon.agents.attached import attachments_folder
 from parley_daemon.agents.base import Agent, LoginMethod, OneShot, billed_key
-from parley_daemon.agents.cli_settings import read_settings, table_at
 from parley_daemon.agents.clis.claude import settings
 from parley_daemon.agents.clis.stream_json import StreamJsonReader, Tokens
-from parley_daemon.agents.events import UsageReport
-from parley_daemon.agents.notes import Notes
-from parley_daemon.agents.prompts import without_commands
-from parley_daemon.agents.schema_support import as_tool_input
-from parley_daemon.agents.shell import add_confined_shell
+from parley_daemon.agents.launch.cli_settings import read_settings, table_at
+from parley_daemon.agents.launch.notes import Notes
+from parley_daemon.agents.launch.prompts import without_commands
+from parley_daemon.agents.launch.schema_support import as_tool_input
+from parley_daemon.agents.launch.shell import add_confined_shell
+from parley_daemon.agents.output.events import UsageReport
 from parley_daemon.agents.turn import Launch, Turn
 from parley_daemon.system.sandbox.policy import StateFolder
 from parley_protocol.agents import Usage

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from parley_daemon.agents.cli_settings import Document, cannot_confine, read_settings, strings_at, table_at
+from parley_daemon.agents.launch.cli_settings import Document, cannot_confine, read_settings, strings_at, table_at
 from parley_daemon.agents.turn import Turn
 from parley_daemon.system.repository import folders_to_root
 

@@ -6,14 +6,14 @@ from pathlib import Path
 from zlib import crc32
 
 from parley_daemon.agents.base import Agent, LoginMethod, OneShot, billed_key
-from parley_daemon.agents.cli_settings import Document, table_at, toml_value
 from parley_daemon.agents.clis.codex import permissions, shell_server
 from parley_daemon.agents.clis.codex.quota import last_quota
 from parley_daemon.agents.clis.codex.reader import SHELL_SERVER, CodexReader
 from parley_daemon.agents.clis.codex.rules import apply_rules
-from parley_daemon.agents.notes import Notes
-from parley_daemon.agents.schema_support import as_strict
-from parley_daemon.agents.shell import add_confined_shell
+from parley_daemon.agents.launch.cli_settings import Document, table_at, toml_value
+from parley_daemon.agents.launch.notes import Notes
+from parley_daemon.agents.launch.schema_support import as_strict
+from parley_daemon.agents.launch.shell import add_confined_shell
 from parley_daemon.agents.turn import Launch, Turn
 from parley_daemon.system.sandbox.policy import StateFolder
 

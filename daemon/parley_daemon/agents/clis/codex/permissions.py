@@ -6,7 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from parley_common.documents import read_toml
-from parley_daemon.agents.cli_settings import Document, cannot_confine, read_settings, table_at, toml_value, value_at
+from parley_daemon.agents.launch.cli_settings import (
+    Document,
+    cannot_confine,
+    read_settings,
+    table_at,
+    toml_value,
+    value_at,
+)
 from parley_daemon.agents.turn import Turn
 from parley_daemon.system.repository import folders_to_root
 

@@ -8,9 +8,9 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from parley_daemon.agents.accounts.resets import window_of
 from parley_daemon.agents.clis.codex.permissions import own_folder
-from parley_daemon.agents.events import Quota
-from parley_daemon.agents.resets import window_of
+from parley_daemon.agents.output.events import Quota
 from parley_daemon.agents.turn import Turn
 
 _TAIL_BYTES = 256 * 1024

@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from parley_daemon.agents.events import (
+from parley_daemon.agents.output.events import (
     TOKEN_FIELDS,
     MessageBreak,
     Retry,
@@ -18,8 +18,8 @@ from parley_daemon.agents.events import (
     UsageReport,
     Working,
 )
-from parley_daemon.agents.readers import JsonLinesReader, own_id
-from parley_daemon.agents.tools import target_of
+from parley_daemon.agents.output.readers import JsonLinesReader, own_id
+from parley_daemon.agents.output.tools import target_of
 from parley_protocol.agents import Usage
 from parley_protocol.errors import Code
 

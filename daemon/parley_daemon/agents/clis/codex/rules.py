@@ -5,8 +5,8 @@ import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from parley_daemon.agents.cli_settings import cannot_confine, links_to_all_but, read_small_file, toml_value
 from parley_daemon.agents.clis.codex.permissions import SYSTEM, own_folder
+from parley_daemon.agents.launch.cli_settings import cannot_confine, links_to_all_but, read_small_file, toml_value
 from parley_daemon.agents.turn import Launch, Turn
 from parley_daemon.system.repository import folders_to_root
 

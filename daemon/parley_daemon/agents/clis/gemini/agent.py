@@ -9,18 +9,18 @@ from msgspec.structs import replace
 
 from parley_daemon.agents.attached import attachments_folder
 from parley_daemon.agents.base import Acp, Agent, LoginMethod, OneShot, billed_key
-from parley_daemon.agents.cli_settings import cannot_confine, links_to_all_but, read_settings, value_at
 from parley_daemon.agents.clis.gemini import dotenv, endings
 from parley_daemon.agents.clis.gemini.policy import policy_for
 from parley_daemon.agents.clis.gemini.reader import GeminiReader
 from parley_daemon.agents.clis.gemini.settings import Layers
-from parley_daemon.agents.events import (
+from parley_daemon.agents.launch.cli_settings import cannot_confine, links_to_all_but, read_settings, value_at
+from parley_daemon.agents.launch.notes import Notes
+from parley_daemon.agents.launch.prompts import without_attachments, without_commands
+from parley_daemon.agents.launch.shell import put_shell_on_path
+from parley_daemon.agents.output.events import (
     Retry,
 )
-from parley_daemon.agents.notes import Notes
-from parley_daemon.agents.prompts import without_attachments, without_commands
-from parley_daemon.agents.reply import Reply
-from parley_daemon.agents.shell import put_shell_on_path
+from parley_daemon.agents.output.reply import Reply
 from parley_daemon.agents.turn import Launch, Turn
 from parley_daemon.system.programs import find_program
 from parley_daemon.system.sandbox.policy import StateFolder

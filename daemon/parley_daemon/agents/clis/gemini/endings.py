@@ -11,11 +11,11 @@ import time
 from pathlib import Path
 from typing import Any
 
-from parley_daemon.agents.cli_settings import value_at
 from parley_daemon.agents.clis.gemini.dotenv import own_folder
 from parley_daemon.agents.clis.gemini.settings import Layers
-from parley_daemon.agents.endings import Ending
-from parley_daemon.agents.reply import Reply
+from parley_daemon.agents.launch.cli_settings import value_at
+from parley_daemon.agents.output.endings import Ending
+from parley_daemon.agents.output.reply import Reply
 from parley_daemon.agents.turn import Launch, Turn
 
 RESPONSES = "responses.jsonl"

@@ -4,8 +4,8 @@ from typing import Literal
 
 import msgspec
 
-from parley_daemon.agents.cli_settings import Document, read_settings, toml_value
 from parley_daemon.agents.clis.gemini.settings import Layers
+from parley_daemon.agents.launch.cli_settings import Document, read_settings, toml_value
 
 _BASE = 900  # above anything that settings can allow
 _HIGHEST = 999

@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from parley_daemon.agents.events import (
+from parley_daemon.agents.output.events import (
     MessageBreak,
     SessionInfo,
     Text,
@@ -12,8 +12,8 @@ from parley_daemon.agents.events import (
     UsageReport,
     Working,
 )
-from parley_daemon.agents.readers import JsonLinesReader, Problem, own_id
-from parley_daemon.agents.tools import tool_call
+from parley_daemon.agents.output.readers import JsonLinesReader, Problem, own_id
+from parley_daemon.agents.output.tools import tool_call
 from parley_protocol.agents import Usage
 from parley_protocol.errors import Code
 from parley_protocol.jobs import Action

@@ -7,8 +7,15 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from parley_daemon.agents.cli_settings import Document, cannot_confine, read_settings, strings_at, table_at, value_at
 from parley_daemon.agents.clis.gemini.dotenv import own_folder, pinned_account
+from parley_daemon.agents.launch.cli_settings import (
+    Document,
+    cannot_confine,
+    read_settings,
+    strings_at,
+    table_at,
+    value_at,
+)
 from parley_daemon.agents.turn import Turn
 from parley_daemon.system.repository import folders_to_root
 

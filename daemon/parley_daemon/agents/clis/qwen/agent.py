@@ -8,16 +8,16 @@ from pathlib import Path
 
 from parley_daemon.agents.attached import attachments_folder
 from parley_daemon.agents.base import Acp, Agent, LoginMethod, OneShot
-from parley_daemon.agents.cli_settings import read_settings, value_at
 from parley_daemon.agents.clis.qwen import settings
 from parley_daemon.agents.clis.qwen.endings import LOG_FOLDER, failed_calls, last_ending
 from parley_daemon.agents.clis.stream_json import StreamJsonReader, Tokens
-from parley_daemon.agents.events import TOKEN_FIELDS, Retry, UsageReport, Working
-from parley_daemon.agents.notes import Notes
-from parley_daemon.agents.prompts import without_attachments, without_commands
-from parley_daemon.agents.reply import Reply
-from parley_daemon.agents.schema_support import as_tool_input
-from parley_daemon.agents.shell import put_shell_on_path
+from parley_daemon.agents.launch.cli_settings import read_settings, value_at
+from parley_daemon.agents.launch.notes import Notes
+from parley_daemon.agents.launch.prompts import without_attachments, without_commands
+from parley_daemon.agents.launch.schema_support import as_tool_input
+from parley_daemon.agents.launch.shell import put_shell_on_path
+from parley_daemon.agents.output.events import TOKEN_FIELDS, Retry, UsageReport, Working
+from parley_daemon.agents.output.reply import Reply
 from parley_daemon.agents.turn import Launch, Turn
 from parley_daemon.system.sandbox.policy import StateFolder
 from parley_protocol.agents import Usage

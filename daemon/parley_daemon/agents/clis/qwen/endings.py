@@ -10,9 +10,9 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from parley_daemon.agents.endings import Ending
-from parley_daemon.agents.readers import Problem
-from parley_daemon.agents.reply import Reply
+from parley_daemon.agents.output.endings import Ending
+from parley_daemon.agents.output.readers import Problem
+from parley_daemon.agents.output.reply import Reply
 from parley_daemon.agents.turn import Turn
 
 LOG_FOLDER = "model-calls"

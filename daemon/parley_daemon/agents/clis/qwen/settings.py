@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from parley_common.documents import read_json, unreadable
-from parley_daemon.agents.cli_settings import Document, read_settings, strings_at
+from parley_daemon.agents.launch.cli_settings import Document, read_settings, strings_at
 from parley_daemon.agents.turn import Turn
 from parley_daemon.system.repository import folders_to_root
 

@@ -9,8 +9,8 @@ from functools import partial
 from typing import Any
 
 from parley_daemon.agents.base import Acp
-from parley_daemon.agents.faults import code_of_status
-from parley_daemon.agents.readers import Fault, StderrExcerpt, read_event
+from parley_daemon.agents.output.faults import code_of_status
+from parley_daemon.agents.output.readers import Fault, StderrExcerpt, read_event
 from parley_daemon.agents.runners.acp.messages import Incoming, PermissionRequest, Problem, UpdateNotification, read
 from parley_daemon.agents.runners.acp.updates import UpdateReader
 from parley_protocol import codec

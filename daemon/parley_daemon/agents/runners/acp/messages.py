@@ -4,7 +4,7 @@ from typing import Any, TypeVar
 
 from msgspec import Struct, ValidationError, convert, field
 
-from parley_daemon.agents.tools import PATH_KEYS
+from parley_daemon.agents.output.tools import PATH_KEYS
 
 T = TypeVar("T")
 

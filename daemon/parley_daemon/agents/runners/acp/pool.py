@@ -16,7 +16,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from parley_common.config import Config
-from parley_daemon.agents.accounts import without_window
+from parley_daemon.agents.accounts.identity import without_window
 from parley_daemon.agents.base import Acp, Agent
 from parley_daemon.agents.runners.acp.warm_process import AcpProcess
 from parley_daemon.agents.runners.process import ProcessSpec, process_spec

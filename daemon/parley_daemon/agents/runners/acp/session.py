@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from parley_daemon.agents.base import Acp, Agent
-from parley_daemon.agents.endings import apply_ending
-from parley_daemon.agents.events import (
+from parley_daemon.agents.output.endings import apply_ending
+from parley_daemon.agents.output.events import (
     SessionInfo,
     Working,
 )
-from parley_daemon.agents.faults import SessionLost
-from parley_daemon.agents.reply import Reply
+from parley_daemon.agents.output.faults import SessionLost
+from parley_daemon.agents.output.reply import Reply
 from parley_daemon.agents.runners.acp.messages import Capabilities, PromptResult, Session
 from parley_daemon.agents.runners.acp.pool import Pool, ProcessRequest
 from parley_daemon.agents.runners.acp.updates import UpdateReader

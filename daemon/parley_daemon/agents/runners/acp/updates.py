@@ -10,7 +10,7 @@ from typing import Any
 from msgspec import Struct
 
 from parley_daemon.agents.base import Agent
-from parley_daemon.agents.events import (
+from parley_daemon.agents.output.events import (
     Discard,
     MessageBreak,
     Retry,
@@ -21,9 +21,9 @@ from parley_daemon.agents.events import (
     UsageReport,
     Working,
 )
-from parley_daemon.agents.reply import Reply
+from parley_daemon.agents.output.reply import Reply
+from parley_daemon.agents.output.tools import target_of
 from parley_daemon.agents.runners.acp.messages import PermissionRequest, PromptResult, Tokens, Update, read
-from parley_daemon.agents.tools import target_of
 from parley_daemon.agents.turn import Turn
 from parley_protocol.agents import Usage
 from parley_protocol.errors import Code, ParleyError

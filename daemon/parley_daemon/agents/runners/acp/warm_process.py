@@ -15,8 +15,8 @@ from parley_daemon.agents.runners.acp.messages import Capabilities, InitializeRe
 from parley_daemon.agents.runners.process import ProcessSpec, agent_process
 from parley_daemon.system.files import private_folder
 from parley_daemon.system.log import explain
-from parley_daemon.system.process_tree import ProcessTree
-from parley_daemon.system.processes import describe_exit
+from parley_daemon.system.processes.children import describe_exit
+from parley_daemon.system.processes.tree import ProcessTree
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.limits import MIB
 from parley_protocol.release import VERSION

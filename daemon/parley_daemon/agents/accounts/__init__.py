@@ -1,0 +1,1 @@
+"""The accounts that agents use: telling them apart, and what is known of their quotas."""

@@ -1,0 +1,1 @@
+"""What goes into starting a CLI: its arguments, settings, prompt, shell and sandbox."""

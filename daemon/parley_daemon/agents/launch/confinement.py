@@ -1,0 +1,81 @@
+"""Decides which walls a turn gets, from the config, the agent and what works on this machine."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from parley_daemon.agents.base import Agent
+from parley_daemon.agents.catalog import Catalog
+from parley_daemon.agents.turn import Turn
+from parley_daemon.config.settings import SettingsFile
+from parley_daemon.system.sandbox.policy import Backend
+from parley_daemon.system.sandbox.selection import Availability, Sandboxes
+from parley_daemon.system.sandbox.walls import Walls
+from parley_protocol.errors import Code, ParleyError
+
+
+class Confinement:
+    """Applies the `sandbox` settings."""
+
+    def __init__(self, settings: SettingsFile, sandboxes: Sandboxes) -> None:
+        self._settings = settings
+        self._sandboxes = sandboxes
+
+    async def availability(self, env: Mapping[str, str]) -> Availability:
+        if self._settings.last_config().sandbox == "off":
+            return Availability(None, 'config.toml has `sandbox = "off"`.', "Take that line out.")
+        return await self._sandboxes.find(env)
+
+    async def backend_around(self, agent: Agent, turn: Turn) -> Backend | None:
+        """What the agent itself would run in."""
+        if not self._is_wanted(agent, turn):
+            return None
+        backend = (await self.availability(turn.env)).backend
+        suits = backend and (backend.suits_agents or not agent.is_sandboxed_by_default)
+        return backend if suits and not agent.runs_in_container(turn) else None
+
+    async def confined(self, agent: Agent, turn: Turn) -> Turn:
+        """The turn with its walls. Raises if the config requires one around the agent, and there is none."""
+        is_confined = await self.backend_around(agent, turn) is not None
+        if not is_confined and self._settings.last_config().sandbox == "required":
+            raise self._refusal(agent, await self.availability(turn.env))
+        walls = await self.walls(turn) if is_confined or turn.shell else None
+        has_shell = (
+            turn.shell and agent.has_shell and walls is not None and (is_confined or not agent.edits_follow_links)
+        )
+        walls = walls and replace(walls, around_agent=is_confined, workspace=turn.workspace)
+        turn = replace(turn, shell=has_shell, walls=walls)
+        is_mounted = walls and is_confined and walls.backend.can_mount and turn.access == "write"
+        if turn.workspace is None or is_mounted:
+            return turn
+        env = turn.env if agent.has_shell else {name: turn.workspace.repointed(v) for name, v in turn.env.items()}
+        return replace(
+            turn, cwd=turn.workspace.in_copy(turn.cwd), prompt=turn.workspace.repointed(turn.prompt), env=env
+        )
+
+    async def holds(self, agent: Agent, turn: Turn) -> bool:
+        """Whether a sandbox keeps a delegate's edits and commands to its copy."""
+        if await self.backend_around(agent, turn):
+            return True
+        return agent.is_read_only and (await self.availability(turn.env)).backend is not None
+
+    async def walls(self, turn: Turn) -> Walls | None:
+        backend = (await self.availability(turn.env)).backend
+        if backend is None:
+            return None
+        return Walls(backend, self._settings.home, self._settings.last_config().commands, self._cli_state(turn))
+
+    def _is_wanted(self, agent: Agent, turn: Turn) -> bool:
+        if self._settings.last_config().sandbox == "required":
+            return True
+        by_default = agent.is_sandboxed_by_default or turn.shell
+        return by_default if agent.config.sandbox is None else agent.config.sandbox
+
+    def _cli_state(self, turn: Turn) -> tuple[Path, ...]:
+        return tuple(state.path for agent in Catalog.built_in(self._settings.home.cache) for state in agent.state(turn))
+
+    def _refusal(self, agent: Agent, found: Availability) -> ParleyError:
+        problem = f"{found.backend.name} cannot hold it." if found.backend else found.problem
+        message = f'{agent.name} is not run, because config.toml has `sandbox = "required"`. {problem}'
+        return ParleyError.failure(Code.FORBIDDEN, message, found.cure or 'Set `sandbox = "auto"`.')

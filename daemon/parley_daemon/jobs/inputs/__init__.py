@@ -1,0 +1,1 @@
+"""What a job is given: its request, its attachments and its schema."""

@@ -1,0 +1,116 @@
+"""A request to run an agent, and how it is resolved into an agent and a turn.
+
+It is resolved twice: on arrival, so that whatever can be refused is refused before there is a job, and again when an
+attempt starts, since the config, the program or the folder may have changed while the job was waiting.
+"""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from parley_common.home import Home
+from parley_daemon.agents.attached import Attached
+from parley_daemon.agents.base import Agent
+from parley_daemon.agents.catalog import Catalog
+from parley_daemon.agents.launch.prompts import with_instructions
+from parley_daemon.agents.turn import Turn
+from parley_daemon.config.caller import Caller
+from parley_daemon.jobs.running.fallback import Roster
+from parley_daemon.system.sandbox.view import WorkspaceView
+from parley_protocol.agents import RunOptions, RunParams
+from parley_protocol.errors import Code, ParleyError
+from parley_protocol.limits import LIMITS
+
+
+class JobRequest(Struct, frozen=True):
+    """What a client, or a feature on its behalf, wants an agent to do."""
+
+    caller: Caller
+    params: RunParams
+    kind: str = "agent"
+    summary: str = ""
+    """What lists show, where the start of the prompt would say little."""
+    parent: str | None = None
+    context_truncated: bool = False
+    command: str | None = None
+    """A program to start in place of the agent's own."""
+    container: bool = False
+    debug: bool = False
+    start_interval: float | None = None
+    """Seconds to keep from the start of the last job that had such an interval."""
+    workspace: WorkspaceView | None = None
+    """A private copy to work in, in place of the checkout."""
+    with_notes: bool = True
+    is_delegate: bool = False
+    """Whether the agent gets edit tools and a confined shell, in its `workspace`."""
+    roster: Roster | None = None
+    """Those of the panel that the job is a member of."""
+    attached: tuple[Attached, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+
+class Resolved(NamedTuple):
+    """Who answers a request, and the turn that they are given."""
+
+    agent: Agent
+    turn: Turn
+
+
+def handed_to(agent: str, request: JobRequest) -> JobRequest:
+    """The same request for a fallback, without what was meant for the first agent alone."""
+    params = replace(request.params, agent=agent, model=None, args=[])
+    return replace(request, params=params, command=None, container=False, debug=False)
+
+
+def options_of(params: RunOptions) -> dict[str, Any]:
+    """Just the run options among a method's parameters."""
+    return {name: getattr(params, name) for name in RunOptions.__struct_fields__}
+
+
+def working_folder(caller: Caller, params: RunParams, home: Home) -> Path:
+    """Checks what holds for any agent, and returns the folder to work in."""
+    if not params.prompt or params.prompt.isspace():
+        raise ParleyError.invalid_params("the prompt is empty.")
+    if caller.depth >= LIMITS.agent_depth:
+        message = f"Agents may call agents only {LIMITS.agent_depth} levels deep."
+        raise ParleyError.failure(Code.FORBIDDEN, message, "Answer without asking another agent.", limit="agent_depth")
+    caller.check_access(params.access)
+    if params.cwd is None and params.access == "write":
+        raise ParleyError.invalid_params("write access needs a `cwd`.")
+    return home.empty.resolve() if params.cwd is None else caller.folder(params.cwd)
+
+
+def resolve(request: JobRequest, catalog: Catalog, home: Home) -> Resolved:
+    caller = request.caller
+    params = request.params
+    agent = catalog.default(caller.env) if params.agent is None else catalog.find(params.agent, request.command)
+    cwd = working_folder(caller, params, home)
+    agent.check_config()
+    pasted = [each.pasted() for each in request.attached if not (each.image_type or agent.reads_files)]
+    prompt = "\n\n".join((params.prompt, *pasted))
+    agent.check_prompt(with_instructions(prompt, params.system_prompt))
+    if request.container and not agent.has_container:
+        message = f"`sandbox_mode` is gemini's own sandbox, which {agent.name} does not have."
+        raise ParleyError.failure(Code.CONFIGURATION, message, "Turn it off, or change `cli_command`.")
+    turn = Turn(
+        prompt=prompt,
+        attached=[each for each in request.attached if each.image_type or agent.reads_files],
+        cwd=cwd,
+        env=agent.environment(caller.env, caller.depth + 1, cwd),
+        access="write" if request.is_delegate else params.access,
+        model=params.model or agent.config.model,
+        options=replace(
+            params, timeout=params.timeout or agent.config.timeout, effort=params.effort or agent.config.effort
+        ),
+        container=request.container,
+        debug=request.debug,
+        with_notes=request.with_notes and catalog.sends_notes,
+        shell=request.is_delegate,
+        workspace=request.workspace,
+    )
+    turn = agent.with_args(turn, params.args)
+    agent.executable(turn.env)
+    agent.check_turn(turn)
+    return Resolved(agent, turn)

@@ -1,0 +1,1 @@
+"""Runs an agent for a job: slots, attempts and fallbacks."""

@@ -1,0 +1,1 @@
+"""Child processes: starting them, finding all that they start, and ending them."""

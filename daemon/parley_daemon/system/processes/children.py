@@ -1,0 +1,106 @@
+"""Starts child processes, and ends them together with everything that they started."""
+
+import asyncio
+import contextlib
+import os
+import re
+import sys
+from collections.abc import AsyncIterator, Mapping, Sequence
+from pathlib import Path
+from typing import IO, NamedTuple
+
+import psutil
+
+from parley_common.home import OWNER_VARIABLE
+from parley_daemon.system.files import private_file, private_folder, unused_folder
+from parley_daemon.system.processes import tags
+from parley_daemon.system.processes.inheritance import UMASK_VARIABLE
+from parley_daemon.system.processes.tree import ProcessTree
+from parley_daemon.system.tasks import uninterrupted
+from parley_protocol.limits import LIMITS
+
+_HELPER_GRACE = 0.2  # once the CLI has exited, what it left behind may finish printing, but not hold up the answer
+
+Stream = IO[bytes] | int
+
+
+def watch_children_without_threads() -> None:
+    """Python 3.11 starts a thread to wait for each child. Later versions use a pidfd where they can, as this does."""
+    if sys.version_info < (3, 12) and sys.platform == "linux":
+        try:
+            os.close(os.pidfd_open(os.getpid()))
+        except (AttributeError, OSError):  # the interpreter or the kernel has none
+            return
+        watcher = asyncio.PidfdChildWatcher()
+        watcher.attach_loop(asyncio.get_running_loop())
+        asyncio.set_child_watcher(watcher)
+
+
+def script_argv(python: str, script: Path | str) -> list[str]:
+    """Runs one of our files in any interpreter from 3.8, with neither its folder nor the current one on the path."""
+    start = "import sys; sys.path[:] = filter(None, sys.path); exec(open(sys.argv.pop(1), 'rb').read())"
+    return [python, "-u", "-c", start, str(script)]
+
+
+def describe_exit(code: int) -> str:
+    return f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
+
+
+@contextlib.asynccontextmanager
+async def spawn(
+    argv: Sequence[str], *, folder: Path, cwd: Path, env: Mapping[str, str], stdio: Sequence[Stream]
+) -> AsyncIterator[asyncio.subprocess.Process]:
+    """Run `argv` for the length of the block. Afterwards nothing that it started is alive."""
+    tree = ProcessTree(folder, bystanders=psutil.pids())
+    stdin, stdout, stderr = stdio
+    child = None
+    env = {**env, "PWD": str(cwd), "TMPDIR": str(folder / "tmp"), OWNER_VARIABLE: str(folder)}
+    umask = env.pop(UMASK_VARIABLE, "")
+    try:
+        tags.tag_next_child(folder)
+        child = await asyncio.create_subprocess_exec(
+            *argv,
+            cwd=cwd,
+            env=env,
+            umask=int(umask, 8) if re.fullmatch("0?[0-7]{3}", umask) else -1,
+            stdin=stdin,
+            stdout=stdout,
+            stderr=stderr,
+            start_new_session=True,
+        )
+        tree.add_session(child.pid)
+        yield child
+    finally:
+        if child is not None and child.returncode is not None:
+            await uninterrupted(tree.end(_HELPER_GRACE, patience=_HELPER_GRACE))
+        else:
+            await uninterrupted(tree.end(LIMITS.kill_seconds))
+
+
+class Output(NamedTuple):
+    """How a command ended. `size` is that of all of stdout, of which only the start may have been kept."""
+
+    exit_code: int
+    stdout: bytes
+    size: int
+    stderr: str
+
+
+async def capture(
+    argv: Sequence[str], *, runs: Path, cwd: Path | None = None, env: Mapping[str, str], most: int, stdin: bytes = b""
+) -> Output:
+    """Runs a command to its end, by default in an empty folder."""
+    async with private_folder(unused_folder(runs, "command")) as folder:
+        cwd = cwd or folder / "tmp"
+        with (
+            private_file(folder / "stdin") as given,
+            private_file(folder / "stdout") as out,
+            private_file(folder / "stderr") as err,
+        ):
+            given.write(stdin)
+            given.seek(0)
+            async with spawn(argv, folder=folder, cwd=cwd, env=env, stdio=(given, out, err)) as child:
+                exit_code = await child.wait()
+            size = out.seek(0, os.SEEK_END)
+            complaint = os.pread(err.fileno(), 1000, 0).decode(errors="replace").strip()
+            return Output(exit_code, os.pread(out.fileno(), min(size, most), 0), size, complaint)

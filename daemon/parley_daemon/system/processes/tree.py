@@ -1,0 +1,142 @@
+"""Finds all the processes that a child has started, and ends them.
+
+A process group is not enough: claude and gemini run commands in groups of their own, and a helper may detach
+altogether. So each child is given a folder, and a process belongs to that folder when it has one of its marks:
+
+- the folder's name in its environment, or its output going there;
+- on Linux, the folder's tag (see `tags`);
+- a parent that belongs to it, or a session that such a process began.
+
+A session that something else began is never adopted, though a marked process may be in it.
+"""
+
+import asyncio
+import contextlib
+import os
+import signal
+import time
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+
+from parley_common.home import OWNER_VARIABLE
+from parley_daemon.system.processes import tags
+from parley_daemon.system.processes.descriptors import is_exhaustion, using_the_reserve
+from parley_protocol.limits import LIMITS
+
+_PID_REUSE_SECONDS = 10.0  # no system runs through all its pids this fast
+
+
+class _Candidate(NamedTuple):
+    process: psutil.Process
+    session: int
+    parent: int
+
+
+class ProcessTree:
+    """The processes that belong to `folder`, or to a folder in it. `bystanders` were there before any of them."""
+
+    def __init__(self, folder: Path, bystanders: Iterable[int] = (), leader: int | None = None) -> None:
+        self._folder = folder
+        self._prefix = f"{folder}/"
+        self._real_prefix = f"{os.path.realpath(folder)}/"
+        self._bystanders = frozenset(bystanders)
+        self._born = time.monotonic()
+        self._sessions = set() if leader is None else {leader}
+
+    def add_session(self, leader: int) -> None:
+        self._sessions.add(leader)
+
+    async def end(self, grace: float, *, patience: float = 0) -> None:
+        """Waits `patience` for them to exit, sends SIGTERM, and SIGKILL after `grace`. It looks until none is left."""
+        term_at = time.monotonic() + patience
+        kill_at = term_at + grace
+        asked: set[int] = set()
+        pause = 0.002
+        while (members := await self.members()) and time.monotonic() < kill_at + LIMITS.kill_seconds:
+            if time.monotonic() >= kill_at:
+                _signal(members, signal.SIGKILL)
+            elif time.monotonic() >= term_at:
+                new = [member for member in members if member.pid not in asked and not _is_sandbox(member)]
+                _signal(new, signal.SIGTERM, signal.SIGCONT)  # a stopped process cannot act on SIGTERM
+                asked.update(member.pid for member in new)
+            await asyncio.sleep(pause)
+            pause = min(pause * 2, 0.05)
+
+    async def members(self) -> list[psutil.Process]:
+        try:
+            # A short job usually finds no new pid at all, and so pays for two directory listings only.
+            suspects = self._suspects()
+            return await asyncio.to_thread(self._identify, suspects) if suspects else []
+        except OSError as error:
+            if not is_exhaustion(error):
+                raise
+        with using_the_reserve():
+            return self._identify(self._suspects())
+
+    def _suspects(self) -> set[int]:
+        is_recent = time.monotonic() - self._born < _PID_REUSE_SECONDS
+        return set(psutil.pids()).difference(self._bystanders if is_recent else (), [os.getpid()])
+
+    def _identify(self, suspects: set[int]) -> list[psutil.Process]:
+        found: dict[int, psutil.Process] = {}
+        others = []
+        for pid in suspects:
+            try:
+                process = psutil.Process(pid)
+                candidate = _Candidate(process, os.getsid(pid), process.ppid())
+                if process.status() == psutil.STATUS_ZOMBIE:
+                    continue
+                if self._is_kin(candidate, found) or self._is_marked(process):
+                    self._adopt(candidate, found)
+                else:
+                    others.append(candidate)
+            except (psutil.Error, OSError) as error:
+                if is_exhaustion(error):
+                    raise
+        while kin := [candidate for candidate in others if self._is_kin(candidate, found)]:
+            for candidate in kin:
+                others.remove(candidate)
+                self._adopt(candidate, found)
+        return list(found.values())
+
+    def _is_kin(self, candidate: _Candidate, found: dict[int, psutil.Process]) -> bool:
+        is_related = candidate.session in self._sessions or candidate.parent in found
+        return is_related and candidate.process.pid not in self._bystanders
+
+    def _adopt(self, candidate: _Candidate, found: dict[int, psutil.Process]) -> None:
+        pid = candidate.process.pid
+        found[pid] = candidate.process
+        if candidate.session == pid:
+            self._sessions.add(pid)
+
+    def _is_marked(self, process: psutil.Process) -> bool:
+        if tags.has_tag(process.pid, self._folder):
+            return True
+        try:
+            if (owner := process.environ().get(OWNER_VARIABLE)) is not None:
+                return f"{owner}/".startswith(self._prefix)
+            # Listing files is slow, and a helper that has shed its environment holds only a few.
+            return process.num_fds() < 32 and any(
+                file.fd in (1, 2) and file.path.startswith(self._real_prefix) for file in process.open_files()
+            )
+        except psutil.AccessDenied:
+            return False
+
+
+def _is_sandbox(process: psutil.Process) -> bool:
+    """SIGTERM to bubblewrap would kill all that is inside at once. It exits by itself when its command has."""
+    try:
+        return process.name() == "bwrap"
+    except (psutil.Error, OSError):
+        return False
+
+
+def _signal(processes: list[psutil.Process], *numbers: int) -> None:
+    """By pid, which needs no descriptor. They were seen a moment ago, too short a time for a pid to be reused."""
+    for process in processes:
+        for number in numbers:
+            with contextlib.suppress(OSError):
+                os.kill(process.pid, number)

@@ -1,0 +1,207 @@
+"""A private copy of a snapshot, in which an agent edits and a check runs.
+
+Whatever is in the copy is untrusted, its `.git` too. Parley's own git commands use the store, and an index beside it.
+"""
+
+import contextlib
+import os
+import shutil
+import stat
+from collections.abc import AsyncIterator
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from parley_daemon.system.files import remove_folder, replace_file
+from parley_daemon.system.sandbox.policy import Mount
+from parley_daemon.system.sandbox.view import WorkspaceView
+from parley_daemon.system.tasks import in_thread, together
+from parley_daemon.workspaces.dependencies import Dependencies
+from parley_daemon.workspaces.git import Git, entries_of
+from parley_daemon.workspaces.ignored import is_cache
+from parley_daemon.workspaces.patches.patch import Patch, largest, make_patch, reverting, tree_with
+from parley_daemon.workspaces.snapshot import UNSAVED, Snapshot
+from parley_daemon.workspaces.store import Store, literal_pattern, write_repository
+from parley_protocol.errors import Code, ParleyError
+
+_COPY_CONFIG = (
+    "[core]\nhooksPath = /dev/null\n[user]\nname = Parley\nemail = parley@localhost\n"
+    "[commit]\ngpgSign = false\n[gc]\nauto = 0\n"
+)
+
+
+class Origin(Struct, frozen=True):
+    """All that a later daemon needs in order to take the edits out of a copy."""
+
+    root: bytes
+    base: str
+    provided: list[bytes]
+    git_folder: str
+
+
+class Edits(Struct, frozen=True):
+    """What a copy holds."""
+
+    tree: str
+    patch: Patch
+    dropped: list[str] = []
+    """The files that did not fit in the patch, and so are not in `tree` either."""
+    ignored: list[str] = []
+    """The new files that are in neither because git ignores them."""
+
+
+class Workspace:
+    """One copy. It can be set to any tree of the store, again and again, at the cost of what differs."""
+
+    def __init__(self, snapshot: Snapshot, name: str, runs: Path, python_path: tuple[Path, ...] = ()) -> None:
+        self.snapshot = snapshot
+        self.folder = snapshot.folder / name
+        self.files = self.folder / "files"
+        self._git = snapshot.store.working_in(self.files, self.folder / "index")
+        self._dependencies = Dependencies(snapshot.checkout, self.files, snapshot.backend, runs)
+        store = snapshot.store
+        objects = (
+            Mount(store.objects, store.objects, "read"),
+            Mount(Path(snapshot.checkout.history.objects), store.borrowed, "read"),
+        )
+        mounts = tuple(self._dependencies.mounts)
+        self.view = WorkspaceView(snapshot.checkout.root, self.files, mounts, objects, python_path)
+
+    async def reset(self, tree: str) -> None:
+        """Afterwards it is as a new copy of `tree` would be."""
+        try:
+            await self._reset(tree)
+        except (ParleyError, OSError):  # a command has made some of it unreadable
+            await in_thread(remove_folder, self.files)
+            (self.folder / "index").unlink(missing_ok=True)
+            await self._reset(tree)
+
+    def begin_editing(self) -> None:
+        """From now until `end_editing`, a daemon that starts after a crash takes the edits out of it."""
+        provided = list(map(os.fsencode, self.snapshot.checkout.ignored.provided))
+        origin = Origin(bytes(self.view.original), self.snapshot.tree, provided, str(Path(self._git.program).parent))
+        replace_file(self.folder / UNSAVED, msgspec.json.encode(origin), mode=0o600)
+
+    def end_editing(self) -> None:
+        (self.folder / UNSAVED).unlink(missing_ok=True)
+
+    async def edits(self) -> Edits:
+        snapshot = self.snapshot
+        provided = snapshot.checkout.ignored.provided
+        edits = await take_edits(snapshot.store, self.folder, snapshot.tree, provided)
+        ignored = [path.removesuffix("/") for path in await self._git.files("--others", "--ignored", "--directory")]
+        not_new = {*provided, *(str(parent) for path in provided for parent in Path(path).parents)}
+        return replace(edits, ignored=[path for path in ignored if path not in not_new and not is_cache(path)])
+
+    async def _reset(self, tree: str) -> None:
+        is_used = self.files.exists()
+        self.files.mkdir(parents=True, exist_ok=True)
+        await in_thread(_remove, self.files / ".git")
+        await self._git.read("read-tree", "--reset", "-u", tree)
+        if is_used:
+            kept = [f"--exclude=/{literal_pattern(path)}" for path in self.snapshot.checkout.ignored.provided]
+            await self._git.read("clean", "-ffdxq", *kept)
+        await self._dependencies.provide()
+        await in_thread(self._finish)
+        if tree != self.snapshot.tree:  # so that the edits so far show as uncommitted
+            own = self.snapshot.store.working_in(self.files, self.files / ".git/index")
+            await own.read("read-tree", "--reset", self.snapshot.tree)
+
+    def _finish(self) -> None:
+        """Adds what git does not keep, and a repository of the copy's own."""
+        checkout = self.snapshot.checkout
+        for path in (self.files / name for name in checkout.folders):
+            if path.resolve() == path:
+                with contextlib.suppress(OSError):
+                    path.mkdir(parents=True)
+        for name, mode in checkout.odd_modes.items():
+            path = self.files / name
+            if path.resolve() == path and path.is_file() and not (path.stat().st_mode ^ mode) & stat.S_IXUSR:
+                path.chmod(mode)
+        history = checkout.history
+        store = self.snapshot.store
+        repository = self.files / ".git"
+        excludes = os.fsdecode((store.path / "info/exclude").read_bytes())
+        write_repository(repository, history, alternate=store.objects, config=_COPY_CONFIG, excludes=excludes)
+        (repository / "packed-refs").write_bytes(os.fsencode(history.refs and f"{history.refs}\n"))
+        head = repository / (history.branch or "HEAD")
+        head.parent.mkdir(parents=True, exist_ok=True)
+        head.write_text(f"{self.snapshot.commit}\n")
+        shutil.copy2(self.folder / "index", repository / "index")
+
+
+@contextlib.asynccontextmanager
+async def removed_afterwards(workspace: Workspace) -> AsyncIterator[Workspace]:
+    """Unless it has edits that could not be stored."""
+    try:
+        yield workspace
+    finally:
+        if not (workspace.folder / UNSAVED).exists():
+            await in_thread(remove_folder, workspace.folder)
+
+
+async def take_edits(store: Store, folder: Path, base: str, provided: list[str]) -> Edits:
+    """Of the copy in `folder`, which nothing may be running in."""
+    git = store.working_in(folder / "files", folder / "index")
+    try:
+        tree = await _record(store, git, provided)
+    except (ParleyError, OSError):
+        await in_thread(_make_readable, git.cwd)
+        tree = await _record(store, git, provided)
+    try:
+        return Edits(tree, await make_patch(store, base, tree, folder / "attributes"))
+    except ParleyError as error:
+        if error.code != Code.TOO_LARGE:
+            raise
+    dropped = await largest(store, base, tree)
+    tree = await tree_with(store, tree, reverting(dropped), folder / "scratch")
+    patch = await make_patch(store, base, tree, folder / "attributes")
+    return Edits(tree, patch, [each.after.path for each in dropped])
+
+
+async def _record(store: Store, git: Git, provided: list[str]) -> str:
+    async def touched() -> list[str]:
+        return entries_of(await git.read("diff-files", "-z", "--name-only"))
+
+    changed, new = await together(touched(), _new_files(store, git))
+    not_ours = tuple(f"{path}/" for path in provided)
+    paths = [*changed, *(path for path in new if not f"{path}/".startswith(not_ours))]
+    present = await in_thread(lambda: {path for path in paths if _is_file_or_link(git.cwd / path)})
+    return await store.record(git, sorted(present), set(paths) - present)
+
+
+async def _new_files(store: Store, git: Git) -> list[str]:
+    """Git lists a repository that the agent has made as one entry, so that is looked into in turn."""
+    paths = []
+    for path in await git.files("--others"):
+        if path.endswith("/"):
+            inner = store.working_in(git.cwd / path, store.path / "no-index")
+            paths += [path + each for each in await _new_files(store, inner)]
+        else:
+            paths.append(path)
+    return paths
+
+
+def _is_file_or_link(path: Path) -> bool:
+    try:
+        mode = path.lstat().st_mode
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+    return (stat.S_ISREG(mode) or stat.S_ISLNK(mode)) and os.path.realpath(path.parent) == str(path.parent)
+
+
+def _make_readable(folder: Path) -> None:
+    folder.chmod(0o700)
+    for parent, folders, files in os.walk(folder):
+        for name in (*folders, *files):
+            if not (path := Path(parent, name)).is_symlink():
+                path.chmod(path.stat().st_mode | (0o700 if name in folders else 0o400))
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        remove_folder(path)
+    else:
+        path.unlink(missing_ok=True)

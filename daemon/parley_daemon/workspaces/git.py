@@ -1,0 +1,195 @@
+"""Runs git in a repository that is not trusted: nothing that its config or its attributes name is started."""
+
+import asyncio
+import copy
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Self
+
+from parley_daemon.system.environment import child_environment
+from parley_daemon.system.processes.children import Output, capture
+from parley_daemon.system.programs import find_program
+from parley_daemon.system.sandbox.policy import Wrapping
+from parley_daemon.system.wording import refusal
+from parley_protocol.errors import Code, ParleyError
+from parley_protocol.limits import MIB
+
+_SECONDS = 600
+_OBJECT = re.compile(rb"[0-9a-f]+ (\w+) (\d+)\n")
+_MOST_BYTES = 64 * MIB
+_USERS_OWN = (
+    *("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_CEILING_DIRECTORIES"),
+    *("GIT_DISCOVERY_ACROSS_FILESYSTEM", "GIT_EXEC_PATH", "GIT_ALTERNATE_OBJECT_DIRECTORIES"),
+)
+# A hook is told by these which repository and index it is about.
+_LOCATION = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY")
+_SAFE_DIRECTORY = re.compile(r"'safe\.directory(?:'='|=)([^']*)'", re.I)
+_CONFIG = {
+    "core.fsmonitor": "",
+    "core.hooksPath": os.devnull,  # refreshing the index runs a hook
+    "core.quotePath": "false",
+    "diff.autoRefreshIndex": "false",
+}
+# In a partial clone even a diff may fetch, by a command of the repository's choosing.
+_ENVIRONMENT = {"GIT_ALLOW_PROTOCOL": "", "GIT_NO_LAZY_FETCH": "1", "GIT_OPTIONAL_LOCKS": "0", "LC_ALL": "C"}
+
+
+class Git:
+    """The git command in one folder, with the repository's hooks, helpers and network access turned off."""
+
+    def __init__(self, cwd: Path, env: Mapping[str, str], runs: Path) -> None:
+        self.cwd = cwd
+        self._runs = runs
+        self._config = dict(_CONFIG)
+        given = child_environment(env, _ENVIRONMENT, 1, cwd)
+        self._env = {k: v for k, v in given.items() if not k.startswith("GIT_") or k in (*_USERS_OWN, *_ENVIRONMENT)}
+        self._location = {name: str(cwd / given[name]) for name in _LOCATION if given.get(name)}
+        self._users_config = _config_in(given)
+        self._prefix: Sequence[str] = ()
+
+    @property
+    def program(self) -> str:
+        if (git := find_program("git", self._env)) is None:
+            raise ParleyError.failure(Code.CLI_NOT_FOUND, "git was not found.", "Install git 2.31 or newer.")
+        return git
+
+    def at(self, cwd: Path, **variables: str | Path) -> Self:
+        """The same command for another repository, with further variables."""
+        other = copy.copy(self)
+        other.cwd = cwd
+        other._location = {}
+        other._config = dict(self._config)
+        other._env = self._env | {name: str(value) for name, value in variables.items()}
+        return other
+
+    def at_root(self, root: Path) -> Self:
+        """The same command for the same repository."""
+        other = self.at(root)
+        other._location = self._location | ({"GIT_WORK_TREE": str(root)} if "GIT_DIR" in self._location else {})
+        return other
+
+    def with_filters(self, names: Iterable[str], wrapping: Wrapping, **variables: str | Path) -> Self:
+        """Runs those filters after all, inside a sandbox. One that fails is an error, and is not passed over."""
+        other = self.at_root(self.cwd)
+        other._config = _CONFIG | {f"filter.{name}.required": "true" for name in names}
+        other._env = {**wrapping.env, **{name: value for name, value in self._env.items() if name.startswith("GIT_")}}
+        other._location |= {name: str(value) for name, value in variables.items()}
+        other._prefix = (*wrapping.argv, "/bin/sh", "-c", 'cd "$0" && exec "$@"', str(self.cwd))
+        return other
+
+    async def blobs(self, names: Iterable[str], most: int = _MOST_BYTES) -> dict[str, bytes]:
+        """Those that exist, by names such as `HEAD:path`."""
+        wanted = [name for name in dict.fromkeys(names) if "\n" not in name and "\0" not in name]
+        request = "".join(f"{name}\n" for name in wanted).encode(errors="surrogateescape")
+        output = await self.read("cat-file", "--batch", stdin=request, most=most) if wanted else b""
+        blobs = {}
+        position = 0
+        for name in wanted:
+            start = output.index(b"\n", position) + 1
+            facts = _OBJECT.fullmatch(output, position, start)
+            position = start + int(facts[2]) + 1 if facts else start
+            if facts and facts[1] == b"blob":
+                blobs[name] = output[start : position - 1]
+        return blobs
+
+    async def start_of_blob(self, name: str, size: int) -> bytes:
+        return (await self._capture(("cat-file", "blob", name), b"", size)).stdout
+
+    async def disarm_filters(self) -> list[str]:
+        """No flag turns off the clean filters that a diff runs, so each is emptied by name. Returns the names."""
+        keys = (await self.run("config", "-z", "--name-only", "--get-regexp", r"^filter\.")).stdout
+        filters = sorted({key.rpartition(".")[0] for key in entries_of(keys)})
+        for name in filters:
+            self._config |= {f"{name}.{step}": "" for step in ("clean", "smudge", "process")}
+            self._config[f"{name}.required"] = "false"
+        return [name.removeprefix("filter.") for name in filters]
+
+    async def files(self, *arguments: str) -> list[str]:
+        return entries_of(await self.read("ls-files", "-z", "--exclude-standard", *arguments))
+
+    async def ignored(self) -> list[str]:
+        """What git ignores. A folder, which ends in a slash, stands for all that is in it or may be put there."""
+        entries = await self.files("--others", "--ignored", "--directory")
+        folders = [entry for entry in entries if entry.endswith("/")]
+        if not folders:
+            return entries
+        # Git also lists a folder that merely has nothing but ignored files in it, and then those files too.
+        asked = as_entries(f"./{folder}" for folder in folders)
+        matched = set(entries_of((await self.run("check-ignore", "--no-index", "-z", "--stdin", stdin=asked)).stdout))
+        return [entry for entry in entries if not entry.endswith("/") or f"./{entry}" in matched]
+
+    async def ignored_folders(self) -> set[str]:
+        """Paths from `cwd`. There are none outside a repository, or without git."""
+        try:
+            entries = await self.ignored()
+        except ParleyError:
+            return set()
+        return {entry.removesuffix("/") for entry in entries if entry.endswith("/")}
+
+    async def line(self, *arguments: str) -> str:
+        """The one line that a command prints, or nothing if it fails."""
+        output = await self.run(*arguments)
+        return "" if output.exit_code else os.fsdecode(output.stdout.removesuffix(b"\n"))
+
+    async def read(self, *arguments: str, stdin: bytes = b"", most: int = _MOST_BYTES) -> bytes:
+        output = await self.run(*arguments, stdin=stdin, most=most)
+        if output.exit_code:
+            message = f"git {arguments[0]} failed: {output.stderr}"
+            cure = "Check the repository with `git status`."
+            if "promisor" in output.stderr or "lazy fetch" in output.stderr:
+                cure = "Parley fetches nothing. In a partial clone, run the same `git diff` once by hand first."
+            raise ParleyError.failure(Code.EXECUTION, message, cure)
+        return output.stdout
+
+    async def run(self, *arguments: str, stdin: bytes = b"", most: int = _MOST_BYTES) -> Output:
+        output = await self._capture(arguments, stdin, most)
+        if output.size > most:
+            message = f"The changes come to more than {most // MIB} MiB."
+            raise ParleyError.failure(Code.TOO_LARGE, message, "Commit or ignore the generated files.")
+        return output
+
+    async def _capture(self, arguments: Sequence[str], stdin: bytes, most: int) -> Output:
+        config = [*self._users_config, *self._config.items()]  # -c would split a filter's name at a "="
+        env = self._env | self._location | {"GIT_CONFIG_COUNT": str(len(config))}
+        for number, (key, value) in enumerate(config):
+            env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+        # A git too old to read its config from the environment refuses this flag, and so runs nothing.
+        no_monitor = f"--config-env=core.fsmonitor=GIT_CONFIG_VALUE_{len(self._users_config)}"
+        argv = [*self._prefix, self.program, "--no-pager", no_monitor, *arguments]
+        try:
+            async with asyncio.timeout(_SECONDS):
+                return await capture(argv, runs=self._runs, cwd=self.cwd, env=env, most=most, stdin=stdin)
+        except TimeoutError:
+            message = f"git {arguments[0]} took more than {_SECONDS} s."
+            raise ParleyError.failure(Code.TIMEOUT, message, "Check the repository with `git status`.") from None
+
+
+def _config_in(env: Mapping[str, str]) -> list[tuple[str, str]]:
+    """In a container, `safe.directory` is often given by variables."""
+    config = [("safe.directory", folder) for folder in _SAFE_DIRECTORY.findall(env.get("GIT_CONFIG_PARAMETERS", ""))]
+    count = env.get("GIT_CONFIG_COUNT", "")
+    for number in range(min(int(count), 1000) if count.isdecimal() else 0):
+        if key := env.get(f"GIT_CONFIG_KEY_{number}"):
+            config.append((key, env.get(f"GIT_CONFIG_VALUE_{number}", "")))
+    return config
+
+
+def entries_of(output: bytes) -> list[str]:
+    """Of a command that was given `-z`."""
+    return os.fsdecode(output).split("\0")[:-1]
+
+
+def as_entries(paths: Iterable[str]) -> bytes:
+    """For a command that is given `-z --stdin`."""
+    return os.fsencode("".join(f"{path}\0" for path in paths))
+
+
+async def repository_root(git: Git) -> Path:
+    top = await git.run("rev-parse", "--show-toplevel")
+    if top.exit_code and "not a git repository" in top.stderr:
+        raise refusal(f"{git.cwd} is not in a git repository.", "Run it inside one, or make one with `git init`.")
+    if top.exit_code:
+        raise refusal(top.stderr, "Run it inside a checkout in which `git status` works.")
+    return Path(os.fsdecode(top.stdout.removesuffix(b"\n")))

@@ -1,0 +1,1 @@
+"""Patches: making them, storing them, and merging them into a checkout."""

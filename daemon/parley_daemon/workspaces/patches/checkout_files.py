@@ -1,0 +1,102 @@
+"""Reads and writes single files of a checkout: never in `.git`, never outside it, and never through a link."""
+
+import contextlib
+import os
+import re
+import stat
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from parley_daemon.workspaces.patches.patch import Content
+
+_DRAFT = ".parley-draft"
+# As macOS and Windows' file systems take it, too.
+_GIT_FOLDER = re.compile(r"(\.git|git~1)[. ]*(:.*)?", re.I | re.S)
+_IGNORED_BY_MACOS = re.compile("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")
+
+
+class Step(Struct, frozen=True):
+    """One path's change. None stands for no file."""
+
+    path: bytes
+    before: Content | None
+    after: Content | None
+
+    @property
+    def name(self) -> str:
+        return os.fsdecode(self.path)
+
+    def reversed(self) -> "Step":
+        return Step(self.path, self.after, self.before)
+
+
+def is_forbidden(path: str) -> bool:
+    parts = _IGNORED_BY_MACOS.sub("", path).split("/")
+    return any(part in ("", ".", "..") or _GIT_FOLDER.fullmatch(part) for part in parts)
+
+
+def obstacle(root: Path, path: str) -> str | None:
+    """The link or file that stands where the path needs a folder, if any."""
+    for parent in reversed(Path(path).parents[:-1]):
+        if (root / parent).is_symlink() or ((root / parent).exists() and not (root / parent).is_dir()):
+            return str(parent)
+    return None
+
+
+def read(root: Path, path: str) -> Content | None:
+    """None also for a folder, and for what lies behind a link."""
+    if obstacle(root, path) or not os.path.lexists(root / path):
+        return None
+    mode = (root / path).lstat().st_mode
+    if stat.S_ISLNK(mode):
+        return Content(stat.S_IFLNK, os.fsencode((root / path).readlink()))
+    return Content(mode, (root / path).read_bytes()) if stat.S_ISREG(mode) else None
+
+
+def missing_folders(root: Path, steps: Iterable[Step]) -> list[bytes]:
+    parents = {parent for step in steps if step.after for parent in Path(step.name).parents}
+    return [bytes(parent) for parent in parents if not (root / parent).is_dir() or (root / parent).is_symlink()]
+
+
+def carry_out(root: Path, steps: Sequence[Step]) -> list[str]:
+    """Can be run again after a crash. Returns the paths that were as neither side has them, and were left alone."""
+    left_alone = []
+    for step in sorted(steps, key=lambda each: each.after is not None):  # a removal may make room for a folder
+        now = read(root, step.name)
+        if not obstacle(root, step.name):
+            (root / step.name).with_name(_DRAFT).unlink(missing_ok=True)
+        if now == step.before:
+            _write(root, step.name, step.after)
+        elif now != step.after:
+            left_alone.append(step.name)
+    return left_alone
+
+
+def remove_if_empty(root: Path, folders: Iterable[bytes]) -> None:
+    for folder in map(os.fsdecode, sorted(folders, reverse=True)):
+        if not obstacle(root, folder):
+            with contextlib.suppress(OSError):
+                (root / folder).rmdir()
+
+
+def _write(root: Path, name: str, content: Content | None) -> None:
+    path = root / name
+    if is_forbidden(name) or obstacle(root, name):
+        raise PermissionError(0, "it is not a plain path in the checkout", str(path))
+    if content is None:
+        path.unlink()
+        return
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if path.is_dir() and not path.is_symlink():
+        for folder, _, _ in os.walk(path, topdown=False):
+            Path(folder).rmdir()
+    draft = path.with_name(_DRAFT)
+    if stat.S_ISLNK(content.mode):
+        draft.symlink_to(os.fsdecode(content.data))
+    else:
+        with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+            file.write(content.data)
+            os.fchmod(file.fileno(), stat.S_IMODE(content.mode))
+    draft.replace(path)

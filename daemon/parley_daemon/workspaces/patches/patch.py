@@ -1,0 +1,167 @@
+"""A patch: the difference between two trees of a store, as text and as the whole files on both sides."""
+
+import asyncio
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from parley_daemon.workspaces.git import entries_of
+from parley_daemon.workspaces.store import Store, literal_pattern
+from parley_protocol.codec import repair
+from parley_protocol.delegation import Change, FileChange
+from parley_protocol.errors import Code, ParleyError
+from parley_protocol.limits import LIMITS, MIB
+
+_DIFF = ("diff-tree", "-r", "--find-renames", "--no-ext-diff", "--no-textconv")
+_CHANGES: dict[str, Change] = {"A": "added", "D": "deleted", "R": "renamed"}
+_MOST_SIDES_BYTES = 4 * LIMITS.patch_bytes
+
+
+class Content(Struct, frozen=True):
+    """A file or a link. `mode` is as `lstat` gives it, and a link's `data` is its target."""
+
+    mode: int
+    data: bytes
+
+
+class Edit(Struct, frozen=True):
+    """What a patch does to one file. The paths differ for a rename, and are bytes since they need not be UTF-8."""
+
+    old_path: bytes
+    path: bytes
+    before: Content | None
+    after: Content | None
+
+
+class Patch(Struct, frozen=True):
+    """`text` is what `git apply` takes, and is always UTF-8. `edits` is what a merge needs."""
+
+    text: bytes = b""
+    edits: list[Edit] = []
+    files: list[FileChange] = []
+
+
+class Entry(NamedTuple):
+    """A path in a tree. Where a side has no file, its mode is all zeros."""
+
+    mode: str
+    blob: str
+    path: str
+
+    @property
+    def exists(self) -> bool:
+        return int(self.mode) != 0
+
+
+class Difference(NamedTuple):
+    """One file in two trees."""
+
+    change: Change
+    before: Entry
+    after: Entry
+
+
+async def differences(store: Store, base: str, tree: str) -> list[Difference]:
+    fields = iter(entries_of(await store.git.read(*_DIFF, "-z", "--raw", base, tree)))
+    found = []
+    for facts in fields:
+        old_mode, mode, old_blob, blob, letter = facts.removeprefix(":").split()
+        old_path = next(fields)
+        path = next(fields) if letter.startswith("R") else old_path
+        change = _CHANGES.get(letter[0], "modified")
+        found.append(Difference(change, Entry(old_mode, old_blob, old_path), Entry(mode, blob, path)))
+    return found
+
+
+async def tree_with(store: Store, tree: str, entries: Iterable[Entry], index: Path) -> str:
+    """`tree` with those paths set or removed. `index` is a scratch file."""
+    git = store.git.at(store.git.cwd, GIT_INDEX_FILE=index)
+    lines = "".join(f"{mode} {blob}\t{path}\0" for mode, blob, path in sorted(entries))  # the removals first
+    await git.read("read-tree", tree)
+    await git.read("update-index", "-z", "--index-info", stdin=os.fsencode(lines))
+    return await store.record(git, ())
+
+
+def reverting(chosen: Iterable[Difference]) -> list[Entry]:
+    """The entries that take those differences back."""
+    return [entry for each in chosen for entry in (each.after._replace(mode="0"), each.before)]
+
+
+async def make_patch(store: Store, base: str, tree: str, scratch: Path) -> Patch:
+    """Raises `too_large` beyond `patch_bytes`. `scratch` is a file that it may write."""
+    if tree == base:
+        return Patch()
+    found = await differences(store, base, tree)
+    try:
+        blobs = await store.git.blobs(_blob_names(found), most=_MOST_SIDES_BYTES)
+        edits = [_edit(each, blobs) for each in found]
+        scratch.write_bytes(await asyncio.to_thread(_binary_attributes, edits))
+        git = ("-c", f"core.attributesFile={scratch}", "-c", "core.quotePath=true", *_DIFF)
+        text = await store.git.read(*git, "--binary", "--full-index", base, tree, most=LIMITS.patch_bytes)
+    except ParleyError as error:
+        raise too_large() if error.code == Code.TOO_LARGE else error from None
+    counts = _line_counts(await store.git.read(*_DIFF, "-z", "--numstat", base, tree))
+    files = [_file_change(each, *count) for each, count in zip(found, counts, strict=True)]
+    return Patch(text, edits, files)
+
+
+async def largest(store: Store, base: str, tree: str) -> list[Difference]:
+    """The differences without which a patch is sure to fit."""
+    found = await differences(store, base, tree)
+    sizes = await store.sizes(_blob_names(found))
+
+    def weight(each: Difference) -> int:
+        return 2 * (sizes.get(each.before.blob, 0) + sizes.get(each.after.blob, 0)) + 1000
+
+    room = LIMITS.patch_bytes
+    return [each for each in sorted(found, key=weight) if (room := room - weight(each)) < 0]
+
+
+def too_large() -> ParleyError:
+    message = f"The patch is larger than {LIMITS.patch_bytes // MIB} MiB."
+    return ParleyError.failure(Code.TOO_LARGE, message, "Add generated files to .gitignore.", limit="patch_bytes")
+
+
+def _blob_names(found: list[Difference]) -> list[str]:
+    return [side.blob for each in found for side in (each.before, each.after) if side.exists]
+
+
+def _edit(difference: Difference, blobs: dict[str, bytes]) -> Edit:
+    _, before, after = difference
+    sides = [Content(int(side.mode, 8), blobs[side.blob]) if side.exists else None for side in (before, after)]
+    return Edit(os.fsencode(before.path), os.fsencode(after.path), *sides)
+
+
+def _binary_attributes(edits: list[Edit]) -> bytes:
+    """Text in another encoding goes as binary, so that the patch can travel in JSON and stay exact."""
+    paths = [path for edit in edits if not _is_utf8(edit) for path in (edit.old_path, edit.path)]
+    return b"".join(os.fsencode(f"/{literal_pattern(os.fsdecode(path))} -diff\n") for path in paths)
+
+
+def _is_utf8(edit: Edit) -> bool:
+    try:
+        for side in filter(None, (edit.before, edit.after)):
+            side.data.decode()
+    except UnicodeDecodeError:
+        return False
+    return True
+
+
+def _line_counts(output: bytes) -> list[tuple[int, int]]:
+    fields = iter(entries_of(output))
+    counts = []
+    for field in fields:
+        added, removed, path = field.split("\t", 2)
+        if not path:  # the two paths of a rename follow
+            next(fields)
+            next(fields)
+        counts.append((0, 0) if added == "-" else (int(added), int(removed)))
+    return counts
+
+
+def _file_change(difference: Difference, added: int, removed: int) -> FileChange:
+    old_path = repair(difference.before.path) if difference.change == "renamed" else None
+    return FileChange(repair(difference.after.path), difference.change, added, removed, old_path)

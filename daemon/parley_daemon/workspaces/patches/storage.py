@@ -1,0 +1,104 @@
+"""Candidates' patches, as files beside the database: they may be large, and must be stored even while it is locked."""
+
+import contextlib
+import os
+import time
+from datetime import datetime
+from pathlib import Path
+
+import msgspec
+
+from parley_daemon.system.files import replace_file
+from parley_daemon.workspaces.patches.patch import Edit, Patch
+from parley_protocol.errors import Code, ParleyError
+
+_GRACE_SECONDS = 7 * 24 * 3600
+
+
+class PatchStore:
+    """Each file is named after its job, and goes when that expires.
+
+    JOB.diff is the patch, and JOB.edits has the whole files for a merge. JOB.wanted marks a best candidate that has not
+    been applied, and its delegation. It names the candidate, and becomes JOB.expiring when the job's time is up.
+    JOB.attached has the images and long texts of a conversation's turn.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def path(self, job_id: str, kind: str) -> Path:
+        return self.folder / f"{job_id}.{kind}"
+
+    def write(self, job_id: str, kind: str, data: bytes) -> None:
+        self.folder.mkdir(mode=0o700, exist_ok=True)
+        replace_file(self.path(job_id, kind), data, mode=0o600)
+
+    def save(self, job_id: str, root: Path, patch: Patch) -> None:
+        self.write(job_id, "edits", msgspec.msgpack.encode((bytes(root), patch.edits)))
+        self.write(job_id, "diff", patch.text)
+
+    def edits(self, job_id: str) -> tuple[Path, list[Edit]]:
+        """With the root of the checkout that they were made for."""
+        try:
+            root, edits = msgspec.msgpack.decode(self.path(job_id, "edits").read_bytes(), type=tuple[bytes, list[Edit]])
+        except (FileNotFoundError, msgspec.MsgspecError):
+            raise self._missing(job_id) from None
+        return Path(os.fsdecode(root)), edits
+
+    def page(self, job_id: str, offset: int, limit: int) -> tuple[str, int | None]:
+        """At most `limit` bytes of whole characters, and the offset of the next page."""
+        try:
+            with self.path(job_id, "diff").open("rb") as file:
+                data = os.pread(file.fileno(), limit + 1, offset)
+        except FileNotFoundError:
+            raise self._missing(job_id) from None
+        if len(data) <= limit:
+            return data.decode(errors="replace"), None
+        end = limit
+        while end > limit - 3 and data[end] & 0xC0 == 0x80:
+            end -= 1
+        return data[:end].decode(errors="replace"), offset + end
+
+    def mark_wanted(self, candidate: str, delegation: str) -> None:
+        for job_id in (candidate, delegation):
+            self.write(job_id, "wanted", candidate.encode())
+
+    def unmark(self, *job_ids: str) -> None:
+        for path in (self.path(job_id, kind) for job_id in job_ids for kind in ("wanted", "expiring")):
+            path.unlink(missing_ok=True)
+
+    def spares(self, job_id: str) -> bool:
+        """Whether a job that is due to expire must stay for now. The first call begins its week of warning."""
+        expiring = self.path(job_id, "expiring")
+        with contextlib.suppress(FileNotFoundError):
+            self.path(job_id, "wanted").rename(expiring).touch()
+        return expiring.exists() and time.time() < expiring.stat().st_mtime + _GRACE_SECONDS
+
+    def warnings(self) -> list[str]:
+        warnings = []
+        for path in sorted(self.folder.glob("*.expiring")):
+            with contextlib.suppress(OSError):
+                if path.read_text() == path.stem:
+                    day = datetime.fromtimestamp(path.stat().st_mtime + _GRACE_SECONDS)
+                    warnings.append(
+                        f"The patch of {path.stem} was never applied, and will be deleted on {day:%b %d}. "
+                        f"`parley jobs diff {path.stem}` prints it."
+                    )
+        return warnings
+
+    def sizes(self) -> dict[str, int]:
+        """By job."""
+        sizes: dict[str, int] = {}
+        for path in self.folder.glob("job_*"):
+            with contextlib.suppress(OSError):
+                sizes[path.stem] = sizes.get(path.stem, 0) + path.stat().st_size
+        return sizes
+
+    def remove(self, job_id: str) -> None:
+        for path in self.folder.glob(f"{job_id}.*"):
+            path.unlink(missing_ok=True)
+
+    def _missing(self, job_id: str) -> ParleyError:
+        return ParleyError.failure(
+            Code.STORAGE, f"The patch of {job_id} is not in {self.folder}.", "Delegate it again."
+        )

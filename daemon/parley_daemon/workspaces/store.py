@@ -1,0 +1,80 @@
+"""A private git repository that holds a snapshot, and each state of its copies, as trees.
+
+It borrows the user's objects, so only what is uncommitted takes space. It converts nothing: a blob has the very bytes
+of its file, whatever `.gitattributes` says of line endings or filters. No agent or check can write to it.
+"""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from parley_daemon.workspaces.checkout import History
+from parley_daemon.workspaces.git import Git, as_entries
+
+RAW_ATTRIBUTES = "* -text -filter -ident -working-tree-encoding\n"
+
+_STORE_CONFIG = "[core]\nlooseCompression = 0\n[pack]\ncompression = 0\n[checkout]\nworkers = 0\n"
+# What running a test leaves behind, in a project that has not thought to ignore it.
+_LITTER = "__pycache__/\n*.pyc\n.pytest_cache/\n.mypy_cache/\n.ruff_cache/\n.coverage\n.DS_Store\nnode_modules/\n"
+
+
+class Store:
+    """The repository in `folder`."""
+
+    def __init__(self, folder: Path, git: Git) -> None:
+        self.path = folder / "store"
+        self.objects = self.path / "objects"
+        self.borrowed = folder / "borrowed"
+        """A link to the user's objects. A sandbox, in which a copy covers the checkout, mounts them here."""
+        self.git = git.at(folder, GIT_DIR=self.path, GIT_CONFIG_GLOBAL=os.devnull, GIT_CONFIG_NOSYSTEM="1")
+
+    def create(self, history: History, provided: Iterable[str]) -> None:
+        """`provided` are the paths that each copy gets by other means, and that no patch may have."""
+        self.borrowed.symlink_to(history.objects)
+        own = "".join(f"/{literal_pattern(path)}\n" for path in provided)
+        write_repository(
+            self.path, history, alternate=self.borrowed, config=_STORE_CONFIG, excludes=history.excludes + _LITTER + own
+        )
+
+    def borrow_from(self, objects: list[str]) -> None:
+        """Those of submodules. A copy's own git does not get them."""
+        self.git = self.git.at(self.git.cwd, GIT_ALTERNATE_OBJECT_DIRECTORIES=":".join(objects))
+
+    def working_in(self, files: Path, index: Path) -> Git:
+        return self.git.at(files, GIT_WORK_TREE=files, GIT_INDEX_FILE=index)
+
+    async def record(self, git: Git, present: Iterable[str], absent: Iterable[str] = ()) -> str:
+        """Brings the index of `git`, which is from `working_in`, up to date for those paths. Returns its tree."""
+        if removed := as_entries(absent):
+            await git.read("update-index", "--force-remove", "-z", "--stdin", stdin=removed)
+        if added := as_entries(present):
+            await git.read("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=added)
+        return (await git.read("write-tree", "--missing-ok")).decode().strip()
+
+    async def sizes(self, names: Iterable[str]) -> dict[str, int]:
+        wanted = list(dict.fromkeys(names))
+        output = await self.git.read("cat-file", "--batch-check=%(objectsize)", stdin="\n".join([*wanted, ""]).encode())
+        return dict(zip(wanted, map(int, output.split()), strict=True))
+
+
+def write_repository(path: Path, history: History, *, alternate: Path, config: str, excludes: str) -> None:
+    """As `git init` would, but with no template, and so with no hooks."""
+    is_sha1 = history.object_format == "sha1"
+    version = "0" if is_sha1 else f"1\n[extensions]\nobjectFormat = {history.object_format}"
+    files = {
+        "HEAD": f"ref: {history.branch or 'refs/heads/main'}\n",
+        "config": f"[core]\nautocrlf = false\nrepositoryFormatVersion = {version}\n{config}",
+        "info/attributes": RAW_ATTRIBUTES,
+        "info/exclude": excludes,
+        "objects/info/alternates": f"{alternate}\n",
+        **({"shallow": history.shallow} if history.shallow else {}),
+    }
+    (path / "refs").mkdir(parents=True)
+    for name, text in files.items():
+        (path / name).parent.mkdir(parents=True, exist_ok=True)
+        (path / name).write_bytes(os.fsencode(text))
+
+
+def literal_pattern(path: str) -> str:
+    """For `.gitignore` and `.gitattributes`. A character that is hard to spell there becomes a wildcard."""
+    return "".join("?" if each in ' \t\r\n"[]*\\' else each for each in path)
