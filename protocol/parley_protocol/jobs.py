@@ -58,6 +58,7 @@ class Job(Struct, kw_only=True):
     warnings: list[str] = []
     label: Annotated[str, Meta(description="AGENT:MODEL, where a model was asked for.")] = ""
     resets_at: Annotated[str | None, Meta(description="When the quota that it failed on comes back.")] = None
+    resumable: Annotated[bool, Meta(description="It was cut short, and `jobs.resume` can go on with it.")] = False
 
     @property
     def ended(self) -> bool:
@@ -125,7 +126,7 @@ class Event(Struct, kw_only=True, omit_defaults=True):
     seq: int
     time: str
     attempt: int
-    kind: Annotated[str, Meta(description="start, text, tool, retry, usage or end.")]
+    kind: Annotated[str, Meta(description="start, text, tool, retry, usage, end or step.")]
     agent: str | None = None
     offset: Annotated[int | None, Meta(description="Where a message begins in all that the agent said.")] = None
     action: Action | None = None
@@ -134,6 +135,9 @@ class Event(Struct, kw_only=True, omit_defaults=True):
     status: Status | None = None
     error_type: str | None = None
     usage: Usage | None = None
+    step: Annotated[str | None, Meta(description="What a step does: ask, edit or check. Its `attempt` is 0.")] = None
+    member: Annotated[str | None, Meta(description="The job that a step belongs to, if not this one.")] = None
+    outcome: Annotated[str | None, Meta(description="How a step ended, in words: `failed the check`.")] = None
 
 
 class EventPage(Struct):

@@ -153,6 +153,9 @@ JOBS_CANCEL = Method("jobs.cancel", jobs.JobParams, jobs.Job, "End a job.", "job
 JOBS_WATCH = Method("jobs.watch", jobs.JobParams, jobs.Job, "Stream a job's text.", "jobs")
 JOBS_EVENTS = Method("jobs.events", jobs.EventsParams, jobs.EventPage, "Get a job's trail.", "jobs", since="1.2.0")
 JOBS_DELETE = Method("jobs.delete", jobs.JobParams, jobs.Deleted, "Delete a job.", "jobs", since="1.2.0")
+JOBS_RESUME = Method(
+    "jobs.resume", jobs.JobParams, jobs.Job, "Go on with a job, and do not wait.", "jobs", since="1.3.0"
+)
 
 CONVERSATIONS_LIST = Method(
     "conversations.list",

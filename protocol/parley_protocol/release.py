@@ -1,3 +1,3 @@
 """The package's version. The protocol and each capability have their own, in `versions`."""
 
-VERSION = "0.7.0"
+VERSION = "0.8.0"

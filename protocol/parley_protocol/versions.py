@@ -8,9 +8,9 @@ PROTOCOLS = ("1.0.0", "1.1.0", "1.2.0", "1.3.0")
 CAPABILITIES = {
     "agents": "1.4.0",
     "gemini": "1.2.0",
-    "jobs": "1.2.0",
+    "jobs": "1.3.0",
     "conversations": "1.0.0",
-    "panels": "1.1.0",
+    "panels": "1.2.0",
     "delegation": "1.0.0",
     "code": "1.1.0",
     "registry": "1.1.0",

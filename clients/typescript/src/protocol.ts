@@ -343,6 +343,8 @@ export interface Job {
   label?: string;
   /** When the quota that it failed on comes back. */
   resets_at?: string | null;
+  /** It was cut short, and `jobs.resume` can go on with it. */
+  resumable?: boolean;
 }
 
 /** One run of one agent for a job. Attempts are numbered from 1. */
@@ -390,6 +392,8 @@ export interface JobPage {
   label?: string;
   /** When the quota that it failed on comes back. */
   resets_at?: string | null;
+  /** It was cut short, and `jobs.resume` can go on with it. */
+  resumable?: boolean;
   text: string;
   next_offset?: number | null;
   prompt?: string | null;
@@ -414,7 +418,7 @@ export interface Event {
   seq: number;
   time: string;
   attempt: number;
-  /** start, text, tool, retry, usage or end. */
+  /** start, text, tool, retry, usage, end or step. */
   kind: string;
   agent?: string | null;
   /** Where a message begins in all that the agent said. */
@@ -427,6 +431,12 @@ export interface Event {
   status?: "cancelled" | "completed" | "failed" | "interrupted" | "queued" | "running" | null;
   error_type?: string | null;
   usage?: Usage | null;
+  /** What a step does: ask, edit or check. Its `attempt` is 0. */
+  step?: string | null;
+  /** The job that a step belongs to, if not this one. */
+  member?: string | null;
+  /** How a step ended, in words: `failed the check`. */
+  outcome?: string | null;
 }
 
 /** The jobs that were deleted. */
@@ -1180,6 +1190,14 @@ export interface Methods {
       job_id: string;
     };
     result: Deleted;
+  };
+  /** Go on with a job, and do not wait. */
+  "jobs.resume": {
+    params: {
+      /** An id, the start of only one id, `last`, or `last:FOLDER`. */
+      job_id: string;
+    };
+    result: Job;
   };
   /** List conversations. */
   "conversations.list": {
