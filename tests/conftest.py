@@ -1,6 +1,8 @@
 import contextlib
 import os
+import shutil
 import signal
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -11,7 +13,10 @@ from support import network, real_clis
 from support.account_stub import AccountStub
 from support.model_stub import ModelStub
 from support.preloaded import Preloaded
-from support.world import World
+from support.repository import commit
+from support.reviewers import CODE
+from support.shell_agents import install_shell_agents
+from support.world import World, write
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=150)
 settings.load_profile("seeded")
@@ -83,3 +88,40 @@ def accounts(world):
         real_clis.connect(world, stub.url)
         stub.log_in(world)
         yield stub
+
+
+@pytest.fixture
+def shell_agents(world):
+    """Install bubblewrap and three shell agents: `one`, which is the default, `two` and `three`."""
+    real_clis.use_sandbox(world, "bubblewrap")
+    install_shell_agents(world, "one", "two", "three")
+
+
+@pytest.fixture
+def project(world):
+    """A repository whose check, `sh test.sh`, passes once the file `value` holds "right"."""
+    commit(world.project, {"value": "wrong\n", "test.sh": "grep right value\n", ".gitignore": ".env\nnode_modules\n"})
+    return world.project
+
+
+@pytest.fixture
+def delegate(world, shell_agents):
+    """A function that delegates a task in the world's project to the shell agents, and returns the result."""
+    return lambda task, **options: world.client().delegate(task, **{"cwd": world.project, **options})
+
+
+@pytest.fixture
+def git(world):
+    """A function that runs git in a repository whose app.py has uncommitted changes to review."""
+
+    def git(*arguments):
+        command = ["git", "-c", "user.name=t", "-c", "user.email=t@example.com", *arguments]
+        subprocess.run(command, cwd=world.project, env=world.env, check=True)
+
+    (world.bin / "git").symlink_to(shutil.which("git"))
+    git("init", "-b", "main")
+    write(world.project / "app.py", "import os\n")
+    git("add", ".")
+    git("commit", "-m", "first")
+    write(world.project / "app.py", CODE)
+    return git

@@ -11,7 +11,7 @@ from support.real_clis import TOOLS, use_sandbox
 from support.repository import commit, git, state_of
 from support.world import write
 
-pytestmark = pytest.mark.sandbox
+pytestmark = [pytest.mark.sandbox, pytest.mark.usefixtures("shell_agents")]
 
 
 def use(world, sandbox):

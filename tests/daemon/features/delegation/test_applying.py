@@ -21,7 +21,7 @@ from support.repository import commit, git, state_of
 from support.waiting import until
 from support.world import SCRIPTS, write
 
-pytestmark = pytest.mark.sandbox
+pytestmark = [pytest.mark.sandbox, pytest.mark.usefixtures("shell_agents")]
 
 LINES = "".join(f"line {number}\n" for number in range(20))
 EVERY_KIND = (

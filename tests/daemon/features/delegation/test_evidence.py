@@ -14,7 +14,7 @@ from parley_daemon.workspaces.patches.patch import Difference, Entry
 from support.waiting import until
 from support.world import write
 
-pytestmark = [pytest.mark.sandbox, pytest.mark.usefixtures("project")]
+pytestmark = [pytest.mark.sandbox, pytest.mark.usefixtures("shell_agents", "project")]
 
 
 def outcomes(result):

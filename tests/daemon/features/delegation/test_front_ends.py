@@ -6,7 +6,7 @@ import pytest
 
 from support.repository import git
 
-pytestmark = [pytest.mark.sandbox, pytest.mark.usefixtures("project")]
+pytestmark = [pytest.mark.sandbox, pytest.mark.usefixtures("shell_agents", "project")]
 
 
 def test_the_command_shows_a_table_and_exits_with_1_unless_there_is_a_best(world):
