@@ -26,7 +26,7 @@ from parley_protocol.errors import Code, ParleyError
 _SUMMARY_CHARACTERS = 2000
 
 
-class Plan(Struct, frozen=True):
+class DelegationPlan(Struct, frozen=True):
     """A request that has been found to be sound. `agents` has one entry for each candidate."""
 
     request: JobRequest
@@ -41,7 +41,7 @@ class DelegationRun:
     """Fills in `result`. `has_begun` is set once the snapshot is taken, when the user may go on editing."""
 
     def __init__(
-        self, workspaces: Workspaces, jobs: JobService, executor: Executor, plan: Plan, result: Delegation
+        self, workspaces: Workspaces, jobs: JobService, executor: Executor, plan: DelegationPlan, result: Delegation
     ) -> None:
         self.has_begun = asyncio.Event()
         self._workspaces = workspaces

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from parley_daemon.agents.catalog import Catalog
 from parley_daemon.config.caller import Caller
 from parley_daemon.config.settings import SettingsFile
-from parley_daemon.features.delegation.run import DelegationRun, Plan, take_jobs_state
+from parley_daemon.features.delegation.run import DelegationPlan, DelegationRun, take_jobs_state
 from parley_daemon.features.delegation.workspaces import Site, Workspaces
 from parley_daemon.features.panels.results import Results
 from parley_daemon.features.panels.service import PanelService
@@ -78,7 +78,7 @@ class DelegationService:
             warnings=[*_left_out(site), *self._workspaces.patches.warnings()],
         )
         judge = Catalog.current(self._settings).find(params.judge) if params.judge else None
-        plan = Plan(replace(request, roster=Roster(agents)), site, agents, params.retries, judge, edits)
+        plan = DelegationPlan(replace(request, roster=Roster(agents)), site, agents, params.retries, judge, edits)
         run = DelegationRun(self._workspaces, self._jobs, self._executor, plan, result)
         job, _ = self._panels.start(JobRequest(caller, run_params), record, agents, result, run.work)
         assert job

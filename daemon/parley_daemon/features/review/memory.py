@@ -8,8 +8,8 @@ from collections.abc import Callable, Sequence
 import msgspec
 from msgspec import Struct
 
-from parley_daemon.features.review.checking import Placed
 from parley_daemon.features.review.merging import likeness
+from parley_daemon.features.review.quotes import LocatedFinding
 from parley_daemon.storage.database import Database
 from parley_daemon.system.wording import refusal
 from parley_protocol import codec
@@ -64,16 +64,16 @@ class Memory:
         values = entry.reason, time.time(), self._key, entry.id
         await self._database.write(lambda connection: connection.execute(update, values))
 
-    def recognize(self, findings: Sequence[Placed]) -> None:
+    def recognize(self, findings: Sequence[LocatedFinding]) -> None:
         """Gives each its id, its history and any dismissal. A known finding goes to the one most like it."""
         by_file: dict[str, list[_Entry]] = {}
         for entry in self._entries.values():
             by_file.setdefault(entry.file, []).append(entry)
         pairs = [
             (score, number, entry)
-            for number, placed in enumerate(findings)
-            for entry in by_file.get(placed.finding.file, ())
-            if (score := _match(placed, entry)) is not None
+            for number, located in enumerate(findings)
+            for entry in by_file.get(located.finding.file, ())
+            if (score := _match(located, entry)) is not None
         ]
         matched: dict[int, _Entry] = {}
         taken: set[str] = set()
@@ -82,21 +82,23 @@ class Memory:
                 matched[number] = entry
                 taken.add(entry.id)
         used = set(self._entries)
-        for number, placed in enumerate(findings):
-            finding = placed.finding
+        for number, located in enumerate(findings):
+            finding = located.finding
             known = matched.get(number)
-            finding.id = known.id if known else _new_id(placed, used)
+            finding.id = known.id if known else _new_id(located, used)
             finding.dismissed = known is not None and known.reason is not None
             finding.dismissal_reason = known.reason if known else None
             if self._last is not None:
                 finding.history = "still_there" if finding.id in self._last else "new"
             used.add(finding.id)
 
-    def gone(self, findings: Sequence[Placed], was_read: Callable[[str], bool]) -> list[KnownFinding]:
+    def gone(self, findings: Sequence[LocatedFinding], was_read: Callable[[str], bool]) -> list[KnownFinding]:
         """What the last review of the series had, and this one not, though it read the file."""
         return [each.known() for each in self._missing(findings) if was_read(each.file) and each.reason is None]
 
-    async def store(self, findings: Sequence[Placed], was_read: Callable[[str], bool], keep_days: float) -> None:
+    async def store(
+        self, findings: Sequence[LocatedFinding], was_read: Callable[[str], bool], keep_days: float
+    ) -> None:
         """A finding that is not dismissed is forgotten after `keep_days`."""
         moment = time.time()
         rows = [(self._key, each.finding.id, moment, codec.encode(_entry(each))) for each in findings]
@@ -119,20 +121,20 @@ class Memory:
 
         await self._database.wait_unless_locked(self._database.submit(transaction))
 
-    def _missing(self, findings: Sequence[Placed]) -> list[_Entry]:
+    def _missing(self, findings: Sequence[LocatedFinding]) -> list[_Entry]:
         present = {each.finding.id for each in findings}
         return [self._entries[each] for each in self._last or () if each in self._entries and each not in present]
 
 
-def _entry(placed: Placed) -> _Entry:
-    finding = placed.finding
+def _entry(located: LocatedFinding) -> _Entry:
+    finding = located.finding
     words = f"{finding.title} {finding.detail}"[:1000]
-    return _Entry(finding.id, finding.file, finding.severity, finding.title, words, placed.code, placed.neighbours)
+    return _Entry(finding.id, finding.file, finding.severity, finding.title, words, located.code, located.neighbours)
 
 
-def _match(placed: Placed, known: _Entry) -> float | None:
+def _match(located: LocatedFinding, known: _Entry) -> float | None:
     """How alike two findings about the same code are, or None if they are not the same finding."""
-    new = _entry(placed)
+    new = _entry(located)
     if not (new.code and known.code):
         score = likeness(new.title, known.title)
         return score if score >= 2 * _ALIKE and new.code == known.code else None
@@ -144,10 +146,10 @@ def _match(placed: Placed, known: _Entry) -> float | None:
     return None if is_far_graver and score < 2 * _ALIKE else score
 
 
-def _new_id(placed: Placed, used: set[str]) -> str:
+def _new_id(located: LocatedFinding, used: set[str]) -> str:
     """From the code alone where it can be, so that another machine gives the same."""
-    finding = placed.finding
-    facts = [finding.file, placed.code[0] if placed.code else finding.title, placed.neighbours]
+    finding = located.finding
+    facts = [finding.file, located.code[0] if located.code else finding.title, located.neighbours]
     while (digest := hashlib.sha256(ascii(facts).encode()).hexdigest()[:8]) in used:
         facts.append("another")
     return digest

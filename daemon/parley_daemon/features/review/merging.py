@@ -5,15 +5,15 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from parley_daemon.features.review.checking import Placed
+from parley_daemon.features.review.quotes import LocatedFinding
 from parley_protocol.reviews import SEVERITIES, Finding
 
 _NEARBY_LINES = 3
 
 
-def merge(findings: Iterable[Placed]) -> list[Placed]:
+def merge(findings: Iterable[LocatedFinding]) -> list[LocatedFinding]:
     """Of several about one thing, the most severe gives its words, and the others go under `also`."""
-    groups: dict[tuple[str, bool], list[Placed]] = {}
+    groups: dict[tuple[str, bool], list[LocatedFinding]] = {}
     for new in sorted(findings, key=lambda each: _level(each.finding)):
         finding = new.finding
         neighbours = groups.setdefault((new.finding.file, new.finding.verified), [])
@@ -31,7 +31,7 @@ def _join(kept: Finding, other: Finding) -> None:
         kept.also.append(f"{agent}: {other.title}. {other.detail}".strip())
 
 
-def _is_same_thing(old: Placed, new: Placed) -> bool:
+def _is_same_thing(old: LocatedFinding, new: LocatedFinding) -> bool:
     """Two agents that quote the same code, or much the same title close by. One agent's two points stay two."""
     one = old.finding
     other = new.finding

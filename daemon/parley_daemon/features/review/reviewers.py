@@ -7,10 +7,10 @@ from msgspec import Struct
 
 from parley_daemon.features.panels.run import PanelRun
 from parley_daemon.features.review.changes import Changes
-from parley_daemon.features.review.checking import Checker, Placed
 from parley_daemon.features.review.findings import read_findings
 from parley_daemon.features.review.memory import Memory
 from parley_daemon.features.review.merging import merge, rank
+from parley_daemon.features.review.quotes import LocatedFinding, QuoteVerifier
 from parley_daemon.system.sandbox.view import WorkspaceView
 from parley_daemon.system.tasks import together
 from parley_protocol.reviews import SEVERITIES, Finding, KnownFinding, Review, Reviewer
@@ -43,20 +43,20 @@ class Reviewing:
     """Brings `review` up to date with each reply, so that one which is stopped keeps what had been found."""
 
     def __init__(self, panel: PanelRun, review: Review, changes: Changes, brief: Brief, memory: Memory) -> None:
-        self.findings: list[Placed] = []
+        self.findings: list[LocatedFinding] = []
         self._panel = panel
         self._review = review
         self._changes = changes
         self._brief = brief
         self._memory = memory
-        self._done: dict[tuple[int, int], tuple[Reviewer, list[Placed]]] = {}
+        self._done: dict[tuple[int, int], tuple[Reviewer, list[LocatedFinding]]] = {}
         self._updating = asyncio.Lock()
         self._counted = 0
 
-    async def run(self, checker: Checker, workspace: WorkspaceView | None) -> None:
+    async def run(self, verifier: QuoteVerifier, workspace: WorkspaceView | None) -> None:
         async def ask_one(part: int, place: int) -> None:
             reviewer, findings = await self._ask(self._brief.agents[place], part, workspace)
-            self._done[part, place] = reviewer, [await checker.place(finding) for finding in findings]
+            self._done[part, place] = reviewer, [await verifier.verify(finding) for finding in findings]
             await self._update()
 
         parts = range(len(self._changes.parts))

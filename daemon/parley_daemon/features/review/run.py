@@ -9,11 +9,11 @@ from parley_common import review_report
 from parley_daemon.features.delegation.workspaces import Site, Workspaces
 from parley_daemon.features.panels.run import PanelRun
 from parley_daemon.features.review.changes import Changes
-from parley_daemon.features.review.checking import Checker
 from parley_daemon.features.review.gate import gate_failures
 from parley_daemon.features.review.memory import Memory
 from parley_daemon.features.review.merging import rank
 from parley_daemon.features.review.proving import Prover
+from parley_daemon.features.review.quotes import QuoteVerifier
 from parley_daemon.features.review.reviewers import Brief, Reviewing
 from parley_daemon.features.review.selection import Selection
 from parley_daemon.features.review.versions import TextOf, text_in_snapshot
@@ -33,7 +33,7 @@ class Copying(Struct, frozen=True):
     make_tree: MakeTree
 
 
-class Plan(Struct, frozen=True, kw_only=True):
+class ReviewPlan(Struct, frozen=True, kw_only=True):
     """A review that has been found to be sound."""
 
     params: ReviewParams
@@ -55,7 +55,7 @@ class Plan(Struct, frozen=True, kw_only=True):
 class ReviewRun:
     """Fills in `review`."""
 
-    def __init__(self, workspaces: Workspaces, executor: Executor, plan: Plan, review: Review) -> None:
+    def __init__(self, workspaces: Workspaces, executor: Executor, plan: ReviewPlan, review: Review) -> None:
         self._workspaces = workspaces
         self._executor = executor
         self._plan = plan
@@ -80,7 +80,7 @@ class ReviewRun:
                     text_of = text_in_snapshot(snapshot)
                 held.push_async_callback(panel.close)  # the members end before their copies go
                 roots = [view.copy, plan.root] if view else [plan.root]
-                await reviewing.run(Checker(text_of, plan.changes.patches, roots), view)
+                await reviewing.run(QuoteVerifier(text_of, plan.changes.patches, roots), view)
                 if plan.params.prove:
                     await self._prove(panel, snapshot)
         finally:

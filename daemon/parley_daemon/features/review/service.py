@@ -17,7 +17,7 @@ from parley_daemon.features.review.gathering import Gathered, Gatherer, from_pat
 from parley_daemon.features.review.memory import Memory
 from parley_daemon.features.review.reviewers import Brief
 from parley_daemon.features.review.rules import read_rules
-from parley_daemon.features.review.run import Copying, Plan, ReviewRun
+from parley_daemon.features.review.run import Copying, ReviewPlan, ReviewRun
 from parley_daemon.features.review.selection import Selection
 from parley_daemon.features.review.subject import Subject, find_subject
 from parley_daemon.jobs.inputs.request import JobRequest, working_folder
@@ -83,7 +83,7 @@ class ReviewService:
             prompt=f"Review {subject.words}", cwd=review.root, timeout=request.timeout, fallback=request.fallback
         )
         text_of, copying = await self._version(caller, git, subject, changes, request, review)
-        plan = Plan(
+        plan = ReviewPlan(
             params=request,
             root=git.cwd,
             changes=changes,

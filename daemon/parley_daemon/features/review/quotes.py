@@ -22,7 +22,7 @@ _MARGIN = re.compile(r"^(?:\+|[ \t]*\d+[ \t]*[:|→])", re.M)  # of a diff, or o
 _ELLIPSIS = re.compile(r"\.\.\.|…")
 
 
-class Placed(NamedTuple):
+class LocatedFinding(NamedTuple):
     """A finding, and the lines that it is about. `code` and `neighbours` tell those lines again after they move."""
 
     finding: Finding
@@ -32,7 +32,7 @@ class Placed(NamedTuple):
     """The lines around them, if the same code stands elsewhere in the file too."""
 
 
-class Checker:
+class QuoteVerifier:
     """Checks the findings of one review. It reads each file once. `roots` are where reviewers saw the files."""
 
     def __init__(self, text_of: TextOf, patches: Mapping[str, str], roots: Sequence[Path]) -> None:
@@ -41,7 +41,7 @@ class Checker:
         self._roots = roots
         self._files: dict[str, _File] = {}
 
-    async def place(self, finding: Finding) -> Placed:
+    async def verify(self, finding: Finding) -> LocatedFinding:
         """Corrects the finding's file and line, and marks it as verified, if its quote is found."""
         for name in _spellings(finding.file, self._roots):
             if name not in self._files:
@@ -49,7 +49,7 @@ class Checker:
                 self._files[name] = await asyncio.to_thread(_File, text, self._patches.get(name, ""))
             if (file := self._files[name]).exists:
                 finding.file = name
-                return await asyncio.to_thread(file.place, finding)
+                return await asyncio.to_thread(file.verify, finding)
         finding.in_diff = False
         return _unverified(finding)
 
@@ -63,7 +63,7 @@ class _File:
         self._old_side = [line for line in lines if line.sign != "+"]
         self._old_source = _Source("\n".join(line.text for line in self._old_side))
 
-    def place(self, finding: Finding) -> Placed:
+    def verify(self, finding: Finding) -> LocatedFinding:
         claimed = finding.line or 0
         source = self._source
         if not finding.quote.strip():  # the CLIs' own review prompts ask for a line, and for no quote
@@ -73,13 +73,13 @@ class _File:
             finding.verified = True
             finding.in_diff = not self._shown.isdisjoint(lines)
             finding.excerpt = source.excerpt(lines)
-            return Placed(finding, lines, source.code(lines), source.neighbours(lines))
+            return LocatedFinding(finding, lines, source.code(lines), source.neighbours(lines))
         if places := self._old_source.find(finding.quote, near=0):
-            return self._place_in_deleted(finding, places)
+            return self._verify_in_deleted_lines(finding, places)
         finding.in_diff = claimed in self._shown or (not claimed and bool(self._shown))
         return _unverified(finding)
 
-    def _place_in_deleted(self, finding: Finding, places: range) -> Placed:
+    def _verify_in_deleted_lines(self, finding: Finding, places: range) -> LocatedFinding:
         """Its line becomes the one that now stands at the gap."""
         quoted = self._old_side[places[0] - 1 : places[-1]]
         if not any(line.sign == "-" for line in quoted):
@@ -88,11 +88,11 @@ class _File:
         finding.verified = True
         finding.is_about_deleted_code = True
         finding.excerpt = "\n".join(f"{line.sign} {line.old:>4}  {line.text[:200]}" for line in quoted[:10])
-        return Placed(finding, range(finding.line, finding.line + 1), self._old_source.code(places))
+        return LocatedFinding(finding, range(finding.line, finding.line + 1), self._old_source.code(places))
 
 
-def _unverified(finding: Finding) -> Placed:
-    return Placed(finding, range(finding.line or 0, (finding.line or 0) + 1))
+def _unverified(finding: Finding) -> LocatedFinding:
+    return LocatedFinding(finding, range(finding.line or 0, (finding.line or 0) + 1))
 
 
 class _Source:
