@@ -38,6 +38,22 @@ def open_log(home: Home, *, echo: bool) -> None:
     logging.raiseExceptions = False  # a full disk is reported to clients, by the work that it stops
 
 
+def log_exception(context: str, error: BaseException) -> None:
+    """Log `context`, and then the exception's type and traceback."""
+    log.error("%s: %s", context, _type_and_frames(error))
+
+
+def _type_and_frames(error: BaseException) -> str:
+    """Describe an exception without its own text, which can quote a prompt."""
+    name = type(error).__name__
+    if isinstance(error, OSError) and error.errno:
+        name += f" ({os.strerror(error.errno)})"
+    lines = [f"{name}\n", *traceback.format_tb(error.__traceback__)]
+    if isinstance(error, BaseExceptionGroup):
+        lines += [f"{_type_and_frames(inner)}\n" for inner in error.exceptions]
+    return "".join(lines).rstrip()
+
+
 def explain(error: Exception) -> ParleyError:
     """What a client is told about an exception that nothing expected."""
     if isinstance(error, ParleyError):
@@ -48,7 +64,6 @@ def explain(error: Exception) -> ParleyError:
     if is_exhaustion(error):
         cure = "Close some of its clients, or run `parley daemon stop` and start it where `ulimit -n` is higher."
         return ParleyError.failure(Code.UNAVAILABLE, "The daemon has run out of file descriptors.", cure)
-    # The exception's own text can quote a prompt, so only its type and its frames are kept.
-    log.error("unexpected %s\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)).rstrip())
+    log.error("unexpected %s", _type_and_frames(error))
     suggestion = "This is a fault in Parley; `parley daemon logs` shows where."
     return ParleyError(Code.INTERNAL_ERROR, "Internal error", {"suggestion": suggestion})
