@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from parley_daemon.features.registry.docstrings import read_docstring
+from parley_registry.source.docstrings import read_docstring
 from support.equivalence import difference
 from support.generated_server import session_with
 from support.registry_projects import HEAD, call_generated, generate, lay_out, said, tool

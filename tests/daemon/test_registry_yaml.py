@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from parley_daemon.features.registry.sources import Source, Unreadable
-from parley_daemon.features.registry.yaml_documents import YamlDocument
+from parley_registry.source.sources import Source, Unreadable
+from parley_registry.source.yaml_documents import YamlDocument
 from support.generated_server import serve
 from support.registry_projects import HEAD
 from support.world import write

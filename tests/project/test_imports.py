@@ -20,6 +20,17 @@ DAEMON_LAYERS = [
     ["server", "storage", "config"],
     ["system"],
 ]
+REGISTRY_LAYERS = [
+    ["project"],
+    ["generate"],
+    ["check"],
+    ["collect"],
+    ["schema"],
+    ["source"],
+    ["inputs"],
+    ["records", "names"],
+]
+LAYERS = {"parley_daemon": DAEMON_LAYERS, "parley_registry": REGISTRY_LAYERS}
 
 
 def source_files():
@@ -36,7 +47,7 @@ TREES = {module: ast.parse(path.read_text("utf-8")) for module, path in FILES.it
 
 
 def imports_of(module):
-    """Wherever they stand: inside a function, or only for the type checker."""
+    """Yield what a module imports, also inside a function or only for the type checker."""
     for node in ast.walk(TREES[module]):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
@@ -55,7 +66,7 @@ def is_in(module, *packages):
 
 
 def chains(package, forbidden):
-    """For each forbidden module that `package` imports, directly or not, one chain of imports that leads there."""
+    """Return one chain of imports for each forbidden module that `package` imports, directly or not."""
     routes = {module: module for module in GRAPH if is_in(module, package)}
     assert routes, f"there is no {package}"
     pending = list(routes)
@@ -71,19 +82,24 @@ def daemon(*names):
 
 
 def layer_rules():
-    for depth, layer in enumerate(DAEMON_LAYERS):
-        above = [name for higher in DAEMON_LAYERS[:depth] for name in higher]
-        yield from ((package, daemon(*above)) for package in daemon(*layer))
+    """Yield each part of a layered package, with the parts above it."""
+    for package, layers in LAYERS.items():
+        for depth, layer in enumerate(layers):
+            above = [f"{package}.{name}" for higher in layers[:depth] for name in higher]
+            yield from ((f"{package}.{name}", above) for name in layer)
 
 
 JSON_RPC = ["parley_daemon.server", "parley_protocol.methods", "parley_protocol.envelope", "jsonrpcserver"]
 RULES = [
     *layer_rules(),
-    ("parley_protocol", ["parley", "parley_common", "parley_daemon", "parley_mcp", *IO]),
-    ("parley_common", ["parley", "parley_daemon", "parley_mcp"]),
-    ("parley", ["parley_daemon", "parley_mcp", "jsonrpcserver"]),
-    ("parley_mcp", ["parley_daemon", "jsonrpcserver", "mcp"]),
+    ("parley_protocol", ["parley", "parley_common", "parley_daemon", "parley_registry", "parley_mcp", *IO]),
+    ("parley_common", ["parley", "parley_daemon", "parley_registry", "parley_mcp"]),
+    ("parley_registry", ["parley", "parley_daemon", "parley_mcp", "asyncio", "subprocess"]),
+    ("parley", ["parley_daemon", "parley_registry", "parley_mcp", "jsonrpcserver"]),
+    ("parley_mcp", ["parley_daemon", "parley_registry", "jsonrpcserver", "mcp"]),
     ("parley_daemon", ["parley", "parley_mcp"]),
+    ("parley_daemon.steps", ["parley_registry"]),
+    ("parley_daemon.jobs", ["parley_registry"]),
     ("parley_daemon.agents", JSON_RPC),
     ("parley_daemon.jobs", JSON_RPC),
     ("parley_daemon.steps", JSON_RPC),
@@ -105,9 +121,10 @@ def test_an_indirect_import_is_seen():
     assert chain.count("->") > 1
 
 
-def test_the_daemon_has_no_module_outside_its_layers():
-    layers = daemon("__main__", *(name for layer in DAEMON_LAYERS for name in layer))
-    assert [module for module in FILES if module.startswith("parley_daemon.") and not is_in(module, *layers)] == []
+@pytest.mark.parametrize("package", LAYERS)
+def test_a_layered_package_has_no_module_outside_its_layers(package):
+    parts = [f"{package}.{name}" for layer in (["__main__"], *LAYERS[package]) for name in layer]
+    assert [module for module in FILES if module.startswith(f"{package}.") and not is_in(module, *parts)] == []
 
 
 def test_no_modules_import_each_other():

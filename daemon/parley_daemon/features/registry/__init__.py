@@ -1,1 +1,1 @@
-"""From Python services, tool definitions and Pydantic models to a checked MCP server. Loaded on first use."""
+"""The daemon's side of `parley_registry`: requests, caching, child processes and output. Loaded on first use."""

@@ -37,12 +37,12 @@ def projects_python(chosen: str | None, folder: Path, env: Mapping[str, str]) ->
 
 
 async def ask_child(
-    python: str, script: str, request: object, *, runs: Path, cwd: Path, env: Mapping[str, str], timeout: float
+    python: str, script: Path, request: object, *, runs: Path, cwd: Path, env: Mapping[str, str], timeout: float
 ) -> Any:
     async with private_folder(unused_folder(runs, "registry")) as folder:
         with private_file(folder / "request") as file:
             file.write(codec.encode(request, exact=True))
-        argv = [*script_argv(python, Path(__file__).with_name(script)), str(folder / "request"), str(folder / "result")]
+        argv = [*script_argv(python, script), str(folder / "request"), str(folder / "result")]
         try:
             async with (
                 spawn(argv, folder=folder, cwd=cwd, env=env, stdio=[DEVNULL] * 3) as child,

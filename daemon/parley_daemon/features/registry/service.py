@@ -10,17 +10,20 @@ from msgspec.structs import replace
 
 from parley_daemon.config.caller import Caller
 from parley_daemon.config.settings import SettingsFile
-from parley_daemon.features.registry import generator, project
 from parley_daemon.features.registry.children import ChildFailed, ask_child, projects_python
-from parley_daemon.features.registry.inputs import CollectorContext, locate, resolve
-from parley_daemon.features.registry.instances import BUILT_IN_TEMPLATE
-from parley_daemon.features.registry.project import Collection
-from parley_daemon.features.registry.records import Failure, Probed
-from parley_daemon.features.registry.sources import Sources, fingerprint
+from parley_daemon.features.registry.generator import Generator
+from parley_daemon.features.registry.request_paths import locate, resolve
 from parley_daemon.system.environment import child_environment
 from parley_daemon.system.processes.workers import Workers
 from parley_daemon.system.tasks import uninterrupted
 from parley_protocol.registry import Checked, Collected, Diagnostic, RegistryParams, Rendered, RenderParams
+from parley_registry import project
+from parley_registry.check.instances import BUILT_IN_TEMPLATE
+from parley_registry.generate.template import BUILT_IN, variables_for
+from parley_registry.inputs import CollectorContext
+from parley_registry.project import Collection
+from parley_registry.records import Failure, Probed
+from parley_registry.source.sources import Sources, fingerprint
 
 _MOST_PROJECTS = 6
 _KEEP_SECONDS = 600  # a backstop, for a change that leaves no trace in a file's stamp
@@ -44,7 +47,7 @@ class Registry:
         self._settings = settings
         self._workers = workers
         self._runs = runs
-        self._generator = generator.Generator(runs, settings.home.cache)
+        self._generator = Generator(runs, settings.home.cache)
         self._projects: dict[object, _ProjectCache] = {}
 
     async def context(self, caller: Caller, request: RegistryParams) -> Collected:
@@ -57,7 +60,7 @@ class Registry:
         )
 
     async def render(self, caller: Caller, request: RenderParams) -> Rendered:
-        template = locate(caller, request.template) if request.template else generator.BUILT_IN
+        template = locate(caller, request.template) if request.template else BUILT_IN
         output = locate(caller, request.output) if request.output else None
         if output and not request.check:
             caller.check_access("write")
@@ -67,7 +70,7 @@ class Registry:
             diagnostics = [each for each in diagnostics if each.collector != BUILT_IN_TEMPLATE]
         if not _is_sound(diagnostics):
             return Rendered("refused", "", diagnostics)
-        variables = generator.variables_for(collection.collected.context, collection.imports, output, request.variables)
+        variables = variables_for(collection.collected.context, collection.imports, output, request.variables)
         rendered = await self._generator.render(template, variables, request.timeout)
         rendered.diagnostics = [*diagnostics, *rendered.diagnostics]
         if output and rendered.state == "rendered":
@@ -119,7 +122,7 @@ class Registry:
         python = projects_python(request.python, cwd, env)
         try:
             result = await ask_child(
-                python, "probe.py", question, runs=self._runs, cwd=cwd, env=env, timeout=request.timeout
+                python, project.PROBE_SCRIPT, question, runs=self._runs, cwd=cwd, env=env, timeout=request.timeout
             )
         except ChildFailed as failure:
             return Probed(failures=[Failure(ctx.place, f"importing the project {failure}")])

@@ -1,0 +1,1 @@
+"""Compares each tool with its function, and builds the context that templates read."""

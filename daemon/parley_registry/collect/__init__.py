@@ -1,0 +1,1 @@
+"""Finds a project's tools, functions, internal arguments and models."""

@@ -1,0 +1,1 @@
+"""Reads annotations and signatures, and writes and compares JSON Schemas."""
