@@ -1,4 +1,4 @@
-"""Each real CLI's tool calls reach the trail."""
+"""Each real CLI's tool calls reach the trail and the progress."""
 
 import pytest
 
@@ -43,3 +43,12 @@ def test_a_refused_edit_is_in_the_trail_as_failed(world, stub, agent):
     job = world.outcome(world.begin(write_file(agent, world.root / "outside"), agent, access="write"))
     assert [status for _, _, status in tools(world, job.job_id)] == ["failed"]
     assert job.changed_files == []
+
+
+def test_progress_names_the_tool_and_the_answer_is_the_last_message(world, stub, agent):
+    seen = []
+    prompt = read_file(agent, write(world.project / "a.txt", "text")) + "[[delay 0.5]]"
+    if agent == "codex":
+        prompt = shell(agent, "sleep 1; cat a.txt")
+    assert world.ask(prompt, agent, on_progress=seen.append).text.startswith("tool said")
+    assert any(progress.activity.startswith(("reading ", "running ")) for progress in seen), seen

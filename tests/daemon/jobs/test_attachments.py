@@ -103,3 +103,19 @@ def test_no_path_after_the_flag_becomes_prompt_words_in_silence(world):
 def test_a_log_with_a_hole_from_a_crash_is_still_text(world):
     (world.project / "a.log").write_bytes(b"a line\n" * 500 + bytes(300) + b"the end")
     assert world.ask("why", "echo", files=["a.log"]).text.endswith("a line\nthe end")
+
+
+def test_attachments_read_the_same_however_saved_and_stay_inside_cwd(world):
+    host = world.bridge()
+
+    def attach(name, **more):
+        return host.tool("use_agent", cli_name="echo", message="see", files=[name], **more)
+
+    for encoding in ("utf-8-sig", "utf-16", "utf-16-le"):
+        (world.project / "a.txt").write_bytes("ab 한\r\nc".encode(encoding))
+        assert attach("a.txt")["response"] == "see\n\nFile: a.txt\nab 한\nc"
+    (world.project / "link").symlink_to(write(world.root / "private", "x"))
+    for name, more in [("../private", {}), ("link", {}), ("private", {"cwd": ".."})]:
+        assert attach(name, fails=True, **more)["error_type"] == "forbidden"
+    (world.project / "a.txt").write_bytes(b"one\n\0")
+    assert attach("a.txt", fails=True)["error"].startswith("a.txt: it is neither text nor")

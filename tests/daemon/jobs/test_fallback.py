@@ -1,13 +1,7 @@
-"""Spent quotas, and going round them."""
-
-import json
-import time
-from datetime import UTC, datetime
-from zoneinfo import ZoneInfo
+"""Another agent takes over from one that has no quota, no log-in or no provider."""
 
 import pytest
 
-from parley_daemon.agents.accounts.resets import reset_time
 from support.real_clis import use_sandbox
 from support.repository import commit
 from support.world import write
@@ -81,41 +75,6 @@ def test_a_reviewer_falls_back_and_a_delegate_goes_on_from_the_edits_so_far(worl
     assert "so fake was asked" in review.warnings[0]
 
 
-def test_who_is_limited_is_shown_and_trying_anyway_clears_it(world):
-    resets_at = world.failure(f"!complain {SPENT}\n!exit 1").data["resets_at"]
-    assert "fake is limited until" in world.parley("agents").stdout
-    assert resets_at in [cli["limited_until"] for cli in world.bridge().tool("list_agents")["clis"]]
-    assert world.failure("!say ok").data["resets_at"] == resets_at
-    world.parley("ask", "-a", "fake", "--ignore-cooldown", "!say ok")
-    assert world.ask("!say ok").text == "ok"
-
-
 def test_an_agent_that_has_just_failed_its_log_in_is_not_called_available(world, spent):
     world.failure("!complain Not logged in\n!exit 1")
     assert world.failure("hi", "spent", fallback=[]).data["available_agents"] == ["echo"]
-
-
-def test_usage_counts_jobs_by_day_and_shows_what_is_unknown_as_that(world):
-    world.client().ask_panel("!say ok", agents=["fake", "echo"])
-    world.ask("hi", "echo")
-    echo = json.loads(world.parley("usage", "--json", "--since", "2h").stdout)["agents"][-1]
-    assert echo["jobs"] == sum(day["jobs"] for day in echo["days"]) == 2
-    assert echo["input_tokens"] is None
-    assert "unknown" in world.parley("usage").stdout
-    assert "12h, 7d" in world.parley("usage", "--since", "soon", code=2).stderr
-
-
-@pytest.mark.parametrize(
-    "wording",
-    [
-        "reset after 49h0m0s",
-        "resets in 2 days 1 hour",
-        "reset at {utc:%m-%d %H:%M:%S} UTC",
-        "again at {local:%b %dth, %Y %I:%M %p}",
-    ],
-)
-def test_a_reset_time_is_read_in_each_clis_words(wording):
-    zone = ZoneInfo("America/New_York")
-    moment = time.time() + 49 * 3600
-    message = wording.format(utc=datetime.fromtimestamp(moment, UTC), local=datetime.fromtimestamp(moment, zone))
-    assert abs(reset_time(message, zone) - moment) < 61

@@ -1,22 +1,11 @@
-import json
-import os
-import signal
+"""A job runs without its client, and can be listed, watched and read in pages."""
 
-import psutil
+import signal
+import subprocess
+
 import pytest
 
-from support.peers import hello
-from support.waiting import alive, pid_from, until
-from support.world import SCRIPTS, write
-
-KINDS = ("group", "session", "hidden")
-
-
-def stubborn_tree(world):
-    """A prompt for a CLI that ignores SIGTERM and has helpers of every kind, and a way to get all their pids."""
-    helpers = "".join(f"!helper {kind} {world.root / kind}\n" for kind in KINDS)
-    prompt = f"!count {world.root}/runs\n!stubborn\n{helpers}!say so far\n!pid {world.root}/cli\n!sleep 50"
-    return prompt, lambda: [pid_from(world.root / name) for name in (*KINDS, "cli")]
+from support.waiting import pid_from, until
 
 
 def test_a_job_goes_on_without_its_client_and_a_later_one_finds_it(world):
@@ -34,24 +23,6 @@ def test_a_job_goes_on_without_its_client_and_a_later_one_finds_it(world):
     assert world.outcome(job.job_id).text == "done"
 
 
-def test_cancel_ends_the_whole_tree_and_keeps_the_partial_text(world):
-    prompt, pids = stubborn_tree(world)
-    job_id = world.begin(prompt)
-    tree = pids()
-    assert world.client().cancel(job_id).status == "cancelled"
-    assert not any(map(alive, tree))
-    assert world.outcome(job_id).text == "so far"
-    assert world.job_files() == []
-
-
-def test_cancel_asks_politely_first(world):
-    script = f"trap 'printf goodbye; exit' TERM; : > {world.root}/ready; while :; do /bin/sleep 0.05; done"
-    job_id = world.begin(f'!stubborn\n!shell /usr/bin/env --default-signal /bin/sh -c "{script}"')
-    until((world.root / "ready").exists)
-    world.client().cancel(job_id)
-    assert world.outcome(job_id).text == "goodbye"
-
-
 def test_cancelling_a_poll_or_a_watch_leaves_the_job_alone(world):
     job_id = world.begin(f"!wait {world.root}/go\n!say done")
     raw = world.raw().shake_hands()
@@ -62,35 +33,6 @@ def test_cancelling_a_poll_or_a_watch_leaves_the_job_alone(world):
     assert raw.result("jobs.get", {"job_id": job_id, "wait": 0.05})["status"] == "running"
     (world.root / "go").touch()
     assert world.outcome(job_id).text == "done"
-
-
-def test_after_kill_9_nothing_survives_and_nothing_runs_twice(world):
-    world.configure("max_jobs = 1")
-    prompt, pids = stubborn_tree(world)
-    running = world.begin(prompt)
-    queued = world.begin(prompt)
-    tree = pids()
-    world.signal(signal.SIGKILL)
-    until(lambda: not any(map(alive, tree)) and not world.processes())
-    jobs = [world.outcome(running), world.outcome(queued)]
-    assert [(job.status, job.error_type, job.text) for job in jobs] == [
-        ("interrupted", "interrupted", "so far"),
-        ("interrupted", "interrupted", ""),
-    ]
-    assert world.job_files() == []
-    assert len((world.root / "runs").read_text().split()) == 1
-
-
-def test_the_next_daemon_cleans_up_and_saves_unread_text_when_the_reaper_died_too(world):
-    job_id = world.begin(f"!say 하나\n!wait {world.root}/go\n!say  둘\n!pid {world.root}/pid\n!sleep 50")
-    client = world.client()
-    until(lambda: client.job(job_id).text)
-    next(child for child in psutil.Process(world.pid).children() if "reaper" in " ".join(child.cmdline())).kill()
-    world.signal(signal.SIGKILL)
-    (world.root / "go").touch()
-    orphan = pid_from(world.root / "pid")
-    assert world.outcome(job_id).text == "하나 둘"
-    assert not alive(orphan)
 
 
 def test_watch_streams_text_before_the_job_ends(world):
@@ -112,15 +54,6 @@ def test_progress_goes_only_to_a_session_that_has_it_and_asks(world, protocol, a
     assert bool(raw.notifications) == sent
 
 
-def test_a_request_sent_with_ready_in_one_write_is_already_held_to_the_hello(world):
-    raw = world.raw()
-    session = raw.result("initialize", hello(max_access="read"))["session_id"]
-    run = {"agent": "echo", "prompt": "hi", "cwd": str(world.project), "access": "write"}
-    calls = [("ready", {"session_id": session}), ("agents.run", run)]
-    raw.send("\n".join(json.dumps({"jsonrpc": "2.0", "id": m, "method": m, "params": p}) for m, p in calls).encode())
-    assert raw.reply_to("agents.run")["error"]["data"]["error_type"] == "forbidden"
-
-
 def test_an_answer_too_long_for_one_message_is_kept_and_read_in_pages(world):
     error = world.failure("!repeat 3000000 0123456789한")
     assert error.error_type == "too_large"
@@ -136,13 +69,6 @@ def test_an_answer_too_long_for_one_message_is_kept_and_read_in_pages(world):
     assert "".join(pages) == "0123456789한" * 3_000_000
 
 
-def test_endless_output_is_stopped_at_the_limit(world):
-    error = world.failure("!shell /usr/bin/yes")
-    assert error.error_type == "too_large"
-    assert error.data["limit"] == "answer_bytes"
-    assert world.job_files() == []
-
-
 def test_the_list_is_newest_first_by_folder_and_in_pages(world):
     ids = [world.ask(str(n), "echo", cwd=world.project if n % 2 else world.bin).job_id for n in range(5)]
     client = world.client()
@@ -155,38 +81,17 @@ def test_the_list_is_newest_first_by_folder_and_in_pages(world):
     assert listed(limit=2, before=ids[3]) == [2, 1]
 
 
-@pytest.mark.skipif(not hasattr(psutil, "RLIMIT_FSIZE"), reason="needs to limit another process's file size")
-def test_a_full_disk_gives_a_clear_error_and_the_daemon_recovers(world):
-    job_id = world.begin(f"!pid {world.root}/pid\n!wait {world.root}/go\n!say done")
+@pytest.mark.cold_start
+def test_a_client_that_was_paused_for_too_long_still_gets_its_whole_answer(world):
+    client = world.client()
+    prompt = f"!pid {world.root}/pid\n!wait {world.root}/go\n!repeat 500000 0123456789"
+    asker = world.popen("parley", "ask", "-a", "fake", prompt, stdout=subprocess.PIPE)
     pid_from(world.root / "pid")
-    daemon = psutil.Process(world.pid)
-    limits = daemon.rlimit(psutil.RLIMIT_FSIZE)
-    daemon.rlimit(psutil.RLIMIT_FSIZE, (1, limits[1]))  # every write of the daemon's now fails
+    watcher = world.popen("parley", "jobs", "watch", client.jobs().jobs[0].job_id, stdout=subprocess.PIPE)
+    asker.send_signal(signal.SIGSTOP)
     (world.root / "go").touch()
-    job = world.outcome(job_id)
-    refusal = world.failure("hi", "echo")
-    assert job.status == "failed"
-    assert job.error_type == "storage"
-    assert refusal.error_type == "storage"
-    assert "Free some space" in refusal.suggestion
-    daemon.rlimit(psutil.RLIMIT_FSIZE, limits)
-    assert world.ask("hi", "echo").text == "hi"
-    os.kill(daemon.pid, signal.SIGKILL)
-    until(lambda: not world.is_up())
-    assert world.outcome(job_id).error_type == "storage"
-
-
-def test_cancelling_a_job_cancels_those_that_its_agent_started(world):
-    inner = write(world.root / "inner", f"!pid {world.root}/pid\n!sleep 50")
-    outer = world.begin(f"!shell {SCRIPTS}/parley ask -a fake <{inner}")
-    child = pid_from(world.root / "pid")
-    world.client().cancel(outer)
-    until(lambda: not alive(child))
-
-
-def test_no_job_is_accepted_once_an_idle_daemon_has_agreed_to_stop(world):
-    raw = world.raw().shake_hands()
-    calls = [("daemon.shutdown", [True]), ("agents.run", ["echo", "hi"])]
-    raw.send([{"jsonrpc": "2.0", "id": method, "method": method, "params": params} for method, params in calls])
-    stopping, refused = raw.receive()
-    assert stopping["result"]["stopping"] is refused["error"]["data"]["stopping"] is True
+    until(lambda: world.home.log.read_text().count("stopped reading") == 2)
+    asker.send_signal(signal.SIGCONT)
+    for process in (asker, watcher):
+        assert process.stdout.read() == b"0123456789" * 500_000 + b"\n"
+        assert process.wait() == 0

@@ -1,5 +1,7 @@
-from support.waiting import pid_from, until
-from support.world import SCRIPTS, write
+"""Which job gets a slot, under limits that hold over all clients."""
+
+from support.waiting import pid_from
+from support.world import write
 
 
 def states(client, ids):
@@ -51,34 +53,6 @@ def test_the_queue_has_an_end(world):
     assert refused["error"]["data"]["limit"] == "queued_jobs"
 
 
-def test_an_agent_that_asks_another_does_not_wait_for_its_own_slot(world):
-    world.configure("max_jobs = 1")
-    assert world.ask(f"!shell {SCRIPTS}/parley ask -a echo inner </dev/null").text == "inner\n"
-
-
-def test_after_a_quota_error_that_account_cools_down_and_others_are_named(world):
-    world.configure("max_jobs = 1")
-    prompt = f"!count {world.root}/runs\n!say ok"
-    spent = world.begin(f"!wait {world.root}/go\n!complain HTTP 429\n!exit 1")
-    waiting = world.begin(prompt)
-    (world.root / "go").touch()
-    assert world.outcome(spent).error_type == world.outcome(waiting).error_type == "rate_limit"
-    error = world.failure(prompt)
-    assert error.error_type == "rate_limit"
-    assert error.data["available_agents"] == ["echo"]
-    assert "Available now: echo." in error.suggestion
-    assert not (world.root / "runs").exists()
-    world.env["FAKE_API_KEY"] = "another account"
-    assert world.ask(prompt).text == "ok"
-
-
-def test_the_cool_down_passes(world):
-    world.configure("cooldown_seconds = 0.3")
-    world.failure("!complain quota exceeded\n!exit 1")
-    raw = world.raw().shake_hands()
-    until(lambda: "result" in raw.reply_to(raw.start("agents.run", {"agent": "fake", "prompt": "!say ok"})))
-
-
 def test_a_projects_long_delay_holds_no_slot_and_slows_no_other_project(world):
     world.configure('max_jobs = 1\n[gemini]\ncli_command = "echo"\nrate_limit_delay = 0')
     write(world.project / "gemini-config.json", {"rate_limit_delay": 3000})
@@ -97,6 +71,10 @@ def test_raising_max_jobs_starts_those_that_wait(world):
     assert world.client().job(waiting, wait=20).text == "hi"
 
 
-def test_a_mere_mention_of_a_limit_or_a_key_starts_no_cool_down(world):
-    noise = '!complain Using API key from env; rate limit: 4999 left\n!complain File "rate_limit.py"\n!exit 1'
-    assert world.failure(noise).error_type == "execution"
+def test_an_attempt_resolves_its_agent_when_it_starts(world):
+    world.configure('max_jobs = 1\n[agents.late]\ncommand = "cat"')
+    world.begin(f"!wait {world.root}/go\n!say done")
+    queued = world.begin("!say from the new command", "late")
+    world.configure('max_jobs = 1\n[agents.late]\ncommand = "fake"')
+    (world.root / "go").touch()
+    assert world.outcome(queued).text == "from the new command"

@@ -1,10 +1,16 @@
+"""Consulting gemini for a second opinion: the prompt, the settings and the log."""
+
 import json
+import signal
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 
 import pytest
 
 from support.world import write
+
+LOOSE = {"enabled": True, "auto_consult": True, "log_consultations": True, "debug_mode": True, "sandbox_mode": False}
+TIGHT = {key: not value for key, value in LOOSE.items()}
 
 
 @pytest.fixture
@@ -111,10 +117,6 @@ def test_the_order_is_config_then_project_then_environment(world, configure):
     assert found.rate_limit_delay == 0.5
 
 
-LOOSE = {"enabled": True, "auto_consult": True, "log_consultations": True, "debug_mode": True, "sandbox_mode": False}
-TIGHT = {key: not value for key, value in LOOSE.items()}
-
-
 @pytest.mark.parametrize(("users", "projects", "warnings"), [((TIGHT, 5), (LOOSE, 1), 7), ((LOOSE, 1), (TIGHT, 5), 1)])
 def test_a_project_may_only_tighten(world, configure, users, projects, warnings):
     configure("\n".join(f"{key} = {json.dumps(value)}" for key, value in users[0].items()), delay=users[1])
@@ -150,3 +152,14 @@ def test_the_toggle_flips_for_every_client_but_a_project_can_still_say_no(world)
     assert world.client().set_auto_consult().auto_consult is True
     write(world.project / "gemini-config.json", {"auto_consult": False})
     assert "stays off" in world.client().set_auto_consult(True, cwd=world.project).message
+
+
+def test_the_gemini_log_and_toggle_outlive_the_daemon(world):
+    world.configure('[gemini]\ncli_command = "echo"')
+    consultation = world.client().consult("why?", cwd=None)
+    world.client().set_auto_consult(False)
+    world.signal(signal.SIGKILL)
+    status = world.client().gemini_status()
+    assert status.auto_consult is False
+    assert status.total_consultations == 1
+    assert world.outcome(status.consultations[0].id).text == consultation.response

@@ -1,0 +1,57 @@
+"""What the command shows on a terminal."""
+
+import contextlib
+import os
+import pty
+import re
+
+
+def on_a_terminal(world, *arguments, **env):
+    ours, theirs = pty.openpty()
+    env = {**world.env, "TERM": "xterm-256color", "COLUMNS": "100", **env}
+    process = world.popen("parley", *arguments, env=env, stdin=theirs, stdout=theirs, stderr=theirs)
+    os.close(theirs)
+    screen = b""
+    with contextlib.suppress(OSError):  # how Linux reports the end
+        while data := os.read(ours, 65536):
+            screen += data
+    os.close(ours)
+    assert process.wait() == 0
+    return screen.decode()
+
+
+def test_a_terminal_gets_a_status_line_and_markdown(world):
+    screen = on_a_terminal(world, "ask", "-a", "fake", "!sleep 0.5\n!say **bold** Vec<String> [red]x[/red]")
+    assert re.search(r"fake \d+s", screen)
+    assert "\x1b[1mbold\x1b[0m Vec<String> [red]x[/red]" in screen
+
+
+def test_no_color_is_honoured(world):
+    colour = re.compile(r"\x1b\[[0-9;]*3[0-8][0-9;]*m")
+    assert colour.search(on_a_terminal(world, "ask", "-a", "echo", "`code`"))
+    assert not colour.search(on_a_terminal(world, "ask", "-a", "echo", "`code`", NO_COLOR="1"))
+
+
+def test_a_narrow_terminal_loses_no_text_and_no_job_id(world):
+    screen = on_a_terminal(world, "ask", "-a", "echo", f"__init__.py\n\n|a|b|\n|-|-|\n|{'q' * 99}|c|", COLUMNS="60")
+    assert "__init__.py" in screen
+    assert screen.replace("queued", "").count("q") == 99  # the status line may have shown that word
+    assert world.client().jobs().jobs[0].job_id[:12] in on_a_terminal(world, "jobs", COLUMNS="60")
+
+
+def test_an_agent_cannot_drive_the_terminal(world):
+    attack = "a\x1b]52;c;aGk=\x07b\x1b[6nc\x9b6nd\re&#27;[6n <http://x/%1B%5B6n> ![<http://x/%1B%5B6n>](y)"
+    for screen in (
+        on_a_terminal(world, "ask", "-a", "echo", attack),
+        world.parley("ask", "-a", "echo", attack).stdout,
+        world.parley("ask", "-a", "echo", "--json", attack).stdout,
+        world.parley("ask", "-a", "fake", f"!complain {attack}\n!exit 1", code=1).stderr,
+    ):
+        assert "52;c;aGk=" in screen
+        assert not re.search("\x1b\\]52|\x1b\\[6n|\x07|\x9b|d\re", screen)
+
+
+def test_a_panel_shows_a_line_for_each_agent_then_the_answers_with_their_times(world):
+    screen = on_a_terminal(world, "ask", "-a", "echo", "-a", "fake", "!sleep 0.7\n!say slow")
+    assert re.search(r"echo: done.*\r\n.*fake: starting", screen)
+    assert re.search(r"fake · \d\.\d s.*slow", screen, re.S)
