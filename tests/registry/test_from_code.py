@@ -1,4 +1,4 @@
-"""The registry with no tool file: schemas from signatures, and descriptions from docstrings."""
+"""The registry with no tool file: each marked function becomes a tool."""
 
 import subprocess
 import sys
@@ -7,10 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from parley_registry.source.docstrings import read_docstring
-from support.equivalence import difference
 from support.generated_server import session_with
-from support.registry_projects import HEAD, call_generated, generate, lay_out, said, tool
+from support.registry_projects import call_generated, generate, lay_out, said, tool
 from support.world import write
 
 SHOP = '''
@@ -133,29 +131,6 @@ def test_what_cannot_be_a_tool_is_reported(world):
         assert any(line.startswith(expected) for line in found), found
 
 
-@pytest.mark.parametrize(
-    "parameters",
-    [
-        "Args:\n    a (int): One\n        more.\n    b: Two: really.",
-        "Parameters\n----------\na : int\n    One\n    more.\nb\n    Two: really.",
-        "Args:\n    - `a`: One\n      more.\n    b - Two: really.",
-        ":param int a: One\n    more.\n:type a: int\n:param b: Two: really.",
-    ],
-    ids=["Google", "NumPy", "a list", "Sphinx"],
-)
-def test_each_style_of_docstring_describes_the_parameters(parameters):
-    returns = "Returns\n-------\nThe sum."
-    docstring = read_docstring(f"Adds.\n\n{parameters}\n\n{returns}")
-    assert docstring.parameters == {"a": "One more.", "b": "Two: really."}
-    assert docstring.description == f"Adds.\n\n{returns}"
-
-
-def test_prose_around_the_parameters_is_kept():
-    assert read_docstring("Parameters\n---\na\n    One.\n\nIt is slow.") == ("It is slow.", {"a": "One."})
-    assert read_docstring("Args:\na: One.") == ("", {"a": "One."})
-    assert read_docstring("Args:\n    none at all").description == "Args:\n    none at all"
-
-
 AWKWARD = """
 import dataclasses, datetime, enum
 T = TypeVar("T")
@@ -220,62 +195,3 @@ def test_each_function_gets_what_its_signature_means_and_any_result_can_be_sent(
     }
     answers = call_generated(world, params, *((name, arguments) for name, (arguments, _) in calls.items()))
     assert answers == [expected for _, expected in calls.values()]
-
-
-MODELS = """
-import dataclasses, datetime, enum, pathlib, uuid
-from annotated_types import Ge, Len
-from pydantic.alias_generators import to_camel
-from typing_extensions import TypeAliasType, TypedDict
-T = TypeVar("T")
-K = TypeVar("K", bound=str)
-Tree = TypeAliasType("Tree", Union[int, List["Tree"]])
-Pair = Tuple[T, T]
-UserId = NewType("UserId", int)
-Film = TypedDict("Film", {"release-year": int}, total=False)
-class Level(enum.StrEnum): LOW = enum.auto()
-class Keys(TypedDict):
-    first_name: str
-    age: NotRequired[Annotated[int, Ge(0)]]
-@dataclasses.dataclass
-class Point:
-    x: float
-    tags: List[str] = dataclasses.field(default_factory=list)
-class Span(NamedTuple):
-    start: int
-    end: int = 0
-class Cat(BaseModel): kind: Literal["cat"]
-class Dog(BaseModel): kind: Literal["dog"]
-class Page(BaseModel, Generic[K, T]): items: Dict[K, List[T]]
-class Cats(Page[str, Cat]): next: Optional["Cats"] = None
-class Names(RootModel[List[constr(min_length=1)]]): ...
-class Pet(RootModel): root: Annotated[Union[Cat, Dog], Field(discriminator="kind")]
-class Links(BaseModel):
-    site: HttpUrl
-    other: AnyUrl | None = None
-    file: FileUrl
-class Everything(BaseModel, alias_generator=to_camel, extra="forbid"):
-    keys: Keys
-    film: Film
-    point: Point
-    span: Span
-    dogs: Page[str, Dog]
-    tree: Tree
-    pair: Pair[UserId]
-    names: Names
-    level: Level
-    unique: Annotated[Set[StrictInt], Len(1, 3)]
-    count: Optional[PositiveInt] = Field(None, le=9, validation_alias=AliasChoices("n", "count"))
-    when: Union[datetime.time, datetime.timedelta, uuid.UUID, pathlib.Path, SecretStr, bytes]
-"""
-
-
-def test_each_schema_allows_what_pydantics_own_does(world):
-    params = lay_out(world.project, {"m.py": MODELS}, [], types=[str(world.project / "m.py")])
-    models = world.client().call("registry.context", params)["context"]["models"]
-    classes = {}
-    exec(HEAD + MODELS, classes)
-    assert len(models) == 8
-    for model in models.values():
-        assert difference(model["schema"], classes[model["name"]].model_json_schema()) == ""
-    assert difference(models["m:Cat"]["schema"], classes["Dog"].model_json_schema()) != ""

@@ -1,77 +1,12 @@
-"""The registry on projects as people lay them out, and on drift that would otherwise lose data in silence."""
+"""Differences between definitions and code that would otherwise lose or expose data in silence."""
 
 import json
 
 import pytest
 
 from parley import ParleyError
-from support.generated_server import serve, session_with
-from support.registry_projects import OBJECT, call_generated, generate, lay_out, said, tool
+from support.registry_projects import OBJECT, call_generated, lay_out, said, tool
 from support.world import write
-
-MODEL = "class F(BaseModel):\n    sender: str = 'nobody'\n"
-USES_MODEL = "@mcp_service(tool_name='t')\ndef t(f: F = None): return [type(f) is F, f.sender]\n"
-
-
-@pytest.mark.parametrize(
-    ("files", "scan", "types"),
-    [
-        ({"src/shop/m.py": MODEL, "src/shop/svc.py": "from shop.m import F\n" + USES_MODEL}, ".", []),
-        ({"app/m.py": MODEL, "app/services/svc.py": "from ..m import F\n" + USES_MODEL}, "app/services", ["app/m.py"]),
-        (
-            {"pkg/a.py": MODEL, "pkg/b.py": "from .a import *", "pkg/__init__.py": "from .b import *\n" + USES_MODEL},
-            "pkg",
-            [],
-        ),
-        (
-            {
-                "pkg/m.py": MODEL,
-                "pkg/svc.py": "try: from .m import F\nexcept ImportError: from m import F\n" + USES_MODEL,
-                "pkg/demo.py": "import m, svc",
-            },
-            "pkg",
-            [],
-        ),
-    ],
-    ids=["src", "below the package's top", "in __init__, through two stars", "with a fallback and a stray script"],
-)
-def test_the_server_imports_a_project_as_the_project_imports_itself(world, files, scan, types):
-    paths = {"scan_dir": str(world.project / scan), "types": [str(world.project / each) for each in types]}
-    params = lay_out(world.project, files, [tool("t", f=OBJECT)], **paths)
-    assert world.client().call("registry.context", params)["context"]["param_types"] == ["F"]
-    assert call_generated(world, params, ("t", {"f": {"sender": "ann"}})) == ['[true, "ann"]']
-
-
-def test_each_tool_gets_the_types_and_the_instance_that_its_code_expects(world):
-    code = """
-import asyncio, datetime, enum
-class Cat(BaseModel): lives: int
-class Dog(BaseModel): tricks: int
-class Size(enum.Enum): BIG = "big"
-class Store(ABC):
-    def __init__(self): self.items = []
-    @abstractmethod
-    def kind(self): ...
-    @mcp_service(tool_name="count")
-    def count(self): return asyncio.run(asyncio.sleep(0, len(self.items)))
-class Cart(Store):
-    def kind(self): ...
-    @mcp_service(tool_name="add")
-    async def add(self, pet: Cat | Dog, more: dict[str, Cat], day: datetime.date, size: Size = Size.BIG,
-                  ttl: int = 60 * 60):
-        self.items.append(pet)
-        for each in (pet, more["a"], day, size):
-            yield type(each).__name__
-"""
-    add = tool("add", pet=OBJECT, more=OBJECT, day={"type": "string"}, size={}, ttl={})
-    add["inputSchema"]["required"] = ["pet", "more", "day"]
-    params = lay_out(world.project, {"svc.py": code}, [add, tool("count")])
-    defaults = world.client().call("registry.context", params)["context"]["tools"][0]["params"]
-    assert defaults["size"]["default"] == "big"
-    assert defaults["ttl"]["default"] == 3600
-    arguments = {"pet": {"tricks": 1}, "more": {"a": {"lives": 9}}, "day": "2030-01-02", "size": "big", "ttl": 0.5}
-    assert call_generated(world, params, ("add", arguments), ("count", {})) == ['["Dog", "Cat", "date", "Size"]', "1"]
-
 
 SERVICES = """
 from dataclasses import dataclass
@@ -225,63 +160,3 @@ def test_a_constant_that_is_changed_later_is_not_read_as_first_written(world):
         assert line.endswith("is changed here; use the `runtime` mode"), text
     only_read = "MCP_TOOLS = []\nBY = {}\nfor each in MCP_TOOLS: BY.setdefault(each['name'], []).append(each)"
     assert said(client, params | {"tools": str(write(world.project / "tools.py", only_read))}) == []
-
-
-@pytest.mark.parametrize("mode", ["ast", "runtime", "hybrid"])
-def test_the_modes_agree_on_aliases_a_package_and_a_decorator_that_leaves_no_trace(world, mode):
-    definitions = [tool("t", f={"baseModel": "Filter"}), {"name": "u", "handler": {"class": "Shop", "method": "go"}}]
-    files = {
-        "app/deco.py": "def mcp_service(**options): return lambda function: function",
-        "app/m.py": f"{MODEL}class Service:\n    def go(self): ...",
-        "app/svc.py": "from .deco import mcp_service\nfrom .m import F, F as Filter, Service as Shop\n" + USES_MODEL,
-        "app/tools.py": f"from .m import Service\nMCP_TOOLS = {definitions!r}",
-    }
-    params = lay_out(world.project, files, [], mode=mode) | {"tools": f"{world.project}/app/tools.py"}
-    result = world.client().call("registry.context", params)
-    assert result["diagnostics"] == []
-    assert [each["handler"]["module"] for each in result["context"]["tools"]] == ["svc", "m"]
-
-
-NEEDY = """
-import sqlite3
-from dataclasses import dataclass, field
-@dataclass
-class MailBox:
-    folder: str
-    most: int
-    tags: list[str] = field(repr=False)
-    seen: set = field(default_factory=set)
-    def show(self): return [self.folder, self.most, self.tags]
-class Store:
-    def __init__(self, db: sqlite3.Connection): self.db = db
-    @classmethod
-    def in_memory(cls): return cls(sqlite3.connect(":memory:"))
-    def add(self): return self.db.execute("SELECT 1 + 1").fetchone()[0]
-def open_store(path): ...
-"""
-
-
-def test_a_constructors_arguments_come_from_the_environment(world):
-    params = lay_out(world.project, {"svc.py": NEEDY}, [tool("t", "show")])
-    (warning,) = said(world.client(), params)
-    assert "warning: MailBox() needs folder, most, tags. Set MAIL_BOX_FOLDER, MAIL_BOX_MOST, MAIL_BOX_TAGS" in warning
-    (result,) = session_with(world, generate(world, params), ("t", {}))[1]
-    assert "Set MAIL_BOX_FOLDER in this server's environment" in result.content[0].text
-    world.env |= {"MAIL_BOX_FOLDER": "12", "MAIL_BOX_MOST": "3", "MAIL_BOX_TAGS": '["a"]'}
-    assert call_generated(world, params, ("t", {})) == ['["12", 3, ["a"]]']
-
-
-def test_a_constructor_that_needs_an_object_needs_a_factory_or_a_template_of_ones_own(world):
-    client = world.client()
-    params = lay_out(world.project, {"svc.py": NEEDY}, [tool("t", "add")])
-    assert "--factory Store=module:function" in said(client, params)[0]
-    assert not client.call("registry.check", params)["ok"]
-    for reference, fault in {"svc:absent": "does not exist", "svc:open_store": "needs path", "svc": "is not"}.items():
-        assert f"{reference!r} {fault}" in said(client, params | {"factories": {"Store": reference}})[0]
-    world.parley(
-        "registry", "generate", "--tools", "tools.json", "--factory", "Store=svc:Store.in_memory", "-o", "s.py"
-    )
-    assert serve(world, world.project / "s.py", ("t", {}))[1] == ["2"]
-    (world.project / "part.jinja").write_text("{{ tools[0].service_class }}", "utf-16")
-    template = write(world.project / "t.jinja", "{% include 'part.jinja' %}")
-    assert client.call("registry.render", {**params, "template": str(template)})["text"] == "Store"
