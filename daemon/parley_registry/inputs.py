@@ -24,11 +24,11 @@ class CollectorContext:
     default_class: str | None = None
     factories: tuple[tuple[str, str], ...] = ()
     needs_internal_args: bool = False
-    """Only the file at the default place may be absent."""
-    passed_over: tuple[Path, ...] = ()
-    """Files that a profile names, and that are not there."""
+    """Whether it is an error if the file of internal arguments is absent. It is, once the request has named one."""
+    missing_tool_files: tuple[Path, ...] = ()
+    """Tool files that a profile prefers to `tools_path`, but that do not exist."""
 
     @property
     def place(self) -> Place:
-        """For a diagnostic about the project as a whole."""
+        """The place to give in a diagnostic about the project as a whole."""
         return Place(str(self.tools_path or self.scan_dir))

@@ -1,4 +1,4 @@
-"""Python identifiers for names that may be none."""
+"""Makes Python identifiers out of arbitrary names."""
 
 import keyword
 import re
@@ -10,11 +10,12 @@ def snake_case(name: str) -> str:
 
 
 def is_name(text: str) -> bool:
+    """Return whether `text` can be a name in Python code."""
     return text.isidentifier() and not keyword.iskeyword(text)
 
 
 def identifiers(names: list[str]) -> dict[str, str]:
-    """All different. A name that is an identifier already keeps itself."""
+    """Map each name to an identifier of its own. A name that is an identifier already stays as it is."""
     chosen = {name: name for name in names if name == _slug(name)}
     taken = set(chosen)
     for name in names:
@@ -29,5 +30,6 @@ def identifiers(names: list[str]) -> dict[str, str]:
 
 
 def _slug(name: str) -> str:
+    """Return `name` with whatever keeps it from being an identifier replaced."""
     slug = "".join(c if f"_{c}".isidentifier() else "_" for c in unicodedata.normalize("NFKC", name.strip()))
     return f"_{slug}" if not slug.isidentifier() else f"{slug}_" if keyword.iskeyword(slug) else slug

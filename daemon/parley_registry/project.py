@@ -12,15 +12,15 @@ from msgspec import Struct
 from parley_protocol.registry import Collected, JinjaContext
 from parley_registry.check.analyzer import ToolAnalyzer
 from parley_registry.collect.binding import wanted_names
-from parley_registry.collect.collector import Run
+from parley_registry.collect.collector import CollectionState
 from parley_registry.collect.derived import DerivedToolsCollector
 from parley_registry.collect.internal_args import InternalArgsCollector
 from parley_registry.collect.models import PydanticModelsCollector
 from parley_registry.collect.services import ServiceScannerCollector
 from parley_registry.collect.tools import ToolDefinitionsCollector
-from parley_registry.generate.imports import Imports, plan_imports
+from parley_registry.generate.imports import ImportPlan, plan_imports
 from parley_registry.inputs import CollectorContext
-from parley_registry.records import Probed
+from parley_registry.records import ProbeResult
 from parley_registry.source.index import Index
 from parley_registry.source.sources import Sources
 
@@ -29,20 +29,20 @@ PROBE_SCRIPT = Path(__file__).parent / "collect/probe.py"
 _MANY_FILES = 100
 
 
-class Doubt(NamedTuple):
-    """What speaks against the scanned folder's being the one with the services. The least is best."""
+class FolderMismatch(NamedTuple):
+    """The signs that the scanned folder is not the one with the services. Of several folders, the lowest is chosen."""
 
     unbound_tools: int
     unmarked_functions: int
-    has_no_marks: bool
+    has_no_marked_function: bool
 
 
 class Collection(NamedTuple):
-    """What was collected, and how a generated server is to import the project."""
+    """What was collected, how a generated server is to import the project, and how badly the folder matched."""
 
     collected: Collected
-    imports: Imports
-    doubt: Doubt
+    imports: ImportPlan
+    mismatch: FolderMismatch
 
 
 class ProbeRequest(Struct):
@@ -56,55 +56,65 @@ class ProbeRequest(Struct):
 
 
 def probe_request(ctx: CollectorContext) -> tuple[ProbeRequest, int]:
-    """With the number of files that had to be parsed for it."""
-    run, parsed = _begin(ctx)
-    names, folders = plan_imports(run.index)
+    """Return what to ask of `probe.py`, and the number of files that had to be parsed for that."""
+    state, parsed = _load_sources(ctx)
+    names, folders = plan_imports(state.index)
     request = ProbeRequest(
         tools=str(ctx.tools_path or ""),
         types=list(map(str, ctx.types_files)),
-        wanted=sorted(wanted_names(ToolDefinitionsCollector(run).collect_with_fallback(ctx))),
-        modules={name: (spelt, run.index.modules[name].path) for name, spelt in names.items()},
+        wanted=sorted(wanted_names(ToolDefinitionsCollector(state).collect_with_fallback(ctx))),
+        modules={name: (spelt, state.index.modules[name].path) for name, spelt in names.items()},
         path=[*folders, str(ctx.tools_path.parent if ctx.tools_path else ctx.scan_dir)],
     )
     return request, parsed
 
 
-def collect(ctx: CollectorContext, probed: Probed) -> Collection:
-    """`probed` is empty in the mode that imports nothing."""
-    run, parsed = _begin(ctx)
-    _run_collectors(ctx, run, probed)
-    analyzer = ToolAnalyzer(ctx, run)
+def collect(ctx: CollectorContext, probed: ProbeResult) -> Collection:
+    """Collect and check the project's tools. `probed` is empty in the `ast` mode, which imports nothing."""
+    state, parsed = _load_sources(ctx)
+    _run_collectors(ctx, state, probed)
+    analyzer = ToolAnalyzer(ctx, state)
     try:
         context = analyzer.analyze()
     except RecursionError:
-        run.report("analyzer", ctx.place, "something is nested too deeply to follow")
-        context = JinjaContext(run.server_name)
-    files = sum(source.exists for source in run.sources.values())
-    collected = Collected(context, sorted(set(run.diagnostics)), files, parsed, str(ctx.scan_dir))
-    doubt = Doubt(
-        unbound_tools=len(run.tools) - len(analyzer.bound),
-        unmarked_functions=sum(each.marker is None for each in analyzer.bound.values()),
-        has_no_marks=all(each.marker is None for each in run.functions.values()),
+        state.report("analyzer", ctx.place, "something is nested too deeply to follow")
+        context = JinjaContext(state.server_name)
+    files = sum(source.exists for source in state.sources.values())
+    collected = Collected(
+        context=context,
+        diagnostics=sorted(set(state.diagnostics)),
+        files=files,
+        parsed=parsed,
+        scan_dir=str(ctx.scan_dir),
     )
-    return Collection(collected, plan_imports(run.index), doubt)
+    mismatch = FolderMismatch(
+        unbound_tools=len(state.tools) - len(analyzer.bound),
+        unmarked_functions=sum(each.marker is None for each in analyzer.bound.values()),
+        has_no_marked_function=all(each.marker is None for each in state.functions.values()),
+    )
+    return Collection(collected, plan_imports(state.index), mismatch)
 
 
 @cache
 def _sources() -> Sources:
-    """Kept for as long as the worker lives, so that only a file that has changed is parsed again."""
+    """Return this worker's cache of files, which lets it parse only those that have changed."""
     return Sources()
 
 
-def _begin(ctx: CollectorContext) -> tuple[Run, int]:
+def _load_sources(ctx: CollectorContext) -> tuple[CollectionState, int]:
+    """Read and index the project. Return a new state, and the number of files that had to be parsed."""
     sources, parsed = _sources().snapshot(ctx)
     with _no_cycle_collection() if parsed > _MANY_FILES else contextlib.nullcontext():
         index = Index(ctx, sources)
-    return Run(sources, index, prefers_imported=ctx.collect_mode == "runtime"), parsed
+    return CollectionState(sources, index, prefers_imported=ctx.collect_mode == "runtime"), parsed
 
 
 @contextlib.contextmanager
 def _no_cycle_collection() -> Iterator[None]:
-    """Syntax trees have no cycles, and walking millions of nodes in search of one takes as long as parsing them."""
+    """Turn the cycle collector off for the block.
+
+    Syntax trees have no cycles, and walking millions of nodes in search of one takes as long as parsing them.
+    """
     gc.collect()
     gc.disable()
     try:
@@ -114,26 +124,26 @@ def _no_cycle_collection() -> Iterator[None]:
         gc.enable()
 
 
-def _run_collectors(ctx: CollectorContext, run: Run, probed: Probed) -> None:
+def _run_collectors(ctx: CollectorContext, state: CollectionState, probed: ProbeResult) -> None:
     for failure in probed.failures:
-        run.report(
+        state.report(
             "tools", failure.place, failure.message, "error" if failure.place.file == ctx.place.file else "warning"
         )
-    run.tools = ToolDefinitionsCollector(run).with_imported(ctx, probed.tools)
-    run.functions = ServiceScannerCollector(run).gather(ctx, probed.functions)
-    run.server_name = ctx.server_name or _server_name(ctx, run)
+    state.tools = ToolDefinitionsCollector(state).with_imported(ctx, probed.tools)
+    state.functions = ServiceScannerCollector(state).gather(ctx, probed.functions)
+    state.server_name = ctx.server_name or _server_name(ctx, state)
     if ctx.tools_path is None:
-        run.tools = DerivedToolsCollector(run).gather(ctx, {})
-    run.hidden = InternalArgsCollector(run).gather(ctx, {})
-    run.models = PydanticModelsCollector(run).gather(ctx, probed.models)
+        state.tools = DerivedToolsCollector(state).gather(ctx, {})
+    state.hidden = InternalArgsCollector(state).gather(ctx, {})
+    state.models = PydanticModelsCollector(state).gather(ctx, probed.models)
 
 
-def _server_name(ctx: CollectorContext, run: Run) -> str:
-    """The one that the decorators give, or else the folder's."""
-    names = sorted({each.marker.server_name or "" for each in run.functions.values() if each.marker} - {""})
+def _server_name(ctx: CollectorContext, state: CollectionState) -> str:
+    """Return the server name that the decorators give, or else the scanned folder's name."""
+    names = sorted({each.marker.server_name or "" for each in state.functions.values() if each.marker} - {""})
     if len(names) > 1:
         message = (
             f"the functions here are marked for several servers: {', '.join(names)}. Choose one with --server-name"
         )
-        run.report("tools", ctx.place, message)
+        state.report("tools", ctx.place, message)
     return names[0] if names else ctx.scan_dir.name

@@ -9,10 +9,11 @@ Schema = dict[str, Any]
 
 Severity = Literal["error", "warning"]
 Problem = tuple[str, Severity]
+"""A message and its severity."""
 
 
 class Place(Struct, frozen=True):
-    """Where something is written."""
+    """A file and a line in it."""
 
     file: str
     line: int = 1
@@ -24,13 +25,15 @@ class Parameter(Struct, kw_only=True):
     has_default: bool
     by_keyword: bool
     default: Any = UNSET
-    """Unset where only running the code would give it."""
+    """The default's value. It is unset if there is none, or if only running the code would give it."""
     written: str = ""
     """The annotation and the default, as the source has them."""
     kinds: list[str] = []
-    """The types that it allows besides Pydantic models."""
+    """The names of the types that it allows, besides Pydantic models."""
     models: list[str] = []
+    """The Pydantic models that it allows, each as "module:Class"."""
     item_model: str | None = None
+    """The model of its items, if it is a sequence of one model."""
     foreign: list[str] = []
     """Those of `kinds` that come from a file that was not read."""
     unknown: list[str] = []
@@ -38,7 +41,9 @@ class Parameter(Struct, kw_only=True):
     is_json: bool = True
     """False for what no JSON value can stand for, such as a callback."""
     accepts: Schema = {}
+    """The schema of the values that reach the function intact."""
     published: Schema = {}
+    """The schema that Pydantic would publish for it."""
 
 
 class Marker(Struct, kw_only=True):
@@ -49,11 +54,11 @@ class Marker(Struct, kw_only=True):
     service_name: str | None = None
     description: str | None = None
     unread: list[str] = []
-    """Those of the above whose value only running the code would give."""
+    """The names of the keywords whose value only running the code would give."""
 
 
 class Function(Struct, kw_only=True):
-    """A function that a tool may call, or a method as one class has it."""
+    """A function that a tool may call. A method has one of these for each class that defines or inherits it."""
 
     place: Place
     module: str
@@ -66,35 +71,40 @@ class Function(Struct, kw_only=True):
     docstring: str = ""
     returns: Schema = {}
     variadic: list[str] = []
-    """Such as `*names`, which a tool cannot publish."""
+    """Its parameters like `*names`, which a tool cannot publish."""
     condition: str = ""
-    """That of an `if` without which it is not defined."""
+    """The condition of the `if` that it is defined under, if there is one."""
     is_static: bool = False
     is_inherited: bool = False
     lineage: list[str] = []
+    """Its class and that class's ancestors, nearest first, each as "module:Class"."""
     is_abstract: bool = False
-    """Whether its class is."""
+    """Whether its class is abstract."""
     constructor_needs: dict[str, Parameter] = {}
+    """The parameters of its class's constructor that have no default."""
 
     @property
     def owner(self) -> str:
+        """Its class as "module:Class", or for a plain function "module:function"."""
         return f"{self.module}:{self.class_name or self.name}"
 
     @property
     def origin(self) -> str:
-        """The same for a method, and for what inherits or overrides it."""
+        """The topmost ancestor of its class, which is the same for a method and for those that override it."""
         return self.lineage[-1] if self.lineage else self.owner
 
     @property
     def title(self) -> str:
+        """Its name as messages show it, such as `MailBox.send()`."""
         return f"{self.class_name}.{self.name}()" if self.class_name else f"{self.name}()"
 
     def is_marked_for(self, server: str) -> bool:
+        """Return whether it has `@mcp_service`, either for this server or for none in particular."""
         return self.marker is not None and self.marker.server_name in (None, "", server)
 
 
 class FoundModel(Struct, kw_only=True):
-    """A Pydantic model. Of one that only an import has shown, there is no `accepts`."""
+    """A Pydantic model. `accepts` is None if the model was seen only by importing the project."""
 
     place: Place
     name: str
@@ -107,7 +117,10 @@ class FoundModel(Struct, kw_only=True):
 
 
 class Preset(Struct, kw_only=True):
-    """A value for an argument that comes from the definitions: one that is hidden, or a default."""
+    """A value that the definitions give to an argument: a hidden value or a default.
+
+    `target` is the parameter it feeds.
+    """
 
     place: Place
     target: str
@@ -118,7 +131,7 @@ class Preset(Struct, kw_only=True):
     was_required: bool = False
 
 
-class Declared(Struct, kw_only=True):
+class DeclaredParameter(Struct, kw_only=True):
     """What `mcp_service.parameters` says of one parameter, which may be out of date."""
 
     type_name: str = ""
@@ -148,23 +161,24 @@ class ToolDefinition(Struct, kw_only=True):
     input_schema: Schema = {}
     output_schema: Schema = {}
     address: Address
-    declared: dict[str, Declared] = {}
+    declared: dict[str, DeclaredParameter] = {}
     hidden: dict[str, Preset] = {}
     defaults: dict[str, Preset] = {}
     is_derived: bool = False
+    """Whether it was made from a function with `@mcp_service`, with no tool file."""
 
 
-class Failure(Struct):
-    """Something that could not be imported."""
+class ImportFailure(Struct):
+    """A file that could not be imported, and why."""
 
     place: Place
     message: str
 
 
-class Probed(Struct):
+class ProbeResult(Struct):
     """What an import of the project has shown: the result of `probe.py`."""
 
     tools: Any = None
     functions: dict[str, Function] = {}
     models: dict[str, FoundModel] = {}
-    failures: list[Failure] = []
+    failures: list[ImportFailure] = []

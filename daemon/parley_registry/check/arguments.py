@@ -1,4 +1,4 @@
-"""One tool's arguments, public and internal, set against the signature that they feed."""
+"""Compares one tool's arguments, public and internal, with the parameters of the function that they feed."""
 
 from typing import Any, Protocol
 
@@ -8,11 +8,11 @@ from parley_protocol.errors import did_you_mean
 from parley_protocol.registry import CallParam, InternalArg, ObjectParam, Param
 from parley_registry.check.published import property_for
 from parley_registry.collect.internal_args import model_name_of
-from parley_registry.collect.models import Models
+from parley_registry.collect.models import ModelLookup
 from parley_registry.names import identifiers
 from parley_registry.records import Function, Parameter, Place, Preset, Schema, Severity, ToolDefinition
-from parley_registry.schema.drift import Comparison, misfits
-from parley_registry.schema.subschemas import followed
+from parley_registry.schema.drift import SchemaComparison, validation_errors
+from parley_registry.schema.subschemas import dereferenced
 
 _ANYTHING = {"Any", "object", "BaseModel", "dict"}
 _UNKNOWN = Parameter(has_default=False, by_keyword=True, kinds=["Any"])
@@ -24,10 +24,10 @@ class Report(Protocol):
     def __call__(self, place: Place, message: str, severity: Severity = "error") -> None: ...
 
 
-class Arguments:
+class ToolArguments:
     """The parameters of one tool, and the expressions that pass them to its function."""
 
-    def __init__(self, tool: ToolDefinition, function: Function | None, models: Models, report: Report) -> None:
+    def __init__(self, tool: ToolDefinition, function: Function | None, models: ModelLookup, report: Report) -> None:
         self.params: dict[str, Param] = {}
         self.object_params: dict[str, ObjectParam] = {}
         self.call_params: dict[str, CallParam] = {}
@@ -39,21 +39,25 @@ class Arguments:
         self._models = models
         self._report = report
 
-    def take(self, schema: Schema, hidden: dict[str, Preset], *, is_valid: bool) -> None:
-        """`schema` gets the factors' defaults. One that is not valid is not compared with the signature."""
+    def analyze(self, schema: Schema, hidden: dict[str, Preset], *, is_valid: bool) -> None:
+        """Work out how each argument is passed, and report what does not fit the function.
+
+        The defaults from `mcp_service_factors` are written into `schema`. Unless it `is_valid`, the schema is not
+        compared with the signature.
+        """
         self._schema = schema
         self._compares = is_valid and not self._tool.is_derived
         properties = schema["properties"]
-        local = identifiers([*properties, *hidden])
+        python_names = identifiers([*properties, *hidden])
         required = schema.get("required", ())
         presets = {property_for(schema, name, each): each for name, each in self._tool.defaults.items()}
         for name in properties:
-            self._public(name, local[name], name in required, presets.get(name))
+            self._add_public(name, python_names[name], required=name in required, preset=presets.get(name))
         for name, preset in hidden.items():
-            self._internal(name, local[name], preset)
+            self._add_internal(name, python_names[name], preset)
         if self._function and (schema.get("additionalProperties", False) is not False or "patternProperties" in schema):
-            self._take_other_keys(self._function, list(local))
-        for name in (str(each) for each in required if str(each) not in local):
+            self._allow_other_keys(self._function, list(python_names))
+        for name in (str(each) for each in required if str(each) not in python_names):
             self._report(self._tool.place, f"{name!r} is required, but is no property.{did_you_mean(name, properties)}")
         for name, parameter in self._function.parameters.items() if self._function else ():
             if not parameter.has_default and name not in self.call_params:
@@ -62,8 +66,11 @@ class Arguments:
                     self._tool.place, f"nothing supplies the required parameter {name!r} of {self._callee}{reason}"
                 )
 
-    def _take_other_keys(self, function: Function, known: list[str]) -> None:
-        """They never reach a parameter that is hidden, or that the tool does not publish."""
+    def _allow_other_keys(self, function: Function, known: list[str]) -> None:
+        """Let keys that the schema does not name reach the function's `**kwargs`, or warn that it has none.
+
+        They never reach a parameter that is hidden, or that the tool does not publish.
+        """
         if function.takes_any_keyword:
             targets = [each.target for each in self.internal_args.values()]
             self.other_keys_except = sorted({*known, *targets, *self.call_params, *function.parameters})
@@ -71,21 +78,24 @@ class Arguments:
             message = f"`inputSchema` allows other keys, which {self._callee} does not take, so they are dropped"
             self._report(self._tool.place, message, "warning")
 
-    def _public(self, name: str, local: str, required: bool, preset: Preset | None) -> None:
+    def _add_public(self, name: str, python_name: str, *, required: bool, preset: Preset | None) -> None:
+        """Check and add an argument that the caller may send."""
         place = self._tool.place
         schema = self._schema["properties"][name]
         target = schema.get("targetParam") or (preset.target if preset else name)
         parameter = self._parameter(target, place)
-        self._claim(target, place)
+        self._check_not_fed_yet(target, place)
         key = self._public_model(name, schema, parameter)
         accepts = self._models.accepts(key) if key and schema.get("type") == "object" else parameter.accepts
-        under = self._preset_value(name, preset, accepts) if preset else None
-        if isinstance(under, dict) and isinstance(schema.get("default"), dict):
-            under = schema["default"] | under
-        if under is not None and not misfits(under, accepts):  # else the caller has to send the rest
-            schema = self._schema["properties"][name] = schema | {"default": under}
-        self._check_public(name, schema, parameter, accepts, under)
-        default = self._default(target, schema, parameter) if under is None else under
+        preset_value = self._preset_value(name, preset, accepts) if preset else None
+        if isinstance(preset_value, dict) and isinstance(schema.get("default"), dict):
+            preset_value = schema["default"] | preset_value
+        if preset_value is not None and not validation_errors(
+            preset_value, accepts
+        ):  # else the caller has to send the rest
+            schema = self._schema["properties"][name] = schema | {"default": preset_value}
+        self._check_public(name, schema, parameter, accepts, preset_value)
+        default = self._default(target, schema, parameter) if preset_value is None else preset_value
         # A derived tool's default is only the JSON form of the function's own.
         is_supplied = required or ("default" in schema and not self._tool.is_derived)
         is_needed = parameter is not _UNKNOWN and not parameter.has_default
@@ -97,12 +107,12 @@ class Arguments:
             has_default=default is not UNSET,
             default=None if default is UNSET else default,
             default_json=repr(None if default is UNSET else default),
-            python_name=local,
+            python_name=python_name,
             target=target,
             schema_has_default="default" in schema,
             always_passed=is_supplied or is_needed,
             item_model=None if key else parameter.item_model,
-            merges_default=isinstance(under, dict),
+            merges_default=isinstance(preset_value, dict),
         )
         if key is None:
             self.params[name] = param
@@ -114,19 +124,22 @@ class Arguments:
                 is_optional=not required,
                 is_dict=_takes_dict(parameter),
             )
-        self.call_params[target] = CallParam(f"{local}_params" if key else local)
+        self.call_params[target] = CallParam(f"{python_name}_params" if key else python_name)
 
     def _preset_value(self, name: str, preset: Preset, accepts: Schema) -> Any:
-        """Of a `signature_defaults` factor. Editors write null for a field that has no value."""
+        """Return the value of a `signature_defaults` factor, and report where it does not fit.
+
+        Fields that are null are left out: editors write that for no value.
+        """
         value = preset.value
         if isinstance(value, dict):
             value = {field: each for field, each in value.items() if each is not None} or None
-        for problem in () if value is None else misfits(value, accepts, partial=True):
+        for problem in () if value is None else validation_errors(value, accepts, partial=True):
             self._report(preset.place, f"the default of {name!r} does not fit {self._callee}: {problem}")
         return value
 
     def _default(self, target: str, schema: Schema, parameter: Parameter) -> Any:
-        """Unset if there is none. One that only running the code would give is left to the function."""
+        """Return an argument's default, or UNSET if it has none or only running the code would give it."""
         declared = self._tool.declared.get(target) if parameter is _UNKNOWN else None
         if "default" in schema:
             return schema["default"]
@@ -135,6 +148,7 @@ class Arguments:
         return parameter.default
 
     def _public_model(self, name: str, schema: Schema, parameter: Parameter) -> str | None:
+        """Return the key of the model that a public argument is converted to, if there is exactly one."""
         named = schema.get("baseModel")
         kinds = schema.get("type") or "object"
         may_be_object = named or (isinstance(kinds, (str, list)) and "object" in kinds)
@@ -146,11 +160,14 @@ class Arguments:
         return key if is_just_the_model else None
 
     def _has_other_objects(self, parameter: Parameter) -> bool:
-        """Whether it takes objects besides its model, as `Filter | dict` does."""
-        members = [followed(parameter.accepts, each) for each in parameter.accepts.get("anyOf", ())]
+        """Return whether a parameter takes objects besides its model, as `Filter | dict` does."""
+        members = [dereferenced(parameter.accepts, each) for each in parameter.accepts.get("anyOf", ())]
         return sum(each.get("type", "object") == "object" for each in members) > 1
 
-    def _check_public(self, name: str, schema: Schema, parameter: Parameter, accepts: Schema, under: Any) -> None:
+    def _check_public(
+        self, name: str, schema: Schema, parameter: Parameter, accepts: Schema, preset_value: Any
+    ) -> None:
+        """Report where a public argument's schema or default does not fit its parameter."""
         place = self._tool.place
         is_object = schema.get("type") == "object" and not parameter.models
         if is_object and parameter.foreign:
@@ -166,8 +183,8 @@ class Arguments:
         if not self._compares:
             return
         published = {word: value for word, value in schema.items() if word != "baseModel"}  # which `_model` has checked
-        comparison = Comparison(self._schema, accepts, self._models.is_a)
-        for message, severity in comparison.problems(published, name, preset=under):
+        comparison = SchemaComparison(self._schema, accepts, self._models.is_a)
+        for message, severity in comparison.problems(published, name, preset=preset_value):
             self._report(place, message, severity)
         if not parameter.is_json and parameter.unknown:
             self._report(
@@ -175,21 +192,22 @@ class Arguments:
             )
         is_converted = "$defs" in accepts or "properties" in accepts
         if is_converted and schema.get("default") is not None:
-            for problem in misfits(schema["default"], accepts):
+            for problem in validation_errors(schema["default"], accepts):
                 self._report(place, f"the default of {name!r} does not fit {self._callee}: {problem}")
 
-    def _internal(self, name: str, local: str, preset: Preset) -> None:
+    def _add_internal(self, name: str, python_name: str, preset: Preset) -> None:
+        """Check and add an argument that is hidden from the caller."""
         value = preset.value
         parameter = self._parameter(preset.target, preset.place)
         key = None if isinstance(value, list) else self._model(model_name_of(preset), parameter, name, preset.place)
         kind = self._models.by_key[key].name if key else preset.type_name or "object"
         value = {} if key and value is None else value
         accepts = self._models.accepts(key) if key else parameter.accepts
-        value, problems = _as_editors_mean(value, accepts, may_be_unset=parameter.has_default)
+        value, problems = _without_empty_placeholders(value, accepts, may_be_unset=parameter.has_default)
         for problem in problems:
             self._report(preset.place, f"the value of {name!r} does not fit {kind if key else self._callee}: {problem}")
-        if is_passed := self._claim(preset.target, preset.place) and value is not None:
-            self.call_params[preset.target] = CallParam(f"{local}_params")
+        if is_passed := self._check_not_fed_yet(preset.target, preset.place) and value is not None:
+            self.call_params[preset.target] = CallParam(f"{python_name}_params")
         self.internal_args[name] = InternalArg(
             type=kind,
             description=preset.description,
@@ -202,12 +220,14 @@ class Arguments:
             is_passed=is_passed,
         )
 
-    def _claim(self, target: str, place: Place) -> bool:
+    def _check_not_fed_yet(self, target: str, place: Place) -> bool:
+        """Return whether no argument feeds the parameter `target` yet. If one does, report that."""
         if target in self.call_params:
             self._report(place, f"duplicate name: two arguments feed the parameter {target!r}")
         return target not in self.call_params
 
     def _parameter(self, target: str, place: Place) -> Parameter:
+        """Return the function's parameter `target`, or `_UNKNOWN`. One that cannot be passed by keyword is reported."""
         if self._function is None:
             return _UNKNOWN
         parameters = self._function.parameters
@@ -219,7 +239,10 @@ class Arguments:
         return _UNKNOWN
 
     def _model(self, named: str | None, parameter: Parameter, argument: str, place: Place) -> str | None:
-        """The one that is named, or else the signature's. A union of several is left to the server."""
+        """Return the key of the model that is `named`, or else of the signature's, and report a mismatch.
+
+        A union of several models gives None, and is left to the server.
+        """
         if named in parameter.kinds:  # an enum, a dataclass, or a class from a file that was not read
             return None
         expected = [key for key in parameter.models if key in self._models.by_key]
@@ -237,13 +260,16 @@ class Arguments:
         return keys[0]
 
 
-def _as_editors_mean(value: Any, accepts: Schema, *, may_be_unset: bool) -> tuple[Any, list[str]]:
-    """The value to pass, and how it does not fit. Editors write null and {} for no value."""
-    problems = [] if value is None else misfits(value, accepts)
+def _without_empty_placeholders(value: Any, accepts: Schema, *, may_be_unset: bool) -> tuple[Any, list[str]]:
+    """Return the value to pass, and the ways in which it does not fit.
+
+    Editors write null and {} for no value, so those are dropped where they would not fit.
+    """
+    problems = [] if value is None else validation_errors(value, accepts)
     if not (problems and isinstance(value, dict)):
         return value, problems
     value = {field: each for field, each in value.items() if each is not None}
-    problems = misfits(value, accepts)
+    problems = validation_errors(value, accepts)
     return (None, []) if problems and not value and may_be_unset else (value, problems)
 
 

@@ -1,11 +1,14 @@
 """A tool's input and output schemas, as its server publishes them."""
 
 from parley_registry.records import Function, Preset, Schema, ToolDefinition
-from parley_registry.schema.subschemas import followed, walk, with_property
+from parley_registry.schema.subschemas import dereferenced, walk, with_property
 
 
 def input_schema(tool: ToolDefinition, function: Function | None, hidden: dict[str, Preset]) -> Schema:
-    """Without the hidden arguments, and with each that only a factor names. It still has the private keys."""
+    """Return a tool's input schema, without the hidden arguments.
+
+    An argument that only a `signature_defaults` factor names is added. `baseModel` and `targetParam` are still in it.
+    """
     schema: Schema = {"type": "object", **tool.input_schema}
     unwanted = {*hidden, *(each.target for each in hidden.values())} if tool.is_derived else hidden.keys()
     schema["properties"] = {name: each for name, each in schema.get("properties", {}).items() if name not in unwanted}
@@ -22,23 +25,23 @@ def input_schema(tool: ToolDefinition, function: Function | None, hidden: dict[s
 
 
 def property_for(schema: Schema, name: str, preset: Preset) -> str | None:
-    """The one that feeds the same parameter as a factor, or else the one of its name."""
+    """Return the property that a factor is the default of: the one that feeds the same parameter, or else `name`."""
     properties = schema["properties"]
     feeding = (key for key, each in properties.items() if (each.get("targetParam") or key) == preset.target)
     return next(feeding, name if name in properties else None)
 
 
 def output_schema(tool: ToolDefinition, function: Function | None) -> tuple[Schema | None, bool]:
-    """The schema, and whether it holds the value under `result`, as MCP allows only an object."""
+    """Return a tool's output schema, and whether it wraps the value under `result`, as MCP allows only an object."""
     if tool.output_schema:
         return {"type": "object", **tool.output_schema}, False
     returns = function.returns if function else {}
-    value = followed(returns, returns)
+    value = dereferenced(returns, returns)
     if value.keys() <= {"$defs", "description"} or value.get("type") == "null":
         return None, False
     is_wrapped = value.get("type") != "object"
     schema = with_property({"type": "object", "required": ["result"]}, "result", returns) if is_wrapped else value
-    if not tool.is_derived:  # such a tool has always been free to return what its annotation does not say
+    if not tool.is_derived:  # a tool from a file may return what its annotation does not say
         schema = {key: each for key, each in schema.items() if key not in ("required", "additionalProperties")}
     return _without_unused_definitions(schema), is_wrapped
 

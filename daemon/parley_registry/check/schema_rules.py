@@ -13,36 +13,39 @@ from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
 from parley_registry.records import Problem, Schema
-from parley_registry.schema.drift import as_pydantic_reads
+from parley_registry.schema.drift import coerce_like_pydantic
 from parley_registry.schema.subschemas import walk
 
 _JSON_TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
 
 
 def faults_of(schema: Schema, key: str) -> list[str]:
-    """Why it cannot be used. `key` is `inputSchema` or `outputSchema`."""
+    """Return the reasons why a schema cannot be used. `key` is `inputSchema` or `outputSchema`."""
     if schema.get("type") != "object":
         return [f'`{key}` has the type {schema.get("type")!r}, and MCP allows only "object" there']
     if not isinstance(schema.get("$schema", ""), str):
         return [f"`$schema` in `{key}` must be the address of a dialect"]
-    return list(_unknown_types(schema)) or list(_breaches(schema, key)) or list(_bad_references(schema))
+    return list(_unknown_types(schema)) or list(_metaschema_errors(schema, key)) or list(_bad_references(schema))
 
 
 def problems_of_defaults(schema: Schema) -> Iterator[Problem]:
-    """Editors write null for no default, and numbers as text. The server copes with both."""
+    """Yield a problem for each default that does not fit its own schema.
+
+    Null, or a number as text, is only a warning: editors write those, and the server copes with both.
+    """
     for where, each in walk(schema):
         if "default" not in each:
             continue
         default = each["default"]
         validator = _validator_of(schema).evolve(schema=each)
         if error := best_match(validator.iter_errors(default)):
-            is_harmless = default is None or validator.is_valid(as_pydantic_reads(default))
+            is_harmless = default is None or validator.is_valid(coerce_like_pydantic(default))
             message = f"the default of {where or 'the input'} does not fit its schema: {error.message}"
             yield message, "warning" if is_harmless else "error"
 
 
 def _validator_of(schema: Schema) -> Validator:
-    """With a registry of its own, it fetches nothing."""
+    """Return a validator for a schema. Its registry of references is empty, so it fetches nothing."""
     validator: Validator = validator_for(schema, Draft202012Validator)(schema, registry=Registry())
     return validator
 
@@ -55,7 +58,7 @@ def _unknown_types(schema: Schema) -> Iterator[str]:
                 yield f"{where} has the type {kind!r}, which JSON Schema lacks. It has: {', '.join(_JSON_TYPES)}"
 
 
-def _breaches(schema: Schema, key: str) -> Iterator[str]:
+def _metaschema_errors(schema: Schema, key: str) -> Iterator[str]:
     errors = _metaschema_of(validator_for(schema, Draft202012Validator)).iter_errors(schema)
     yield from dict.fromkeys(_explained(best_match([error]) or error, key) for error in errors)
 
@@ -73,6 +76,7 @@ def _explained(error: ValidationError, key: str) -> str:
 
 
 def _bad_references(schema: Schema) -> Iterator[str]:
+    """Yield a message for each `$ref` that leads outside the schema, or only back to itself."""
     references = [(where, each) for where, each in walk(schema) if "$ref" in each]
     if not references:
         return

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable
 
 from parley_protocol.errors import did_you_mean
-from parley_registry.collect.collector import Run
+from parley_registry.collect.collector import CollectionState
 from parley_registry.inputs import CollectorContext
 from parley_registry.records import Address, Function, Marker, ToolDefinition
 from parley_registry.source.sources import Unreadable
@@ -19,31 +19,35 @@ class Unbound(Exception):
 
 
 def wanted_names(tools: dict[str, ToolDefinition]) -> set[str]:
+    """Return the names of the functions that the tools may call."""
     return {tool.address.method or name for name, tool in tools.items()}
 
 
 class Binder:
     """Finds the function of each tool."""
 
-    def __init__(self, ctx: CollectorContext, run: Run) -> None:
+    def __init__(self, ctx: CollectorContext, state: CollectionState) -> None:
         self._chosen_class = ctx.default_class
         self._scanned = f"The scanned folder is {ctx.scan_dir}."
-        self._run = run
+        self._state = state
         self._by_name: dict[str, list[Function]] = defaultdict(list)
         self._by_tool: dict[str, list[Function]] = defaultdict(list)
-        for function in run.functions.values():
+        for function in state.functions.values():
             marker = function.marker or Marker()
             for name in {function.name, marker.service_name or function.name}:
                 self._by_name[name].append(function)
-            if marker.tool_name and self._is_ours(function):
+            if marker.tool_name and self._is_for_this_server(function):
                 self._by_tool[marker.tool_name].append(function)
-        # A class that adds tools to its base's stands in for it, so that all of them act on one instance.
-        serving = [each for each in run.functions.values() if self._is_ours(each) and not each.is_inherited]
+        # A subclass that adds tools serves its base's tools too, so that all of them act on one instance.
+        serving = [
+            each for each in state.functions.values() if self._is_for_this_server(each) and not each.is_inherited
+        ]
         self._serving = {each.owner for each in serving}.difference(*(each.lineage[1:] for each in serving))
         classes = {each.class_name for each in serving if each.owner in self._serving}
         self._default_class = ctx.default_class or (classes.pop() if len(classes) == 1 else None)
 
     def bind(self, tool: ToolDefinition, warn: Warn) -> Function:
+        """Return the function that a tool calls, or raise `Unbound`."""
         address = tool.address
         candidates = self._candidates(tool.name, address)
         chosen = self.choose(tool.name, candidates, "Choose one with `handler`.")
@@ -52,14 +56,18 @@ class Binder:
         if not address.method and len({each.origin for each in candidates}) > 1:
             warn(f"several functions have this `tool_name`, and it calls the one in {chosen.owner}")
         if chosen.marker is None:
-            self._doubt_unmarked(chosen, warn)
-        elif not self._is_ours(chosen):
+            self._check_unmarked(chosen, warn)
+        elif not self._is_for_this_server(chosen):
             warn(f"its method is marked for the server {chosen.marker.server_name!r}")
         return chosen
 
     def choose(self, name: str, candidates: list[Function], cure: str) -> Function:
+        """Return the one best candidate for the tool `name`.
+
+        If several are left, raise `Unbound` with the advice `cure`.
+        """
         preferences: list[Callable[[Function], object]] = [
-            self._is_ours,
+            self._is_for_this_server,
             lambda each: each.marker and each.marker.tool_name == name,
             lambda each: not each.is_abstract,
             lambda each: self._default_class and each.class_name == self._default_class,
@@ -74,14 +82,15 @@ class Binder:
         raise Unbound(f"duplicate name: {candidates[0].name!r} is in {places}. {cure}")
 
     def _candidates(self, name: str, address: Address) -> list[Function]:
+        """Return the functions that a tool's name and address may mean. Raise `Unbound` if there are none."""
         method = address.method
         if method:
             found = self._by_name.get(method, [])
         else:
             owner = address.class_name or self._default_class
-            namesakes = [each for each in self._by_name.get(name, []) if owner and each.class_name == owner]
-            found = self._by_tool.get(name) or self._by_tool.get(name.strip()) or namesakes
-        if candidates := self._at(address, found):
+            same_name = [each for each in self._by_name.get(name, []) if owner and each.class_name == owner]
+            found = self._by_tool.get(name) or self._by_tool.get(name.strip()) or same_name
+        if candidates := self._at_address(address, found):
             return candidates
         if not method:
             cause = "it has no `handler` or `mcp_service`, and no @mcp_service has its `tool_name`"
@@ -90,8 +99,11 @@ class Binder:
         hint = "" if found else did_you_mean(method, self._by_name)
         raise Unbound(f"missing method: there is no method or function {method!r}{where}.{hint} {self._scanned}")
 
-    def _at(self, address: Address, functions: list[Function]) -> list[Function]:
-        """Those where the handler says, be that by an alias or through a module that only imports them."""
+    def _at_address(self, address: Address, functions: list[Function]) -> list[Function]:
+        """Return those of `functions` that are in the class and the module which the address names.
+
+        It may name them by an alias, or through a module that only imports them.
+        """
         direct = [
             each
             for each in functions
@@ -99,18 +111,21 @@ class Binder:
         ]
         if direct:
             return direct
-        index = self._run.index
+        index = self._state.index
         modules = list(filter(None, [index.find(address.module)]) if address.module else index.modules.values())
         names = {address.class_name or each.class_name or each.name for each in functions}
-        meant = {found.key for name in names for found in index.called(name, modules)}
+        meant = {found.key for name in names for found in index.definitions_named(name, modules)}
         return [each for each in functions if each.owner in meant]
 
-    def _doubt_unmarked(self, function: Function, warn: Warn) -> None:
-        """A name alone is weak evidence: any class may have a `clear`."""
+    def _check_unmarked(self, function: Function, warn: Warn) -> None:
+        """Warn or raise if a function with no `@mcp_service` may be the wrong one.
+
+        Its name alone is weak evidence: any class may have a `clear`.
+        """
         method = function.name
-        for broken in self._run.index.unreadable:
+        for broken in self._state.index.unreadable:
             with contextlib.suppress(Unreadable):
-                if re.search(rf"\bdef +{re.escape(method)}\b", self._run.sources[broken.path].text()):
+                if re.search(rf"\bdef +{re.escape(method)}\b", self._state.sources[broken.path].text()):
                     raise Unbound(f"missing method: {broken.path} has a {method!r} too, and cannot be read.")
         if function.class_name and self._default_class not in (None, function.class_name):
             if self._chosen_class:
@@ -118,5 +133,5 @@ class Binder:
                 raise Unbound(f"missing method: {self._chosen_class} has no {method!r}. {cure}")
             warn(f"{self._default_class} has no {method!r}, so it calls that of {function.class_name}")
 
-    def _is_ours(self, function: Function) -> bool:
-        return function.is_marked_for(self._run.server_name)
+    def _is_for_this_server(self, function: Function) -> bool:
+        return function.is_marked_for(self._state.server_name)

@@ -1,11 +1,11 @@
-"""What the collectors have in common: collect, merge, validate, and a fallback that is never silent."""
+"""The state that the stages of a collection share, and the base class of the collectors."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from typing import ClassVar, Generic, TypeVar
 
 from parley_protocol.registry import Diagnostic
-from parley_registry.collect.merging import Merge
+from parley_registry.collect.merging import RecordMerger
 from parley_registry.inputs import CollectorContext
 from parley_registry.records import FoundModel, Function, Place, Preset, Severity, ToolDefinition
 from parley_registry.source.index import Index
@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 
 @dataclass
-class Run:
+class CollectionState:
     """One collection: its inputs, what the earlier collectors found, and all that went wrong."""
 
     sources: dict[str, Source]
@@ -29,6 +29,7 @@ class Run:
     diagnostics: list[Diagnostic] = field(default_factory=list)
 
     def report(self, stage: str, place: Place, message: str, severity: Severity = "error") -> None:
+        """Add a diagnostic. `stage` is what its `collector` field shows."""
         self.diagnostics.append(Diagnostic(place.file, place.line, severity, message[:1000], stage))
 
 
@@ -37,17 +38,18 @@ class BaseCollector(ABC, Generic[T]):
 
     name: ClassVar[str]
 
-    def __init__(self, run: Run) -> None:
-        self.run = run
+    def __init__(self, state: CollectionState) -> None:
+        self.state = state
 
     @abstractmethod
     def collect(self, ctx: CollectorContext) -> dict[str, T]: ...
 
     def validate(self, found: dict[str, T]) -> dict[str, T]:
-        """Reports each entry that is unusable, and leaves it out."""
+        """Report each entry that is unusable, and return the others."""
         return found
 
     def collect_with_fallback(self, ctx: CollectorContext) -> dict[str, T]:
+        """Return what `collect` finds. If a file cannot be read, report that, and return nothing."""
         try:
             return self.collect(ctx)
         except Unreadable as error:
@@ -57,13 +59,19 @@ class BaseCollector(ABC, Generic[T]):
         return {}
 
     def gather(self, ctx: CollectorContext, imported: dict[str, T]) -> dict[str, T]:
-        """The source is read in any mode, since an import does not show a decorator that leaves no trace."""
+        """Collect from the source, merge that with what an import has shown, and validate the result.
+
+        The source is read in every mode, since an import does not show a decorator that leaves no trace.
+        """
         read = self.collect_with_fallback(ctx)
-        return self.validate(self.merge(read, imported, prefer_imported=self.run.prefers_imported))
+        return self.validate(self.merge(read, imported, prefer_imported=self.state.prefers_imported))
 
     def merge(self, read: dict[str, T], imported: dict[str, T], *, prefer_imported: bool) -> dict[str, T]:
-        merge = Merge(lambda place, message: self.report(place, message, "warning"), prefer_imported=prefer_imported)
+        """Merge entries from the source with those from an import, and warn where they disagree."""
+        merge = RecordMerger(
+            lambda place, message: self.report(place, message, "warning"), prefer_imported=prefer_imported
+        )
         return merge.entries(read, imported)
 
     def report(self, place: Place, message: str, severity: Severity = "error") -> None:
-        self.run.report(self.name, place, message, severity)
+        self.state.report(self.name, place, message, severity)

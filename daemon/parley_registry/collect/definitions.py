@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import UNSET
 
 from parley_protocol.errors import closest, did_you_mean
-from parley_registry.records import Address, Declared, Place, Preset, ToolDefinition
+from parley_registry.records import Address, DeclaredParameter, Place, Preset, ToolDefinition
 
 _KEYS = ("name", "title", "description", "annotations", "inputSchema", "outputSchema")
 _OWN_KEYS = ("mcp_service", "handler", "mcp_service_factors")
@@ -28,8 +28,9 @@ class DefinitionReader:
         self._warn = warn
 
     def read(self, given: dict[str, Any]) -> ToolDefinition:
+        """Return the tool that a definition describes, or raise `Malformed`."""
         _refuse_misspelt(given)
-        self._warn_of_others(given, (*_KEYS, *_OWN_KEYS), "")
+        self._warn_of_unknown_keys(given, (*_KEYS, *_OWN_KEYS), "")
         tool = ToolDefinition(
             place=self._place,
             name=given["name"],
@@ -50,7 +51,7 @@ class DefinitionReader:
 
     def _annotations(self, given: dict[str, Any]) -> dict[str, Any]:
         annotations = _object(given, "annotations")
-        self._warn_of_others(annotations, ("title", *_HINTS), " in `annotations`")
+        self._warn_of_unknown_keys(annotations, ("title", *_HINTS), " in `annotations`")
         has_flags = all(isinstance(annotations.get(hint, False), bool) for hint in _HINTS)
         if not has_flags or not isinstance(annotations.get("title", ""), str):
             raise Malformed("in `annotations`, each hint must be true or false, and `title` must be text")
@@ -64,7 +65,7 @@ class DefinitionReader:
         handler = given.get("handler") or {}
         if not isinstance(handler, dict) or not all(isinstance(each or "", str) for each in handler.values()):
             raise Malformed("`handler` must be an object of names")
-        self._warn_of_others(handler, _HANDLER_KEYS, " in `handler`")
+        self._warn_of_unknown_keys(handler, _HANDLER_KEYS, " in `handler`")
         return Address(
             method=handler.get("method") or method or None,
             class_name=handler.get("class") or None,
@@ -74,7 +75,8 @@ class DefinitionReader:
         )
 
     def _preset(self, name: str, factor: dict[str, Any]) -> Preset:
-        self._warn_of_others(factor, _FACTOR_KEYS, f" in the factor {name!r}")
+        """Read one entry of `mcp_service_factors`."""
+        self._warn_of_unknown_keys(factor, _FACTOR_KEYS, f" in the factor {name!r}")
         if not all(isinstance(factor.get(key) or "", str) for key in ("type", "baseModel", "targetParam")):
             raise Malformed(f"`type` and `targetParam` of the factor {name!r} must be names")
         fields = factor.get("parameters") or []
@@ -94,14 +96,14 @@ class DefinitionReader:
             description=str(factor.get("description") or ""),
         )
 
-    def _warn_of_others(self, given: Iterable[str], known: tuple[str, ...], where: str) -> None:
+    def _warn_of_unknown_keys(self, given: Iterable[str], known: tuple[str, ...], where: str) -> None:
         for key in given:
             if key not in known:
                 self._warn(f"the key {key!r}{where} is not understood, and has no effect.{did_you_mean(key, known)}")
 
 
 def _refuse_misspelt(given: dict[str, Any]) -> None:
-    """Without either of these the tool would still be served, but wrongly."""
+    """Raise if `inputSchema` or `mcp_service_factors` is misspelt. The tool would still be served, but wrongly."""
     for key in given:
         if "inputSchema" not in given and closest(key, ["inputschema", "outputschema"]) == "inputschema":
             raise Malformed(f"it has `{key}`, where `inputSchema` belongs")
@@ -129,10 +131,11 @@ def _input_schema(given: dict[str, Any]) -> dict[str, Any]:
     return dict(schema)
 
 
-def _declared(service: object) -> dict[str, Declared]:
+def _declared(service: object) -> dict[str, DeclaredParameter]:
+    """Read `mcp_service.parameters`, the tool's own copy of its function's signature."""
     listed = service.get("parameters") if isinstance(service, dict) else None
     return {
-        str(each.get("name")).lstrip("*"): Declared(
+        str(each.get("name")).lstrip("*"): DeclaredParameter(
             type_name=str(each.get("type") or ""),
             has_default=bool(each["has_default"]) if "has_default" in each else None,
             is_optional=bool(each.get("is_optional")),

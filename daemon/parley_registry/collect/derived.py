@@ -11,7 +11,7 @@ from parley_registry.collect.binding import Binder, Unbound
 from parley_registry.collect.collector import BaseCollector
 from parley_registry.inputs import CollectorContext
 from parley_registry.records import Address, Function, Marker, Parameter, Place, Schema, ToolDefinition
-from parley_registry.schema.drift import misfits
+from parley_registry.schema.drift import validation_errors
 from parley_registry.schema.subschemas import with_property
 from parley_registry.source.classes import decorators_of
 from parley_registry.source.docstrings import read_docstring
@@ -28,19 +28,19 @@ class DerivedToolsCollector(BaseCollector[ToolDefinition]):
 
     def collect(self, ctx: CollectorContext) -> dict[str, ToolDefinition]:
         marked = defaultdict[str, list[Function]](list)
-        for function in sorted(self.run.functions.values(), key=lambda each: (each.place.file, each.place.line)):
-            if function.marker and function.is_marked_for(self.run.server_name):
+        for function in sorted(self.state.functions.values(), key=lambda each: (each.place.file, each.place.line)):
+            if function.marker and function.is_marked_for(self.state.server_name):
                 marked[function.marker.tool_name or function.name].append(function)
         if not marked:
-            message = f"no function here has @mcp_service for the server {self.run.server_name!r}"
+            message = f"no function here has @mcp_service for the server {self.state.server_name!r}"
             self.report(ctx.place, f"{message}. Mark some, or name a tool file with --tools")
         self._report_nested()
-        binder = Binder(ctx, self.run)
+        binder = Binder(ctx, self.state)
         tools = {}
         for name, candidates in marked.items():
             try:
                 if not ctx.default_class:
-                    _refuse_namesakes(name, candidates)
+                    _refuse_duplicate_names(name, candidates)
                 tools[name] = self._tool(name, binder.choose(name, candidates, _CURE))
             except Unbound as error:
                 self.report(candidates[-1].place, str(error))
@@ -65,6 +65,7 @@ class DerivedToolsCollector(BaseCollector[ToolDefinition]):
         )
 
     def _report_gaps(self, function: Function) -> None:
+        """Report what the tool will lack, or what the source does not show of its function."""
         marker = function.marker or Marker()
         for key in (each for each in marker.unread if getattr(marker, each) is None):
             message = f"the `{key}` of {function.title} cannot be read without running the code; use the `runtime` mode"
@@ -75,10 +76,14 @@ class DerivedToolsCollector(BaseCollector[ToolDefinition]):
             self.report(function.place, f"{function.title} exists only if `{function.condition}`", "warning")
 
     def _report_nested(self) -> None:
-        """The index has no bodies of functions, so a file with more marks than it shows is parsed in full."""
-        seen = Counter(place.file for place in {each.place for each in self.run.functions.values() if each.marker})
-        for module in self.run.index.modules.values():
-            text = self.run.sources[module.path].text()
+        """Warn of each `@mcp_service` function that is nested where a server cannot reach it.
+
+        The index has no bodies of functions, so a file with more such decorators than the index shows is parsed again
+        in full.
+        """
+        seen = Counter(place.file for place in {each.place for each in self.state.functions.values() if each.marker})
+        for module in self.state.index.modules.values():
+            text = self.state.sources[module.path].text()
             if len(_MARK.findall(text)) <= seen[module.path]:
                 continue
             with warnings.catch_warnings(action="ignore"):
@@ -87,21 +92,23 @@ class DerivedToolsCollector(BaseCollector[ToolDefinition]):
             reachable = {node.lineno for top in tops for node in top}
             for node in nodes:
                 is_nested = isinstance(node, FunctionNode) and node.lineno not in reachable
-                if is_nested and "mcp_service" in decorators_of(self.run.index, module, node):
+                if is_nested and "mcp_service" in decorators_of(self.state.index, module, node):
                     message = "a server cannot reach a function inside a function or an inner class, so this is no tool"
                     self.report(Place(module.path, getattr(node, "lineno", 1)), message, "warning")
 
 
-def _refuse_namesakes(name: str, candidates: list[Function]) -> None:
+def _refuse_duplicate_names(name: str, candidates: list[Function]) -> None:
+    """Raise if unrelated functions have the same tool name. A method and its overrides count as one."""
     if len({(each.origin, each.name) for each in candidates}) > 1:
         functions = ", ".join(f"{each.module}:{each.title}" for each in candidates[:5] if not each.is_inherited)
         raise Unbound(f"duplicate tool name {name!r}, for {functions}. {_CURE}")
 
 
 def _property(parameter: Parameter, description: str | None) -> Schema:
+    """Return the schema that is published for a parameter."""
     schema = dict(parameter.published)
     if description:
         schema.setdefault("description", description)
-    if parameter.default is not UNSET and not misfits(parameter.default, schema, lenient=False):
+    if parameter.default is not UNSET and not validation_errors(parameter.default, schema, lenient=False):
         schema["default"] = parameter.default
     return schema

@@ -14,8 +14,8 @@ T = TypeVar("T")
 _DESCRIPTIVE = ("place", "kinds", "schema", "models", "lineage", "tool_name", "server_name", "service_name")
 
 
-class Merge:
-    """The side that is not preferred only fills what the other lacks. Where they disagree, that is reported."""
+class RecordMerger:
+    """Merges two sets of records. The preferred side wins, the other fills its gaps, and a disagreement is reported."""
 
     def __init__(self, warn: Callable[[Place, str], None], *, prefer_imported: bool) -> None:
         self._warn = warn
@@ -27,6 +27,7 @@ class Merge:
         return merged
 
     def _values(self, first: Any, second: Any, place: Place | None, path: str) -> Any:
+        """Merge two values, of which `first` is preferred. `path` names them in a warning."""
         if isinstance(first, Struct) and isinstance(second, Struct):
             return self._records(first, second, place or getattr(first, "place", None), path)
         if isinstance(first, dict) and isinstance(second, dict):
@@ -40,7 +41,7 @@ class Merge:
         return first
 
     def _records(self, first: Struct, second: Struct, place: Place | None, path: str) -> Struct:
-        """A field that is left at its default is one that this side knows nothing of."""
+        """Merge two records, field by field. A field that is at its default counts as unknown to that side."""
         changes = {}
         for name, unset in _defaults_of(type(first)).items():
             ours = getattr(first, name)

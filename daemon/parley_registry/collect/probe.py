@@ -33,6 +33,7 @@ class Probe:
 
     @contextlib.contextmanager
     def importing(self, path: str) -> typing.Iterator[None]:
+        """Record any exception in the block as a failure to import `path`, and go on."""
         try:
             yield
         except BaseException as error:
@@ -46,31 +47,36 @@ class Probe:
         if tools_path.endswith(".py"):
             with self.importing(tools_path):
                 self.result["tools"] = json.loads(json.dumps(self.run_file(tools_path)["MCP_TOOLS"], allow_nan=False))
-                wanted |= words_in(self.result["tools"])
+                wanted |= strings_in(self.result["tools"])
         for import_name, path in self.request["modules"].values():
-            # Only what may matter is imported: a project also has scripts that act when they are.
+            # Only what may matter is imported: a project also has scripts that act as soon as they are imported.
             text = Path(path).read_text("utf-8", "replace")
             matters = path in self.request["types"] or "mcp_service" in text or wanted & set(DEFINED.findall(text))
             if matters and path != tools_path:
                 with self.importing(path):
-                    self.describe(importlib.import_module(import_name), wanted)
+                    self.record_module(importlib.import_module(import_name), wanted)
 
     def run_file(self, path: str) -> dict[str, Any]:
-        """As a part of its package, if it has one, so that its relative imports work."""
+        """Run a file, and return its globals.
+
+        It runs as a part of its package, if any, so that relative imports work.
+        """
         name = next((name for name, each in self.request["modules"].values() if each == path), "")
         return runpy.run_module(name, JSON_WORDS) if "." in name else runpy.run_path(path, JSON_WORDS)
 
-    def describe(self, module: Any, wanted: set[str]) -> None:
+    def record_module(self, module: Any, wanted: set[str]) -> None:
+        """Record the models, functions and methods that a module defines."""
         for name, thing in list(vars(module).items()):
             if getattr(thing, "__module__", None) != module.__name__:
                 continue
-            if inspect.isclass(thing) and not self.model(thing):
+            if inspect.isclass(thing) and not self.record_model(thing):
                 for member in dir(thing):
-                    self.function(module, thing, member, wanted)
+                    self.record_function(module, thing, member, wanted)
             elif inspect.isfunction(thing):
-                self.function(module, None, name, wanted)
+                self.record_function(module, None, name, wanted)
 
-    def function(self, module: Any, cls: Any, name: str, wanted: set[str]) -> None:
+    def record_function(self, module: Any, cls: Any, name: str, wanted: set[str]) -> None:
+        """Record a function or a method, if it has `@mcp_service` or its name is in `wanted`."""
         function = getattr(cls or module, name, None)
         if not (inspect.isfunction(function) or inspect.ismethod(function)):
             return
@@ -90,7 +96,7 @@ class Probe:
             "is_async": inspect.iscoroutinefunction(inspect.unwrap(function)),
             "takes_any_keyword": any(each.kind is each.VAR_KEYWORD for each in parameters),
             "parameters": {
-                each.name: self.parameter(each, hints.get(each.name, Any))
+                each.name: self.describe_parameter(each, hints.get(each.name, Any))
                 for each in parameters[has_self:]
                 if each.kind not in (each.VAR_KEYWORD, each.VAR_POSITIONAL)
             },
@@ -98,19 +104,23 @@ class Probe:
             "is_inherited": cls is not None and name not in vars(cls),
         }
 
-    def parameter(self, parameter: inspect.Parameter, hint: Any) -> dict[str, Any]:
+    def describe_parameter(self, parameter: inspect.Parameter, hint: Any) -> dict[str, Any]:
         is_union = str(typing.get_origin(hint)).rstrip("'>").endswith(("Union", "UnionType"))
         options = typing.get_args(hint) if is_union else (hint,)
         kinds = [
-            getattr(typing.get_origin(each) or each, "__name__", "Any") for each in options if not self.model(each)
+            getattr(typing.get_origin(each) or each, "__name__", "Any")
+            for each in options
+            if not self.record_model(each)
         ]
         described = {
             "has_default": parameter.default is not parameter.empty,
             "by_keyword": parameter.kind is not parameter.POSITIONAL_ONLY,
             "kinds": [{"NoneType": "None", "Mapping": "dict"}.get(kind, kind) for kind in kinds],
-            "models": [key for key in map(self.model, options) if key],
+            "models": [key for key in map(self.record_model, options) if key],
         }
-        for item in (self.model(typing.get_args(each)[0]) for each in options if typing.get_origin(each) is list):
+        for item in (
+            self.record_model(typing.get_args(each)[0]) for each in options if typing.get_origin(each) is list
+        ):
             described.update({"item_model": item} if item else {})
         if hasattr(parameter.default, "default_factory") and hasattr(parameter.default, "is_required"):  # a `Field()`
             described["has_default"] = not parameter.default.is_required()
@@ -118,8 +128,11 @@ class Probe:
             described["default"] = json.loads(json.dumps(parameter.default, allow_nan=False))
         return described
 
-    def model(self, cls: Any) -> str | None:
-        """Notes a model of the project's, and returns its key."""
+    def record_model(self, cls: Any) -> str | None:
+        """Record `cls` if it is a Pydantic model of the project's, and return its key.
+
+        Return None for anything else.
+        """
         if getattr(cls, "__pydantic_root_model__", False):  # JSON gives it as its root, and not as an object
             return None
         if not (inspect.isclass(cls) and hasattr(cls, "model_json_schema") and self.place(cls)["module"]):
@@ -134,18 +147,23 @@ class Probe:
         return key
 
     def place(self, thing: Any) -> dict[str, Any]:
+        """Return the module, the file and the line of a class or a function."""
         path = getattr(sys.modules.get(thing.__module__), "__file__", None)
         line = getattr(getattr(thing, "__code__", None), "co_firstlineno", 1)
         return {"module": self.names.get(path, ""), "place": {"file": str(path), "line": line}}
 
 
-def words_in(value: Any) -> set[str]:
+def strings_in(value: Any) -> set[str]:
+    """Return the strings in a JSON value, at any depth. Keys are left out."""
     children = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return {value} if isinstance(value, str) else set().union(*map(words_in, children))
+    return {value} if isinstance(value, str) else set().union(*map(strings_in, children))
 
 
 def decorator_of(function: Any) -> dict[str, Any] | None:
-    """From Parley's own decorator, or from the MCP_SERVICE_REGISTRY that a project's own one fills."""
+    """Return the arguments of a function's `@mcp_service`, or None if it has none.
+
+    They come from Parley's own decorator, or from the MCP_SERVICE_REGISTRY that a project's own decorator fills.
+    """
     options = getattr(function, "__mcp_service__", None)
     for module in list(sys.modules.values()) if options is None else ():
         registry = getattr(module, "__dict__", {}).get("MCP_SERVICE_REGISTRY")
@@ -160,8 +178,8 @@ def decorator_of(function: Any) -> dict[str, Any] | None:
     return {key: options[key] for key in MARKER_KEYS if options.get(key) and isinstance(options[key], str)}
 
 
-def stand_in_for_parley() -> None:
-    """The project's own environment need not have it."""
+def provide_parley_module() -> None:
+    """Make `from parley import mcp_service` work where the project's environment does not have Parley."""
 
     def mcp_service(tool_name: Any = None, **options: Any) -> Any:
         def mark(function: Any) -> Any:
@@ -182,6 +200,6 @@ if __name__ == "__main__":
     sys.path[:0] = probe.request["path"]
     sys.dont_write_bytecode = True
     sys.argv = sys.argv[:1]
-    stand_in_for_parley()
+    provide_parley_module()
     probe.run()
     result_path.write_text(json.dumps(probe.result), "utf-8")

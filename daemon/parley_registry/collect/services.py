@@ -23,8 +23,8 @@ class ServiceScannerCollector(BaseCollector[Function]):
     name = "services"
 
     def collect(self, ctx: CollectorContext) -> dict[str, Function]:
-        index = self.run.index
-        wanted = wanted_names(self.run.tools)
+        index = self.state.index
+        wanted = wanted_names(self.state.tools)
         self._evaluator = Evaluator(index)
         self._signatures = SignatureReader(index)
         self._report_unreadable(ctx)
@@ -36,10 +36,10 @@ class ServiceScannerCollector(BaseCollector[Function]):
         found = {}
         for module in index.modules.values():
             for node in module.statements:
-                if isinstance(node, FunctionNode) and matters(module, node) and _is_imported(module, node):
+                if isinstance(node, FunctionNode) and matters(module, node) and _exists_on_import(module, node):
                     found[f"{module.name}:{node.name}"] = self._describe(module, node, None, {})
         own = {cls: [node.name for node in _functions(cls) if matters(cls.module, node)] for cls in index.classes()}
-        for cls in (each for each in own if _is_imported(*each)):
+        for cls in (each for each in own if _exists_on_import(*each)):
             lineage = [base for base in index.lineage(cls) if not isinstance(base, str)]
             for name in dict.fromkeys(name for base in lineage for name in own.get(base, ())):
                 found[f"{cls.key}.{name}"] = self._method(lineage, name)
@@ -55,15 +55,20 @@ class ServiceScannerCollector(BaseCollector[Function]):
         return importable
 
     def _report_unreadable(self, ctx: CollectorContext) -> None:
-        """With no tool file, a source that cannot be read may cost tools that nothing else would miss."""
+        """Report each Python file that cannot be parsed.
+
+        That is an error for a types file. With no tool file it is also one for a file that mentions `mcp_service`,
+        whose tools would go missing unnoticed.
+        """
         named = set(map(str, ctx.types_files))
-        for error in self.run.index.unreadable:
+        for error in self.state.index.unreadable:
             if error.path != str(ctx.tools_path):
-                has_tools = ctx.tools_path is None and self.run.sources[error.path].mentions(b"mcp_service")
+                has_tools = ctx.tools_path is None and self.state.sources[error.path].mentions(b"mcp_service")
                 self.report(error.place, str(error), "error" if error.path in named or has_tools else "warning")
 
     def _method(self, lineage: list[Definition], name: str) -> Function:
-        index = self.run.index
+        """Describe the method `name` as the first class of `lineage` has it, be it defined there or inherited."""
+        index = self.state.index
         versions = [(cls, node) for cls in lineage for node in reversed(_functions(cls)) if node.name == name]
         owner, node = versions[0]
         nearest = {each.name: (cls.module, each) for cls in reversed(lineage) for each in _functions(cls)}
@@ -77,7 +82,7 @@ class ServiceScannerCollector(BaseCollector[Function]):
         return function
 
     def _describe(self, module: Module, node: FunctionNode, cls: Definition | None, scope: Variables) -> Function:
-        decorators = decorators_of(self.run.index, module, node)
+        decorators = decorators_of(self.state.index, module, node)
         is_bound = cls is not None and "staticmethod" not in decorators
         spec = node.args
         variadic = [f"*{spec.vararg.arg}"] if spec.vararg else []
@@ -100,12 +105,13 @@ class ServiceScannerCollector(BaseCollector[Function]):
         )
 
     def _marker(self, module: Module, node: FunctionNode) -> Marker | None:
-        decorator = decorators_of(self.run.index, module, node).get("mcp_service")
+        """Return the arguments of a function's `@mcp_service`, or None if it has no such decorator."""
+        decorator = decorators_of(self.state.index, module, node).get("mcp_service")
         if decorator is None:
             return None
         if not isinstance(decorator, ast.Call):
             return Marker()
-        own = getattr(self.run.index.resolve(module, decorator.func), "node", None)
+        own = getattr(self.state.index.resolve(module, decorator.func), "node", None)
         names = [each.arg for each in own.args.args] if isinstance(own, ast.FunctionDef) else ["tool_name"]
         given = dict(zip(names, decorator.args, strict=False)) | {
             str(each.arg): each.value for each in decorator.keywords
@@ -120,7 +126,8 @@ class ServiceScannerCollector(BaseCollector[Function]):
         return marker
 
 
-def _is_imported(module: Module, node: ast.AST) -> bool:
+def _exists_on_import(module: Module, node: ast.AST) -> bool:
+    """Return whether a definition stands outside `if __name__ == "__main__"`."""
     return module.conditions.get(node) != "__name__ == '__main__'"
 
 

@@ -8,7 +8,7 @@ from parley_registry.collect.collector import BaseCollector
 from parley_registry.collect.definitions import DefinitionReader, Malformed
 from parley_registry.inputs import CollectorContext
 from parley_registry.records import Place, ToolDefinition
-from parley_registry.source.documents import json_of, lines_of
+from parley_registry.source.documents import find_lines, parse_json
 from parley_registry.source.index import Module
 from parley_registry.source.literals import Evaluator, NotLiteral
 from parley_registry.source.mutations import mutations
@@ -26,32 +26,36 @@ class ToolDefinitionsCollector(BaseCollector[ToolDefinition]):
     def collect(self, ctx: CollectorContext) -> dict[str, ToolDefinition]:
         if ctx.tools_path is None:
             return {}
-        source = self.run.sources[str(ctx.tools_path)]
-        for path in ctx.passed_over:
+        source = self.state.sources[str(ctx.tools_path)]
+        for path in ctx.missing_tool_files:
             self.report(Place(str(path)), f"there is no such file, so {source.path} is read", "warning")
         if source.path.endswith(".py"):
-            if self.run.prefers_imported:
+            if self.state.prefers_imported:
                 return {}
             return self._by_name(source, self._from_python(source, quiet=ctx.collect_mode == "hybrid"))
         if source.path.lower().endswith((".yaml", ".yml")):
             document = YamlDocument(source)
             definitions = _as_list(source, _tools_in(document.value))
             return self._by_name(source, [(each, document.line_of(each)) for each in definitions])
-        return self._by_name(source, located(source, _tools_in(json_of(source))))
+        return self._by_name(source, _with_lines(source, _tools_in(parse_json(source))))
 
     def with_imported(self, ctx: CollectorContext, definitions: Any) -> dict[str, ToolDefinition]:
-        """`definitions` is the value that an import of the file gave, if there was one."""
+        """Return the file's tools, merged with `definitions`: its `MCP_TOOLS` as an import gave it, or None."""
         imported = {}
         try:
             if definitions is not None:
-                source = self.run.sources[str(ctx.tools_path)]
-                imported = self._by_name(source, located(source, definitions))
+                source = self.state.sources[str(ctx.tools_path)]
+                imported = self._by_name(source, _with_lines(source, definitions))
         except Unreadable as error:
             self.report(error.place, str(error))
         tools = self.merge(self.collect_with_fallback(ctx), imported, prefer_imported=False)
         return {name: tools[name] for name in (*imported, *tools)}
 
     def _by_name(self, source: Source, definitions: Iterable[tuple[Any, int]]) -> dict[str, ToolDefinition]:
+        """Read definitions that come with their lines.
+
+        One that is malformed or a duplicate is reported and left out.
+        """
         tools = {}
         lines: dict[str, int] = {}
         for definition, line in definitions:
@@ -76,14 +80,18 @@ class ToolDefinitionsCollector(BaseCollector[ToolDefinition]):
             return None
 
     def _from_python(self, source: Source, *, quiet: bool) -> Iterator[tuple[Any, int]]:
-        """A tool that cannot be read costs only itself. `quiet` leaves such a tool to the import that follows."""
+        """Yield each definition in a Python file's `MCP_TOOLS`, with its line.
+
+        One that cannot be read is skipped, and the others are still read. `quiet` does not report it, since an import
+        will follow.
+        """
 
         def on_json_word(line: int) -> None:
             message = "`true`, `false` or `null` is read as in JSON; Python itself would stop here"
             self.report(Place(source.path, line), message, "warning")
 
         module = Module("", source.path, source.tree)
-        evaluator = Evaluator(self.run.index, on_json_word)
+        evaluator = Evaluator(self.state.index, on_json_word)
         value = module.names.get(_NAME)
         if not isinstance(value, ast.expr):
             if quiet:
@@ -92,7 +100,7 @@ class ToolDefinitionsCollector(BaseCollector[ToolDefinition]):
         changes = list(mutations(module, _NAME))
         for name, line in () if quiet else changes:
             self.report(Place(source.path, line), f"{name} is changed here; use the `runtime` mode")
-        if (_NAME, value.lineno) in changes:  # it is made of an earlier self
+        if (_NAME, value.lineno) in changes:  # as in `MCP_TOOLS = MCP_TOOLS + [...]`
             return
         for item in value.elts if isinstance(value, ast.List) else [value]:
             try:
@@ -102,15 +110,15 @@ class ToolDefinitionsCollector(BaseCollector[ToolDefinition]):
                     self.report(error.place, str(error))
                 continue
             yield from (
-                located(source, found) if item is value or isinstance(item, ast.Starred) else [(found, item.lineno)]
+                _with_lines(source, found) if item is value or isinstance(item, ast.Starred) else [(found, item.lineno)]
             )
 
 
-def located(source: Source, definitions: Any) -> Iterator[tuple[Any, int]]:
-    """Each with the line that its name is on."""
+def _with_lines(source: Source, definitions: Any) -> Iterator[tuple[Any, int]]:
+    """Pair each definition with the line that its name is on."""
     definitions = _as_list(source, definitions)
     names = [each.get("name") if isinstance(each, dict) else None for each in definitions]
-    return zip(definitions, lines_of(source, names, after="name"), strict=True)
+    return zip(definitions, find_lines(source, names, after="name"), strict=True)
 
 
 def _tools_in(document: Any) -> Any:

@@ -1,4 +1,7 @@
-"""How to import the project's modules: by the names that it uses itself, or a class would be loaded twice."""
+"""Plans how a server imports the project's modules.
+
+It must use the same names as the project does, or a class would be loaded twice.
+"""
 
 import ast
 import sys
@@ -10,25 +13,28 @@ from parley_registry.source.index import Index, Module
 _DEFINITIONS = (ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)
 
 
-class Imports(NamedTuple):
+class ImportPlan(NamedTuple):
     """The name to import each module by, and the folders that must be on the path for that."""
 
     names: dict[str, str]
     folders: list[str]
 
 
-def plan_imports(index: Index) -> Imports:
+def plan_imports(index: Index) -> ImportPlan:
+    """Choose a root folder for each module, and return the import names that follow from those."""
     packages = _packages(index)
-    # A script that imports a package's module by its bare name does not speak for the package.
-    spelt = {m: root for m, root in _roots_in_use(index) if m not in packages or _is_in(packages[m], root)}
-    above = [*map(_parent, packages.values()), *(root for m, root in spelt.items() if _is_in(m.path, index.root))]
+    # A script that imports a package's module by its bare name does not decide how the package is imported.
+    known_roots = {m: root for m, root in _roots_in_use(index) if m not in packages or _is_in(packages[m], root)}
+    above = [*map(_parent, packages.values()), *(root for m, root in known_roots.items() if _is_in(m.path, index.root))]
     top = min((index.root, *above), key=len)
     source = f"{index.root}/src"
-    is_src_layout = top == index.root and not any(root == top and _is_in(m.stem, source) for m, root in spelt.items())
+    is_src_layout = top == index.root and not any(
+        root == top and _is_in(m.stem, source) for m, root in known_roots.items()
+    )
 
     def root_of(module: Module) -> str:
-        if module in spelt:
-            return spelt[module]
+        if module in known_roots:
+            return known_roots[module]
         if is_src_layout and _is_in(packages.get(module, module.stem), source):
             return source
         return top if _is_in(module.stem, top) else _parent(module.stem)
@@ -36,11 +42,11 @@ def plan_imports(index: Index) -> Imports:
     # An `__init__.py` of the scanned folder means nothing unless that is imported as a package.
     roots = {module: root_of(module) for module in index.modules.values() if module.stem != top}
     names = {module.name: module.stem[len(root) + 1 :].replace("/", ".") for module, root in roots.items()}
-    return Imports(names, list(dict.fromkeys((top, *roots.values()))))
+    return ImportPlan(names, list(dict.fromkeys((top, *roots.values()))))
 
 
 def _packages(index: Index) -> dict[Module, str]:
-    """The modules that work only inside a package, each with the folder that has to be one."""
+    """Return the modules that work only inside a package, each with the folder that has to be that package."""
     needs: list[tuple[Module | None, str]] = []
     for module in (each for each in index.modules.values() if _is_in(each.path, index.root)):
         for node in module.statements:
@@ -54,7 +60,7 @@ def _packages(index: Index) -> dict[Module, str]:
 
 
 def _roots_in_use(index: Index) -> Iterator[tuple[Module, str]]:
-    """Each module that the project imports by an absolute name, and the folder that this name starts from."""
+    """Yield each module that the project imports by an absolute name, and the folder that this name starts from."""
     names: set[str] = set()
     for module in index.modules.values():
         for node in module.statements:
@@ -68,7 +74,7 @@ def _roots_in_use(index: Index) -> Iterator[tuple[Module, str]]:
 
 
 def _imported_by(module: Module, node: ast.ImportFrom) -> list[str]:
-    """The names in it that may be modules."""
+    """Return the dotted names in a `from ... import ...` that may be modules."""
     return [module.origin(node), *(f"{module.origin(node)}.{alias.name}" for alias in node.names)]
 
 

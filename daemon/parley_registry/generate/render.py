@@ -15,7 +15,7 @@ from parley_common.documents import read_text
 
 
 def as_python(value: Any, margin: int = 0) -> str:
-    """A literal, so that quotes, newlines and braces stay text."""
+    """Return `value` as a Python literal, so that quotes, newlines and braces stay text."""
     if isinstance(value, str):  # pprint would break it into pieces, which only brackets hold together
         return repr(value)
     lines = pprint.pformat(value, width=110 - margin, sort_dicts=False).split("\n")
@@ -23,6 +23,8 @@ def as_python(value: Any, margin: int = 0) -> str:
 
 
 def render(template: str, folder: str, variables: dict[str, Any]) -> dict[str, Any]:
+    """Return `{"text": ...}`, or `{"line": ..., "error": ...}`. The template may include files below `folder`."""
+
     def included(name: str) -> str | None:
         path = Path(folder, name).resolve()
         return read_text(path.read_bytes(), str(path)) if path.is_relative_to(folder) and path.is_file() else None

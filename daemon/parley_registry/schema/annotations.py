@@ -22,15 +22,16 @@ class Type(NamedTuple):
     name: str
     arguments: tuple["Type", ...] = ()
     definition: Definition | None = None
-    """Set for a class of the project's, and for an alias where it stands inside itself."""
+    """Its definition, if it is a class of the project's, or an alias that is used inside itself."""
     values: tuple[Definition, ...] = ()
-    """Those of a `Literal`."""
+    """The values of a `Literal`."""
     extras: tuple[Definition, ...] = ()
     """What follows the type in `Annotated[...]`."""
     outer_config: tuple[tuple[str, object], ...] = ()
-    """What a dataclass or a TypedDict takes over from the model that it is in."""
+    """The settings that a dataclass or a TypedDict takes over from the model that it is in."""
 
     def alternatives(self) -> Iterator["Type"]:
+        """Yield the members of a union, nested ones too, or else the type itself."""
         if self.name != "Union":
             yield self
             return
@@ -54,27 +55,28 @@ class TypeReader:
 
     def __init__(self, index: Index) -> None:
         self._index = index
-        self._open: list[ast.AST] = []
+        self._being_read: list[ast.AST] = []
         self._typed_dicts: dict[ast.Call, ast.ClassDef] = {}
 
     def read(self, module: Module, node: ast.AST | None, variables: Variables) -> Type:
-        if node is None or len(self._open) > _DEEPEST:
+        """Return the type that an annotation in `module` stands for."""
+        if node is None or len(self._being_read) > _DEEPEST:
             return ANY
         if isinstance(node, ast.Name) and node.id in variables:
             return variables[node.id]
         found = self._index.resolve(module, node)
         if isinstance(found, str):
             return Type(last_name(found) or "Any")
-        if found.node in self._open:
+        if found.node in self._being_read:
             return Type(ast.unparse(node).rpartition(".")[2], definition=found)
-        self._open.append(found.node)
+        self._being_read.append(found.node)
         try:
             return self._expression(found, variables)
         finally:
-            self._open.pop()
+            self._being_read.pop()
 
     def scopes(self, cls: Definition, arguments: tuple[Type, ...] = ()) -> dict[Definition, Variables]:
-        """What names mean inside a class and inside each of its ancestors, which get their type arguments from it."""
+        """Return what type variables, `Self` and inner classes mean in `cls` and in each of its ancestors."""
         itself = Type(last_name(cls), arguments, cls)
         scopes: dict[Definition, Variables] = {}
         waiting = [itself]
@@ -91,7 +93,7 @@ class TypeReader:
         return scopes
 
     def _variables_of(self, generic: Definition) -> list[str]:
-        """The type variables of a class or of an alias, in the order in which it takes them."""
+        """Return the type variables of a class or of an alias, in the order in which it takes them."""
         module, node = generic
         if declared := getattr(node, "type_params", None):
             return [each.name for each in declared]
@@ -102,6 +104,7 @@ class TypeReader:
         return list(dict.fromkeys(filter(None, (self._variable_name(module, name) for name in names))))
 
     def _variable_name(self, module: Module, node: ast.AST) -> str | None:
+        """Return the name of the `TypeVar` that `node` refers to, if it refers to one."""
         match self._index.resolve(module, node):
             case Definition(owner, ast.Call(func=called, args=[ast.Constant(value=str() as name), *_])):
                 return name if last_name(self._index.resolve(owner, called)) == "TypeVar" else None
@@ -117,7 +120,7 @@ class TypeReader:
             case ast.Constant(value=value):
                 return NONE if value is None else ELLIPSIS if value is ... else ANY
             case ast.BinOp(op=ast.BitOr(), left=left, right=right):
-                sides = (self.read(module, side, variables) for side in _members_of(left, right))
+                sides = (self.read(module, side, variables) for side in _union_members(left, right))
                 return Type("Union", tuple(sides))
             case ast.Subscript(value=generic, slice=inside):
                 parts = inside.elts if isinstance(inside, ast.Tuple) else [inside]
@@ -144,6 +147,7 @@ class TypeReader:
         return arguments[0] if name in _WRAPPERS and arguments else Type(name, arguments)
 
     def _call(self, module: Module, call: ast.Call, variables: Variables) -> Type:
+        """Return the type that a call makes, such as `TypeVar(...)`, `NewType(...)` or `conint(...)`."""
         name = last_name(self._index.resolve(module, call.func))
         keywords = {each.arg: each.value for each in call.keywords}
         if variable := self._variable_name(module, call):
@@ -161,8 +165,8 @@ class TypeReader:
         return ANY
 
 
-def _members_of(left: ast.expr, right: ast.expr) -> list[ast.expr]:
-    """Of `a | b | c`, which is nested as deeply as it is long."""
+def _union_members(left: ast.expr, right: ast.expr) -> list[ast.expr]:
+    """Return the members of `a | b | c`. It does not recurse, as such a union is nested as deeply as it is long."""
     members = [right]
     while isinstance(left, ast.BinOp):
         members.append(left.right)
@@ -178,7 +182,7 @@ def _parsed(text: str) -> ast.expr | None:
 
 
 def _as_class(call: ast.Call) -> ast.ClassDef | None:
-    """The class that `TypedDict("Name", {...})` stands for."""
+    """Return the class definition that `TypedDict("Name", {...})` stands for."""
     match call.args:
         case [ast.Constant(value=str() as name), ast.Dict(keys=keys, values=values)]:
             fields: list[ast.stmt] = [

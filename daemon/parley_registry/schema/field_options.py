@@ -25,13 +25,13 @@ _CONSTRAINED_TYPES = ("conint", "confloat", "constr", "conbytes", "conlist", "co
 _BY_KEYWORD = ("field", "Interval", "StringConstraints", "UrlConstraints", *_CONSTRAINED_TYPES)
 
 
-class Options(NamedTuple):
-    """`given` has the name of each option, and `known` the value of those that are literals."""
+class FieldOptions(NamedTuple):
+    """The options of one value. `given` has the name of each, and `known` the values of those that are literals."""
 
     given: set[str]
     known: dict[str, Any]
     calls: set[str]
-    """The name of all that is called among the extras, such as `BeforeValidator`."""
+    """The names of all that is called in its `Annotated[...]`, such as `BeforeValidator`."""
 
     @property
     def has_default(self) -> bool:
@@ -39,7 +39,7 @@ class Options(NamedTuple):
 
 
 def with_default(index: Index, annotated: Type, module: Module, value: ast.expr | None) -> Type:
-    """Makes `x: T = Field(...)` or `x: T = 1` the same as `x: Annotated[T, Field(...)]`."""
+    """Return the type with its default added: `x: T = 1` becomes `x: Annotated[T, Field(1)]`."""
     if value is None:
         return annotated
     if not (isinstance(value, ast.Call) and last_name(index.resolve(module, value.func)) in ("Field", "field")):
@@ -47,8 +47,9 @@ def with_default(index: Index, annotated: Type, module: Module, value: ast.expr 
     return annotated.with_extras(Definition(module, value))
 
 
-def options_of(index: Index, annotated: Type) -> Options:
-    options = Options(set(), {}, set())
+def options_of(index: Index, annotated: Type) -> FieldOptions:
+    """Return the options that a type's `Annotated[...]` extras give. A later one overrides an earlier one."""
+    options = FieldOptions(set(), {}, set())
     evaluator = Evaluator(index)
     for extra in annotated.extras:
         match index.resolve(*extra):
@@ -65,6 +66,7 @@ def options_of(index: Index, annotated: Type) -> Options:
 
 
 def _arguments_of(name: str, call: ast.Call) -> list[tuple[str, ast.expr]]:
+    """Return the arguments of a call like `Field(...)` by name. An unknown call gives none."""
     if name not in _BY_POSITION and name not in _BY_KEYWORD:
         return []
     pairs = list(zip(_BY_POSITION.get(name, ()), call.args, strict=False))
@@ -73,5 +75,6 @@ def _arguments_of(name: str, call: ast.Call) -> list[tuple[str, ast.expr]]:
 
 
 def _choices_as_list(value: ast.expr) -> ast.expr:
+    """Turn `AliasChoices(a, b)` into `[a, b]`, and return anything else as it is."""
     is_choices = isinstance(value, ast.Call) and ast.unparse(value.func).endswith("AliasChoices")
     return ast.List(value.args) if isinstance(value, ast.Call) and is_choices else value

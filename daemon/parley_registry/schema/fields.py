@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from parley_registry.names import snake_case
 from parley_registry.schema.annotations import ANY, Type, TypeReader
-from parley_registry.schema.field_options import Options, options_of, with_default
-from parley_registry.source.classes import Sort, decorators_of, has_foreign_base, is_dataclass, sort_of
+from parley_registry.schema.field_options import FieldOptions, options_of, with_default
+from parley_registry.source.classes import ClassKind, decorators_of, has_foreign_base, is_dataclass, kind_of
 from parley_registry.source.index import Definition, FunctionNode, Index, Module, assigned, last_name
 from parley_registry.source.literals import Evaluator
 
@@ -36,11 +36,11 @@ _ALIAS_GENERATORS: dict[str, Callable[[str], str]] = {
 
 
 class Field(NamedTuple):
-    """One field. A converted one may take any value, and one with a serializer may give any."""
+    """One field of a class. If it `is_converted` it may take any value, and if it `has_serializer` it may give any."""
 
     name: str
     type: Type
-    options: Options
+    options: FieldOptions
     docstring: str
     accepted_names: list[str]
     returned_name: str
@@ -56,15 +56,15 @@ class _Declaration(NamedTuple):
 
 
 class ClassSource:
-    """A class with fields, for the type arguments that it is given."""
+    """The config and the fields of one class, with the type arguments of `used_as` filled in."""
 
     def __init__(self, index: Index, types: TypeReader, cls: Definition, used_as: Type = ANY) -> None:
         self._index = index
         self._types = types
         self._evaluator = Evaluator(index)
-        self.sort = sort_of(index, cls)
+        self.kind = kind_of(index, cls)
         self.config: dict[str, Any] = {}
-        self.has_known_keys = self.sort is Sort.DATACLASS or not has_foreign_base(index, cls)
+        self.has_known_keys = self.kind is ClassKind.DATACLASS or not has_foreign_base(index, cls)
         """False where only running it would tell which keys it takes."""
         self.converts_its_input = False
         self.has_serializer = False
@@ -79,13 +79,14 @@ class ClassSource:
             self._read_root(each)
             self._read_config(each)
             self._read_methods(each)
-            if self.sort is not Sort.DATACLASS or is_dataclass(index, each):
+            if self.kind is not ClassKind.DATACLASS or is_dataclass(index, each):
                 declared |= self._declarations(each)
         self.config = self.config or dict(used_as.outer_config)
         self.fields = [self._field(name, declaration) for name, declaration in declared.items()]
 
     @property
     def inner_config(self) -> tuple[tuple[str, object], ...]:
+        """The settings that a dataclass or a TypedDict in one of this class's fields takes over."""
         return tuple((key, self.config[key]) for key in _INHERITED if self.config.get(key))
 
     def _read_root(self, cls: Definition) -> None:
@@ -105,7 +106,11 @@ class ClassSource:
                 self.config |= self._evaluator.known(module, node, key)
 
     def _settings(self, cls: Definition) -> Iterator[tuple[Module, str, ast.expr]]:
-        """From the class's own keywords, from an inner `class Config`, and from each `ConfigDict` that it is given."""
+        """Yield a class's settings, each as its module, its name and its expression.
+
+        They come from the class's own keywords, from an inner `class Config`, and from each `ConfigDict` that it is
+        given.
+        """
         keywords = [each for each in getattr(cls.node, "keywords", ()) if each.arg != "total"]
         yield from ((cls.module, each.arg or "", each.value) for each in keywords)
         for name, call in decorators_of(self._index, cls.module, cls.node).items():
@@ -120,6 +125,7 @@ class ClassSource:
                 yield from self._entries(cls.module, given)
 
     def _entries(self, module: Module, config: ast.expr) -> Iterator[tuple[Module, str, ast.expr]]:
+        """Yield the settings in a `ConfigDict(...)` or a dict. Anything else makes the class's keys unknown."""
         match self._index.resolve(module, config):
             case Definition(owner, ast.Call(keywords=keywords)):
                 yield from ((owner, each.arg or "", each.value) for each in keywords)
@@ -129,8 +135,9 @@ class ClassSource:
                 self.has_known_keys = False
 
     def _read_methods(self, cls: Definition) -> None:
+        """Note the validators and serializers of a class, since they change what it takes and gives."""
         for method in (node for node in cls.body if isinstance(node, FunctionNode)):
-            self.converts_its_input |= method.name == "__init__" and self.sort is not Sort.DATACLASS
+            self.converts_its_input |= method.name == "__init__" and self.kind is not ClassKind.DATACLASS
             decorators = decorators_of(self._index, cls.module, method)
             self.has_serializer |= "model_serializer" in decorators
             for name, call in decorators.items():
@@ -145,7 +152,8 @@ class ClassSource:
                     self.converts_its_input |= not call.args
 
     def _declarations(self, cls: Definition) -> dict[str, _Declaration]:
-        hides_private = self.sort in (Sort.MODEL, Sort.ROOT_MODEL)
+        """Return the annotated names in a class's body that are fields."""
+        hides_private = self.kind in (ClassKind.MODEL, ClassKind.ROOT_MODEL)
         found = {}
         for node, following in itertools.pairwise([*cls.body, None]):
             if isinstance(node, ast.AnnAssign) and isinstance(node.target, ast.Name):
@@ -174,7 +182,9 @@ class ClassSource:
             docstring if self.config.get("use_attribute_docstrings") else "",
             accepted_names=accepted,
             returned_name=str(known.get("serialization_alias") or known.get("alias") or generated),
-            is_required=self._is_required_key(declaration) if self.sort is Sort.TYPED_DICT else not options.has_default,
+            is_required=self._is_required_key(declaration)
+            if self.kind is ClassKind.TYPED_DICT
+            else not options.has_default,
             is_converted=bool({name, "*"} & self._converted or options.calls.intersection(_CONVERTERS)),
             has_serializer=bool({name, "*"} & self._serialized or options.calls.intersection(_SERIALIZERS)),
         )
@@ -187,6 +197,7 @@ class ClassSource:
 
 
 def _text_of(statement: ast.stmt | None) -> str:
+    """Return the text of a statement that is only a string, as a field's docstring is."""
     match statement:
         case ast.Expr(value=ast.Constant(value=str() as text)):
             return inspect.cleandoc(text)

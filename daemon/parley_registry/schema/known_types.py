@@ -57,7 +57,7 @@ _RULES = {
 
 
 def constrained(schema: Schema, options: dict[str, Any]) -> Schema:
-    """With the constraints among `options`, each on the members of a union that it can apply to."""
+    """Return `schema` with the constraints among `options` added. In a union, each member gets those of its type."""
     if "anyOf" in schema:
         return schema | {"anyOf": [constrained(each, options) for each in schema["anyOf"]]}
     rules = _RULES.get(schema.get("type", ""), {})

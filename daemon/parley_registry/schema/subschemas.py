@@ -1,4 +1,4 @@
-"""The schemas inside a schema, as opposed to its data: a default may have a key named `type`."""
+"""Walks and rewrites the schemas inside a schema. Data is left alone: a default may have a key named `type`."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -13,7 +13,7 @@ _DATA = ("default", "enum", "const", "examples")
 
 
 def walk(schema: Any, where: str = "") -> Iterator[tuple[str, Schema]]:
-    """Each, with a name for its place such as `filter.tags[]`."""
+    """Yield a schema and each one inside it, with a name for its position such as `filter.tags[]`."""
     if isinstance(schema, list):
         for each in schema:
             yield from walk(each, where)
@@ -29,7 +29,7 @@ def walk(schema: Any, where: str = "") -> Iterator[tuple[str, Schema]]:
 
 
 def without_private(schema: Any) -> Any:
-    """Without the keys that are for the registry alone."""
+    """Return a schema without `baseModel` and `targetParam`, which are for the registry alone."""
     if isinstance(schema, list):
         return list(map(without_private, schema))
     if not isinstance(schema, dict):
@@ -44,7 +44,7 @@ def without_private(schema: Any) -> Any:
 
 
 def with_property(schema: Schema, name: str, added: Schema) -> Schema:
-    """References start from the root, so the property's definitions move there."""
+    """Return `schema` with one more property. The property's `$defs` move to the root, where references start."""
     own = {key: value for key, value in added.items() if key != "$defs"}
     joined = schema | {"properties": {**schema.get("properties", {}), name: own}}
     if "$defs" in added:
@@ -52,8 +52,11 @@ def with_property(schema: Schema, name: str, added: Schema) -> Schema:
     return joined
 
 
-def followed(root: Schema, schema: Schema) -> Schema:
-    """With what its `$ref` points to in `root` in place of that. A reference that leads nowhere adds nothing."""
+def dereferenced(root: Schema, schema: Schema) -> Schema:
+    """Return `schema` with its `$ref` replaced by what that points to in `root`.
+
+    A reference that leads nowhere is dropped.
+    """
     reference = schema.get("$ref")
     if not isinstance(reference, str):
         return schema

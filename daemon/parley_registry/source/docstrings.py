@@ -22,14 +22,17 @@ _SPHINX_ENTRY = re.compile(
 
 
 class Docstring(NamedTuple):
-    """`description` is all that is not about a parameter."""
+    """A parsed docstring. `description` is all of it that is not about a parameter."""
 
     description: str
     parameters: dict[str, str]
 
 
 def read_docstring(text: str) -> Docstring:
-    """A section with lines that cannot be read stays in the description."""
+    """Split a docstring into its description and its parameters' descriptions.
+
+    A section with lines that cannot be read stays in the description.
+    """
     if re.match(rf"{_SECTION}: *\n\S", text):  # on the first line, it has lost its indentation
         section, gap, rest = text.partition("\n\n")
         text = section.replace("\n", "\n    ") + gap + rest

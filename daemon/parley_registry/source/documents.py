@@ -11,11 +11,13 @@ from parley_protocol.errors import ParleyError
 from parley_registry.source.sources import Source, Unreadable
 
 
-def json_of(source: Source) -> Any:
+def parse_json(source: Source) -> Any:
+    """Return the file's JSON value. A key that is there twice is an error."""
+
     def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         for key, count in Counter(key for key, _ in pairs).items():
             if count > 1:
-                *_, line = lines_of(source, [key, key])
+                *_, line = find_lines(source, [key, key])
                 raise Unreadable(source.path, line, f"duplicate name: the key {key!r} is there twice")
         return dict(pairs)
 
@@ -26,8 +28,12 @@ def json_of(source: Source) -> Any:
         raise Unreadable(source.path, int(line[1]) if line else 1, error.message.strip(": .")) from None
 
 
-def lines_of(source: Source, names: Iterable[object], after: str = "") -> Iterator[int]:
-    """Where each name is next quoted: as a key, or as the value of the key `after`. Else, the line before."""
+def find_lines(source: Source, names: Iterable[object], after: str = "") -> Iterator[int]:
+    """Yield the line of each name, searching on from the one before.
+
+    A name is looked for as a key, or as the value of the key `after`. One that is not found gets the previous name's
+    line.
+    """
     text = source.text()
     position = 0
     line = 1

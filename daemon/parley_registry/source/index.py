@@ -27,13 +27,13 @@ class Module:
 
     @cached_property
     def conditions(self) -> dict[ast.AST, str]:
-        """Of each statement that is under an `if` with no `else`."""
+        """The condition of each top-level statement that stands under an `if` with no `else`."""
         guards = (node for node in self._tree.body if isinstance(node, ast.If) and not node.orelse)
         return {each: ast.unparse(guard.test) for guard in guards for each in _top_level(guard.body)}
 
     @cached_property
     def names(self) -> dict[str, "ast.AST | str"]:
-        """A definition, an assigned expression, or the dotted name of an import."""
+        """What each top-level name is bound to: a definition, an expression, or the dotted name of an import."""
         names: dict[str, ast.AST | str] = {}
         for node in self.statements:
             match node:
@@ -51,12 +51,16 @@ class Module:
         return names
 
     def origin(self, node: ast.ImportFrom) -> str:
-        """A relative import starts from a folder, and is written as in "/the/folder:.module"."""
+        """Return the name of the module that `node` imports from.
+
+        A relative import starts from a folder, and is written as in "/the/folder:.module".
+        """
         if not node.level:
             return node.module or ""
         return f"{self.folder(node.level)}:{'.' if node.module else ''}{node.module or ''}"
 
     def folder(self, levels: int) -> str:
+        """Return the folder that a relative import with this many dots starts from."""
         return self.path.rsplit("/", levels)[0]
 
 
@@ -68,10 +72,12 @@ class Definition(NamedTuple):
 
     @property
     def key(self) -> str:
+        """Its name in the project, as "module:Name"."""
         return f"{self.module.name}:{last_name(self)}"
 
     @property
     def body(self) -> list[ast.stmt]:
+        """The statements of a class. It is empty for anything else."""
         return self.node.body if isinstance(self.node, ast.ClassDef) else []
 
     @property
@@ -99,7 +105,10 @@ class Index:
         self._found: dict[str, Module | None] = {}
 
     def find(self, dotted: str) -> Module | None:
-        """The module that an import names: from the scanned folder or its `src`, or from a folder above an input."""
+        """Return the project's module that an import names, if there is one.
+
+        It is looked for in the scanned folder, in its `src`, and in the folders above the inputs.
+        """
         if dotted not in self._found:
             folder, is_relative, rest = dotted.rpartition(":")
             tail = rest.replace(".", "/")
@@ -108,11 +117,14 @@ class Index:
         return self._found[dotted]
 
     def resolve(self, module: Module, node: ast.AST, hops: int = 0) -> Definition | str:
-        """A class, a function or an expression of the project's; or else the dotted name of something foreign."""
+        """Return the project's class, function or expression that `node` refers to.
+
+        For something from outside the project, return its dotted name.
+        """
         if hops > _MOST_HOPS:
             return ""
         if isinstance(node, ast.Name):
-            target = self._bound(module, node.id) or node.id
+            target = self._binding_of(module, node.id) or node.id
             return (
                 self._imported(target, hops + 1) if isinstance(target, str) else self.resolve(module, target, hops + 1)
             )
@@ -126,7 +138,7 @@ class Index:
         return Definition(module, node)
 
     def lineage(self, start: Definition) -> list[Definition | str]:
-        """The class and its ancestors, nearest first, with a shared one after all that derive from it."""
+        """Return a class and its ancestors, nearest first. A shared ancestor comes after all that derive from it."""
 
         def walk(each: Definition | str, depth: int) -> Iterator[Definition | str]:
             yield each
@@ -138,40 +150,47 @@ class Index:
         return list(reversed(dict.fromkeys(reversed(list(walk(start, 0))))))
 
     def classes(self) -> Iterator[Definition]:
+        """Yield every class at the top level of a module."""
         for module in self.modules.values():
             yield from (Definition(module, node) for node in module.statements if isinstance(node, ast.ClassDef))
 
-    def called(self, name: str, modules: Iterable[Module]) -> set[Definition]:
-        """Whatever goes by `name` in any of `modules`, under an alias or as its own."""
-        found = (self.resolve(module, ast.Name(name)) for module in modules if self._bound(module, name))
+    def definitions_named(self, name: str, modules: Iterable[Module]) -> set[Definition]:
+        """Return the definitions that `name` refers to in any of `modules`, be it their own name or an alias."""
+        found = (self.resolve(module, ast.Name(name)) for module in modules if self._binding_of(module, name))
         return {each for each in found if not isinstance(each, str)}
 
     def _name_for(self, path: str) -> str:
+        """Return a module name for a file.
+
+        If another file has that name already, the folder's name is put before it.
+        """
         stem = _stem(path)
         name = stem.removeprefix(f"{self.root}/") if stem.startswith(f"{self.root}/") else stem.rpartition("/")[2]
         name = name.replace("/", ".")
         return f"{PurePosixPath(stem).parent.name}.{name}" if name in self.modules else name
 
-    def _bound(self, module: Module, name: str, seen: frozenset[Module] = frozenset()) -> ast.AST | str | None:
+    def _binding_of(self, module: Module, name: str, seen: frozenset[Module] = frozenset()) -> ast.AST | str | None:
+        """Return what `name` is bound to in `module`, following `from ... import *`."""
         if name in module.names or "*" not in module.names or module in seen or len(seen) > _MOST_STARS:
             return module.names.get(name)
         for node in reversed(module.statements):
             if isinstance(node, ast.ImportFrom) and node.names[0].name == "*":
                 other = self.find(module.origin(node))
-                if other and self._bound(other, name, seen | {module}):
+                if other and self._binding_of(other, name, seen | {module}):
                     return f"{module.origin(node)}.{name}"
         return None
 
     def _imported(self, dotted: str, hops: int) -> Definition | str:
+        """Return the definition that a dotted name imports, or the name itself if it is not the project's."""
         owner, _, name = dotted.rpartition(".")
         module = self.find(owner) if owner else None
-        if module is None or self._bound(module, name) is None:
+        if module is None or self._binding_of(module, name) is None:
             return dotted
         found = self.resolve(module, ast.Name(name), hops)
         return found or dotted  # a package's `from . import submodule` leads back to itself
 
     def _member(self, owner: Definition, node: ast.Attribute) -> Definition:
-        """A constant of a class, such as a member of an enum, or a class inside it."""
+        """Return an attribute of a class: a constant, such as a member of an enum, or a class inside it."""
         if nested := owner.nested_classes.get(node.attr):
             return nested
         values = (assigned(statement).get(node.attr) for statement in reversed(owner.body))
@@ -179,10 +198,12 @@ class Index:
 
 
 def last_name(resolved: Definition | str) -> str:
+    """Return the unqualified name of a definition or of a dotted name."""
     return resolved.rpartition(".")[2] if isinstance(resolved, str) else getattr(resolved.node, "name", "")
 
 
 def assigned(statement: ast.stmt) -> dict[str, ast.expr]:
+    """Return `{name: value}` if the statement assigns to one plain name, and else nothing."""
     match statement:
         case ast.Assign(targets=[ast.Name(id=name)], value=value):
             return {name: value}
@@ -196,7 +217,11 @@ def _stem(path: str) -> str:
 
 
 def _top_level(body: Iterable[ast.stmt]) -> Iterator[ast.stmt]:
-    """Inside `if` and `try` too. An `except` only stands in: it comes first, and its imports do not count."""
+    """Yield a module's statements, those inside `if` and `try` included.
+
+    An `except` block is only a fallback: it comes first, so that the `try` block overrides it, and its imports are left
+    out.
+    """
     for node in body:
         if isinstance(node, ast.If):
             yield from _top_level((*node.orelse, *node.body))

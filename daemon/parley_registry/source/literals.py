@@ -32,6 +32,7 @@ class Evaluator:
         self._steps = 0
 
     def value(self, module: Module, node: ast.AST) -> Any:
+        """Return the JSON value of an expression. Raise `NotLiteral` if only running the code would give it."""
         self._steps += 1
         match node if self._steps < _MOST_STEPS else None:
             case ast.Constant(value=None | str() | int() as value):
@@ -67,7 +68,7 @@ class Evaluator:
         raise _not_literal(module, node)
 
     def _items(self, module: Module, node: ast.expr) -> list[Any]:
-        """What one element of a list adds to it."""
+        """Return the values that one element adds to a list: its own, or all those of a `*starred` one."""
         if not isinstance(node, ast.Starred):
             return [self.value(module, node)]
         if isinstance(spread := self.value(module, node.value), list):
@@ -75,11 +76,11 @@ class Evaluator:
         raise _not_literal(module, node)
 
     def keywords(self, module: Module, call: ast.Call) -> dict[str, Any]:
-        """Those that can be known."""
+        """Return the keyword arguments of a call whose values can be known."""
         return {k: v for each in call.keywords for k, v in self.known(module, each.value, each.arg or "").items()}
 
     def known(self, module: Module, node: ast.AST | None, key: str) -> dict[str, Any]:
-        """`{key: the value}`, or nothing where it cannot be known."""
+        """Return `{key: the value of node}`, or an empty dict if the value cannot be known."""
         try:
             return {key: self.value(module, node)} if node else {}
         except (Unreadable, RecursionError):

@@ -9,7 +9,7 @@ _MUTATORS = {"append", "extend", "insert", "remove", "pop", "update", "setdefaul
 
 
 def mutations(module: Module, name: str) -> Iterator[tuple[str, int]]:
-    """Each change to `name`, or to a constant that its value is made of: that one's name, and the line."""
+    """Yield each change to `name`, or to a constant that its value is made of, as that constant's name and a line."""
     parts = _made_of(module, name)
     read = set[str]()
     for statement in module.statements:
@@ -20,6 +20,7 @@ def mutations(module: Module, name: str) -> Iterator[tuple[str, int]]:
 
 
 def _made_of(module: Module, name: str) -> set[str]:
+    """Return `name`, and every name that its value depends on, directly or not."""
     parts = set[str]()
     waiting = {name}
     while waiting:
@@ -30,6 +31,7 @@ def _made_of(module: Module, name: str) -> set[str]:
 
 
 def _changed_by(statement: ast.stmt) -> set[str]:
+    """Return the names whose values a statement changes in place."""
     changed = set[str]()
     for node in ast.walk(statement):
         match node:
@@ -43,7 +45,7 @@ def _changed_by(statement: ast.stmt) -> set[str]:
 
 
 def _root_of(node: ast.expr) -> str:
-    """The `a` of `a[b].c(d)`."""
+    """Return the name that an expression starts with: the `a` of `a[b].c(d)`."""
     while isinstance(node, (ast.Attribute, ast.Subscript, ast.Call)):
         node = node.func if isinstance(node, ast.Call) else node.value
     return node.id if isinstance(node, ast.Name) else ""

@@ -14,7 +14,7 @@ class Profile(Struct, kw_only=True):
 
     server_name: str | None = None
     tools: Path | None = None
-    passed_over: tuple[Path, ...] = ()
+    missing_tool_files: tuple[Path, ...] = ()
     types: list[Path] = []
     source_dir: Path | None = None
     likely_folders: list[Path] = []
@@ -24,6 +24,7 @@ class Profile(Struct, kw_only=True):
 
 
 def read_profile(path: Path, wanted: str | None) -> Profile:
+    """Return the profile named `wanted`, or with no name the file's only one."""
     if not path.is_file():
         raise unreadable(str(path), "there is no such file", "Name it with --editor-config.")
     document = read_json(path.read_bytes(), str(path))
@@ -42,32 +43,32 @@ def read_profile(path: Path, wanted: str | None) -> Profile:
     if not isinstance(factories, dict) or not all(isinstance(each, str) for each in factories.values()):
         raise unreadable(str(path), f'`factories` of the profile {name!r} must map classes to "module:function"')
 
-    def beside(value: object) -> Path:
+    def as_path(value: object) -> Path:
         if not isinstance(value, str):
             raise unreadable(str(path), f"the profile {name!r} has {value!r} where a path belongs")
         return Path(os.path.realpath(path.parent / value.replace("\\", "/").replace("\0", "\ufffd")))
 
     keys = ("template_definitions_path", "tool_definitions_path")
-    definitions = [beside(given[key]) for key in keys if given.get(key)]
+    definitions = [as_path(given[key]) for key in keys if given.get(key)]
     tools = next(filter(os.path.exists, definitions), next(iter(definitions), None))
     listed = given.get("types_files") or []
-    types = list(map(beside, listed if isinstance(listed, list) else [listed]))
+    types = list(map(as_path, listed if isinstance(listed, list) else [listed]))
     likely = [each.parent for each in types]
     if given.get("tool_definitions_path"):
-        likely += _above(definitions[-1].parent, path)
+        likely += _parent_within_project(definitions[-1].parent, path)
     return Profile(
         server_name=str(given.get("server_name") or name),
         tools=tools,
-        passed_over=tuple(definitions[: definitions.index(tools)] if tools else ()),
+        missing_tool_files=tuple(definitions[: definitions.index(tools)] if tools else ()),
         types=types,
-        source_dir=beside(given["source_dir"]) if given.get("source_dir") else None,
+        source_dir=as_path(given["source_dir"]) if given.get("source_dir") else None,
         likely_folders=likely if definitions else [*likely, path.parent],
         default_class=str(given["default_class"]) if given.get("default_class") else None,
         factories=factories,
     )
 
 
-def _above(folder: Path, config: Path) -> list[Path]:
-    """The folder above, unless that would leave the project."""
+def _parent_within_project(folder: Path, config: Path) -> list[Path]:
+    """Return the parent of `folder` in a list, or `folder` itself if it is the top of the project."""
     is_the_top = config.is_relative_to(folder) or (folder / ".git").exists()
     return [folder] if is_the_top else [folder.parent]

@@ -34,7 +34,10 @@ class Unreadable(Exception):
 
 
 class Source:
-    """One version of one file."""
+    """One version of one file.
+
+    `data` is None if it is absent, or if it cannot be read, which `problem` then explains.
+    """
 
     def __init__(self, path: str, data: bytes | None, problem: str = "", *, keep: bool = True) -> None:
         self.path = path
@@ -55,6 +58,7 @@ class Source:
                 raise Unreadable(self.path, 1, error.message.strip(": .")) from None
 
     def mentions(self, word: bytes) -> bool:
+        """Return whether the file's bytes contain `word`. This works for a file that cannot be parsed too."""
         return word in (self._data or b"")
 
     @property
@@ -65,7 +69,10 @@ class Source:
 
     @cached_property
     def _parsed(self) -> ast.Module | Unreadable:
-        """Its functions keep only their docstrings: their bodies are most of a file, and of no use here."""
+        """The file's syntax tree, or the reason why there is none.
+
+        Functions keep only their docstrings, because their bodies are most of a file and of no use here.
+        """
         try:
             with warnings.catch_warnings(action="ignore"):
                 tree = ast.parse(self.text())
@@ -77,13 +84,16 @@ class Source:
             return Unreadable(self.path, 1, f"it cannot be parsed: {error}")
         for node in tree.body:
             for member in node.body if isinstance(node, ast.ClassDef) else (node,):
-                if isinstance(member, (ast.FunctionDef, ast.AsyncFunctionDef)) and not _may_pass_on(member):
+                if isinstance(member, (ast.FunctionDef, ast.AsyncFunctionDef)) and not _may_forward_arguments(member):
                     member.body = member.body[:1] if isinstance(member.body[0], ast.Expr) else []
         return tree
 
 
-def _may_pass_on(function: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:
-    """Only the body of such a constructor shows whether it needs what its base's does."""
+def _may_forward_arguments(function: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:
+    """Return whether this is a constructor with `**kwargs`.
+
+    Only its body shows whether it hands them to its base class's constructor, so that body is kept.
+    """
     return function.name == "__init__" and function.args.kwarg is not None
 
 
@@ -100,15 +110,16 @@ class Sources:
         self._entries: dict[str, _Entry] = {}
 
     def snapshot(self, ctx: CollectorContext) -> tuple[dict[str, Source], int]:
-        """Every input as it is now, and how many of them are new versions."""
+        """Return every input file as it is now, and how many of them are new or changed since the last call."""
         named = (ctx.tools_path, ctx.internal_args_path, *ctx.types_files)
         paths = [*_python_files(ctx.scan_dir, ctx.skip_parts), *map(str, filter(None, named))]
         before = self._entries
-        self._entries = {path: self._look(path) for path in paths}
+        self._entries = {path: self._current_entry(path) for path in paths}
         sources = {path: entry.source for path, entry in self._entries.items()}
         return sources, sum(s.exists and (p not in before or before[p].source is not s) for p, s in sources.items())
 
-    def _look(self, path: str) -> _Entry:
+    def _current_entry(self, path: str) -> _Entry:
+        """Return the file's entry. The file is read again only if its size, times or inode may have changed."""
         known = self._entries.get(path)
         stamp = None
         try:
@@ -131,11 +142,12 @@ class Sources:
 
 
 def fingerprint(sources: dict[str, Source]) -> object:
-    """Equal for two snapshots of the same files with the same contents."""
+    """Return a value that is equal for two snapshots of the same files with the same contents."""
     return [(path, source.digest, source.exists) for path, source in sources.items()]
 
 
 def _python_files(folder: Path, skipped: tuple[str, ...]) -> Iterator[str]:
+    """Yield the Python files below `folder`, except in hidden and skipped folders and virtual environments."""
     for parent, folders, files in os.walk(folder):
         folders[:] = [] if "pyvenv.cfg" in files else sorted(f for f in folders if f not in skipped and f[0] != ".")
         yield from (f"{parent}/{name}" for name in sorted(files) if name.endswith(".py"))

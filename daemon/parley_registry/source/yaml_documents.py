@@ -40,7 +40,7 @@ class YamlDocument:
             raise self._fault(f"this is not YAML: {str(error).splitlines()[0]}") from None
 
     def line_of(self, value: object) -> int:
-        """Where a mapping or a list of this document begins."""
+        """Return the line where a mapping or a list of this document begins."""
         return self._lines.get(id(value), 1)
 
     def _only_document(self) -> Any:
@@ -99,10 +99,12 @@ class YamlDocument:
         return _with_old_booleans(merged | own)
 
     def _until(self, end: type) -> Iterator[Any]:
+        """Yield the parser's events up to the next one of the type `end`."""
         while not isinstance(event := next(self._events), end):
             yield event
 
     def _count(self, values: int) -> None:
+        """Add to the document's size, and raise once it is too large."""
         self._size += values
         if self._size > _MOST_VALUES:
             raise self._fault(f"with its aliases written out, this has more than {_MOST_VALUES:,} values")
@@ -125,7 +127,7 @@ def _scalar(event: yaml.ScalarEvent) -> Any:
 
 
 def _with_old_booleans(mapping: dict[str, Any]) -> dict[str, Any]:
-    """YAML 1.1's `yes` and `no`, where only a boolean can be meant."""
+    """Read YAML 1.1's `yes`, `no`, `on` and `off` as booleans, under the keys where only a boolean can be meant."""
     is_boolean = mapping.get("type") in ("boolean", "bool", "Optional[bool]")
     for key in (*_FLAGS, "default") if is_boolean else _FLAGS:
         if isinstance(mapping.get(key), str):

@@ -1,4 +1,4 @@
-"""What the registry leaves to a child process, as it may never end: importing a project, and rendering a template."""
+"""Runs the registry's scripts in a child process: importing a project or rendering a template may never end."""
 
 import asyncio
 import shutil
@@ -22,7 +22,10 @@ class ChildFailed(Exception):
 
 
 def projects_python(chosen: str | None, folder: Path, env: Mapping[str, str]) -> str:
-    """The one asked for, or the active virtual environment's, or the project's own, or else the daemon's."""
+    """Return the interpreter to import a project with.
+
+    That is `chosen`, or else the active virtual environment's, the project's own, or the daemon's, in that order.
+    """
     if chosen:
         if found := find_program(chosen, env):
             return found
@@ -36,9 +39,10 @@ def projects_python(chosen: str | None, folder: Path, env: Mapping[str, str]) ->
     return next(filter(shutil.which, pythons), sys.executable)
 
 
-async def ask_child(
+async def run_script(
     python: str, script: Path, request: object, *, runs: Path, cwd: Path, env: Mapping[str, str], timeout: float
 ) -> Any:
+    """Run `script` with the paths of a request file and a result file, and return the JSON that it writes."""
     async with private_folder(unused_folder(runs, "registry")) as folder:
         with private_file(folder / "request") as file:
             file.write(codec.encode(request, exact=True))

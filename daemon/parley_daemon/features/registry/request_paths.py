@@ -12,7 +12,7 @@ from parley_registry.source.profiles import Profile, read_profile
 
 
 def locate(caller: Caller, path: str | Path) -> Path:
-    """With its links resolved, if the caller may work in its folder."""
+    """Return `path` with its links resolved. Raise if the caller may not work in its folder."""
     if not os.path.isabs(path) or "\0" in str(path):  # noqa: PTH117
         raise ParleyError.invalid_params(f"{str(path)[:500]!r} is not an absolute path.")
     real = Path(os.path.realpath(path))
@@ -20,8 +20,11 @@ def locate(caller: Caller, path: str | Path) -> Path:
     return real
 
 
-def resolve(caller: Caller, request: RegistryParams) -> list[CollectorContext]:
-    """One for each folder that may hold the services. Only a profile with no `source_dir` leaves several."""
+def candidate_contexts(caller: Caller, request: RegistryParams) -> list[CollectorContext]:
+    """Return the request's inputs, once for each folder that may hold the services.
+
+    There are several only for a profile with no `source_dir`.
+    """
     profile = Profile()
     if request.profile or request.editor_config:
         profile = read_profile(locate(caller, request.editor_config or ""), request.profile or request.server_name)
@@ -42,13 +45,14 @@ def resolve(caller: Caller, request: RegistryParams) -> list[CollectorContext]:
             default_class=request.default_class or profile.default_class,
             factories=tuple((profile.factories | request.factories).items()),
             needs_internal_args=request.internal_args is not None,
-            passed_over=() if request.tools else profile.passed_over,
+            missing_tool_files=() if request.tools else profile.missing_tool_files,
         )
         for folder in _scan_folders(caller, request.scan_dir or profile.source_dir, tools_path, profile)
     ]
 
 
 def _scan_folders(caller: Caller, named: str | Path | None, tools: Path | None, profile: Profile) -> list[Path]:
+    """Return the folder that was named, or else those where the services are likely to be."""
     if named:
         folder = locate(caller, named)
         if not folder.is_dir():
