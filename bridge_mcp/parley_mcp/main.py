@@ -7,12 +7,12 @@ after about one.
 import asyncio
 import contextlib
 import os
-import signal
 import sys
 import threading
 from pathlib import Path
 from typing import NoReturn
 
+from parley_common import operating_system
 from parley_common.forwarding import NEEDED
 from parley_common.home import Home
 from parley_mcp.server import Server
@@ -31,8 +31,7 @@ def main() -> None:
     if arguments := sys.argv[1:]:
         print(_USAGE)
         sys.exit(0 if arguments[0] in ("-h", "--help", "--version") else 2)
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, _leave)
+    operating_system.on_termination(_leave)
     for name in NEEDED:  # a host that is told to forward a variable which it lacks passes an empty one
         if os.environ.get(name) in ("", f"${{{name}}}"):
             del os.environ[name]
@@ -79,6 +78,6 @@ def _send(message: object) -> None:
         _leave()
 
 
-def _leave(*_signal: object) -> NoReturn:
+def _leave() -> NoReturn:
     """Exit without unwinding, which would cancel the calls under way. A host that hangs up has not asked for that."""
     os._exit(0)

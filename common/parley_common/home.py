@@ -4,13 +4,11 @@ Never derived from `XDG_*` or `TMPDIR`: MCP hosts strip those, and two answers w
 """
 
 import os
-import sys
 from binascii import crc32
 from pathlib import Path
 
+from parley_common import operating_system
 from parley_protocol.errors import Code, ParleyError
-
-_SOCKET_PATH_BYTES = 103  # macOS; Linux allows 107
 
 # What the daemon tells its children: how many agents are above them, and whose processes they are.
 DEPTH_VARIABLE = "PARLEY_DEPTH"
@@ -21,9 +19,7 @@ class Home:
     """The paths under PARLEY_HOME."""
 
     def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
-        if sys.platform == "win32":
-            message = "Parley needs Unix sockets and process groups, which native Windows lacks."
-            raise ParleyError.failure(Code.UNAVAILABLE, message, "Install it under WSL.")
+        operating_system.require_unix()
         self.path = Path(path or os.environ.get("PARLEY_HOME") or "~/.parley").expanduser().absolute()
         self.config = self.path / "config.toml"
         self.patterns = self.path / "patterns.txt"
@@ -40,9 +36,9 @@ class Home:
     @property
     def socket(self) -> Path:
         real = self.path.resolve() / "parleyd.sock"
-        if len(bytes(real)) <= _SOCKET_PATH_BYTES:
+        if len(bytes(real)) <= operating_system.SOCKET_PATH_BYTES:
             return real
-        return Path(f"/tmp/parley-{os.getuid()}/{crc32(bytes(real)):08x}.sock")
+        return operating_system.short_socket_folder() / f"{crc32(bytes(real)):08x}.sock"
 
     def config_bytes(self) -> bytes:
         try:

@@ -2,15 +2,13 @@
 
 import asyncio
 import itertools
-import os
-import socket
-import sys
 import time
 from collections.abc import Callable
 from typing import Any, cast
 
 import msgspec
 
+from parley_common import operating_system
 from parley_common.home import Home
 from parley_protocol import codec
 from parley_protocol.envelope import RequestId
@@ -47,7 +45,8 @@ class Link(asyncio.Protocol):
         """None when no daemon is listening."""
         path = home.socket
         try:
-            if {path.parent.lstat().st_uid, path.lstat().st_uid} != {os.getuid()}:
+            # The socket first: where there is none, no daemon is listening, whoever owns the folder.
+            if not (operating_system.is_owned_by_user(path) and operating_system.is_owned_by_user(path.parent)):
                 message = f"{path} belongs to another user, and a Hello would hand them your environment."
                 raise ParleyError.failure(Code.FORBIDDEN, message, "Set PARLEY_HOME to a short path of your own.")
             _, link = await asyncio.get_running_loop().create_unix_connection(cls, str(path))
@@ -87,12 +86,9 @@ class Link(asyncio.Protocol):
         return not self._transport.is_closing()
 
     @property
-    def daemon_pid(self) -> int:
-        """0 where the system does not say."""
-        if sys.platform != "linux":
-            return 0
-        credentials = self._transport.get_extra_info("socket").getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
-        return int.from_bytes(credentials[:4], sys.byteorder)
+    def daemon_pid(self) -> int | None:
+        """The daemon's process id, or None where the system does not say."""
+        return operating_system.peer_pid(self._transport.get_extra_info("socket"))
 
     async def close(self) -> None:
         self._transport.close()

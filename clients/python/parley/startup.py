@@ -5,9 +5,9 @@ import os
 import re
 import sys
 from collections.abc import Mapping
-from subprocess import DEVNULL, PIPE
 
 from parley.link import Disconnected, Link
+from parley_common import operating_system
 from parley_common.home import OWNER_VARIABLE, Home
 from parley_protocol.daemon import ShutdownParams
 from parley_protocol.errors import Code, ParleyError
@@ -55,9 +55,16 @@ async def join(home: Home, hello: ClientHello, *, autostart: bool) -> tuple[Link
 
 
 def _is_worth_replacing(link: Link, hello: ServerHello) -> bool:
-    from parley.restrictions import is_more_restricted  # it needs a POSIX system, which `Home` has checked by now
+    """Return whether the daemon is older than this client, or has inherited tighter limits from another client.
 
-    return is_older(hello.server.version) or is_more_restricted(link.daemon_pid)
+    A daemon that was started by hand may be limited on purpose, so its limits do not count.
+    """
+    if is_older(hello.server.version):
+        return True
+    pid = link.daemon_pid
+    if not (pid and operating_system.is_more_restricted(pid)):
+        return False
+    return "--on-demand" in operating_system.arguments_of(pid)
 
 
 def is_older(version: str) -> bool:
@@ -77,16 +84,8 @@ async def start_daemon(home: Home, *, stay: bool = False) -> None:
     # With PYTHONUTF8=0 in the C locale, the daemon could not spell the paths of any later client.
     env = {name: value for name, value in os.environ.items() if name not in (OWNER_VARIABLE, "PYTHONUTF8")}
     # -P and the working folder keep a project's own `parley_daemon` or `json.py` from being imported.
-    starter = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-P", "-m", "parley_daemon", "--detach" if stay else "--on-demand"),
-        cwd="/",
-        env=env | {"PARLEY_HOME": str(home.path)},
-        stdin=DEVNULL,
-        stdout=DEVNULL,
-        stderr=PIPE,
-        start_new_session=True,
-    )
-    _, output = await starter.communicate()
+    command = sys.executable, "-P", "-m", "parley_daemon", "--detach" if stay else "--on-demand"
+    output = await operating_system.run_in_own_session(command, env | {"PARLEY_HOME": str(home.path)})
     if link := await Link.open(home):
         await link.close()
     elif output:

@@ -16,6 +16,7 @@ import click
 
 from parley.cli import terminal
 from parley.options import attachment_of
+from parley_common import operating_system
 from parley_common.documents import read_any_text, unreadable
 from parley_protocol.agents import Attachment
 from parley_protocol.errors import Code, ParleyError
@@ -68,7 +69,7 @@ def inputs_from(names: Sequence[str], *, has_prompt: bool, no_stdin: bool, timeo
         path = Path(name)
         if not os.path.lexists(os.path.expanduser(name)) and not glob.has_magic(name):  # noqa: PTH111 - never raises
             raise click.BadParameter(f"{name!r} does not exist.", param_hint="-f")
-        if name.startswith(("/dev/", "/proc/")) or path.is_fifo():
+        if operating_system.is_stream(name):
             inputs.attachments.append(attachment_of(name, _read_own(path)))
         else:
             inputs.files.append(name)

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import fcntl
 import sys
 import time
 from collections import deque
@@ -13,6 +12,7 @@ import click
 from parley.cli import terminal
 from parley.link import Link
 from parley.startup import start_daemon
+from parley_common import operating_system
 from parley_common.home import Home
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.methods import DAEMON_SHUTDOWN, DAEMON_STATUS
@@ -103,14 +103,10 @@ def _wait_for_exit(home: Home) -> None:
     deadline = time.monotonic() + _PATIENCE
     with contextlib.suppress(FileNotFoundError), home.lock.open("rb") as lock:
         holder = lock.read()
-        while home.lock.read_bytes() == holder:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-                return
-            except BlockingIOError:
-                if time.monotonic() > deadline:
-                    raise _stuck(home, "has not stopped") from None
-                time.sleep(0.01)
+        while home.lock.read_bytes() == holder and operating_system.is_locked(lock):
+            if time.monotonic() > deadline:
+                raise _stuck(home, "has not stopped")
+            time.sleep(0.01)
 
 
 def _stuck(home: Home, problem: str) -> ParleyError:

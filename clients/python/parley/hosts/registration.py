@@ -11,7 +11,7 @@ from typing import Any
 
 from parley.hosts.settings_file import SettingsFile
 from parley.hosts.skill import SkillFile
-from parley_common import forwarding
+from parley_common import forwarding, operating_system
 from parley_common.home import Home
 from parley_protocol.errors import Code, ParleyError
 
@@ -126,14 +126,9 @@ def _table(host: str) -> str:
 
 def _servers_file(host: str) -> Path:
     home = Path.home()
-    desktop = (
-        home / "Library/Application Support"
-        if sys.platform == "darwin"
-        else _folder("XDG_CONFIG_HOME", home / ".config")
-    )
     return {
         "claude-code": _folder("CLAUDE_CONFIG_DIR", home) / ".claude.json",
-        "claude-desktop": desktop / "Claude/claude_desktop_config.json",
+        "claude-desktop": operating_system.desktop_settings_folder() / "Claude/claude_desktop_config.json",
         "codex": _folder("CODEX_HOME", home / ".codex") / "config.toml",
         "gemini": _folder("GEMINI_CLI_HOME", home) / ".gemini/settings.json",
         "cursor": home / ".cursor/mcp.json",
