@@ -1,15 +1,15 @@
 """The tools on offer, and the few lines that tell a model when to use which."""
 
-from parley_mcp import agent_tools, code_tools, delegation_tools, gemini_tools, panel_tools, registry_tools, task_tools
+from parley_mcp.tools import agents, code, delegation, gemini, panels, registry, tasks
 
 _ALL = (
-    *agent_tools.TOOLS,
-    *gemini_tools.TOOLS,
-    *task_tools.TOOLS,
-    *panel_tools.TOOLS,
-    *delegation_tools.TOOLS,
-    *code_tools.TOOLS,
-    *registry_tools.TOOLS,
+    *agents.TOOLS,
+    *gemini.TOOLS,
+    *tasks.TOOLS,
+    *panels.TOOLS,
+    *delegation.TOOLS,
+    *code.TOOLS,
+    *registry.TOOLS,
 )
 TOOLS = {tool.name: tool for tool in _ALL}
 

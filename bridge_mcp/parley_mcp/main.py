@@ -15,8 +15,8 @@ from typing import NoReturn
 from parley_common import operating_system
 from parley_common.forwarding import NEEDED
 from parley_common.home import Home
+from parley_mcp.scope import Workspace
 from parley_mcp.server import Server
-from parley_mcp.workspace import Workspace
 from parley_protocol import codec
 from parley_protocol.errors import ParleyError
 from parley_protocol.framing import LineFramer

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote_to_bytes, urlsplit
 
-from parley_mcp.workspace import Workspace
+from parley_mcp.scope import Workspace
 
 QUESTION = {"resultType": "input_required", "inputRequests": {"roots": {"method": "roots/list"}}}
 

@@ -11,8 +11,8 @@ from parley_common.config import Config
 from parley_mcp.catalog import INSTRUCTIONS, TOOLS
 from parley_mcp.hosts import ProgressReporter, patience_of
 from parley_mcp.roots import QUESTION, Roots, folders_in
+from parley_mcp.scope import Workspace
 from parley_mcp.tool import Context, Json
-from parley_mcp.workspace import Workspace
 from parley_protocol import codec
 from parley_protocol.envelope import ErrorObject, Request, RequestId, Response, read_request, salvage_id
 from parley_protocol.errors import Code, ParleyError, did_you_mean

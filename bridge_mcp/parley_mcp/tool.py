@@ -10,8 +10,8 @@ from parley.options import shared_option_schemas
 from parley_common.config import Config
 from parley_mcp.arguments import as_meant, hint_for, portable
 from parley_mcp.hosts import Patience
-from parley_mcp.pages import first_items, paged
-from parley_mcp.workspace import Workspace
+from parley_mcp.results.pages import first_items, paged
+from parley_mcp.scope import Workspace
 from parley_protocol import codec
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.notifications import Progress

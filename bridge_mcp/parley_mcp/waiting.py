@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Coroutine
 from typing import Any
 
-from parley.link import Disconnected, OnProgress
+from parley.connection import Disconnected, OnProgress
 from parley_mcp.tool import Context, Json
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.notifications import Progress

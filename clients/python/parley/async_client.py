@@ -9,7 +9,8 @@ from typing import Any, Self, Unpack, cast
 import msgspec
 from msgspec.structs import replace
 
-from parley.link import Disconnected, Link, OnProgress
+from parley.connection import Disconnected, Link, OnProgress
+from parley.job_results import answer_of, consultation_of, raise_if_failed
 from parley.options import (
     AskPanelOptions,
     DelegateOptions,
@@ -23,7 +24,7 @@ from parley.options import (
     registry_params,
     run_params,
 )
-from parley.resuming import JobTracker, answer_of, consultation_of, raise_if_failed
+from parley.reconnecting import JobTracker
 from parley.startup import is_older, join, make_hello
 from parley_common.home import Home
 from parley_protocol import methods

@@ -8,7 +8,7 @@ from typing import Any, Literal, TypedDict
 
 import msgspec
 
-from parley.link import OnProgress
+from parley.connection import OnProgress
 from parley.shared_options import SharedOptions
 from parley_protocol import agents
 from parley_protocol.errors import ParleyError

@@ -6,7 +6,7 @@ import re
 import sys
 from collections.abc import Mapping
 
-from parley.link import Disconnected, Link
+from parley.connection import Disconnected, Link
 from parley_common import operating_system
 from parley_common.home import OWNER_VARIABLE, Home
 from parley_protocol.daemon import ShutdownParams

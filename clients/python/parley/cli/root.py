@@ -5,21 +5,21 @@ from typing import Any
 import click
 
 from parley import hook as hooks
-from parley.cli import terminal
-from parley.cli.agents import agents
-from parley.cli.ask import ask, consult
-from parley.cli.completion import completion
-from parley.cli.connect import connect
-from parley.cli.conversations import conversations
-from parley.cli.daemon import daemon
-from parley.cli.delegate import delegate
-from parley.cli.doctor import doctor
-from parley.cli.jobs import jobs
-from parley.cli.panels import meet
-from parley.cli.registry import registry
-from parley.cli.review import review
-from parley.cli.setup import install, uninstall
-from parley.cli.usage import usage
+from parley.cli.commands.agents import agents
+from parley.cli.commands.ask import ask, consult
+from parley.cli.commands.completion import completion
+from parley.cli.commands.connect import connect
+from parley.cli.commands.conversations import conversations
+from parley.cli.commands.daemon import daemon
+from parley.cli.commands.delegate import delegate
+from parley.cli.commands.doctor import doctor
+from parley.cli.commands.install import install, uninstall
+from parley.cli.commands.jobs import jobs
+from parley.cli.commands.meet import meet
+from parley.cli.commands.registry import registry
+from parley.cli.commands.review import review
+from parley.cli.commands.usage import usage
+from parley.cli.output import terminal
 from parley_protocol.errors import ParleyError
 from parley_protocol.release import VERSION
 

@@ -1,0 +1,107 @@
+"""`delegate_task` and `apply_task`."""
+
+import msgspec
+
+from parley import AsyncClient
+from parley.connection import OnProgress
+from parley_common import delegation_report
+from parley_mcp.results.pages import first_items, first_page
+from parley_mcp.tool import CWD, STRINGS, WAIT, Context, Json, Tool
+from parley_mcp.waiting import result_or_task
+from parley_protocol.delegation import Candidate, Check, Delegation
+from parley_protocol.errors import ParleyError
+from parley_protocol.limits import LIMITS
+from parley_protocol.methods import DELEGATION_DIFF
+
+_ROOM = LIMITS.page_bytes // 2  # for the candidates' summaries and outputs together
+_LISTED_FILES = 40
+
+
+async def delegate_task(context: Context, arguments: Json) -> object:
+    wait = arguments.pop("wait", None)
+    arguments["cwd"] = context.workspace.folder(arguments.get("cwd"))
+    if arguments["cwd"] is None:
+        raise ParleyError.invalid_params("the host has given Parley no project, so `cwd` is needed.")
+    client = context.workspace.client()
+
+    async def delegate(on_progress: OnProgress) -> Json:
+        return await outcome(client, await client.delegate(**arguments, on_progress=on_progress))
+
+    return await result_or_task(context, wait, delegate)
+
+
+async def apply_task(context: Context, arguments: Json) -> object:
+    client = context.workspace.client()
+    done = await (client.undo if arguments.get("undo") else client.apply)(arguments["task_id"])
+    return {"task_id": done.job_id, "root": done.root, "files": first_items(done.files), "warnings": done.warnings}
+
+
+async def outcome(client: AsyncClient, result: Delegation) -> Json:
+    """The table, and the first page of the best patch."""
+    count = len(result.candidates) or 1
+    content = {
+        "task_id": result.job_id,
+        "message": " ".join((result.message, *delegation_report.remarks(result)))[:4000],
+        "root": result.root,
+        "best": result.best,
+        "baseline": result.baseline and _check(result.baseline, 500),
+        "candidates": [_candidate(each, count) for each in result.candidates],
+        "warnings": result.warnings,
+    }
+    if result.status != "completed":
+        content |= {"error": result.message, "error_type": "execution", "suggestion": "See each agent's own error."}
+    return content | (await patch_page(client, result.best, 0) if result.best else {})
+
+
+async def patch_page(client: AsyncClient, job_id: str, offset: int) -> Json:
+    page = await client.call(DELEGATION_DIFF.name, {"job_id": job_id, "offset": offset, "limit": LIMITS.page_bytes})
+    patch = first_page(page["patch"])
+    if patch == page["patch"] and page["next_offset"] is None:
+        return {"patch": patch}
+    next_offset = offset + len(patch.encode())
+    advice = f"The patch goes on. Call get_task_status with task_id={page['job_id']} and offset={next_offset}."
+    return {"patch": patch, "next_offset": next_offset, "patch_message": advice}
+
+
+def _candidate(candidate: Candidate, count: int) -> Json:
+    content: Json = msgspec.to_builtins(candidate)
+    content["task_id"] = content.pop("job_id")
+    content["summary"] = first_page(candidate.summary, _ROOM // 2 // count)
+    content["check"] = _check(candidate.check, _ROOM // 2 // count)
+    if len(candidate.files) > (listed := max(_LISTED_FILES // count, 3)):
+        content["files"] = content["files"][:listed]
+        content["files_total"] = len(candidate.files)
+    return {key: value for key, value in content.items() if value is not None}
+
+
+def _check(check: Check, size: int) -> Json:
+    """A test runner's verdict comes last."""
+    return {**msgspec.to_builtins(check), "output": first_page(check.output[::-1], size)[::-1]}
+
+
+TOOLS = [
+    Tool(
+        delegate_task,
+        "Have agents make a change in private copies of the repository. Parley runs `check` on each patch, and "
+        "returns the best for `git apply` at the root. The checkout is not touched.",
+        {
+            "task": {"type": "string", "minLength": 1},
+            "agents": STRINGS,
+            "check": {"type": "string", "description": "Shell command that must pass, such as the tests."},
+            "best_of": {"type": "integer", "minimum": 1},
+            "retries": {"type": "integer", "minimum": 0},
+            "judge": {"type": "string", "description": "Agent that ranks those that pass."},
+            "continue_from": {"type": "string", "description": "Candidate to send back; task has the remarks."},
+            "wait": WAIT,
+            "cwd": CWD,
+        },
+        required=("task",),
+    ),
+    Tool(
+        apply_task,
+        "Merge a candidate's patch, or a delegation's best, into the checkout.",
+        {"task_id": {"type": "string"}, "undo": {"type": "boolean"}},
+        required=("task_id",),
+        needs_write_access=True,
+    ),
+]

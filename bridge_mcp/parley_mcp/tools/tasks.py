@@ -1,0 +1,133 @@
+"""`get_task_status` and `cancel_task`. A task is a job, in other-agents-mcp's words."""
+
+from pathlib import Path
+
+from parley import AsyncClient
+from parley_mcp.results import panels as panel_results
+from parley_mcp.results import trail
+from parley_mcp.results.pages import first_page
+from parley_mcp.tool import Context, Json, Tool, failure
+from parley_mcp.tools import delegation as delegation_tools
+from parley_mcp.waiting import still_running
+from parley_protocol.errors import Code, ParleyError
+from parley_protocol.jobs import Job, JobPage
+from parley_protocol.limits import LIMITS
+from parley_protocol.panels import PANEL_KINDS
+
+_TASK_ID = {"type": "string"}
+_LISTED = 20
+_SEARCHED = 500
+_MORE_THAN_A_PAGE = LIMITS.page_bytes + 1
+
+
+async def get_task_status(context: Context, arguments: Json) -> object:
+    client = context.workspace.client()
+    if "task_id" not in arguments:
+        return await _recent_tasks(client, context.workspace.listed_folder)
+    offset = int(arguments.get("offset", 0))
+    wait = context.patience.allow(arguments.get("timeout", 0))
+    with_remarks = arguments.get("with_remarks", False)
+    try:
+        page = await client.job(
+            arguments["task_id"],
+            wait=wait,
+            offset=offset,
+            limit=_MORE_THAN_A_PAGE,
+            with_remarks=with_remarks,
+            on_progress=context.on_progress,
+        )
+    except ParleyError as error:
+        if error.error_type != "not_found":
+            raise
+        error.data["suggestion"] = "Call get_task_status without a task_id to list the recent ones."
+        return {"status": "not_found", **failure(error)}
+    if page.ended and page.kind in ("delegation", "candidate") and not with_remarks:
+        return await _delegated(client, page, offset)
+    if page.ended and page.kind in PANEL_KINDS and "offset" not in arguments:
+        panel = await client.panel(page.job_id)
+        return {**_outcome(page), **({"partial_text": ""} if page.error else {}), "result": panel_results.of(panel)}
+    did = await trail.summary(client, page.job_id) if page.ended and not offset else {}
+    return (
+        _outcome(page)
+        | did
+        | {key: value for key, value in (("offset", offset), ("with_remarks", with_remarks)) if value}
+    )
+
+
+async def cancel_task(context: Context, arguments: Json) -> object:
+    client = context.workspace.client()
+    job = await client.cancel(arguments["task_id"])
+    if job.status != "cancelled":
+        return {"task_id": job.job_id, "status": _status(job), "message": "It had already ended."}
+    page = await client.job(job.job_id, limit=_MORE_THAN_A_PAGE)
+    return {"task_id": job.job_id, "status": "cancelled", "partial_text": page.text, **trail.changes(job)}
+
+
+async def _delegated(client: AsyncClient, page: JobPage, offset: int) -> Json:
+    """For delegated work, `offset` is into the patch."""
+    if offset:
+        patch = await delegation_tools.patch_page(client, page.job_id, offset)
+        return {"task_id": page.job_id, "status": _status(page), "offset": offset, **patch}
+    if page.kind == "candidate":
+        page.text = first_page(page.text, 2000)
+        return _outcome(page) | await delegation_tools.patch_page(client, page.job_id, 0)
+    result = await delegation_tools.outcome(client, await client.delegation(page.job_id))
+    return {**_outcome(page), **({"partial_text": ""} if page.error else {}), "result": result}
+
+
+async def _recent_tasks(client: AsyncClient, folder: Path) -> Json:
+    """Those of the folder and of any below it. An older one is listed too while it is running."""
+    own = await client.jobs(cwd=folder, limit=_LISTED + 1)
+    all_recent = await client.jobs(limit=_SEARCHED)
+    real = folder.resolve()
+    below = [job for job in all_recent.jobs if Path(job.cwd).is_relative_to(real)]
+    jobs = sorted({job.job_id: job for job in below + own.jobs}.values(), key=lambda job: job.created_at, reverse=True)
+    shown = [job for place, job in enumerate(jobs) if place < _LISTED or not job.ended][: 3 * _LISTED]
+    more = {"message": "Older tasks are not listed."} if len(shown) < len(jobs) else {}
+    return {"tasks": list(map(_listed, shown)), "warnings": own.warnings, **more}
+
+
+def _status(job: Job) -> str:
+    """A task that was cancelled or interrupted is "failed", and its `error_type` says which."""
+    return "running" if not job.ended else "failed" if job.error else "completed"
+
+
+def _outcome(page: JobPage) -> Json:
+    facts: Json = {
+        "task_id": page.job_id,
+        "status": _status(page),
+        "agent": page.agent,
+        "elapsed_time": round(page.duration, 3),
+        **trail.changes(page),
+    }
+    if page.context_truncated:
+        facts["context_truncated"] = True
+    if not page.ended:
+        return {**facts, **still_running(page.job_id, page.activity)}
+    if page.error:
+        data = {"error_type": page.error_type, "suggestion": page.suggestion, "partial_text": page.text}
+        data |= {"resets_at": page.resets_at} if page.resets_at else {}
+        return {**facts, **failure(ParleyError(Code.EXECUTION, page.error, data))}
+    return {**facts, "result": page.text, "model": page.model, "usage": page.usage, **trail.data(page)}
+
+
+def _listed(job: Job) -> Json:
+    facts = {"task_id": job.job_id, "status": _status(job), "agent": job.agent, "created_at": job.created_at}
+    more = {"kind": job.kind, "summary": job.summary[:100], "parent": job.parent, "error_type": job.error_type}
+    return facts | {key: value for key, value in more.items() if value is not None}
+
+
+TOOLS = [
+    Tool(
+        get_task_status,
+        "Collect a task's result, or the next page of a long one. Without task_id, list this folder's recent tasks.",
+        {
+            "task_id": _TASK_ID,
+            "timeout": {"type": "number", "minimum": 0, "description": "Seconds to wait for it to end. Default 0."},
+            "offset": {"type": "integer", "minimum": 0, "description": "The last page's next_offset."},
+            "with_remarks": {"type": "boolean", "description": "Include what it said before its last message."},
+        },
+        read_only=True,
+    ),
+    Tool(cancel_task, "Stop a running task. Its text so far is kept.", {"task_id": _TASK_ID}, required=("task_id",)),
+]

@@ -1,0 +1,142 @@
+"""`parley doctor`."""
+
+import shutil
+import sys
+from typing import Any
+
+import click
+
+from parley import Client
+from parley.cli.commands.install import keep_warm_hint
+from parley.cli.output import terminal
+from parley.hosts import registration
+from parley_common.forwarding import is_secret
+from parley_common.home import Home
+from parley_protocol.errors import ParleyError
+from parley_protocol.methods import AGENTS_CHECK, DAEMON_STATUS
+from parley_protocol.release import VERSION
+
+Report = dict[str, Any]
+
+
+@click.command()
+@click.option("--live", is_flag=True, help="Also ask each agent one small question, which spends a model call.")
+@terminal.json_option
+def doctor(live: bool) -> None:
+    """Check the daemon, the config, the hosts and the agents, and say how to cure what is wrong."""
+    home = Home()
+    report: Report = {
+        "daemon": None,
+        "config": {"path": str(home.config), "warnings": []},
+        "sandbox": None,
+        "agents": [],
+        "problems": [],
+        "warnings": [],
+        "hints": [],
+    }
+    with Client(name="parley") as client, terminal.status_line("checking"):
+        try:
+            _ask_daemon(client, live, report)
+        except ParleyError as error:
+            _note(
+                report, "config" if error.error_type == "configuration" else "daemon", error.message, error.suggestion
+            )
+    report["hosts"] = [_host(name, report) for name in registration.HOSTS]
+    if terminal.wants_json():
+        terminal.show_json(report)
+    else:
+        _show(report)
+    sys.exit(bool(report["problems"]))
+
+
+def _ask_daemon(client: Client, live: bool, report: Report) -> None:
+    status = report["daemon"] = client.call(DAEMON_STATUS.name)
+    if status["version"] != VERSION:
+        _note(
+            report, "daemon", f"It is version {status['version']}, and this is {VERSION}.", "Run `parley daemon stop`."
+        )
+    for warning in status.get("warnings", ()):
+        _note(report, "daemon", warning, "Run `parley daemon stop` to clear this notice.")
+    found = client.call(AGENTS_CHECK.name, {"live": live})
+    report["agents"] = found["agents"]
+    report["config"]["warnings"] = found["warnings"]
+    sandbox = report["sandbox"] = found.get("sandbox")
+    if sandbox and sandbox["problem"] and sandbox["setting"] == "required":
+        _note(report, "sandbox", sandbox["problem"], sandbox["cure"])
+    for warning in found["warnings"]:
+        _note(report, "config", warning, f"Edit {report['config']['path']}.")
+    anywhere = client.gemini_status(cwd=None).warnings
+    for warning in client.gemini_status().warnings:
+        if warning not in found["warnings"]:
+            source = "environment" if warning in anywhere else "gemini-config.json"
+            _note(report, source, warning, "Correct it; no restart is needed.")
+    if not any(agent["installed"] for agent in found["agents"]):
+        _note(report, "agents", "No AI CLI is installed.", found["agents"][0]["install_hint"])
+    for agent in found["agents"]:
+        if agent["problem"]:
+            _note(report, agent["name"], agent["problem"], agent["cure"])
+        if agent.get("warning"):
+            report["warnings"].append(f"{agent['name']}: {agent['warning']}")
+    if any(agent["installed"] and agent["driver"] == "acp" for agent in found["agents"]):
+        report["hints"] = keep_warm_hint()
+
+
+def _host(name: str, report: Report) -> Report:
+    host: Report = {"name": name, "command": None, "auto_consult": False}
+    try:
+        host["command"] = command = registration.registered_command(name)
+        host["auto_consult"] = name == "claude-code" and registration.has_hook()
+        if command and not shutil.which(command):
+            _note(report, name, f"It starts {command}, which is not there.", f"Run `parley install {name}`.")
+        missing = registration.missing_variables(name) if command else []
+        if missing and registration.can_forward(name):
+            _note(report, name, f"It keeps {', '.join(missing)} from Parley.", f"Run `parley install {name}`.")
+        elif keys := list(filter(is_secret, missing)):
+            cure = "Log the CLI in, or put the key in its own settings or under `env_vars` in config.toml."
+            report["warnings"].append(f"{name}: it does not pass {', '.join(keys)} on to Parley. {cure}")
+    except ParleyError as error:
+        _note(report, name, error.message, f"Correct that file, then run `parley install {name}`.")
+    return host
+
+
+def _note(report: Report, about: str, problem: str, cure: str) -> None:
+    report["problems"].append({"about": about, "problem": problem, "cure": cure or "See `parley daemon logs`."})
+
+
+def _describe_sandbox(sandbox: Report) -> str:
+    if sandbox["backend"] == "srt":
+        return "srt, around commands and custom agents. Built-in agents are held by their own flags."
+    if sandbox["backend"]:
+        return str(sandbox["backend"])
+    weaker = "Agents are held only by their own flags, and get no shell. A delegation's check is refused."
+    return "\n        ".join((f"none. {sandbox['problem']}", weaker, sandbox["cure"]))
+
+
+def _show(report: Report) -> None:
+    daemon = report["daemon"]
+    hosts = [
+        host["name"] + " (with auto-consult)" * host["auto_consult"] for host in report["hosts"] if host["command"]
+    ]
+    terminal.write(f"Daemon  {'parleyd {version}, pid {pid}'.format_map(daemon) if daemon else 'not running'}\n")
+    terminal.write(f"Config  {report['config']['path']}\n")
+    if report["sandbox"]:
+        terminal.write(f"Sandbox {_describe_sandbox(report['sandbox'])}\n")
+    terminal.write(f"Hosts   {', '.join(hosts) or 'none; add one with `parley install claude-code`'}\n\n")
+    rows = (
+        (
+            agent["name"],
+            agent["version"] or ("installed" if agent["installed"] else "not installed"),
+            {True: "works", False: "missing", None: agent["login"] or ""}[agent["authenticated"]],
+            {True: "accepted", False: "refused", None: ""}[agent["flags_accepted"]],
+            agent["path"] or agent["install_hint"],
+        )
+        for agent in report["agents"]
+    )
+    terminal.show_table(("Agent", "Version", "Log-in", "Flags", "Where"), rows)
+    logins = [
+        f"{each['name']} will use {each['login_method']}." for each in report["agents"] if each.get("login_method")
+    ]
+    for lines in filter(None, (logins, [f"Warning: {each}" for each in report["warnings"]], report["hints"])):
+        terminal.write("\n" + "".join(f"{line}\n" for line in lines))
+    problems = "".join("\n{about}: {problem}\n  {cure}\n".format_map(each) for each in report["problems"])
+    terminal.write(problems or "\nNo problems found.\n")

@@ -1,0 +1,87 @@
+"""`parley install` and `parley uninstall`."""
+
+import contextlib
+import sys
+from typing import Any
+
+import click
+
+from parley.cli.output import terminal
+from parley.hosts import registration
+from parley.hosts.settings_file import SettingsFile
+from parley.hosts.skill import SkillFile
+from parley_common.config_reading import read_config
+from parley_common.home import Home
+from parley_protocol.errors import ParleyError, did_you_mean
+
+
+class _Host(click.Choice[str]):
+    def get_invalid_choice_message(self, value: Any, ctx: click.Context | None) -> str:
+        return f"there is no host {value!r}.{did_you_mean(str(value), self.choices)}"
+
+
+_HOST = _Host(registration.HOSTS, case_sensitive=False)
+
+dry_run_option = click.option("--dry-run", is_flag=True, help="Show the changes, and make none.")
+
+
+@click.command()
+@click.argument("host", type=_HOST)
+@click.option("--auto-consult", is_flag=True, help="Also add the Stop hook, which sends unsure replies to Gemini.")
+@dry_run_option
+@terminal.json_option
+def install(host: str, auto_consult: bool, dry_run: bool) -> None:
+    """Add Parley to an MCP host."""
+    if auto_consult and host != "claude-code":
+        raise click.UsageError("--auto-consult is a Stop hook, which only claude-code runs.")
+    _apply([*registration.install(host, auto_consult=auto_consult), *registration.skill_to_install(host)], dry_run)
+    if not (dry_run or terminal.wants_json()):
+        for hint in keep_warm_hint():
+            terminal.note(hint)
+
+
+@click.command()
+@click.argument("host", type=_HOST, required=False)
+@dry_run_option
+@terminal.json_option
+def uninstall(host: str | None, dry_run: bool) -> None:
+    """Take Parley, and its hook, out of one host or out of all."""
+    files = []
+    failed = False
+    for each in [host] if host else registration.HOSTS:
+        try:
+            files += registration.uninstall(each)
+        except ParleyError as error:
+            if host:
+                raise
+            terminal.note(f"parley: {error.message} {error.suggestion}")
+            failed = True
+    _apply([*files, *registration.skills_to_remove([host] if host else registration.HOSTS)], dry_run)
+    sys.exit(failed)
+
+
+def keep_warm_hint() -> list[str]:
+    """Nothing, once the user has found the setting."""
+    hint = (
+        "gemini and qwen take seconds to start. With `keep_warm = true` under [agents.gemini] or [agents.qwen] in "
+        "config.toml, one runs while a host is open, for about 300 MB of memory."
+    )
+    with contextlib.suppress(ParleyError):
+        if any(agent.keep_warm for agent in read_config(Home().config_bytes(), "").config.agents.values()):
+            return []
+    return [hint]
+
+
+def _apply(files: list[SettingsFile | SkillFile], dry_run: bool) -> None:
+    changed = [file for file in files if file.edits]
+    lines = list[str]()
+    for file in changed:
+        if dry_run:  # not a diff, whose lines could hold another server's key
+            lines += [f"In {file.path}:", *(f"  {edit}" for edit in file.edits)]
+        else:
+            backup = file.save()
+            lines.append(f"Updated {file.path}." + (f" The old one is {backup.name}." if backup else ""))
+    if terminal.wants_json():
+        terminal.show_json({"changed": [str(file.path) for file in changed], "dry_run": dry_run})
+    else:
+        terminal.write("".join(f"{line}\n" for line in lines or ["Nothing to change."]))

@@ -1,0 +1,35 @@
+"""Prints a delegation's report, and one of its candidates."""
+
+import textwrap
+
+from parley.cli.output import terminal
+from parley_common import delegation_report
+from parley_protocol.delegation import Candidate, Delegation
+
+_OUTPUT_LINES = 15
+_SUMMARY_CHARACTERS = 600
+_LISTED_FILES = 15
+
+
+def show_delegation(result: Delegation) -> None:
+    terminal.show_table(delegation_report.HEADINGS, delegation_report.rows(result))
+    paragraphs = ["\n".join(delegation_report.remarks(result)), result.message]
+    shown = next((each for each in result.candidates if each.files), None)
+    terminal.write("".join(f"\n{paragraph}\n" for paragraph in paragraphs if paragraph))
+    if shown and result.status != "running":
+        show_candidate(shown)
+    if result.best:
+        terminal.write(f"\n  parley jobs diff {result.best}\n  parley jobs apply {result.best}\n")
+    terminal.show_warnings(result.warnings)
+
+
+def show_candidate(candidate: Candidate) -> None:
+    """Its files, and its agent's summary or else why its check did not pass."""
+    lines = [f"{file.change:<8} {file.path}  +{file.added} -{file.removed}" for file in candidate.files]
+    if len(lines) > _LISTED_FILES:
+        lines[_LISTED_FILES:] = [f"and {len(lines) - _LISTED_FILES:,} more"]
+    if candidate.check.status in ("failed", "passed_with_changed_tests"):
+        lines += ["", f"The check of {candidate.job_id}:", *candidate.check.output.splitlines()[-_OUTPUT_LINES:]]
+    elif candidate.summary:
+        lines += ["", f"{candidate.agent} says: {textwrap.shorten(candidate.summary, _SUMMARY_CHARACTERS)}"]
+    terminal.write(textwrap.indent("\n".join(lines), "  ") + "\n")

@@ -1,0 +1,96 @@
+"""Tables of jobs: the recent ones, and a live one of those that are running."""
+
+import shutil
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from parley import Client
+from parley.cli.output import terminal
+from parley_protocol.jobs import Job
+
+_ALL_COLUMNS = ("Job", "Agent", "Folder", "State", "Started", "Time", "Tokens", "Prompt")
+_WIDE = 110
+# The columns of a terminal that is at least so wide.
+_FITTING = {
+    150: _ALL_COLUMNS,
+    _WIDE: ("Job", "Agent", "State", "Started", "Time", "Tokens", "Prompt"),
+    0: ("Job", "Agent", "State", "Time", "Prompt"),
+}
+_KINDS = {"answers": "panel", "meeting": "meeting", "review": "review", "delegation": "delegation"}
+_SHORT_ID = len("job_") + 8
+_REFRESH_SECONDS = 0.5
+
+
+def show_jobs(jobs: Sequence[Job]) -> None:
+    """A terminal gets the start of each id, which names its job too."""
+    is_terminal = sys.stdout.isatty()
+    width = shutil.get_terminal_size().columns
+    columns = next(names for least, names in _FITTING.items() if width >= least) if is_terminal else _ALL_COLUMNS
+    cells = [_cells(job, is_short=is_terminal) for job in jobs]
+    for job, each in zip(jobs, cells, strict=True) if is_terminal else ():
+        each["Agent"] = _who(job, jobs)
+        each["State"] = each["State"] if width >= _WIDE else job.status
+    terminal.show_table(columns, ([each[name] for name in columns] for each in cells), cut_last=True)
+
+
+def watch_all(client: Client) -> None:
+    """In a terminal until Ctrl-C. Anything else gets a line for each change, until no job is left."""
+    if sys.stdout.isatty() and not terminal.wants_json():
+        with terminal.live_table(("Job", "Agent", "Time", "Prompt", "Doing")) as show:
+            while True:
+                jobs = _running(client)
+                show([_live_row(job, jobs) for job in jobs] or [("No job is running.", "", "", "", "")])
+                time.sleep(_REFRESH_SECONDS)
+    seen: dict[str, str] = {}
+    while jobs := _running(client):
+        for job in jobs:
+            if seen.get(job.job_id) != job.activity and terminal.wants_json():
+                terminal.show_json(job, indent=None)
+            elif seen.get(job.job_id) != job.activity:
+                terminal.write(terminal.one_line(f"{job.job_id} {job.agent} {job.activity}") + "\n")
+            seen[job.job_id] = job.activity
+        time.sleep(_REFRESH_SECONDS)
+    terminal.note("No job is running.")
+
+
+def short_folder(path: str) -> str:
+    folder = Path(path)
+    return str("~" / folder.relative_to(Path.home()) if folder.is_relative_to(Path.home()) else folder)
+
+
+def _running(client: Client) -> list[Job]:
+    return client.jobs(active=True, limit=1000).jobs[::-1]
+
+
+def _who(job: Job, shown: Sequence[Job]) -> str:
+    """A job that is made of others goes by its kind, and those are marked. Two of one agent go by their models."""
+    if job.kind in _KINDS:
+        return _KINDS[job.kind]
+    labels = {each.label for each in shown if job.parent and (each.parent, each.agent) == (job.parent, job.agent)}
+    name = job.label.partition(":")[2] if job.label and len(labels) > 1 else job.agent
+    return _cut(f"· {name}" if job.parent else name, 16)
+
+
+def _live_row(job: Job, shown: Sequence[Job]) -> tuple[str, ...]:
+    room = shutil.get_terminal_size().columns // 5
+    summary = "" if job.parent else _cut(terminal.one_line(job.summary), room)
+    return job.job_id[:_SHORT_ID], _who(job, shown), f"{job.duration:.0f} s", summary, job.activity
+
+
+def _cells(job: Job, *, is_short: bool) -> dict[str, str]:
+    return {
+        "Job": job.job_id[:_SHORT_ID] if is_short else job.job_id,
+        "Agent": job.agent,
+        "Folder": _cut(short_folder(job.cwd)[::-1], 30)[::-1] if is_short else short_folder(job.cwd),
+        "State": f"failed ({job.error_type})" if job.status == "failed" else job.status,
+        "Started": terminal.local_time(job.created_at),
+        "Time": f"{job.duration:.1f} s",
+        "Tokens": f"{job.usage.input_tokens + job.usage.output_tokens:,}" if job.usage else "",
+        "Prompt": job.summary if is_short else job.summary[:40],
+    }
+
+
+def _cut(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[: most - 1]}…"

@@ -1,0 +1,34 @@
+"""Rebuilds a call's result, or its error, from the stored job, for a client that did not get the daemon's reply."""
+
+from msgspec.structs import replace
+
+from parley_protocol.agents import Answer
+from parley_protocol.errors import Code, ParleyError
+from parley_protocol.gemini import Consultation
+from parley_protocol.jobs import JobPage
+
+
+def answer_of(job: JobPage) -> Answer:
+    """What `agents.run` would have given or raised. `job` has ended, and has all its text."""
+    raise_if_failed(job)
+    facts = job.agent, job.model, job.usage, job.duration, job.job_id
+    return Answer(job.text, *facts, changed_files=job.changed_files, warnings=job.warnings, data=job.data)
+
+
+def consultation_of(job: JobPage) -> Consultation:
+    """What `gemini.consult` would have given."""
+    result = Consultation(
+        "success", job.created_at, job.job_id, job.text, job.duration, job.model, job.context_truncated
+    )
+    if job.error is None:
+        return result
+    failure = {"error": job.error, "error_type": job.error_type, "suggestion": job.suggestion}
+    return replace(result, status="error", response=None, partial_text=job.text or None, **failure)
+
+
+def raise_if_failed(job: JobPage) -> None:
+    if job.error:
+        code = Code.__members__.get(str(job.error_type).upper(), Code.EXECUTION)
+        data: dict[str, object] = {"job_id": job.job_id, "partial_text": job.text, "changed_files": job.changed_files}
+        data |= {"resets_at": job.resets_at} if job.resets_at else {}
+        raise ParleyError.failure(code, job.error, job.suggestion or "", **data)
