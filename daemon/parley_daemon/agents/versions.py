@@ -7,6 +7,7 @@ from pathlib import Path
 
 from parley_daemon.system.processes.children import capture
 from parley_daemon.system.programs import lacks_interpreter
+from parley_daemon.system.tasks import start_logged
 
 _VERSION = re.compile(r"\d+\.\d+[\w.+-]*", re.ASCII)
 _TIMEOUT = 15.0
@@ -32,7 +33,7 @@ class Versions:
             return None
         key = fingerprint(executable)
         if key not in self._probes:
-            self._probes[key] = asyncio.create_task(self._probe(executable, env))
+            self._probes[key] = start_logged(self._probe(executable, env))
         return await asyncio.shield(self._probes[key])
 
     async def close(self) -> None:

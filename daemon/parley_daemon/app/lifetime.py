@@ -2,12 +2,12 @@
 
 import asyncio
 import contextlib
-import signal
 import time
 from collections.abc import Callable
 
 from parley_daemon.config.settings import SettingsFile
 from parley_daemon.system.log import log
+from parley_daemon.system.processes.own_process import STOP_SIGNALS
 
 _CHECK_SECONDS = 30.0
 
@@ -19,7 +19,7 @@ class Lifetime:
         self._settings = settings
         self._on_demand = on_demand
         self.stop = asyncio.Event()
-        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        for number in STOP_SIGNALS:
             asyncio.get_running_loop().add_signal_handler(number, self.stop.set)
 
     async def wait_for_stop(self, last_busy: Callable[[], float]) -> None:

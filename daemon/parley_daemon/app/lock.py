@@ -1,16 +1,15 @@
 """The daemon's claim on its home: private folders, and the lock that makes it the only one."""
 
-import fcntl
 import os
-import socket
-import stat
 import time
 from pathlib import Path
 
 from parley_common.home import Home
+from parley_daemon.system.ownership import is_own_folder, try_lock
+from parley_daemon.system.sockets import accepts_connections
 from parley_protocol.errors import Code, ParleyError
 
-_PATIENCE = 30.0
+_WAIT_SECONDS = 30.0
 
 
 def prepare(home: Home) -> None:
@@ -26,20 +25,15 @@ def claim(home: Home) -> bool:
     starting or stopping, so wait to see which.
     """
     lock = os.open(home.lock, os.O_RDWR | os.O_CREAT, 0o600)
-    deadline = time.monotonic() + _PATIENCE
+    deadline = time.monotonic() + _WAIT_SECONDS
     while time.monotonic() < deadline:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            with socket.socket(socket.AF_UNIX) as probe:
-                probe.settimeout(1)
-                if probe.connect_ex(str(home.socket)) == 0:
-                    return False
-            time.sleep(0.02)
-        else:
+        if try_lock(lock):
             os.ftruncate(lock, 0)
             os.write(lock, b"%d\n" % os.getpid())  # only for the message below
             return True
+        if accepts_connections(home.socket):
+            return False
+        time.sleep(0.02)
     holder = home.lock.read_text().strip()
     message = f"Process {holder} holds {home.lock} but does not answer on {home.socket}."
     raise ParleyError.failure(Code.UNAVAILABLE, message, f"End it with `kill {holder}`, then try again.")
@@ -47,8 +41,7 @@ def claim(home: Home) -> bool:
 
 def _make_private(folder: Path) -> None:
     folder.mkdir(mode=0o700, exist_ok=True)
-    status = folder.lstat()
-    if status.st_uid != os.getuid() or not stat.S_ISDIR(status.st_mode) or status.st_mode & stat.S_ISVTX:
+    if not is_own_folder(folder):
         message = f"{folder} is shared, a link, or another user's."
         raise ParleyError.failure(Code.FORBIDDEN, message, "Set PARLEY_HOME to a short path of your own.")
     folder.chmod(0o700)

@@ -7,7 +7,7 @@ import sys
 
 from parley_common.home import DEPTH_VARIABLE, OWNER_VARIABLE, Home
 from parley_daemon.app import lock
-from parley_daemon.system.processes import inheritance
+from parley_daemon.system.processes import own_process
 from parley_protocol.errors import ParleyError
 from parley_protocol.release import VERSION
 
@@ -32,12 +32,7 @@ def main() -> None:
 
 def _run(home: Home, *, detach: bool, on_demand: bool) -> None:
     if detach:
-        # The second fork takes the daemon out of its starter's tree, which a host may kill whole.
-        if os.fork():
-            os._exit(0)
-        os.setsid()
-        inheritance.close_starters_descriptors()
-        inheritance.shed_starters_settings()
+        own_process.detach_from_starter()
     for variable in (DEPTH_VARIABLE, OWNER_VARIABLE):
         os.environ.pop(variable, None)
     lock.prepare(home)
@@ -57,10 +52,7 @@ def _run(home: Home, *, detach: bool, on_demand: bool) -> None:
     gc.freeze()
     gc.enable()
     log.open_log(home, echo=not detach)
-    asyncio.run(serve(home, on_demand=on_demand, on_listening=_close_stderr if detach else lambda: None))
-    os._exit(0)  # all is closed, and the next daemon waits for our lock: not for the interpreter to tidy up
-
-
-def _close_stderr() -> None:
-    with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
-        os.dup2(nowhere.fileno(), sys.stderr.fileno())
+    with asyncio.Runner() as runner:
+        runner.get_loop().set_exception_handler(log.log_unhandled)
+        runner.run(serve(home, on_demand=on_demand, on_listening=own_process.close_stderr if detach else lambda: None))
+    own_process.exit_at_once()  # everything is closed, and the next daemon may be waiting for the lock

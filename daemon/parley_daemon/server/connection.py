@@ -1,16 +1,14 @@
 """One client's socket. Whatever a client does here, the others do not notice."""
 
 import asyncio
-import os
-import socket
-import struct
 import sys
 from collections.abc import Iterable
 from typing import cast
 
 from parley_daemon.server.dispatch import Dispatcher
 from parley_daemon.server.session import Session
-from parley_daemon.system.log import log
+from parley_daemon.system.log import log, log_exception
+from parley_daemon.system.sockets import peer_of
 from parley_protocol import codec
 from parley_protocol.envelope import Response
 from parley_protocol.errors import Code, ParleyError
@@ -42,9 +40,10 @@ class Connection(asyncio.Protocol):
         self._transport = cast(asyncio.Transport, transport)
         self._connections.add(self)
         self._deadline = self._loop.call_later(self._limits.handshake_seconds, self._check_handshake)
-        self._session.peer_pid, uid = _peer(transport.get_extra_info("socket"))
-        if uid != os.getuid():
-            log.warning("refused a connection from uid %d", uid)
+        peer = peer_of(transport.get_extra_info("socket"))
+        self._session.peer_pid = peer.pid
+        if not peer.is_same_user:
+            log.warning("refused a connection from uid %d", peer.uid)
             self._transport.abort()
 
     def data_received(self, data: bytes) -> None:
@@ -96,6 +95,9 @@ class Connection(asyncio.Protocol):
         try:
             if (reply := await self._dispatcher.dispatch(self._session, frame)) is not None:
                 self._send(reply)
+        except Exception as error:
+            log_exception(f"{self._session.id} could not be answered", error)
+            self._transport.abort()  # or the client would wait for the reply for ever
         finally:  # not a done-callback, which would cost every request another turn of the loop
             self._requests.discard(asyncio.current_task())
             if self._finishing:
@@ -140,13 +142,3 @@ class Connection(asyncio.Protocol):
     def _drop(self, reason: str) -> None:
         log.warning("%s %s, and was disconnected", self._session.id, reason)
         self._transport.abort()
-
-
-def _peer(peer: socket.socket) -> tuple[int, int]:
-    """The client's pid and uid."""
-    if sys.platform == "linux":
-        pid, uid, _gid = struct.unpack("iII", peer.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
-    else:
-        _version, uid = struct.unpack_from("II", peer.getsockopt(0, socket.LOCAL_PEERCRED, 76))
-        pid = peer.getsockopt(0, 2)  # LOCAL_PEERPID
-    return pid, uid

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import socket
 from collections.abc import AsyncIterator
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from parley_daemon.server.call import Call
 from parley_daemon.server.connection import Connection
 from parley_daemon.server.dispatch import Dispatcher
 from parley_daemon.system.files import identity_of
+from parley_daemon.system.sockets import bind_private_socket
 from parley_protocol import methods
 from parley_protocol.daemon import NoParams, Pong
 from parley_protocol.handshake import ClientHello, Ready, ServerHello
@@ -36,10 +36,7 @@ class Listener:
     async def listen(self, path: Path) -> None:
         """Only the holder of the home's lock may call this, since it replaces whatever is at `path`."""
         self.stop_listening()
-        path.unlink(missing_ok=True)
-        bound = socket.socket(socket.AF_UNIX)
-        bound.bind(str(path))
-        path.chmod(0o600)
+        bound = bind_private_socket(path)
         self._bound = path, identity_of(path)
         self._server = await asyncio.get_running_loop().create_unix_server(
             lambda: Connection(self.dispatcher, self._limits, self.connections), sock=bound, backlog=512

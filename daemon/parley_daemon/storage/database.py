@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from parley_daemon.storage.migrations import MIGRATIONS
 from parley_daemon.storage.writer import Transaction, Writer, is_locked
 from parley_daemon.system.files import identity_of
-from parley_daemon.system.log import log
+from parley_daemon.system.log import log, log_exception
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.limits import MIB
 
@@ -85,7 +85,7 @@ class Database:
         """Queues a transaction, which waits out any lock. Whoever does not await the result forgoes its error."""
         self._loop = asyncio.get_running_loop()
         write = asyncio.wrap_future(self._writer.submit(transaction))
-        write.add_done_callback(lambda _: write.cancelled() or write.exception())
+        write.add_done_callback(_log_if_failed)
         self._last_write = write
         return write
 
@@ -218,6 +218,16 @@ class Database:
             with contextlib.suppress(OSError):
                 self._suspect.touch(mode=0o600)
         return ParleyError.failure(Code.STORAGE, f"Could not use {self._path}: {error}.", cure)
+
+
+def _log_if_failed(write: asyncio.Future[Any]) -> None:
+    """Log a write that the database could not make, or that met a fault in Parley. Nobody may be awaiting it."""
+    error = None if write.cancelled() else write.exception()
+    if isinstance(error, ParleyError):
+        if error.code == Code.STORAGE:  # any other is a transaction's own answer to its caller
+            log.error("a write failed: %s", error.message)
+    elif error:
+        log_exception("a write failed", error)
 
 
 def _is_corruption(error: sqlite3.Error) -> bool:

@@ -1,13 +1,15 @@
 """The daemon's log. It names sessions, requests and jobs, and never a prompt, an answer or an environment."""
 
-import errno
 import logging
 import os
 import traceback
+from collections.abc import Mapping
 from io import TextIOWrapper
 from logging.handlers import RotatingFileHandler
+from typing import Any
 
 from parley_common.home import Home
+from parley_daemon.system.disk_space import disk_full, is_out_of_space
 from parley_daemon.system.processes.descriptors import is_exhaustion
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.limits import MIB
@@ -38,6 +40,12 @@ def open_log(home: Home, *, echo: bool) -> None:
     logging.raiseExceptions = False  # a full disk is reported to clients, by the work that it stops
 
 
+def log_unhandled(_loop: object, context: Mapping[str, Any]) -> None:
+    """Log an exception that reached the event loop, from a callback or from a task that nobody awaited."""
+    if error := context.get("exception"):
+        log_exception("unhandled in the event loop", error)
+
+
 def log_exception(context: str, error: BaseException) -> None:
     """Log `context`, and then the exception's type and traceback."""
     log.error("%s: %s", context, _type_and_frames(error))
@@ -58,9 +66,8 @@ def explain(error: Exception) -> ParleyError:
     """What a client is told about an exception that nothing expected."""
     if isinstance(error, ParleyError):
         return error
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-        message = f"The disk that holds PARLEY_HOME is full ({error.strerror})."
-        return ParleyError.failure(Code.STORAGE, message, "Free some space, then ask again.")
+    if isinstance(error, OSError) and is_out_of_space(error):
+        return disk_full(str(error.strerror))
     if is_exhaustion(error):
         cure = "Close some of its clients, or run `parley daemon stop` and start it where `ulimit -n` is higher."
         return ParleyError.failure(Code.UNAVAILABLE, "The daemon has run out of file descriptors.", cure)

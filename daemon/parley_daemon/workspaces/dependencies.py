@@ -1,10 +1,10 @@
 """Gives a copy the checkout's ignored packages and build output, so that they can be used and cannot be damaged."""
 
 import os
-import sys
 from pathlib import Path
 
 from parley_daemon.system.files import remove_folder
+from parley_daemon.system.platforms import COPY_COMMAND
 from parley_daemon.system.processes.children import capture
 from parley_daemon.system.sandbox.policy import Backend, Mount
 from parley_daemon.system.stamps import Stamps, take_stamps
@@ -13,7 +13,6 @@ from parley_daemon.workspaces.checkout import Checkout
 from parley_daemon.workspaces.editable import repoint
 from parley_protocol.errors import Code, ParleyError
 
-_COPY = ("/bin/cp", "-a", "--reflink=auto") if sys.platform == "linux" else ("/bin/cp", "-a")
 _PACKAGE_CACHES = (".cache", ".vite", ".vite-temp", ".vitest", ".tmp")
 
 
@@ -53,7 +52,7 @@ class Dependencies:
         await in_thread(self._clear, path)
         if not os.path.lexists(self._root / path):
             return None
-        output = await capture([*_COPY, str(self._root / path), str(target)], runs=self._runs, env={}, most=0)
+        output = await capture([*COPY_COMMAND, str(self._root / path), str(target)], runs=self._runs, env={}, most=0)
         if output.exit_code:
             message = f"{path} could not be copied into the workspace: {output.stderr}"
             raise ParleyError.failure(Code.STORAGE, message, "Check that it can be read, and the disk's free space.")

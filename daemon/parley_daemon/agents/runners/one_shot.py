@@ -5,7 +5,6 @@ Files, unlike pipes, cannot fill up and block the CLI, and a helper that inherit
 
 import asyncio
 import contextlib
-import errno
 import os
 import zlib
 from collections.abc import Awaitable, Callable
@@ -20,6 +19,7 @@ from parley_daemon.agents.output.readers import Reader
 from parley_daemon.agents.output.reply import Reply, check_output_size
 from parley_daemon.agents.runners.process import ProcessSpec, agent_process, process_spec
 from parley_daemon.agents.turn import Turn
+from parley_daemon.system.disk_space import raise_if_disk_is_full
 from parley_daemon.system.files import private_file, private_folder, write_private_files
 from parley_daemon.system.tasks import in_thread
 from parley_protocol.errors import Code, ParleyError
@@ -63,9 +63,7 @@ async def run(agent: Agent, runner: OneShot, turn: Turn, folder: Path, reply: Re
                 await _keep_last_words(output, reader)
                 raise
             await output.catch_up()  # a filter behind the CLI may have printed after it
-            disk = os.fstatvfs(stdout.fileno())
-            if disk.f_blocks and not disk.f_bavail:  # a CLI that ignored a failed write would pass as whole
-                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+            raise_if_disk_is_full(stdout.fileno())  # a CLI may have ignored a failed write, and cut its answer short
             if runner.quota and reply.session_id:
                 quota = await asyncio.to_thread(runner.quota, turn, reply.session_id)
                 reply.add(quota or reply.quota)

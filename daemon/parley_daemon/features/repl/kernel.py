@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import json
 import os
-import signal
 import socket
 from collections.abc import AsyncIterator, Iterator, Mapping
 from pathlib import Path
@@ -12,7 +11,7 @@ from typing import Any
 
 from parley_daemon.features.repl import worker
 from parley_daemon.system.files import private_folder
-from parley_daemon.system.processes.children import describe_exit, script_argv, spawn
+from parley_daemon.system.processes.children import describe_exit, interrupt, script_argv, spawn
 from parley_protocol.limits import LIMITS, MIB
 
 MOST_BYTES = MIB
@@ -89,8 +88,7 @@ class Kernel:
             for _ in range(int(LIMITS.kill_seconds)):  # a signal that comes before the code has begun is ignored
                 if reply.done() or exited.done():
                     break
-                with contextlib.suppress(ProcessLookupError):
-                    os.killpg(self._child.pid, signal.SIGINT)
+                interrupt(self._child)
                 await asyncio.wait([reply, exited], timeout=1, return_when=asyncio.FIRST_COMPLETED)
             with contextlib.suppress(ValueError, OSError):
                 return dict(json.loads(reply.result())) if reply.done() else None

@@ -1,7 +1,6 @@
 """Gets one agent's answer for a job, and keeps account of what that used."""
 
 import contextlib
-import sys
 
 from msgspec.structs import replace
 
@@ -18,6 +17,7 @@ from parley_daemon.jobs.inputs.schemas import Schemas
 from parley_daemon.jobs.job import ActiveJob
 from parley_daemon.jobs.ledger import Ledger
 from parley_daemon.jobs.running.attempt import Attempt
+from parley_daemon.system.platforms import IS_MACOS
 from parley_protocol.errors import Code, ParleyError
 
 _QUOTED_CHARACTERS = 50_000
@@ -125,7 +125,7 @@ class Asker:
             cures.append(f"Available now: {', '.join(available) or 'none'}.")
         if error.code == Code.AUTHENTICATION and caller.client == _BRIDGE:
             cures.append(_WITHHELD)
-        if error.code == Code.AUTHENTICATION and sys.platform == "darwin":
+        if error.code == Code.AUTHENTICATION and IS_MACOS:
             cures.append(_KEYCHAIN)
         error.data["suggestion"] = " ".join(cures)
 

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import os
 import re
+import signal
 import sys
 from collections.abc import AsyncIterator, Mapping, Sequence
 from pathlib import Path
@@ -44,6 +45,12 @@ def script_argv(python: str, script: Path | str) -> list[str]:
 
 def describe_exit(code: int) -> str:
     return f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
+
+
+def interrupt(child: asyncio.subprocess.Process) -> None:
+    """Send SIGINT to a child from `spawn` and to its process group, as Ctrl-C in a terminal would."""
+    with contextlib.suppress(ProcessLookupError):
+        os.killpg(child.pid, signal.SIGINT)
 
 
 @contextlib.asynccontextmanager

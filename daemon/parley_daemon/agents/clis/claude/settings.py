@@ -5,18 +5,18 @@ With `--restricted` claude reads no settings file but the administrator's, which
 
 import os
 import re
-import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from parley_daemon.agents.launch.cli_settings import Document, cannot_confine, read_settings, strings_at, table_at
 from parley_daemon.agents.turn import Turn
+from parley_daemon.system.platforms import system_settings_folder
 from parley_daemon.system.repository import folders_to_root
 
 PINNED = {"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1"}
 """Without this, an @path in the prompt attaches that file."""
 
-_MANAGED = Path("/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code")
+_MANAGED = system_settings_folder(linux="claude-code", macos="ClaudeCode")
 _DROPPED = ("permissions", "hooks", "sandbox", "enabledPlugins")
 _PATH_RULE = re.compile(r"(Read|Edit|Write|Grep|Glob|NotebookEdit)\((.+)\)", re.S)
 

@@ -3,7 +3,6 @@
 import copy
 import os
 import re
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +16,10 @@ from parley_daemon.agents.launch.cli_settings import (
     value_at,
 )
 from parley_daemon.agents.turn import Turn
+from parley_daemon.system.platforms import system_settings_folder
 from parley_daemon.system.repository import folders_to_root
 
-_SYSTEM = Path("/Library/Application Support/GeminiCli" if sys.platform == "darwin" else "/etc/gemini-cli")
+_SYSTEM = system_settings_folder(linux="gemini-cli", macos="GeminiCli")
 _READ_TOOLS = ["read_file", "list_directory", "glob", "grep_search"]
 _SHELL = "run_shell_command"
 _EDIT_TOOLS = ["write_file", "replace"]

@@ -1,15 +1,15 @@
 """qwen's layers of settings. Safe mode drops their restrictions with their permissions, so those go as flags."""
 
 import re
-import sys
 from pathlib import Path
 
 from parley_common.documents import read_json, unreadable
 from parley_daemon.agents.launch.cli_settings import Document, read_settings, strings_at
 from parley_daemon.agents.turn import Turn
+from parley_daemon.system.platforms import system_settings_folder
 from parley_daemon.system.repository import folders_to_root
 
-_SYSTEM_FOLDER = Path("/Library/Application Support/QwenCode" if sys.platform == "darwin" else "/etc/qwen-code")
+_SYSTEM_FOLDER = system_settings_folder(linux="qwen-code", macos="QwenCode")
 _RESTRICTIONS = ("permissions.deny", "permissions.ask", "tools.exclude", "tools.disabled", "excludeTools")
 _RELATIVE_RULE = re.compile(r"(\w+)\((?:\./|/(?!/))(.*)\)")
 # The tools that a job can have, and what else a list of core tools may call each.

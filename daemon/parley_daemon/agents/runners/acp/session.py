@@ -20,7 +20,7 @@ from parley_daemon.agents.runners.acp.pool import Pool, ProcessRequest
 from parley_daemon.agents.runners.acp.updates import UpdateReader
 from parley_daemon.agents.runners.acp.warm_process import AcpProcess
 from parley_daemon.agents.turn import Turn
-from parley_daemon.system.tasks import uninterrupted
+from parley_daemon.system.tasks import start_logged, uninterrupted
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.limits import LIMITS
 
@@ -121,7 +121,7 @@ class _Session:
         if self._capabilities.load_session:
             self._reply.add(SessionInfo(session_id=session_id))
         self._connection.readers[session_id] = self._reader  # only now: loading replays the old turns as updates
-        watching = asyncio.create_task(self._watch_for_failed_calls(session_id))
+        watching = start_logged(self._watch_for_failed_calls(session_id))
         try:
             async with self._deadline(step_seconds):
                 await self._configure(session)

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
-import psutil
 
 from parley_daemon.agents.base import Acp, Agent
 from parley_daemon.agents.runners.acp.connection import Connection
@@ -16,7 +15,9 @@ from parley_daemon.agents.runners.process import ProcessSpec, agent_process
 from parley_daemon.system.files import private_folder
 from parley_daemon.system.log import explain
 from parley_daemon.system.processes.children import describe_exit
+from parley_daemon.system.processes.family import ProcessFamily, running_pids
 from parley_daemon.system.processes.tree import ProcessTree
+from parley_daemon.system.tasks import start_logged
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.limits import MIB
 from parley_protocol.release import VERSION
@@ -42,10 +43,10 @@ class AcpProcess:
         self.has_stalled = False
         self.sessions: list[str] = []
         self.last_used = time.monotonic()
-        self._own: list[psutil.Process] = []
+        self._family = ProcessFamily()
         self._before_work: set[int] = set()
         self._settled = asyncio.Event()
-        self.task = asyncio.create_task(self._run(spec))
+        self.task = start_logged(self._run(spec))
 
     async def ready(self) -> bool:
         """False when the process did not get as far as speaking ACP; `connection.error` says why."""
@@ -60,27 +61,21 @@ class AcpProcess:
 
     @property
     def is_stopped(self) -> bool:
-        """By SIGSTOP, or by a debugger."""
-        with contextlib.suppress(psutil.Error):
-            return any(process.status() == psutil.STATUS_STOPPED for process in self._own)
-        return False
+        """Whether SIGSTOP or a debugger has stopped the process, or one that it started with."""
+        return self._family.is_stopped
 
     def megabytes(self) -> float:
-        total = 0
-        for process in self._own:
-            with contextlib.suppress(psutil.Error):
-                total += process.memory_info().rss
-        return total / MIB
+        return self._family.resident_bytes() / MIB
 
     def note_processes(self) -> None:
-        self._before_work = set(psutil.pids())
+        self._before_work = running_pids()
 
     async def has_strays(self) -> bool:
         """Whether a process that has appeared since `note_processes` is still there a moment later."""
         for pause in (0, 0.05, 0.2):
             await asyncio.sleep(pause)
             tree = ProcessTree(self.folder, self._before_work, leader=self.pid)
-            if not set(await tree.members()).difference(self._own):
+            if self._family.includes(await tree.members()):
                 return False
         return True
 
@@ -114,7 +109,7 @@ class AcpProcess:
 
     async def _supervise(self, child: asyncio.subprocess.Process) -> None:
         self.pid = child.pid
-        greeting = asyncio.create_task(self._initialize())
+        greeting = start_logged(self._initialize())
         try:
             exit_code = await child.wait()
         finally:
@@ -129,9 +124,7 @@ class AcpProcess:
                 greeting = self.parse(await self.connection.request("initialize", _HELLO), InitializeResult)
             if greeting.protocol_version != _HELLO["protocolVersion"]:
                 raise self.agent.fault(f"speaks ACP version {greeting.protocol_version}, not 1.", Code.EXECUTION)
-            with contextlib.suppress(psutil.Error):
-                root = psutil.Process(self.pid)
-                self._own = [root, *root.children(recursive=True)]
+            self._family = ProcessFamily(self.pid)
             self.note_processes()
             self.capabilities = greeting.agent_capabilities
         except TimeoutError:
