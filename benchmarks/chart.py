@@ -9,6 +9,7 @@ LONGEST = 440
 
 
 def draw(figures):
+    """Return the chart of some figures as SVG."""
     parts = []
     for row, figure in enumerate(figures):
         top = 14 + row * ROW

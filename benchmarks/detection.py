@@ -20,11 +20,15 @@ REPLIES = Path(__file__).with_name("replies")
 
 
 def replies(half):
+    """Return the labelled replies of one half, "tuning" or "held_out"."""
     return [json.loads(line) for line in (REPLIES / f"{half}.jsonl").read_text("utf-8").splitlines()]
 
 
 def accuracy(half):
-    """A reply counts as found if it gets a hit of any class, since any hit leads to a consultation."""
+    """Yield the detector's precision and recall on one half of the replies.
+
+    A reply counts as found if it gets a hit of any class, since any hit leads to a consultation.
+    """
     detector = Detector()
     rows = replies(half)
     wanted = {row["text"] for row in rows if row["label"] != "none"}
@@ -36,6 +40,7 @@ def accuracy(half):
 
 
 def restraint():
+    """Yield the share of the held-out doubts and risky steps that the Stop hook acts on."""
     detector = Detector()
     wanted = [row["text"] for row in replies("held_out") if row["label"] in ("uncertainty", "critical_operation")]
     caught = [text for text in wanted if reasons_to_consult(detector, text)]
@@ -45,7 +50,10 @@ def restraint():
 
 
 def closing_replies(log):
-    """In a copy of Claude Code's screen: each message without a tool call that the user then answered."""
+    """Yield the replies that ended a turn, from a copy of Claude Code's screen.
+
+    Those are the messages without a tool call that the user then answered.
+    """
     blocks = re.split(r"^(?=⏺ |> )", log, flags=re.M)
     for block, following in itertools.pairwise(blocks):
         is_message = block.startswith("⏺ ") and not re.search(r"⎿|╭|\A⏺ \w+\(", block)
@@ -55,7 +63,7 @@ def closing_replies(log):
 
 
 def real_traffic(diary):
-    """The hook's rules were tuned on the odd days."""
+    """Yield the share of real replies that the hook acts on. Only even days count: its rules were tuned on the odd."""
     detector = Detector()
     first_days = {}
     for log in sorted(diary.glob("day-[0-9][0-9][0-9].md")):
@@ -69,6 +77,7 @@ def real_traffic(diary):
 
 
 def growth():
+    """Yield how much longer the detector takes for ten times the text."""
     detector = Detector()
     quiet = "\n".join(row["text"] for row in replies("tuning") if not detector.find(row["text"]))
     small, large = medians(5, lambda: detector.find(quiet * 2), lambda: detector.find(quiet * 20))
@@ -77,6 +86,7 @@ def growth():
 
 
 def hook():
+    """Yield the Stop hook's time for a confident reply, beside that of starting Python."""
     event = json.dumps({"last_assistant_message": "I fixed the error, and all of the tests pass now. " * 20}).encode()
     with fresh_world() as world:
         commands = [SCRIPTS / "parley", "hook", "stop"], [sys.executable, "-c", "pass"]

@@ -13,7 +13,7 @@ FAULTS = {"401": "authentication", "429": "rate_limit", "500": "unavailable", "n
 
 
 def seconds_to_report(world, agent, fault):
-    """From the CLI's first sign of the fault. One that does not retry reports it at once."""
+    """Return the seconds from a CLI's first retry to the job's failure, or 0 for a CLI that does not retry."""
     signs = []
 
     def note(progress):
@@ -26,6 +26,7 @@ def seconds_to_report(world, agent, fault):
 
 
 def measure(fault):
+    """Return the figure for one fault, which is the time of the slowest CLI."""
     with fresh_world() as world, ModelStub() as stub, socket.socket() as deaf, ThreadPoolExecutor() as pool:
         deaf.bind(("127.0.0.1", 0))
         real_clis.connect(world, stub.url if fault.isdigit() else f"http://127.0.0.1:{deaf.getsockname()[1]}")

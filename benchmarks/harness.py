@@ -40,17 +40,19 @@ class Figure(NamedTuple):
 
 @contextlib.contextmanager
 def fresh_world():
+    """Yield a throwaway HOME, project and daemon, as the tests have."""
     with tempfile.TemporaryDirectory(prefix="parley-") as root, contextlib.closing(World(Path(root))) as world:
         yield world
 
 
 def go_offline():
+    """Give this process a network with only loopback, or say that the system does not allow it."""
     if not network.keep_to_loopback():
         print("This system allows no private network; all traffic still goes to loopback.", file=sys.stderr)
 
 
 def medians(rounds, *contenders):
-    """Each contender's median time in seconds."""
+    """Time each contender `rounds` times, and return each one's median in seconds."""
 
     def timed(contender):
         started = time.perf_counter()
@@ -61,13 +63,16 @@ def medians(rounds, *contenders):
 
 
 def timed_medians(rounds, *contenders):
-    """For contenders that time themselves. They take turns, so a busy moment costs them alike."""
+    """Return the median of the times that each contender returns.
+
+    They take turns, so a busy moment costs them alike.
+    """
     times = [[contender() for contender in contenders] for _ in range(rounds)]
     return [statistics.median(samples) for samples in zip(*times, strict=True)]
 
 
 def resident(pid, *, tree=True):
-    """Resident memory in MB."""
+    """Return a process's resident memory in MB, with that of its descendants unless `tree` is false."""
     total = 0
     with contextlib.suppress(psutil.Error):
         root = psutil.Process(pid)
@@ -78,7 +83,7 @@ def resident(pid, *, tree=True):
 
 
 def report(figures):
-    """Prints a Markdown table, and exits with 1 if a target was missed."""
+    """Print the figures as a Markdown table, and exit with 1 if a target was missed."""
     print(
         f"\n{psutil.cpu_count()} cores, {platform.system()} {platform.machine()}, Python {platform.python_version()}\n"
     )

@@ -31,7 +31,10 @@ def limit_named_in(reply):
 
 
 def send(world, message):
-    """The time to the reply, which for a refusal may come before the message has been sent whole."""
+    """Send a message, and return the seconds until its reply and the limit that refused it, if any.
+
+    A refusal may come before the message has been sent whole.
+    """
 
     def write():
         with contextlib.suppress(OSError):
@@ -49,12 +52,14 @@ def send(world, message):
 
 
 def answer(world, size):
+    """Have an agent print `size` bytes, and return the seconds taken and the limit that was hit, if any."""
     started = time.perf_counter()
     job = world.outcome(world.begin(f"!shell /usr/bin/yes | /usr/bin/head -c {size}"))
     return time.perf_counter() - started, job.error and "answer_bytes"
 
 
 def queue(_shared_world, size):
+    """Queue `size` jobs in a daemon of their own, and return the seconds taken and the limit that was hit, if any."""
     start = {"jsonrpc": "2.0", "id": 0, "method": "jobs.start", "params": ["fake", "!sleep 100"]}
     with fresh_world() as world:
         world.configure("max_jobs = 1")
@@ -71,11 +76,14 @@ WORK = {"answer_bytes": answer, "queued_jobs": queue}
 
 
 def capped(world):
+    """Start the world's daemon with at most 2 GB of address space, and return the world."""
     psutil.Process(world.start().pid).rlimit(psutil.RLIMIT_AS, (2 << 30, 2 << 30))
     return world
 
 
 def measure(world, name, rounds):
+    """Return the figure for one limit: the time at the limit over the time at a tenth of it."""
+
     def trial(size, expected):
         message = MESSAGES[name](size) + b"\n" if name in MESSAGES else None
 

@@ -48,7 +48,10 @@ def timed(action):
 
 
 def worst_times(world, load):
-    """The slowest ping and the slowest cancel while `load` runs. A job is cancelled every half second."""
+    """Return the seconds of the slowest ping and the slowest cancel while `load` runs.
+
+    A job is cancelled every half second.
+    """
     pinger = world.raw().shake_hands()
     canceller = world.client()
     sleepers = [world.begin("wait", "sleeper") for _ in range(24)]
@@ -77,6 +80,7 @@ def worst_times(world, load):
 
 
 def measure(name, load):
+    """Yield the figures for one load: the worst ping, the worst cancel, and the lines that a running job lost."""
     with fresh_world() as world:
         write(world.bin / "talker", TALKER).chmod(0o755)
         world.configure(

@@ -23,6 +23,8 @@ END { print "]}" }
 
 @contextlib.contextmanager
 def change_of(files):
+    """Make a repository with that many changed files, and yield a function that reviews them."""
+
     def sources(word):
         return {f"src/{n}.py": "".join(f"{word}_{line} = {n}\n" for line in range(60)) for n in range(files)}
 

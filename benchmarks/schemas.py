@@ -18,7 +18,7 @@ PACKAGES = {"mcp": ("mcp", "mcp_types"), "agent-client-protocol": ("acp",)}
 
 
 def pydantics_schemas(folder):
-    """Of each class at the top of a module for which Pydantic can give one."""
+    """Return Pydantic's own schema of each model that a module in `folder` defines, by `module:name`."""
     schemas = {}
     for path in sorted(folder.rglob("*.py")):
         name = ".".join(path.relative_to(folder).with_suffix("").parts).removesuffix(".__init__")
@@ -34,6 +34,7 @@ def pydantics_schemas(folder):
 
 
 def equivalence(title, packages):
+    """Return the share of the packages' models for which the registry's schema is equivalent to Pydantic's."""
     with fresh_world() as world:
         for package in packages:
             shutil.copytree(Path(importlib.import_module(package).__file__).parent, world.project / package)

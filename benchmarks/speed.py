@@ -42,6 +42,7 @@ asyncio.run(main())
 
 @contextlib.contextmanager
 def real_world():
+    """Yield a throwaway world in which the real CLIs talk to the model stub."""
     with fresh_world() as world, ModelStub() as stub:
         world.home.cache.mkdir()  # so that it starts with an empty compile cache
         real_clis.connect(world, stub.url)
@@ -63,6 +64,7 @@ def ms(seconds):
 
 
 def later_question(_peer):
+    """Compare a question to an agent that is already running with a run of its bare CLI."""
     for agent, target in (("gemini", 30), ("qwen", 8)):
         with real_world() as world:
             run(world, BARE[agent])
@@ -73,7 +75,10 @@ def later_question(_peer):
 
 
 def first_question(_peer):
-    """The first ever: it includes starting the bridge and the daemon, and filling Node's compile cache."""
+    """Compare the first question ever with a run of the bare CLI.
+
+    It includes starting the bridge and the daemon, and filling Node's compile cache.
+    """
     for agent in BARE:
         rounds = []
         for _ in range(5):
@@ -87,7 +92,7 @@ def first_question(_peer):
 
 
 def kept_warm(_peer):
-    """The host has been open for a few seconds."""
+    """Compare a first question under `keep_warm` with a run of bare gemini, once the host has been open a while."""
 
     def is_ready(raw):
         return any(each["memory_mb"] and not each["jobs"] for each in raw.result("daemon.status")["warm"]["processes"])
@@ -107,6 +112,7 @@ def kept_warm(_peer):
 
 
 def quick_clis(_peer):
+    """Compare a question to claude and to codex with their bare CLIs, given the same flags."""
     for agent in ("claude", "codex"):
         with real_world() as world:
             turn = Turn(prompt="hi", cwd=world.project, env=world.env)
@@ -123,7 +129,7 @@ def quick_clis(_peer):
 
 
 def sandbox_cost(_peer):
-    """The agent is `cat`, so that the sandbox is all that differs."""
+    """Measure the time that bubblewrap adds to a question. The agent is `cat`, so the sandbox is all that differs."""
     with fresh_world() as world:
         real_clis.use_sandbox(world, "bubblewrap")
         world.configure('[agents.confined]\ncommand = "cat"\nsandbox = true')
@@ -136,7 +142,10 @@ def sandbox_cost(_peer):
 
 
 def eight_at_once(_peer):
-    """The peak of resident memory while all eight wait for the model. Parley's includes the daemon and the bridge."""
+    """Compare the peak memory of eight questions at once with that of eight bare CLIs.
+
+    All eight wait for the model at the same time. Parley's figure includes the daemon and the bridge.
+    """
     with real_world() as world:
         run(world, BARE["gemini"])
         host = world.start().bridge()
@@ -166,6 +175,7 @@ def eight_at_once(_peer):
 
 
 def greeted(command, world):
+    """Start an MCP server, initialize it and list its tools, and return the host that is connected to it."""
     host = McpHost([command], world.env, world.project, stderr=subprocess.DEVNULL)
     client = {"name": "benchmark", "version": "1"}
     host.result("initialize", {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client})
@@ -175,6 +185,7 @@ def greeted(command, world):
 
 
 def bridge_start(peer):
+    """Compare the bridge's time to its first `tools/list`, and its memory then, with the peer's."""
     with fresh_world() as world:
         commands = (SCRIPTS / "parley-mcp", peer)
         hosts = []
@@ -190,6 +201,8 @@ def bridge_start(peer):
 
 
 def instant_command(peer):
+    """Compare the time that Parley and the peer each add to running `cat`."""
+
     def call(host):
         reply = host.result("tools/call", {"name": "use_agent", "arguments": {"cli_name": "echo", "message": "hi"}})
         assert json.loads(reply["content"][0]["text"])["response"] == "hi"
@@ -210,6 +223,8 @@ def instant_command(peer):
 
 
 def round_trip(_peer):
+    """Compare a `ping` of the daemon with a bare asyncio server's echo of the same line."""
+
     def volley(connection):
         for _ in range(200):
             connection.sendall(request)

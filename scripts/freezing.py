@@ -18,6 +18,7 @@ def read_schemas(folder: Path) -> dict[str, Any]:
 
 
 def facts_of(part: str, schemas: Mapping[str, Any]) -> set[str]:
+    """Return what the schemas promise for one capability, or for "protocol", as lines such as `PLACE type "string"`."""
     methods = [name.removeprefix("$/") for name, method in METHODS.items() if (method.capability or "protocol") == part]
     names = [f"{method}.{side}" for method in methods for side in ("params", "result")]
     if part == "protocol":
@@ -26,7 +27,7 @@ def facts_of(part: str, schemas: Mapping[str, Any]) -> set[str]:
 
 
 def breaks(frozen: set[str], today: set[str]) -> list[str]:
-    """What a program written against `frozen` would trip over: a fact that is gone, or a new duty."""
+    """Return what would break a program written against `frozen`: a fact that is gone, or a new demand on requests."""
     places = {fact.split()[0] for fact in frozen}
     duties = [
         fact
@@ -38,10 +39,12 @@ def breaks(frozen: set[str], today: set[str]) -> list[str]:
 
 
 def _narrows(fact: str) -> bool:
+    """Return whether a fact limits the values that are allowed, as a minimum or a pattern does."""
     return fact.split()[1] in _RULES[2:]
 
 
 def _facts(place: str, schema: Mapping[str, Any], root: Mapping[str, Any]) -> Iterator[str]:
+    """Yield the facts of a schema and of all that it contains. `root` has the definitions that it refers to."""
     if "$ref" in schema:
         schema = root["$defs"][schema["$ref"].rpartition("/")[2]]
     yield from (f"{place} {rule} {json.dumps(schema[rule])}" for rule in _RULES if rule in schema)

@@ -14,6 +14,7 @@ FROZEN = SCHEMAS / "frozen"
 
 
 def generated() -> dict[Path, str]:
+    """Return the text that each generated file should have, by its path."""
     files = {SCHEMAS / name: text for name, text in schema_files.generate().items()}
     files[ROOT / "clients/typescript/src/protocol.ts"] = typescript_types.render(openrpc.document())
     files[ROOT / "clients/python/parley/shared_options.py"] = python_types.render()

@@ -21,12 +21,14 @@ class SharedOptions(TypedDict, total=False):
 
 
 def render() -> str:
+    """Return the source of `parley/shared_options.py`."""
     fields = "".join(f"    {field.name}: {_annotation(field.type)}\n" for field in msgspec.structs.fields(RunOptions))
     imports = [name for name in ("Any", "Literal") if name in fields]
     return _HEAD.format(imports=", ".join((*imports, "TypedDict"))) + fields
 
 
 def _annotation(kind: Any) -> str:
+    """Return a type as it is written in Python, without its `Annotated` metadata."""
     origin = get_origin(kind)
     arguments = get_args(kind)
     if origin is Annotated:

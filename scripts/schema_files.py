@@ -19,7 +19,7 @@ _HEADER = {
 
 
 def generate() -> dict[str, str]:
-    """File names, and the text of each."""
+    """Return the text of each file in `schemas/`, by its name."""
     types: dict[str, Any] = {
         "request": Request,
         "response": Response,

@@ -9,6 +9,7 @@ _SCALARS = {"string": "string", "integer": "number", "number": "number", "boolea
 
 
 def render(document: Schema) -> str:
+    """Return the source of `protocol.ts` for an OpenRPC document."""
     parts = [
         "// Generated from schemas/openrpc.json by scripts/generate.py. Do not edit.",
         f"export const PROTOCOLS = {json.dumps(document['x-protocols'])} as const;",
@@ -24,6 +25,7 @@ def render(document: Schema) -> str:
 
 
 def _collect(node: Any, schemas: Schema, used: set[str]) -> None:
+    """Add to `used` the name of each schema that `node` refers to, directly or not."""
     if isinstance(node, dict) and "$ref" in node and (name := _type(node)) not in used:
         used.add(name)
         _collect(schemas[name], schemas, used)
@@ -52,6 +54,7 @@ def _comment(text: str | None, indent: str) -> str:
 
 
 def _type(schema: Schema) -> str:
+    """Return the TypeScript type for a JSON Schema."""
     if "$ref" in schema:
         return str(schema["$ref"].rpartition("/")[2])
     if "enum" in schema:

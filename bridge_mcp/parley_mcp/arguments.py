@@ -20,8 +20,11 @@ _SYNONYMS = (
 _UNPUBLISHED = ("minimum", "exclusiveMinimum", "minLength", "maxLength", "pattern")
 
 
-def as_meant(arguments: Json, properties: Json, required: tuple[str, ...]) -> Json:
-    """Models write null or "" for unset, and some write every value as a string."""
+def normalize(arguments: Json, properties: Json, required: tuple[str, ...]) -> Json:
+    """Return the arguments that are set, each converted to the type that its schema names.
+
+    Models write null or "" for unset, and some write every value as a string.
+    """
     return {
         name: _typed(value, properties.get(name, {}).get("type"))
         for name, value in arguments.items()
@@ -30,24 +33,28 @@ def as_meant(arguments: Json, properties: Json, required: tuple[str, ...]) -> Js
 
 
 def hint_for(name: str, properties: Json) -> str:
-    """For an argument that the tool does not have."""
+    """Return a "Did you mean" sentence for an argument that the tool does not have, or an empty text."""
     meant = (each for names in _SYNONYMS if name in names for each in names if each in properties)
     return did_you_mean(next(meant, name), properties)
 
 
-def portable(schema: Json) -> Json:
-    """Within what Gemini's, OpenAI's and Anthropic's function calling accept. The bridge still checks the rest."""
+def portable_schema(schema: Json) -> Json:
+    """Return a schema cut down to what Gemini's, OpenAI's and Anthropic's function calling all accept.
+
+    The bridge still checks arguments against the whole schema.
+    """
     published = {key: value for key, value in schema.items() if key not in _UNPUBLISHED}
     if "enum" in schema:
         published["type"] = "string"
     if schema.get("type") == "object" and schema.keys().isdisjoint(("properties", "additionalProperties")):
         published["type"] = "string"  # some providers refuse an object of no known shape. Either form is taken.
     if "properties" in schema:
-        published["properties"] = {name: portable(each) for name, each in schema["properties"].items()}
+        published["properties"] = {name: portable_schema(each) for name, each in schema["properties"].items()}
     return published
 
 
 def _typed(value: Any, kind: str | None) -> Any:
+    """Return `value` as the JSON type `kind` where it can be read as one, and otherwise unchanged."""
     if isinstance(value, str) and kind not in (None, "string"):
         value = _parsed(value, kind)
     if kind == "integer" and isinstance(value, float) and value.is_integer():

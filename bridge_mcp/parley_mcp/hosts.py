@@ -10,27 +10,31 @@ from parley_protocol.notifications import Progress
 _BETWEEN_REPORTS = 0.25
 
 
-class Patience(NamedTuple):
-    """How many seconds a call may wait. A host that gives up cancels the call, so `most` is below its time-out."""
+class WaitLimits(NamedTuple):
+    """How many seconds a call may wait. A host that gives up cancels the call, so `longest` is below its time-out."""
 
     default: float
-    most: float
+    longest: float
 
     def allow(self, asked: float | None) -> float:
-        return min(self.default if asked is None else asked, self.most)
+        """Return how long to wait when the model has asked for `asked` seconds, or with None has not said."""
+        return min(self.default if asked is None else asked, self.longest)
 
 
-def patience_of(host_name: str) -> Patience:
-    """Most hosts give up at 60 s. Codex waits 300 s, and Claude Code longer unless MCP_TOOL_TIMEOUT says otherwise."""
-    patience = Patience(240, 280) if host_name in ("claude-code", "codex-mcp-client") else Patience(50, 55)
+def wait_limits_of(host_name: str) -> WaitLimits:
+    """Return how long calls may wait under a host.
+
+    Most hosts give up at 60 s. Codex waits 300 s, and Claude Code longer unless MCP_TOOL_TIMEOUT says otherwise.
+    """
+    wait_limits = WaitLimits(240, 280) if host_name in ("claude-code", "codex-mcp-client") else WaitLimits(50, 55)
     milliseconds = os.environ.get("MCP_TOOL_TIMEOUT", "")
     if host_name == "claude-code" and milliseconds.isdecimal():
-        return patience._replace(most=min(patience.most, int(milliseconds) / 1000 * 0.8))
-    return patience
+        return wait_limits._replace(longest=min(wait_limits.longest, int(milliseconds) / 1000 * 0.8))
+    return wait_limits
 
 
 class ProgressReporter:
-    """Passes on what the agent is doing, a few times a second at most, until the call has its result."""
+    """Passes on what the agent is doing, a few times a second at longest, until the call has its result."""
 
     def __init__(self, token: object, send: Callable[[object], None]) -> None:
         self._token = token

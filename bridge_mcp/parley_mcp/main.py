@@ -15,7 +15,7 @@ from typing import NoReturn
 from parley_common import operating_system
 from parley_common.forwarding import NEEDED
 from parley_common.home import Home
-from parley_mcp.scope import Workspace
+from parley_mcp.scope import Scope
 from parley_mcp.server import Server
 from parley_protocol import codec
 from parley_protocol.errors import ParleyError
@@ -31,15 +31,15 @@ def main() -> None:
     if arguments := sys.argv[1:]:
         print(_USAGE)
         sys.exit(0 if arguments[0] in ("-h", "--help", "--version") else 2)
-    operating_system.on_termination(_leave)
+    operating_system.on_termination(_exit_at_once)
     for name in NEEDED:  # a host that is told to forward a variable which it lacks passes an empty one
         if os.environ.get(name) in ("", f"${{{name}}}"):
             del os.environ[name]
     try:
-        workspace = Workspace(Home(), _current_folder())
+        scope = Scope(Home(), _current_folder())
     except ParleyError as error:
         sys.exit(f"parley-mcp: {error.message} {error.suggestion}")
-    asyncio.run(_serve(Server(workspace, _send)))
+    asyncio.run(_serve(Server(scope, _send)))
 
 
 def _current_folder() -> Path:
@@ -50,6 +50,7 @@ def _current_folder() -> Path:
 
 
 async def _serve(server: Server) -> None:
+    """Hand each line of stdin to the server. When stdin ends, allow a moment for the last replies, and exit."""
     loop = asyncio.get_running_loop()
     ended = asyncio.Event()
 
@@ -67,7 +68,7 @@ async def _serve(server: Server) -> None:
     await ended.wait()
     if server.pending:
         await asyncio.wait(server.pending, timeout=_LAST_REPLIES_SECONDS)
-    _leave()
+    _exit_at_once()
 
 
 def _send(message: object) -> None:
@@ -75,9 +76,9 @@ def _send(message: object) -> None:
         sys.stdout.buffer.write(LineFramer.frame(codec.encode(message)))
         sys.stdout.buffer.flush()
     except OSError:
-        _leave()
+        _exit_at_once()
 
 
-def _leave() -> NoReturn:
+def _exit_at_once() -> NoReturn:
     """Exit without unwinding, which would cancel the calls under way. A host that hangs up has not asked for that."""
     os._exit(0)

@@ -13,46 +13,48 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote_to_bytes, urlsplit
 
-from parley_mcp.scope import Workspace
+from parley_mcp.scope import Scope
 
-QUESTION = {"resultType": "input_required", "inputRequests": {"roots": {"method": "roots/list"}}}
+ROOTS_REQUEST = {"resultType": "input_required", "inputRequests": {"roots": {"method": "roots/list"}}}
 
 _ANSWER_SECONDS = 3
 
 
 class Roots:
-    """Asks a host of the `initialize` era, and keeps the workspace up to date."""
+    """Asks a host of the `initialize` era for its folders, and keeps the bridge's scope up to date with them."""
 
-    def __init__(self, workspace: Workspace, send: Callable[[object], None]) -> None:
+    def __init__(self, scope: Scope, send: Callable[[object], None]) -> None:
         self.are_offered = False
-        self._workspace = workspace
+        self._scope = scope
         self._send = send
         self._numbers = itertools.count(1)
         self._awaited: str | None = None
-        self._settled = asyncio.Event()
-        self._settled.set()
+        self._answered = asyncio.Event()
+        self._answered.set()
 
     def ask(self) -> None:
+        """Send `roots/list`, if the host has said that it offers roots."""
         if self.are_offered:
             self._awaited = f"roots-{next(self._numbers)}"
-            self._settled.clear()
+            self._answered.clear()
             self._send({"jsonrpc": "2.0", "id": self._awaited, "method": "roots/list"})
 
     def on_response(self, response: dict[str, Any]) -> None:
+        """Take the folders from a response, if it answers the latest `roots/list`."""
         if self._awaited is not None and response.get("id") == self._awaited:
-            self._workspace.set_roots(folders_in(response.get("result")))
-            self._settled.set()
+            self._scope.set_roots(folders_in(response.get("result")))
+            self._answered.set()
 
-    async def settled(self) -> None:
-        """A host that does not answer is waited for only once."""
+    async def wait_for_answer(self) -> None:
+        """Wait a few seconds for the answer to `roots/list`. A host that does not answer is waited for only once."""
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(_ANSWER_SECONDS):
-                await self._settled.wait()
-        self._settled.set()
+                await self._answered.wait()
+        self._answered.set()
 
 
 def folders_in(result: Any) -> list[Path]:
-    """Of the result of `roots/list`. A plain path is taken too."""
+    """Return the existing local folders in a result of `roots/list`. Each may be a `file:` URI or a plain path."""
     roots = result.get("roots") if isinstance(result, dict) else None
     folders = []
     for root in roots if isinstance(roots, list) else ():

@@ -1,4 +1,4 @@
-"""The bridge's folder, and a client that is held to what config.toml allows a model."""
+"""Where the bridge's model may work, and a client that is held to that and to what config.toml allows."""
 
 import contextlib
 import os
@@ -15,7 +15,7 @@ from parley_protocol.handshake import Access
 from parley_protocol.methods import AGENTS_KEEP_WARM
 
 
-class Workspace:
+class Scope:
     """Where the bridge's model may work, and the sessions with the daemon that are held to that."""
 
     def __init__(self, home: Home, started_in: Path) -> None:
@@ -25,30 +25,41 @@ class Workspace:
         self.set_roots([])
 
     def set_roots(self, roots: Sequence[Path]) -> None:
-        """The project is the folder where the bridge was started, unless the host has only others open."""
+        """Take the folders that the host has open as the projects.
+
+        The main project is the folder where the bridge was started, unless the host has only others open.
+        """
         projects = list(filter(_is_project, roots))
         if _is_project(self._started_in):
             is_open = any(map(self._started_in.is_relative_to, projects))
             projects.insert(0 if is_open else len(projects), self._started_in)
         self._projects = projects
-        self._own = projects[0] if projects else None
-        self.listed_folder = self._own or self._home.empty
+        self._main_project = projects[0] if projects else None
+        self.listed_folder = self._main_project or self._home.empty
 
     async def keep_warm(self) -> None:
-        """Has the daemon start the agents that have `keep_warm`, for as long as this bridge is connected."""
+        """Have the daemon start the agents that have `keep_warm`, for as long as this bridge is connected."""
         with contextlib.suppress(ParleyError):
             if DEPTH_VARIABLE not in os.environ and any(agent.keep_warm for agent in self.config().agents.values()):
-                await self.client().call(AGENTS_KEEP_WARM.name, {"cwd": self._own and str(self._own)})
+                await self.client().call(AGENTS_KEEP_WARM.name, {"cwd": self._main_project and str(self._main_project)})
 
     def config(self) -> Config:
         return read_config(self._home.config_bytes(), str(self._home.config)).config
 
     def folder(self, cwd: str | None) -> Path | None:
-        """None, where the bridge has no project, is the daemon's empty folder."""
-        return self._own if cwd is None else (self._own or self._started_in) / os.path.expanduser(cwd)  # noqa: PTH111 - never raises
+        """Return the folder that a tool's `cwd` names, by default the main project.
+
+        With neither, it is None, for which the daemon uses an empty folder.
+        """
+        if cwd is None:
+            return self._main_project
+        return (self._main_project or self._started_in) / os.path.expanduser(cwd)  # noqa: PTH111 - never raises
 
     def client(self) -> AsyncClient:
-        """A session's limits are fixed by its Hello, so a config edit or a new worktree gets a new session."""
+        """Return a client whose session is limited to today's `max_access` and folders.
+
+        A session's limits are fixed by its Hello, so a config edit or a new worktree gets a new session.
+        """
         config = self.config()
         roots = self._roots(config)
         limits = config.max_access, tuple(roots)
@@ -60,10 +71,11 @@ class Workspace:
 
     @cached_property
     def code_client(self) -> AsyncClient:
-        """The variables of `execute_code` live as long as a session, so it keeps its first one."""
+        """The client for `execute_code`. It is always the same one, since the variables live as long as its session."""
         return self.client()
 
     def _roots(self, config: Config) -> list[Path]:
+        """Return every folder that the model may work in: `allowed_roots`, the projects, and their worktrees."""
         roots = [Path(os.path.expanduser(root)) for root in config.allowed_roots]  # noqa: PTH111
         roots = [root for root in roots if root.is_absolute()]  # "~nobody" stays as it is
         for project in self._projects:
@@ -72,33 +84,37 @@ class Workspace:
 
 
 def _is_project(folder: Path) -> bool:
-    """Desktop apps start their servers in `/` or in HOME, and a model is not given the run of those."""
+    """Return whether a folder can be a project, which HOME and the folders above it cannot.
+
+    Desktop apps start their servers in `/` or in HOME, and a model must not get all of that.
+    """
     return not Path.home().resolve().is_relative_to(folder)
 
 
 def _worktrees(folder: Path) -> Iterator[Path]:
-    """The worktrees of `folder`'s repository. Read from git's files, since running git would obey its config."""
+    """Yield the worktrees of `folder`'s repository. They are read from git's files, since git would obey its config."""
     top = next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None)
     if top is None:
         return
     yield top
     common = top / ".git"
     if common.is_file():
-        common = _linked_to(top).parent.parent
-    linked = [_points_at(entry / "gitdir").parent for entry in sorted(common.glob("worktrees/*"))]
+        common = _git_folder_of(top).parent.parent
+    linked = [_path_named_in(entry / "gitdir").parent for entry in sorted(common.glob("worktrees/*"))]
     # Both ends must name each other, or a file in an unpacked archive could claim any folder.
-    linked = [tree for tree in linked if _linked_to(tree).parent.parent == common]
+    linked = [tree for tree in linked if _git_folder_of(tree).parent.parent == common]
     if common.name == ".git" and (common.parent == top or top in linked):
         yield from (common.parent, *linked)
     elif top in linked:  # a bare repository has no main worktree
         yield from linked
 
 
-def _linked_to(worktree: Path) -> Path:
-    return _points_at(worktree / ".git")
+def _git_folder_of(worktree: Path) -> Path:
+    return _path_named_in(worktree / ".git")
 
 
-def _points_at(file: Path) -> Path:
+def _path_named_in(file: Path) -> Path:
+    """Return the path that one of git's pointer files holds, or `/` if it cannot be read."""
     with contextlib.suppress(OSError, ValueError, RuntimeError):
         if file.is_file():
             return (file.parent / os.fsdecode(file.read_bytes()).removeprefix("gitdir:").strip()).resolve()

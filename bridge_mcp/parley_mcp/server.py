@@ -9,9 +9,9 @@ from msgspec import UNSET
 
 from parley_common.config import Config
 from parley_mcp.catalog import INSTRUCTIONS, TOOLS
-from parley_mcp.hosts import ProgressReporter, patience_of
-from parley_mcp.roots import QUESTION, Roots, folders_in
-from parley_mcp.scope import Workspace
+from parley_mcp.hosts import ProgressReporter, wait_limits_of
+from parley_mcp.roots import ROOTS_REQUEST, Roots, folders_in
+from parley_mcp.scope import Scope
 from parley_mcp.tool import Context, Json
 from parley_protocol import codec
 from parley_protocol.envelope import ErrorObject, Request, RequestId, Response, read_request, salvage_id
@@ -25,23 +25,24 @@ LEGACY = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
 _UNSUPPORTED_VERSION = -32022
 _META = "io.modelcontextprotocol/"
 _IDENTITY = {"name": "parley", "version": VERSION}
-_OFFER = {"capabilities": {"tools": {}}, "instructions": INSTRUCTIONS}
+_CAPABILITIES = {"capabilities": {"tools": {}}, "instructions": INSTRUCTIONS}
 _CACHE = {"ttlMs": 60_000, "cacheScope": "private"}
 
 
 class Server:
     """Answers one host's messages, each in a task of its own."""
 
-    def __init__(self, workspace: Workspace, send: Callable[[object], None]) -> None:
-        self._workspace = workspace
+    def __init__(self, scope: Scope, send: Callable[[object], None]) -> None:
+        self._scope = scope
         self._send = send
         self._running: dict[RequestId, asyncio.Task[Any] | None] = {}
         self._host_name = ""
-        self._roots = Roots(workspace, send)
+        self._roots = Roots(scope, send)
         self._warming: asyncio.Task[None] | None = None
         self.pending: set[asyncio.Task[None]] = set()
 
     def receive(self, frame: Frame) -> None:
+        """Start answering one line from the host."""
         task = asyncio.create_task(self._serve(frame))
         self.pending.add(task)
         task.add_done_callback(self.pending.discard)
@@ -53,7 +54,7 @@ class Server:
                 raise frame
             message = codec.decode(frame)
         except ParleyError as error:
-            reply = _refusal(None, error)
+            reply = _error_response(None, error)
         else:
             if isinstance(message, list) and message:  # 2025-03-26 has batches
                 reply = [each for each in await asyncio.gather(*map(self._answer, message)) if each]
@@ -63,14 +64,15 @@ class Server:
             self._send(reply)
 
     async def _answer(self, item: Any) -> object:
+        """Return the response to one message, or None for a notification, a response or a cancelled request."""
         try:
             request = read_request(item)
         except ParleyError as error:
             if isinstance(item, dict) and ("result" in item or "error" in item):
                 self._roots.on_response(item)
                 return None
-            return _refusal(salvage_id(item), error)
-        params = _object(request.params)
+            return _error_response(salvage_id(item), error)
+        params = _as_object(request.params)
         if request.id is UNSET:
             if request.method == "notifications/cancelled":
                 self._cancel(salvage_id({"id": params.get("requestId")}))
@@ -96,7 +98,8 @@ class Server:
             task.cancel()
 
     async def _result(self, request: Request, params: Json) -> Json:
-        meta = _object(params.get("_meta"))
+        """Carry out one MCP request, and return its result in the form of the revision that it names."""
+        meta = _as_object(params.get("_meta"))
         revision = meta.get(f"{_META}protocolVersion")
         if revision not in (None, MODERN, *LEGACY):
             data = {"supported": [MODERN, *LEGACY], "requested": str(revision)}
@@ -105,12 +108,16 @@ class Server:
         result: Json
         match request.method:
             case "initialize":
-                self._host_name = str(_object(params.get("clientInfo")).get("name"))
-                self._roots.are_offered = "roots" in _object(params.get("capabilities"))
+                self._host_name = str(_as_object(params.get("clientInfo")).get("name"))
+                self._roots.are_offered = "roots" in _as_object(params.get("capabilities"))
                 wanted = params.get("protocolVersion")
-                return {"protocolVersion": wanted if wanted in LEGACY else LEGACY[0], "serverInfo": _IDENTITY, **_OFFER}
+                return {
+                    "protocolVersion": wanted if wanted in LEGACY else LEGACY[0],
+                    "serverInfo": _IDENTITY,
+                    **_CAPABILITIES,
+                }
             case "server/discover":
-                result = {"supportedVersions": [MODERN, *LEGACY], **_OFFER, **_CACHE}
+                result = {"supportedVersions": [MODERN, *LEGACY], **_CAPABILITIES, **_CACHE}
             case "ping":
                 result = {}
             case "tools/list":
@@ -119,11 +126,11 @@ class Server:
                 result = {"tools": tools, **(_CACHE if modern else {})}
                 self._keep_warm()
             case "tools/call":
-                if modern and "roots" in _object(meta.get(f"{_META}clientCapabilities")):
+                if modern and "roots" in _as_object(meta.get(f"{_META}clientCapabilities")):
                     if "inputResponses" not in params:
-                        return {**QUESTION, "_meta": {f"{_META}serverInfo": _IDENTITY}}
-                    self._workspace.set_roots(folders_in(_object(params["inputResponses"]).get("roots")))
-                await self._roots.settled()
+                        return {**ROOTS_REQUEST, "_meta": {f"{_META}serverInfo": _IDENTITY}}
+                    self._scope.set_roots(folders_in(_as_object(params["inputResponses"]).get("roots")))
+                await self._roots.wait_for_answer()
                 result = await self._call_tool(params, meta)
                 self._keep_warm()  # the daemon may be a new one
             case unknown:
@@ -136,34 +143,34 @@ class Server:
             raise ParleyError.invalid_params(f"there is no tool named {name[:100]!r}.{did_you_mean(name, TOOLS)}")
         if setting := TOOLS[name].missing_setting(self._config()):
             raise ParleyError.invalid_params(f"{name} is off. The user can put {setting} in config.toml.")
-        host_name = str(_object(meta.get(f"{_META}clientInfo")).get("name", self._host_name))
+        host_name = str(_as_object(meta.get(f"{_META}clientInfo")).get("name", self._host_name))
         with contextlib.closing(ProgressReporter(meta.get("progressToken"), self._send)) as reporter:
-            context = Context(self._workspace, patience_of(host_name), reporter.report)
+            context = Context(self._scope, wait_limits_of(host_name), reporter.report)
             return await TOOLS[name].call(context, params.get("arguments") or {})
 
     def _keep_warm(self) -> None:
-        """In the background, after the reply."""
+        """Start the agents that have `keep_warm` in the background, so that the reply does not wait for them."""
 
         async def warm() -> None:
-            await self._roots.settled()
-            await self._workspace.keep_warm()
+            await self._roots.wait_for_answer()
+            await self._scope.keep_warm()
 
         if self._warming is None or self._warming.done():
             self._warming = asyncio.create_task(warm())
 
     def _config(self) -> Config:
-        """A broken file is reported by the calls that need it. Until it is mended, the default tools are offered."""
+        """Return the config, or the defaults while config.toml is broken. The calls that need the file report it."""
         try:
-            return self._workspace.config()
+            return self._scope.config()
         except ParleyError:
             return Config()
 
 
-def _refusal(request_id: RequestId, error: ParleyError) -> object:
-    """MCP, unlike JSON-RPC, has no null id."""
+def _error_response(request_id: RequestId, error: ParleyError) -> object:
+    """Return the response for a message that could not be read. An unknown id is left out, since MCP has no null id."""
     unaddressed = {"jsonrpc": "2.0", "error": ErrorObject(error.code, error.message, error.data)}
     return unaddressed if request_id is None else Response.failed(request_id, error)
 
 
-def _object(value: object) -> Json:
+def _as_object(value: object) -> Json:
     return value if isinstance(value, dict) else {}

@@ -8,10 +8,10 @@ import msgspec
 
 from parley.options import shared_option_schemas
 from parley_common.config import Config
-from parley_mcp.arguments import as_meant, hint_for, portable
-from parley_mcp.hosts import Patience
+from parley_mcp.arguments import hint_for, normalize, portable_schema
+from parley_mcp.hosts import WaitLimits
 from parley_mcp.results.pages import first_items, paged
-from parley_mcp.scope import Workspace
+from parley_mcp.scope import Scope
 from parley_protocol import codec
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.notifications import Progress
@@ -41,8 +41,8 @@ WAIT = {"type": "number", "minimum": 0, "description": "Seconds to wait before r
 class Context(NamedTuple):
     """What a tool's handler is given besides its arguments."""
 
-    workspace: Workspace
-    patience: Patience
+    scope: Scope
+    wait_limits: WaitLimits
     on_progress: Callable[[Progress], None]
 
 
@@ -74,27 +74,29 @@ class Tool:
         self._always_load = always_load
 
     def missing_setting(self, config: Config) -> str | None:
-        """What config.toml needs for this tool to be offered, if it is not."""
+        """Return the setting that config.toml needs before this tool is offered, or None if it is offered."""
         if self.extra is not None and self.extra not in config.extra_tools:
             return f"{self.extra!r} in `extra_tools`"
         return '`max_access = "write"`' if self._needs_write_access and config.max_access == "read" else None
 
     def definition(self, config: Config) -> Json:
+        """Return the tool's entry in `tools/list`."""
         return {
             "name": self.name,
             "description": self._description,
-            "inputSchema": portable(self._schema),
+            "inputSchema": portable_schema(self._schema),
             "annotations": {"readOnlyHint": self._read_only(config) if callable(self._read_only) else self._read_only},
             # Without this, Claude Code shows its model the tool's name alone.
             **({"_meta": {"anthropic/alwaysLoad": True}} if self._always_load else {}),
         }
 
     async def call(self, context: Context, arguments: object) -> Json:
+        """Check the arguments, run the handler, and return its result or its failure as the result of `tools/call`."""
         try:
             given = self._checked(arguments)
             for name in (name for name in _JOB_ARGUMENTS if given.get(name) == "last"):
-                given[name] = f"last:{context.workspace.listed_folder}"  # and not another project's
-            lacks_project = "cwd" in self._schema["properties"] and context.workspace.folder(given.get("cwd")) is None
+                given[name] = f"last:{context.scope.listed_folder}"  # and not another project's
+            lacks_project = "cwd" in self._schema["properties"] and context.scope.folder(given.get("cwd")) is None
             content = msgspec.to_builtins(await self._handler(context, given))
             if lacks_project:
                 content["warnings"] = [*content.get("warnings", ()), _NO_PROJECT]
@@ -109,9 +111,10 @@ class Tool:
         }
 
     def _checked(self, arguments: object) -> Json:
+        """Return the normalized arguments, or raise an error that tells the model what to correct."""
         if not isinstance(arguments, dict):
             raise self._invalid("the arguments must be an object.")
-        given = as_meant(arguments, self._schema["properties"], self._schema.get("required", ()))
+        given = normalize(arguments, self._schema["properties"], self._schema.get("required", ()))
         for name in given.keys() - self._schema["properties"].keys():
             raise self._invalid(f"there is no argument {name[:100]!r}.{hint_for(name, self._schema['properties'])}")
         for problem in self._validator.iter_errors(given):
@@ -131,6 +134,7 @@ class Tool:
 
 
 def failure(error: ParleyError) -> Json:
+    """Return an error as a tool's content, with `task_id` for `job_id` and always with a suggestion."""
     changed = error.data.get("changed_files")
     return {
         **{"task_id" if key == "job_id" else key: value for key, value in error.data.items()},
@@ -143,4 +147,5 @@ def failure(error: ParleyError) -> Json:
 
 
 def legacy_type(error_type: str) -> str:
+    """Return other-agents-mcp's name for a type of error."""
     return _LEGACY_TYPES.get(error_type, "CLIExecutionError")

@@ -1,4 +1,4 @@
-"""A call that outlasts the host's patience turns into a task."""
+"""Turns a call that takes longer than its host will wait into a task, which the model collects later."""
 
 import asyncio
 from collections.abc import Callable, Coroutine
@@ -15,7 +15,10 @@ _outstanding: set[asyncio.Task[Json]] = set()  # the event loop holds its tasks 
 async def result_or_task(
     context: Context, wait: float | None, request: Callable[[OnProgress], Coroutine[Any, Any, Json]]
 ) -> Json:
-    """Cancelling this cancels the job. Running out of time only stops listening to it."""
+    """Return the request's result if it comes in time, and otherwise the id of its job, which goes on.
+
+    Cancelling this cancels the job. Running out of time only stops listening to it.
+    """
     latest: list[Progress] = []
     accepted = asyncio.get_running_loop().create_future()
 
@@ -29,7 +32,7 @@ async def result_or_task(
     _outstanding.add(call)
     call.add_done_callback(_forget)
     try:
-        await asyncio.wait([call], timeout=context.patience.allow(wait))
+        await asyncio.wait([call], timeout=context.wait_limits.allow(wait))
         # There is no task to name before the daemon has accepted the job, and none ever with protocol 1.0.0.
         if not call.done():
             await asyncio.wait([call, accepted], return_when=asyncio.FIRST_COMPLETED)
@@ -43,11 +46,13 @@ async def result_or_task(
 
 
 def still_running(task_id: str, activity: str) -> Json:
+    """Return the content that tells a model to collect a task later."""
     advice = "It is still working. Do not ask again: call get_task_status with this task_id and timeout=240."
     return {"status": "running", "task_id": task_id, "activity": activity, "message": advice}
 
 
 def _forget(call: asyncio.Task[Json]) -> None:
+    """Drop a finished call, and mark its exception as seen so that asyncio does not log it."""
     _outstanding.discard(call)
     if not call.cancelled():
         call.exception()  # the job has stored it

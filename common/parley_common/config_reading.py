@@ -44,7 +44,7 @@ class Settings(NamedTuple):
 
 @lru_cache(maxsize=1)
 def read_config(data: bytes, source: str) -> Settings:
-    """The same bytes are parsed only once, so callers share the result and must not change it."""
+    """Parse config.toml. The same bytes are parsed only once, so callers share the result and must not change it."""
     document = read_toml(data, source)
     warnings: list[str] = []
     broken: dict[str, str] = {}
@@ -84,6 +84,7 @@ def read_config(data: bytes, source: str) -> Settings:
 
 
 def read_values(kind: type[Struct], entries: Mapping[str, Any], source: str) -> Values:
+    """Convert a table's entries to the field types of `kind`. An unknown key or a bad value becomes a warning."""
     types = {field.name: field.type for field in msgspec.structs.fields(kind)}
     read = Values({}, [], {})
     for key, value in entries.items():
@@ -94,14 +95,15 @@ def read_values(kind: type[Struct], entries: Mapping[str, Any], source: str) -> 
                 read.broken[meant] = read.warnings[-1]
             continue
         try:
-            read.good[key] = msgspec.convert(_as_meant(value, types[key]), types[key], strict=False)
+            read.good[key] = msgspec.convert(_normalize(value, types[key]), types[key], strict=False)
         except (msgspec.ValidationError, ValueError) as error:
             read.warnings.append(f"{source}: the value of `{key}` is ignored: {_cause(error, types[key])}.")
             read.broken[key] = read.warnings[-1]
     return read
 
 
-def _as_meant(value: Any, kind: Any) -> Any:
+def _normalize(value: Any, kind: Any) -> Any:
+    """Return a value in the form that its type needs, where the meaning is plain: "yes" for true, "x" for ["x"]."""
     if isinstance(value, dict) and get_origin(kind) is dict:  # PORT = 8080, DEBUG = true; but 1.10 would lose its 0
         return {name: str(each).lower() if isinstance(each, int) else each for name, each in value.items()}
     if not isinstance(value, str):
@@ -114,6 +116,7 @@ def _as_meant(value: Any, kind: Any) -> Any:
 
 
 def _cause(error: Exception, kind: Any) -> str:
+    """Return why a value was refused, in words for someone who knows TOML and not Python's types."""
     if choices := _choices(kind):
         return f"it must be {' or '.join(map(repr, choices))}"
     cause = re.sub(r"`str` matching regex .*", "another form of text", str(error)[:200])
@@ -123,4 +126,5 @@ def _cause(error: Exception, kind: Any) -> str:
 
 
 def _choices(kind: Any) -> tuple[str, ...]:
+    """Return the values that a `Literal` type allows, or none for any other type."""
     return next((get_args(each) for each in (kind, *get_args(kind)) if get_origin(each) is Literal), ())

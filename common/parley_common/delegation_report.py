@@ -8,6 +8,7 @@ _CHECKS = {"passed_with_changed_tests": "passed, tests changed", "not_run": "not
 
 
 def rows(delegation: Delegation) -> list[tuple[str, ...]]:
+    """Return one row for each candidate, to go under `HEADINGS`."""
     return [
         (
             candidate.job_id,
@@ -22,13 +23,13 @@ def rows(delegation: Delegation) -> list[tuple[str, ...]]:
 
 
 def remarks(delegation: Delegation) -> list[str]:
-    """What the table does not say."""
+    """Return sentences on what the table leaves out: the check before any change, errors, and the judge's reason."""
     lines = []
     if baseline := delegation.baseline:
         lines.append(f"Before any change, the check {_baseline(baseline)}")
     for candidate in delegation.candidates:
-        if trouble := f"{candidate.error} {candidate.suggestion}" if candidate.error else candidate.check.note:
-            lines.append(f"{candidate.job_id}: {trouble}")
+        if problem := f"{candidate.error} {candidate.suggestion}" if candidate.error else candidate.check.note:
+            lines.append(f"{candidate.job_id}: {problem}")
     if judgement := delegation.judgement:
         verdict = f"could not be heard. {judgement.error}" if judgement.error else f"says: {judgement.reason}"
         lines.append(f"The judge, {judgement.agent}, {verdict}")
@@ -36,18 +37,21 @@ def remarks(delegation: Delegation) -> list[str]:
 
 
 def markdown(delegation: Delegation) -> str:
+    """Return the whole report: the table, the remarks and the closing message."""
     table = [HEADINGS, ("---",) * len(HEADINGS), *rows(delegation)]
     lines = "\n".join(f"| {' | '.join(row)} |" for row in table)
     return "\n\n".join((lines, *remarks(delegation), delegation.message)) + "\n"
 
 
 def _outcome(candidate: Candidate) -> str:
+    """Return what the Check column says of a candidate."""
     if candidate.status != "completed":
         return f"agent failed ({candidate.error_type})" if candidate.status == "failed" else candidate.status
     return _CHECKS.get(candidate.check.status, candidate.check.status) if candidate.files else "no change"
 
 
 def _baseline(check: Check) -> str:
+    """Return the end of the sentence "Before any change, the check ..."."""
     if check.status == "passed":
         return "passed already, so it shows only that a patch breaks nothing."
     if check.exit_code in (126, 127):

@@ -34,7 +34,7 @@ class Hit:
 
 
 class _Term:
-    """Alternatives for one word."""
+    """One word of a phrase, with its alternatives: `a|b`, `stem*` or `*ending`."""
 
     def __init__(self, text: str) -> None:
         choices = text.split("|")
@@ -47,10 +47,16 @@ class _Term:
 
 
 class _Phrase:
+    """A run of terms, in which None stands for the gap `...`."""
+
     def __init__(self, text: str) -> None:
         self.terms = [None if word == "..." else _Term(word) for word in text.strip(". ").split()]
 
     def spans(self, words: list[str], known: set[str], sentence: str) -> Iterator[tuple[int, int]]:
+        """Yield the start and end of each match in `words`.
+
+        `known` and `sentence` only serve to rule one out quickly.
+        """
         for term in self.terms:
             if term and term.words.isdisjoint(known) and not any(map(sentence.__contains__, term.starts + term.ends)):
                 return
@@ -77,11 +83,11 @@ class Detector:
         self._read(users_patterns)
 
     def find(self, text: str) -> list[str]:
-        """Each hit as "class: the words that matched"."""
+        """Return each hit as "class: the words that matched"."""
         return [f"{kind}: {words}" for kind, words in self.hits(text)]
 
     def hits(self, text: str) -> list[tuple[str, str]]:
-        """The class of each hit, and the words that matched."""
+        """Return the class and the matched words of the first few different hits."""
         found: dict[tuple[str, str], None] = {}
         for hit in self.scan(text):
             found[hit.kind, hit.words] = None
@@ -90,6 +96,7 @@ class Detector:
         return list(found)
 
     def scan(self, text: str) -> Iterator[Hit]:
+        """Yield every hit in the text, sentence by sentence."""
         for sentence in own_sentences(text):
             words = _WORD.findall(sentence)
             known = set(words)
@@ -101,6 +108,7 @@ class Detector:
                     yield Hit(kind, matched, sentence, is_users_own=number >= self._built_in)
 
     def _read(self, patterns: str) -> None:
+        """Add the rules and lists of a text of patterns, with a warning for each line that cannot be used."""
         section = ""
         for number, raw in enumerate(patterns.lower().replace("\u2019", "'").splitlines(), 1):
             line = raw.partition("#")[0].strip()
@@ -118,7 +126,10 @@ class Detector:
                 self.warnings.append(f"line {number} is ignored: it is not under one of [{'], ['.join(CLASSES)}].")
 
     def _parts(self, line: str) -> list[list[_Phrase]] | None:
-        """Hyphens split words in the text, so they do here too."""
+        """Return the phrases that may match each part of a line `x + y`, or None if the line cannot match any text.
+
+        Hyphens split words in the text, so they do here too.
+        """
         texts = [part.strip() for part in line.replace("-", " ").split(" + ")]
         if not all(text in self._lists if text.startswith("@") else _is_plain(text) for text in texts):
             return None
@@ -126,11 +137,13 @@ class Detector:
 
 
 def _is_plain(phrase: str) -> bool:
+    """Return whether a phrase has only letters, digits and the signs that patterns use, and no lone `*`."""
     letters = phrase.replace("...", "").translate(dict.fromkeys(map(ord, " |*'_"))).replace("?", "q")
     return letters.isalnum() and "*" not in phrase.replace("|", " ").split()
 
 
 def _match(parts: list[list[_Phrase]], words: list[str], known: set[str], sentence: str) -> str | None:
+    """Return the words that match each of a rule's parts, or None if some part has no match."""
     matched = []
     for phrases in parts:
         span = next((span for phrase in phrases for span in phrase.spans(words, known, sentence)), None)
@@ -141,7 +154,7 @@ def _match(parts: list[list[_Phrase]], words: list[str], known: set[str], senten
 
 
 def own_sentences(text: str) -> Iterator[str]:
-    """In lower case, and without code, quotations and pasted logs."""
+    """Yield the writer's own sentences in lower case, without code, quotations and pasted logs."""
     fence = ""
     for raw in text.replace("\u2019", "'").replace("\u2018", "'").splitlines():
         line = raw.strip()

@@ -21,6 +21,7 @@ _TRAILING_COMMA = re.compile(rf"({_STRING})|,(?=\s*+[\]}}])", re.S)
 
 
 def read_text(data: bytes, source: str) -> str:
+    """Decode UTF-8, UTF-16 or UTF-32, and turn CRLF into LF. Anything else is an error that names `source`."""
     encoding = next((name for mark, name in _BYTE_ORDER_MARKS if data.startswith(mark)), "utf-8-sig")
     if encoding == "utf-8-sig" and len(data) > 3 and len(data) % 2 == 0:  # UTF-16 without its mark, starting in ASCII
         zeros = "".join("x" if byte else "0" for byte in data[:4])
@@ -37,7 +38,10 @@ def read_text(data: bytes, source: str) -> str:
 
 
 def read_any_text(data: bytes) -> str | None:
-    """For a log, say, in which a stray byte is taken for Latin-1. None if it is not text at all."""
+    """Decode text that may be damaged, such as a log, or return None if it is not text at all.
+
+    A byte that is not UTF-8 is taken for Latin-1.
+    """
     try:
         return read_text(data, "")
     except ParleyError:
@@ -48,13 +52,16 @@ def read_any_text(data: bytes) -> str | None:
 
 
 def _is_log_with_holes(data: bytes) -> bool:
-    """A crash leaves a few runs of NULs in a log. A binary file has many, and some near its start."""
+    """Return whether data with NUL bytes is still text.
+
+    A crash leaves a few runs of NULs in a log. A binary file has many, and some near its start.
+    """
     is_few = len(re.findall(b"\0+", data[:1_000_000])) <= min(len(data), 1_000_000) // 1000
     return is_few and not re.search(rb"[\0-\x06\x0e-\x1a]", data[:500]) and not data.startswith(b"%PDF")
 
 
 def read_toml(data: bytes, source: str) -> dict[str, Any]:
-    """TOML 1.1, which codex reads and the standard library does not."""
+    """Parse TOML 1.1, which codex reads and the standard library does not."""
     import tomli
 
     try:
@@ -64,7 +71,7 @@ def read_toml(data: bytes, source: str) -> dict[str, Any]:
 
 
 def read_json(data: bytes, source: str, *, make_object: Callable[[list[tuple[str, Any]]], Any] | None = None) -> Any:
-    """Comments and trailing commas are allowed."""
+    """Parse JSON that may have comments and trailing commas."""
     text = plain_json(read_text(data, source))
     try:
         return json.loads(text, object_pairs_hook=make_object)
@@ -73,18 +80,20 @@ def read_json(data: bytes, source: str, *, make_object: Callable[[list[tuple[str
 
 
 def blank_comments(text: str) -> str:
+    """Return JSON text with spaces in place of its comments."""
     return _COMMENT.sub(_blank, text)
 
 
 def plain_json(text: str) -> str:
-    """With spaces for its comments and trailing commas."""
+    """Return JSON text with spaces in place of its comments and trailing commas."""
     return _TRAILING_COMMA.sub(_blank, blank_comments(text))
 
 
-def unreadable(source: str, cause: str, cure: str = "Correct the file; no restart is needed.") -> ParleyError:
-    return ParleyError.failure(Code.CONFIGURATION, f"{source}: {cause}.", cure)
+def unreadable(source: str, cause: str, suggestion: str = "Correct the file; no restart is needed.") -> ParleyError:
+    """Return the configuration error for a file that cannot be used."""
+    return ParleyError.failure(Code.CONFIGURATION, f"{source}: {cause}.", suggestion)
 
 
 def _blank(match: re.Match[str]) -> str:
-    """Spaces take the place of what is dropped, so that line and column numbers stay true."""
+    """Return a matched string as it is, and any other match as spaces, so that line and column numbers stay true."""
     return match[1] or re.sub(r"[^\n]", " ", match[0])

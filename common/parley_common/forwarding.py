@@ -24,11 +24,15 @@ _SECRET_WORDS = ("KEY", "TOKEN", "AUTH", "CERT", "CREDENTIAL", "SECRET")
 
 
 def is_secret(name: str) -> bool:
+    """Return whether a variable's name suggests that it holds a secret."""
     return any(word in name for word in _SECRET_WORDS)
 
 
 def withheld_by(host: str) -> list[str]:
-    """A desktop app never has the variables of your shell."""
+    """Return the variables that agents need and that a host does not pass to an MCP server by itself.
+
+    For most hosts that is all of them: a desktop app, for one, never has the variables of the user's shell.
+    """
     if host == "claude-code":
         return ["CLAUDE_CODE_OAUTH_TOKEN"]
     if host == "gemini":

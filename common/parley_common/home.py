@@ -35,12 +35,14 @@ class Home:
 
     @property
     def socket(self) -> Path:
+        """The path of the daemon's socket: under PARLEY_HOME, unless that would be too long for a socket."""
         real = self.path.resolve() / "parleyd.sock"
         if len(bytes(real)) <= operating_system.SOCKET_PATH_BYTES:
             return real
         return operating_system.short_socket_folder() / f"{crc32(bytes(real)):08x}.sock"
 
     def config_bytes(self) -> bytes:
+        """Return the contents of config.toml, which are empty if there is no such file."""
         try:
             with self.config.open("rb", buffering=0) as file:  # quicker, and each job reads it several times
                 return file.read()

@@ -7,7 +7,7 @@ _FENCE = re.compile(r" {0,3}(`{3,}(?=[^`]*$)|~{3,})")
 
 
 def fenced_lines(text: str) -> Iterator[tuple[str, str]]:
-    """Each line, with the fence of the code block that is open after it, if any."""
+    """Yield each line with the fence of the code block that is open after it, or an empty text if none is."""
     fence = ""
     for line in text.splitlines():
         if mark := _FENCE.match(line):
@@ -17,6 +17,6 @@ def fenced_lines(text: str) -> Iterator[tuple[str, str]]:
 
 
 def closed(text: str) -> str:
-    """A code block that was left open would swallow all that follows it."""
+    """Return Markdown with its last code block closed. One that was left open would swallow all that follows it."""
     fences = [fence for _, fence in fenced_lines(text)]
     return f"{text.rstrip()}\n{fences[-1]}" if any(fences[-1:]) else text

@@ -14,7 +14,11 @@ _TO_THE_USER = re.compile(r"\?|\b(you|your|you're|you'd|let me know)\b|주세요
 
 
 def reasons_to_consult(detector: Detector, reply: str) -> list[Hit]:
-    """A risky step counts, and so does any pattern of the user's own. A choice that is put to the user does not."""
+    """Return the detector's hits in a reply that justify a second opinion.
+
+    A risky step counts, and so does any pattern of the user's own. A choice that is put to the user does not, and a
+    passing hedge such as "probably" only in a reply that hedges throughout.
+    """
     hits = list(itertools.islice(detector.scan(reply), _MOST_HITS))
     if not hits:
         return []

@@ -12,6 +12,7 @@ _PROOFS = {"reproduced": "Reproduced", "disputed": "Disputed", "unproven": "Unpr
 
 
 def summary(review: Review, files: int) -> str:
+    """Return a review's closing sentences: how many findings in how many files, who read them, and what is new."""
     findings = [finding for finding in review.findings if not finding.dismissed]
     facts = [f"{sum(finding.verified for finding in findings)} verified"]
     if any(finding.proof for finding in findings):
@@ -31,8 +32,9 @@ def summary(review: Review, files: int) -> str:
 
 
 def markdown(review: Review) -> str:
+    """Return the whole report: the findings, the reviewers that failed, what was left out, and the summary."""
     blocks = [block for finding in review.findings if not finding.dismissed for block in _finding(finding)]
-    blocks += [block for reviewer in review.reviewers for block in _trouble(reviewer)]
+    blocks += [block for reviewer in review.reviewers for block in _reviewer_problem(reviewer)]
     dismissed = [each for each in review.findings if each.dismissed]
     blocks.append(_list("Dismissed", [f"`{each.id}` {each.title}. {each.dismissal_reason}" for each in dismissed]))
     blocks.append(_list("Gone since the last review", [f"`{each.id}` {each.title}" for each in review.gone]))
@@ -41,11 +43,13 @@ def markdown(review: Review) -> str:
 
 
 def _list(heading: str, items: list[str]) -> str:
+    """Return the first items as a bulleted list under a heading, or an empty text if there are none."""
     more = [f"and {len(items) - _LISTED_FILES:,} more"] if len(items) > _LISTED_FILES else []
     return "\n".join((f"{heading}:", *(f"- {item}" for item in (*items[:_LISTED_FILES], *more)))) if items else ""
 
 
 def _finding(finding: Finding) -> Iterator[str]:
+    """Yield the paragraphs of one finding."""
     place = finding.file + (f":{finding.line}" if finding.line else "")
     marks = {
         "**Unverified:** its quote is not in that file.": not finding.verified,
@@ -71,7 +75,8 @@ def _proof(proof: Proof) -> Iterator[str]:
         yield f"`parley jobs apply {proof.job_id}` takes the test and the fix."
 
 
-def _trouble(reviewer: Reviewer) -> Iterator[str]:
+def _reviewer_problem(reviewer: Reviewer) -> Iterator[str]:
+    """Yield the paragraphs about a reviewer that failed or could not be understood, and none for any other."""
     if reviewer.status == "failed":
         yield f"**{reviewer.agent} failed.** {reviewer.error} {reviewer.suggestion}"
     elif reviewer.status == "unreadable":
@@ -80,7 +85,7 @@ def _trouble(reviewer: Reviewer) -> Iterator[str]:
 
 
 def _code(text: str) -> str:
-    """Indented, not fenced, so that nothing in it can end the block."""
+    """Return text as a code block. It is indented, not fenced, so that nothing in it can end the block."""
     return textwrap.indent(text, "    ")
 
 

@@ -8,7 +8,10 @@ _BEFORE_HEADER = re.compile(r"^(?=[ \t]*\[\[?[^][,\n]+\]\]?[ \t]*(?:#.*)?$)", re
 
 
 def replace_table(text: str, parent: str, name: str, values: Mapping[str, Any] | None) -> str:
-    """[parent.name] is cut, and written anew at the end. TOML has other ways to write it, so check the result."""
+    """Return TOML text with [parent.name] cut out and, unless `values` is None, written anew at the end.
+
+    TOML has other ways to write that table, which this does not find, so the caller must check the result.
+    """
     header = re.compile(rf"""\s*\[\s*{parent}\s*\.\s*["']?{re.escape(name)}["']?\s*[.\]]""", re.I)
     rest = "".join(_closing_comments(each) if header.match(each) else each for each in _BEFORE_HEADER.split(text))
     if values is None:
@@ -22,7 +25,7 @@ def replace_table(text: str, parent: str, name: str, values: Mapping[str, Any] |
 
 
 def _closing_comments(table: str) -> str:
-    """They are about the next table."""
+    """Return the comments and blank lines at the end of a table's text, which are about the next table."""
     lines = table.splitlines(keepends=True)
     last = max(number for number, line in enumerate(lines) if line.strip() and not line.lstrip().startswith("#"))
     return "".join(lines[last + 1 :])

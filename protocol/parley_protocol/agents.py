@@ -19,7 +19,7 @@ Folder = Annotated[str, Meta(pattern=r"^[/~][^\x00]*$")]
 VariableName = Annotated[str, Meta(pattern=r"^[^\x00=]+$")]
 
 _USERS_ONLY = {"tool": False}  # a model may not choose these
-_BY_HAND = {"flag": False, "tool": False}
+_BY_HAND = {"flag": False, "tool": False}  # their flags and arguments are not generated from this declaration
 Fallback = Annotated[
     list[str] | None,
     Meta(description="Who takes over if an agent cannot. Default: from config.toml.", extra=_USERS_ONLY),

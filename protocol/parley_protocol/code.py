@@ -9,7 +9,7 @@ from parley_protocol.params import Params
 
 
 def is_legacy_method(name: str) -> bool:
-    """What clients from before the handshake call `execute_code`."""
+    """Return whether `name` is what a client from before the handshake calls `execute_code`."""
     return name.rpartition("/")[2] == "execute"
 
 

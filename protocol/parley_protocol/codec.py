@@ -20,12 +20,15 @@ _decode = msgspec.json.Decoder().decode
 
 
 def repair(text: str) -> str:
-    """`text` with each lone surrogate replaced, so that it can be encoded as UTF-8."""
+    """Return `text` with each lone surrogate replaced, so that it can be encoded as UTF-8."""
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
 def encode(message: object, *, exact: bool = False) -> bytes:
-    """`exact` sends lone surrogates as escapes, which the daemon reads but strict parsers refuse."""
+    """Return a message as JSON, with any lone surrogates replaced.
+
+    With `exact` they are sent as escapes instead, which the daemon reads but strict parsers refuse.
+    """
     try:
         return _encode(message)
     except UnicodeEncodeError:
@@ -33,6 +36,7 @@ def encode(message: object, *, exact: bool = False) -> bytes:
 
 
 def decode(data: bytes | bytearray) -> Any:
+    """Parse JSON. Bad syntax, and nesting beyond the limit, raise the error to answer with."""
     try:
         value = _parse(data)
     except RecursionError:

@@ -1,4 +1,7 @@
-"""Messages of the `conversations` capability. A name holds within one repository, or outside any, one folder."""
+"""Messages of the `conversations` capability.
+
+Conversations are named within one repository, or outside any repository within one folder.
+"""
 
 from typing import Annotated
 
@@ -11,7 +14,7 @@ from parley_protocol.params import Params
 class ConversationListParams(Params, frozen=True):
     """The parameters of `conversations.list`."""
 
-    cwd: Annotated[str | None, Meta(description="Only those that hold in this folder.")] = None
+    cwd: Annotated[str | None, Meta(description="Only those of this folder's repository, or of this folder.")] = None
 
 
 class ConversationParams(Params, frozen=True):

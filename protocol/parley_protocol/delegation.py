@@ -49,7 +49,7 @@ class FileChange(Struct):
 
 
 class Candidate(Struct, kw_only=True):
-    """One agent's go at the task. `summary` is the agent's own word."""
+    """One agent's try at the task. `summary` is what the agent says of it, which Parley has not checked."""
 
     job_id: str
     agent: str
@@ -65,7 +65,7 @@ class Candidate(Struct, kw_only=True):
 
 
 class Judgement(Struct):
-    """Why the judge put the best candidate first, or why it could not be heard."""
+    """Why the judge put the best candidate first, or the error that kept it from judging."""
 
     agent: str
     job_id: str | None = None

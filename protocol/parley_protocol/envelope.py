@@ -50,6 +50,7 @@ class Response(Struct):
 
 
 def read_request(item: Any) -> Request:
+    """Return a parsed JSON value as a request, or raise "Invalid Request"."""
     try:
         return msgspec.convert(item, Request)
     except (msgspec.ValidationError, UnicodeError) as error:
@@ -57,6 +58,6 @@ def read_request(item: Any) -> Request:
 
 
 def salvage_id(item: Any) -> RequestId:
-    """The id of an invalid request, if it has a usable one, so that its sender can match the error."""
+    """Return the id of an invalid request, if it has a usable one, so that its sender can match the error."""
     found = item.get("id") if isinstance(item, dict) else None
     return found if type(found) in (str, int, float) else None

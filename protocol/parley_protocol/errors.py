@@ -49,6 +49,7 @@ class ParleyError(Exception):
 
     @classmethod
     def failure(cls, code: Code, message: str, suggestion: str, **data: Any) -> Self:
+        """Return the error for work that failed, with its `error_type`, its suggestion and any further data."""
         return cls(code, message, {"error_type": code.name.lower(), "suggestion": suggestion, **data})
 
     @classmethod
@@ -74,7 +75,10 @@ class ParleyError(Exception):
 
 
 def closest(word: str, known: Iterable[str]) -> str | None:
-    """The name that `word` was most likely meant to be: one spelt much like it, or else one that has it as a part."""
+    """Return the name that `word` was most likely meant to be, or None.
+
+    That is one spelt much like it, or else one that has it as a part.
+    """
     from difflib import get_close_matches
 
     word = word[:100].lower()
@@ -84,5 +88,5 @@ def closest(word: str, known: Iterable[str]) -> str | None:
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:
-    """A sentence to append to an error about `word`, or nothing when no name is close."""
+    """Return a sentence to append to an error about `word`, or an empty text when no name is close."""
     return f" Did you mean {name!r}?" if (name := closest(word, known)) else ""

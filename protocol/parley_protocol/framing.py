@@ -18,6 +18,7 @@ Frame = Message | ParleyError
 
 
 def oversized(limit: int) -> ParleyError:
+    """Return the error for a message of more than `limit` bytes."""
     return ParleyError.invalid_request(f"the message is larger than {limit:,} bytes", limit="message_bytes")
 
 
@@ -30,6 +31,7 @@ class LineFramer:
         self._dropping = False
 
     def feed(self, data: Message) -> Iterator[Frame]:
+        """Take the next bytes, and yield each message that they complete."""
         *ends, rest = data.split(b"\n")
         line: Message
         for line in ends:
@@ -51,7 +53,7 @@ class LineFramer:
                 yield oversized(self._limit)
 
     def close(self) -> Iterator[Frame]:
-        """The last message, if the stream ended without a newline."""
+        """Yield the last message, if the stream ended without a newline."""
         return self.feed(b"\n")
 
     @staticmethod
@@ -71,6 +73,7 @@ class HeaderFramer:
         self._to_drop = 0
 
     def feed(self, data: bytes) -> Iterator[Frame]:
+        """Take the next bytes, and yield each message that they complete."""
         self._buffer += b"" if self.is_lost else data
         while not self.is_lost:
             dropped = min(self._to_drop, len(self._buffer))
@@ -100,6 +103,7 @@ class HeaderFramer:
                 yield message
 
     def close(self) -> Iterator[Frame]:
+        """Yield an error if the stream ended in the middle of a message."""
         if not self.is_lost and (self._length is not None or self._buffer.strip()):
             yield ParleyError(Code.PARSE_ERROR, "Parse error: the input ended in the middle of a message.")
 
@@ -109,7 +113,7 @@ class HeaderFramer:
 
 
 class AnyFramer:
-    """Whichever framing the first bytes show. Replies go out in the same."""
+    """Reads lines or `Content-Length` frames, whichever the first bytes show, and frames replies the same way."""
 
     def __init__(self, limit: int = LIMITS.message_bytes) -> None:
         self._limit = limit

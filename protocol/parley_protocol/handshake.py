@@ -86,6 +86,7 @@ _TRANSITIONS = {
 
 
 def advance(state: State, step: Step) -> State:
+    """Return the state that follows a step, or raise an error if the step is out of order."""
     try:
         return _TRANSITIONS[state, step]
     except KeyError:

@@ -66,7 +66,7 @@ class Job(Struct, kw_only=True):
 
 
 class JobPage(Job, kw_only=True):
-    """A job with a page of its answer, or, unless it has completed, of all that the agent has said."""
+    """A job with a page of its answer. For a job that has not completed, the text is all that the agent has said."""
 
     text: str
     next_offset: int | None = None

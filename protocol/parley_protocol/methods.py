@@ -42,10 +42,11 @@ class Method(Struct, Generic[P, R], frozen=True):
 
     @property
     def param_names(self) -> tuple[str, ...]:
-        """In the order in which they may be given by position."""
+        """The parameters' names, in the order in which they may be given by position."""
         return tuple(dict.fromkeys((*self.first_params, *self.params.__struct_fields__)))
 
     def read_params(self, by_position: tuple[Any, ...], by_name: dict[str, Any]) -> P:
+        """Return a request's parameters as the declared type, or raise "Invalid params" with the cause."""
         given = by_name
         if by_position:
             names = self.param_names
@@ -55,9 +56,10 @@ class Method(Struct, Generic[P, R], frozen=True):
         try:
             return msgspec.convert(given, self.params)
         except (msgspec.ValidationError, UnicodeError):
-            return self._read_carefully(given)
+            return self._read_leniently(given)
 
-    def _read_carefully(self, given: dict[str, Any]) -> P:
+    def _read_leniently(self, given: dict[str, Any]) -> P:
+        """Read parameters that the strict conversion refused, taking null for unset and 1.0 for 1."""
         fields = self.params.__struct_fields__
         if self.params.__struct_config__.forbid_unknown_fields:
             for name in given.keys() - fields:

@@ -19,6 +19,10 @@ class Agreement(NamedTuple):
 
 
 def negotiate(hello: ClientHello, protocols: Iterable[str], capabilities: Mapping[str, str]) -> Agreement:
+    """Return the highest protocol version that both ends speak, and the capabilities that the client gets.
+
+    It is an error if they have no version in common, or if a required capability is missing.
+    """
     lowest = _parse(hello.protocol.min)
     highest = _parse(hello.protocol.preferred)
     supported = sorted(protocols, key=_parse)
@@ -52,6 +56,7 @@ def negotiate(hello: ClientHello, protocols: Iterable[str], capabilities: Mappin
 
 @lru_cache(maxsize=256)  # it is asked before each notification
 def satisfies(offered: str, needed: str) -> bool:
+    """Return whether `offered` has the same major version as `needed`, and is at least as new."""
     have = _parse(offered)
     want = _parse(needed)
     return have.major == want.major and have >= want

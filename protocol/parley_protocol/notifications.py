@@ -13,7 +13,7 @@ PROGRESS = "progress"
 
 
 class Progress(Struct, omit_defaults=True):
-    """News of the job that a request is waiting for, to a client that asked. Only `jobs.watch` gets `text`."""
+    """What the job that a request waits for is doing, sent if the client asked. Only `jobs.watch` gets `text`."""
 
     request_id: RequestId
     job_id: str

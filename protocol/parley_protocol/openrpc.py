@@ -15,6 +15,7 @@ _NULL = {"type": "null"}
 
 @cache
 def document() -> dict[str, Any]:
+    """Return the OpenRPC document. It is built once, so callers must not change it."""
     types = [kind for method in METHODS.values() for kind in (method.params, method.result)]
     (*refs, progress), schemas = msgspec.json.schema_components(
         [*types, notifications.Progress], ref_template="#/components/schemas/{name}"
@@ -37,7 +38,7 @@ def document() -> dict[str, Any]:
 
 
 def allow_null(params: dict[str, Any]) -> None:
-    """In the schema of a method's parameters: null means unset for each that is optional."""
+    """Change the schema of a method's parameters, in place, so that each optional one may be null for unset."""
     for name, schema in params["properties"].items():
         if name not in params.get("required", ()) and _NULL not in schema.get("anyOf", ()):
             notes = {key: schema.pop(key) for key in ("description", "default") if key in schema}

@@ -29,7 +29,7 @@ class AskPanelParams(RunOptions, frozen=True, kw_only=True):
 
 
 class Contribution(Struct, omit_defaults=True):
-    """One agent's answer, or its failure. From `next_offset` on, the text is to be had with `jobs.get`."""
+    """One agent's answer, or its failure. If the text was cut, `jobs.get` has the rest from `next_offset` on."""
 
     success: bool
     job_id: str | None = None

@@ -69,7 +69,9 @@ class Param(Struct, kw_only=True):
     schema_has_default: bool
     always_passed: bool
     item_model: str | None = None
-    merges_default: Annotated[bool, Meta(description="`default` is an object that lies under the caller's.")] = False
+    merges_default: Annotated[bool, Meta(description="`default` is an object that the caller overrides by field.")] = (
+        False
+    )
 
 
 class ObjectParam(Param, kw_only=True):

@@ -37,7 +37,10 @@ class ReviewParams(PanelParams, frozen=True):
 
 
 class Proof(Struct, omit_defaults=True):
-    """`reproduced` means that Parley saw `command` fail with only the prover's test, and pass with its fix too."""
+    """An attempt to show a finding with a test.
+
+    `reproduced` means that Parley saw `command` fail with only the prover's test, and pass with its fix too.
+    """
 
     status: ProofStatus
     reason: str

@@ -3,7 +3,7 @@ import signal
 
 import pytest
 
-from parley_mcp.hosts import patience_of
+from parley_mcp.hosts import wait_limits_of
 from support.waiting import alive, pid_from, until
 
 
@@ -130,8 +130,8 @@ def test_session_id_names_a_conversation(world):
 )
 def test_waiting_stays_below_the_hosts_own_time_out(monkeypatch, host, default, timeout):
     monkeypatch.delenv("MCP_TOOL_TIMEOUT", raising=False)
-    assert patience_of(host).allow(None) == default
-    assert default <= patience_of(host).allow(10_000) < timeout
+    assert wait_limits_of(host).allow(None) == default
+    assert default <= wait_limits_of(host).allow(10_000) < timeout
 
 
 def test_claude_codes_own_time_out_caps_what_a_model_asks_for(world):

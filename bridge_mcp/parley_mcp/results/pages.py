@@ -9,7 +9,10 @@ _TEXT_KEYS = ("response", "result", "partial_text")
 
 
 def paged(content: dict[str, Any]) -> dict[str, Any]:
-    """Cuts a task's text to one page. `offset`, where present, is where that text began."""
+    """Return a tool's content with its text cut to one page, and with where to get the rest.
+
+    `offset`, where the content has one, is where that text began.
+    """
     key = next((key for key in _TEXT_KEYS if isinstance(content.get(key), str)), None)
     if key is None or not content.get("task_id"):
         return content
@@ -23,7 +26,7 @@ def paged(content: dict[str, Any]) -> dict[str, Any]:
 
 
 def first_page(text: str, size: int = LIMITS.page_bytes) -> str:
-    """Measured as JSON, which is what the host counts."""
+    """Return the start of `text` that fits in `size` bytes of JSON, which is what the host counts."""
     page = text[:size]
     while (encoded := len(codec.encode(page))) > size:
         page = page[: len(page) * size // encoded]
@@ -31,4 +34,5 @@ def first_page(text: str, size: int = LIMITS.page_bytes) -> str:
 
 
 def first_items(items: list[str], count: int = 50) -> list[str]:
+    """Return the first `count` items, followed by one that says how many more there are."""
     return items if len(items) <= count else [*items[:count], f"and {len(items) - count:,} more"]

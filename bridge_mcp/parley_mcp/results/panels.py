@@ -16,7 +16,8 @@ _LISTED_FILES = 30
 _OUTPUT_CHARACTERS = 800
 
 
-def of(panel: Panel) -> Json | None:
+def of_panel(panel: Panel) -> Json | None:
+    """Return the result of a panel, a meeting or a review, whichever `panel` holds."""
     if panel.answers:
         return of_answers(panel.answers)
     if panel.meeting:
@@ -25,6 +26,7 @@ def of(panel: Panel) -> Json | None:
 
 
 def of_answers(result: PanelAnswers) -> Json:
+    """Return each agent's answer. The whole is a failure only if no agent answered."""
     responses = msgspec.to_builtins(result.responses)
     content = {"task_id": result.job_id, "responses": responses, **_share_a_page(list(responses.values()))}
     for entry in responses.values():
@@ -36,6 +38,7 @@ def of_answers(result: PanelAnswers) -> Json:
 
 
 def of_meeting(meeting: Meeting) -> Json:
+    """Return a meeting, with all its statements cut to share one page."""
     content: Json = msgspec.to_builtins(meeting)
     for key in ("topic", "final_consensus"):
         content[key] = content[key] and first_page(content[key], 2000)
@@ -44,6 +47,7 @@ def of_meeting(meeting: Meeting) -> Json:
 
 
 def of_review(review: Review) -> Json:
+    """Return a review with as many findings as fit. It is a failure if too few agents have read some file."""
     findings = []
     room = LIMITS.page_bytes * 3 // 4
     for finding in msgspec.to_builtins(review.findings):
@@ -76,6 +80,10 @@ def of_review(review: Review) -> Json:
 
 
 def _share_a_page(entries: list[dict[str, Any]], size: int = LIMITS.page_bytes) -> Json:
+    """Cut the entries' texts, in place, to equal shares of `size`, and rename each `job_id` to `task_id`.
+
+    Return a `message` on how to get the rest, if any text was cut.
+    """
     for entry in entries:
         entry["task_id"] = entry.pop("job_id", None)
         for key in entry.keys() & {"response", "partial_text", "reply"}:

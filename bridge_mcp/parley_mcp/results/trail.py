@@ -14,7 +14,7 @@ _TARGET_CHARACTERS = 100
 
 
 async def summary(client: AsyncClient, job_id: str) -> Json:
-    """`trail` has the first few targets of each action, and is left out if the agent used no tool."""
+    """Return a `trail` with the first few targets of each action, or nothing if the agent used no tool."""
     try:
         page = await client.events(job_id, limit=LIMITS.job_events)
     except ParleyError:  # an older daemon keeps no trail
@@ -30,10 +30,11 @@ async def summary(client: AsyncClient, job_id: str) -> Json:
 
 
 def changes(result: Answer | Job) -> Json:
+    """Return a job's `changed_files` and `warnings`, each only if there are any."""
     facts = {"changed_files": first_items(result.changed_files), "warnings": result.warnings}
     return {key: value for key, value in facts.items() if value}
 
 
 def data(result: Answer | JobPage) -> Json:
-    """The value of an answer with a schema, if it fits in a page. A longer one is to be read from the pages."""
+    """Return the `data` of an answer with a schema, if it fits in a page. A longer one is to be read from the pages."""
     return {"data": result.data} if result.data is not None and first_page(result.text) == result.text else {}

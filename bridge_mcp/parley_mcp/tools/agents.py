@@ -17,14 +17,14 @@ _PARAMETERS = {
 
 
 async def list_agents(context: Context, arguments: Json) -> object:
-    found = await context.workspace.client().agents(check_auth=arguments.get("check_auth", False))
+    found = await context.scope.client().agents(check_auth=arguments.get("check_auth", False))
     return {"clis": found.agents, "default": found.default, "warnings": found.warnings}
 
 
 async def use_agent(context: Context, arguments: Json) -> object:
     options = {ours: arguments[theirs] for theirs, ours in _PARAMETERS.items() if theirs in arguments}
-    options["cwd"] = context.workspace.folder(arguments.get("cwd"))
-    client = context.workspace.client()
+    options["cwd"] = context.scope.folder(arguments.get("cwd"))
+    client = context.scope.client()
     message = arguments["message"]
     if arguments.get("run_async"):
         job = await client.start(message, **options)
@@ -59,7 +59,7 @@ def _result(answer: Answer | JobPage) -> Json:
 
 
 async def add_agent(context: Context, arguments: Json) -> object:
-    added = await context.workspace.client().call(AGENTS_ADD.name, arguments)
+    added = await context.scope.client().call(AGENTS_ADD.name, arguments)
     return {"success": True, "message": f"{added['name']} is now in the user's config.", "cli": added}
 
 

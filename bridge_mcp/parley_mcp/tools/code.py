@@ -8,10 +8,8 @@ from parley_protocol.limits import LIMITS
 
 
 async def execute_code(context: Context, arguments: Json) -> object:
-    timeout = context.patience.allow(arguments.pop("timeout", None))
-    done = await context.workspace.code_client.execute_code(
-        **arguments, timeout=timeout, cwd=context.workspace.folder(None)
-    )
+    timeout = context.wait_limits.allow(arguments.pop("timeout", None))
+    done = await context.scope.code_client.execute_code(**arguments, timeout=timeout, cwd=context.scope.folder(None))
     content: Json = msgspec.to_builtins(done)
     for key in ("stdout", "stderr", "value"):
         if content[key]:

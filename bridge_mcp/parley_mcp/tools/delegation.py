@@ -19,25 +19,25 @@ _LISTED_FILES = 40
 
 async def delegate_task(context: Context, arguments: Json) -> object:
     wait = arguments.pop("wait", None)
-    arguments["cwd"] = context.workspace.folder(arguments.get("cwd"))
+    arguments["cwd"] = context.scope.folder(arguments.get("cwd"))
     if arguments["cwd"] is None:
         raise ParleyError.invalid_params("the host has given Parley no project, so `cwd` is needed.")
-    client = context.workspace.client()
+    client = context.scope.client()
 
     async def delegate(on_progress: OnProgress) -> Json:
-        return await outcome(client, await client.delegate(**arguments, on_progress=on_progress))
+        return await delegation_result(client, await client.delegate(**arguments, on_progress=on_progress))
 
     return await result_or_task(context, wait, delegate)
 
 
 async def apply_task(context: Context, arguments: Json) -> object:
-    client = context.workspace.client()
+    client = context.scope.client()
     done = await (client.undo if arguments.get("undo") else client.apply)(arguments["task_id"])
     return {"task_id": done.job_id, "root": done.root, "files": first_items(done.files), "warnings": done.warnings}
 
 
-async def outcome(client: AsyncClient, result: Delegation) -> Json:
-    """The table, and the first page of the best patch."""
+async def delegation_result(client: AsyncClient, result: Delegation) -> Json:
+    """Return a delegation's candidates, shortened to fit, and the first page of the best patch."""
     count = len(result.candidates) or 1
     content = {
         "task_id": result.job_id,
@@ -54,6 +54,7 @@ async def outcome(client: AsyncClient, result: Delegation) -> Json:
 
 
 async def patch_page(client: AsyncClient, job_id: str, offset: int) -> Json:
+    """Return the page of a patch that begins at the byte `offset`, and how to get the next."""
     page = await client.call(DELEGATION_DIFF.name, {"job_id": job_id, "offset": offset, "limit": LIMITS.page_bytes})
     patch = first_page(page["patch"])
     if patch == page["patch"] and page["next_offset"] is None:
@@ -64,6 +65,7 @@ async def patch_page(client: AsyncClient, job_id: str, offset: int) -> Json:
 
 
 def _candidate(candidate: Candidate, count: int) -> Json:
+    """Return a candidate, shortened to its share of a page that `count` candidates must fit in."""
     content: Json = msgspec.to_builtins(candidate)
     content["task_id"] = content.pop("job_id")
     content["summary"] = first_page(candidate.summary, _ROOM // 2 // count)
@@ -75,7 +77,7 @@ def _candidate(candidate: Candidate, count: int) -> Json:
 
 
 def _check(check: Check, size: int) -> Json:
-    """A test runner's verdict comes last."""
+    """Return a check with only the last `size` bytes of its output, where a test runner puts its verdict."""
     return {**msgspec.to_builtins(check), "output": first_page(check.output[::-1], size)[::-1]}
 
 

@@ -18,16 +18,16 @@ _STATUS_BYTES = 36_000
 
 
 async def consult_gemini(context: Context, arguments: Json) -> object:
-    cwd = context.workspace.folder(arguments.pop("cwd", None))
+    cwd = context.scope.folder(arguments.pop("cwd", None))
     wait = arguments.pop("wait", None)
     arguments["conversation"] = arguments.pop("session_id", None)
 
     async def consult(on_progress: OnProgress) -> Json:
-        result = await context.workspace.client().consult(**arguments, cwd=cwd, on_progress=on_progress)
+        result = await context.scope.client().consult(**arguments, cwd=cwd, on_progress=on_progress)
         content: Json = msgspec.to_builtins(result)
         if result.response or result.partial_text:
             content["task_id"] = result.consultation_id
-            content |= await trail.summary(context.workspace.client(), content["task_id"])
+            content |= await trail.summary(context.scope.client(), content["task_id"])
         return content
 
     try:
@@ -37,8 +37,8 @@ async def consult_gemini(context: Context, arguments: Json) -> object:
 
 
 async def gemini_status(context: Context, _arguments: Json) -> object:
-    """A hundred long queries would be more than a host takes, so the older ones are shortened as far as need be."""
-    status = await context.workspace.client().gemini_status(cwd=context.workspace.folder(None))
+    """Return the settings and the log, with as many queries shortened as it takes to stay within a host's limit."""
+    status = await context.scope.client().gemini_status(cwd=context.scope.folder(None))
     for entry in status.consultations:
         entry.execution_time = round(entry.execution_time, 2)
         if len(codec.encode(status)) > _STATUS_BYTES:
@@ -47,13 +47,11 @@ async def gemini_status(context: Context, _arguments: Json) -> object:
 
 
 async def toggle_gemini_auto_consult(context: Context, arguments: Json) -> object:
-    return await context.workspace.client().set_auto_consult(
-        arguments.get("enable"), cwd=context.workspace.folder(None)
-    )
+    return await context.scope.client().set_auto_consult(arguments.get("enable"), cwd=context.scope.folder(None))
 
 
 def _consults_gemini_itself(config: Config) -> bool:
-    """With any other agent in its place, or with the user's own flags, read-only is not certain."""
+    """Return whether consultations run gemini with only Parley's flags, in which case they are surely read-only."""
     command = os.environ.get("GEMINI_CLI_COMMAND") or config.gemini.cli_command
     return command.rpartition("/")[2] == "gemini" and not config.agents.get("gemini", AgentConfig()).extra_args
 

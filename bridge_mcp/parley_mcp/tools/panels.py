@@ -17,10 +17,10 @@ async def use_agents(context: Context, arguments: Json) -> object:
     prompt = arguments.pop("message")
     agents = arguments.pop("cli_names", ())
     wait = arguments.pop("wait", None)
-    arguments["cwd"] = context.workspace.folder(arguments.get("cwd"))
+    arguments["cwd"] = context.scope.folder(arguments.get("cwd"))
 
     async def ask(on_progress: OnProgress) -> Json:
-        result = await context.workspace.client().ask_panel(prompt, agents=agents, on_progress=on_progress, **arguments)
+        result = await context.scope.client().ask_panel(prompt, agents=agents, on_progress=on_progress, **arguments)
         return {"prompt": first_page(prompt, 2000), **panel_results.of_answers(result)}
 
     return await result_or_task(context, wait, ask)
@@ -28,8 +28,8 @@ async def use_agents(context: Context, arguments: Json) -> object:
 
 async def start_meeting(context: Context, arguments: Json) -> object:
     wait = arguments.pop("wait", 0)
-    arguments["cwd"] = context.workspace.folder(arguments.get("cwd"))
-    meeting = await context.workspace.client().meet(**arguments, detach=True)
+    arguments["cwd"] = context.scope.folder(arguments.get("cwd"))
+    meeting = await context.scope.client().meet(**arguments, detach=True)
     if wait:
         return await get_meeting_status(context, {"meeting_id": meeting.meeting_id, "timeout": wait})
     advice = "Call get_meeting_status with this meeting_id and timeout=240."
@@ -37,10 +37,10 @@ async def start_meeting(context: Context, arguments: Json) -> object:
 
 
 async def get_meeting_status(context: Context, arguments: Json) -> object:
-    client = context.workspace.client()
+    client = context.scope.client()
     job_id = arguments["meeting_id"]
     await client.job(
-        job_id, wait=context.patience.allow(arguments.get("timeout", 0)), limit=0, on_progress=context.on_progress
+        job_id, wait=context.wait_limits.allow(arguments.get("timeout", 0)), limit=0, on_progress=context.on_progress
     )
     meeting = (await client.panel(job_id)).meeting
     if meeting is None:
@@ -50,10 +50,10 @@ async def get_meeting_status(context: Context, arguments: Json) -> object:
 
 async def review_changes(context: Context, arguments: Json) -> object:
     wait = arguments.pop("wait", None)
-    arguments["cwd"] = context.workspace.folder(arguments.get("cwd"))
+    arguments["cwd"] = context.scope.folder(arguments.get("cwd"))
 
     async def review(on_progress: OnProgress) -> Json:
-        return panel_results.of_review(await context.workspace.client().review(**arguments, on_progress=on_progress))
+        return panel_results.of_review(await context.scope.client().review(**arguments, on_progress=on_progress))
 
     return await result_or_task(context, wait, review)
 

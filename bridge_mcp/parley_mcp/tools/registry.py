@@ -46,9 +46,8 @@ async def registry_generate(context: Context, arguments: Json) -> object:
 
 
 async def _call(context: Context, method: str, arguments: Json) -> Any:
-    result = await context.workspace.client().call(
-        method, registry_params(arguments, context.workspace.folder(".") or "/")
-    )
+    """Call a registry method with paths taken from the project, and return its result with the first diagnostics."""
+    result = await context.scope.client().call(method, registry_params(arguments, context.scope.folder(".") or "/"))
     return result | {
         "diagnostics": result["diagnostics"][:_MOST_DIAGNOSTICS],
         "diagnostics_total": len(result["diagnostics"]),

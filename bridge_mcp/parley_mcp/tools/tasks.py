@@ -21,11 +21,11 @@ _MORE_THAN_A_PAGE = LIMITS.page_bytes + 1
 
 
 async def get_task_status(context: Context, arguments: Json) -> object:
-    client = context.workspace.client()
+    client = context.scope.client()
     if "task_id" not in arguments:
-        return await _recent_tasks(client, context.workspace.listed_folder)
+        return await _recent_tasks(client, context.scope.listed_folder)
     offset = int(arguments.get("offset", 0))
-    wait = context.patience.allow(arguments.get("timeout", 0))
+    wait = context.wait_limits.allow(arguments.get("timeout", 0))
     with_remarks = arguments.get("with_remarks", False)
     try:
         page = await client.job(
@@ -42,20 +42,24 @@ async def get_task_status(context: Context, arguments: Json) -> object:
         error.data["suggestion"] = "Call get_task_status without a task_id to list the recent ones."
         return {"status": "not_found", **failure(error)}
     if page.ended and page.kind in ("delegation", "candidate") and not with_remarks:
-        return await _delegated(client, page, offset)
+        return await _delegated_task_result(client, page, offset)
     if page.ended and page.kind in PANEL_KINDS and "offset" not in arguments:
         panel = await client.panel(page.job_id)
-        return {**_outcome(page), **({"partial_text": ""} if page.error else {}), "result": panel_results.of(panel)}
-    did = await trail.summary(client, page.job_id) if page.ended and not offset else {}
+        return {
+            **_task_result(page),
+            **({"partial_text": ""} if page.error else {}),
+            "result": panel_results.of_panel(panel),
+        }
+    actions = await trail.summary(client, page.job_id) if page.ended and not offset else {}
     return (
-        _outcome(page)
-        | did
+        _task_result(page)
+        | actions
         | {key: value for key, value in (("offset", offset), ("with_remarks", with_remarks)) if value}
     )
 
 
 async def cancel_task(context: Context, arguments: Json) -> object:
-    client = context.workspace.client()
+    client = context.scope.client()
     job = await client.cancel(arguments["task_id"])
     if job.status != "cancelled":
         return {"task_id": job.job_id, "status": _status(job), "message": "It had already ended."}
@@ -63,20 +67,20 @@ async def cancel_task(context: Context, arguments: Json) -> object:
     return {"task_id": job.job_id, "status": "cancelled", "partial_text": page.text, **trail.changes(job)}
 
 
-async def _delegated(client: AsyncClient, page: JobPage, offset: int) -> Json:
-    """For delegated work, `offset` is into the patch."""
+async def _delegated_task_result(client: AsyncClient, page: JobPage, offset: int) -> Json:
+    """Return the result of a delegation or a candidate that has ended. Here `offset` is into the patch."""
     if offset:
         patch = await delegation_tools.patch_page(client, page.job_id, offset)
         return {"task_id": page.job_id, "status": _status(page), "offset": offset, **patch}
     if page.kind == "candidate":
         page.text = first_page(page.text, 2000)
-        return _outcome(page) | await delegation_tools.patch_page(client, page.job_id, 0)
-    result = await delegation_tools.outcome(client, await client.delegation(page.job_id))
-    return {**_outcome(page), **({"partial_text": ""} if page.error else {}), "result": result}
+        return _task_result(page) | await delegation_tools.patch_page(client, page.job_id, 0)
+    result = await delegation_tools.delegation_result(client, await client.delegation(page.job_id))
+    return {**_task_result(page), **({"partial_text": ""} if page.error else {}), "result": result}
 
 
 async def _recent_tasks(client: AsyncClient, folder: Path) -> Json:
-    """Those of the folder and of any below it. An older one is listed too while it is running."""
+    """List the recent tasks of a folder and of any below it. An older one is listed too while it is running."""
     own = await client.jobs(cwd=folder, limit=_LISTED + 1)
     all_recent = await client.jobs(limit=_SEARCHED)
     real = folder.resolve()
@@ -84,16 +88,17 @@ async def _recent_tasks(client: AsyncClient, folder: Path) -> Json:
     jobs = sorted({job.job_id: job for job in below + own.jobs}.values(), key=lambda job: job.created_at, reverse=True)
     shown = [job for place, job in enumerate(jobs) if place < _LISTED or not job.ended][: 3 * _LISTED]
     more = {"message": "Older tasks are not listed."} if len(shown) < len(jobs) else {}
-    return {"tasks": list(map(_listed, shown)), "warnings": own.warnings, **more}
+    return {"tasks": list(map(_list_entry, shown)), "warnings": own.warnings, **more}
 
 
 def _status(job: Job) -> str:
-    """A task that was cancelled or interrupted is "failed", and its `error_type` says which."""
+    """Return "running", "completed" or "failed". The last includes a job that was cancelled or interrupted."""
     return "running" if not job.ended else "failed" if job.error else "completed"
 
 
-def _outcome(page: JobPage) -> Json:
-    facts: Json = {
+def _task_result(page: JobPage) -> Json:
+    """Return a task's state with its text, its failure, or the advice to wait."""
+    fields: Json = {
         "task_id": page.job_id,
         "status": _status(page),
         "agent": page.agent,
@@ -101,20 +106,20 @@ def _outcome(page: JobPage) -> Json:
         **trail.changes(page),
     }
     if page.context_truncated:
-        facts["context_truncated"] = True
+        fields["context_truncated"] = True
     if not page.ended:
-        return {**facts, **still_running(page.job_id, page.activity)}
+        return {**fields, **still_running(page.job_id, page.activity)}
     if page.error:
         data = {"error_type": page.error_type, "suggestion": page.suggestion, "partial_text": page.text}
         data |= {"resets_at": page.resets_at} if page.resets_at else {}
-        return {**facts, **failure(ParleyError(Code.EXECUTION, page.error, data))}
-    return {**facts, "result": page.text, "model": page.model, "usage": page.usage, **trail.data(page)}
+        return {**fields, **failure(ParleyError(Code.EXECUTION, page.error, data))}
+    return {**fields, "result": page.text, "model": page.model, "usage": page.usage, **trail.data(page)}
 
 
-def _listed(job: Job) -> Json:
-    facts = {"task_id": job.job_id, "status": _status(job), "agent": job.agent, "created_at": job.created_at}
+def _list_entry(job: Job) -> Json:
+    fields = {"task_id": job.job_id, "status": _status(job), "agent": job.agent, "created_at": job.created_at}
     more = {"kind": job.kind, "summary": job.summary[:100], "parent": job.parent, "error_type": job.error_type}
-    return facts | {key: value for key, value in more.items() if value is not None}
+    return fields | {key: value for key, value in more.items() if value is not None}
 
 
 TOOLS = [

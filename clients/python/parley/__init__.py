@@ -22,7 +22,10 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> object:
-    """Imported on first use: the Stop hook runs after every turn, and mostly needs neither asyncio nor a client."""
+    """Import a public name on first use.
+
+    The Stop hook runs after every turn, and mostly needs neither asyncio nor a client.
+    """
     if name not in _HOMES:
         raise AttributeError(f"module 'parley' has no attribute {name!r}")
     return getattr(import_module(_HOMES[name]), name)

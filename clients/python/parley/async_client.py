@@ -9,23 +9,23 @@ from typing import Any, Self, Unpack, cast
 import msgspec
 from msgspec.structs import replace
 
-from parley.connection import Disconnected, Link, OnProgress
+from parley.connection import Connection, Disconnected, OnProgress
 from parley.job_results import answer_of, consultation_of, raise_if_failed
 from parley.options import (
+    AskOptions,
     AskPanelOptions,
     DelegateOptions,
-    Folder,
     PanelOptions,
     RegistryOptions,
     ReviewOptions,
-    RunOptions,
+    StrPath,
     absolute,
     folder_or_none,
     registry_params,
     run_params,
 )
-from parley.reconnecting import JobTracker
-from parley.startup import is_older, join, make_hello
+from parley.reconnecting import ProgressTracker
+from parley.startup import is_older, make_hello, open_session
 from parley_common.home import Home
 from parley_protocol import methods
 from parley_protocol.agents import AgentList, Answer, Attachment, ListParams
@@ -71,10 +71,10 @@ class AsyncClient:
     def __init__(
         self,
         *,
-        home: Folder | None = None,
+        home: StrPath | None = None,
         env: Mapping[str, str] | None = None,
         max_access: Access = "write",
-        roots: Sequence[Folder] | None = None,
+        roots: Sequence[StrPath] | None = None,
         autostart: bool = True,
         name: str = "parley-python",
     ) -> None:
@@ -83,8 +83,8 @@ class AsyncClient:
         folders = None if roots is None else [absolute(root) for root in roots]
         self._hello = replace(make_hello(name, env), max_access=max_access, roots=folders)
         self._connecting = asyncio.Lock()
-        self._joined: tuple[Link, ServerHello] | None = None
-        self._coded_in: object = None
+        self._session: tuple[Connection, ServerHello] | None = None
+        self._session_of_last_code: object = None
 
     async def __aenter__(self) -> Self:
         return self
@@ -93,34 +93,39 @@ class AsyncClient:
         await self.close()
 
     async def connect(self) -> ServerHello:
-        """What was negotiated. Other methods call this as needed."""
-        return (await self._join())[1]
+        """Connect, and return the versions and limits that were negotiated. Other methods call this as needed."""
+        return (await self._ensure_session())[1]
 
     async def close(self) -> None:
-        if self._joined:
-            await self._joined[0].close()
+        """Close the connection. Jobs that are under way go on."""
+        if self._session:
+            await self._session[0].close()
 
     async def call(self, method: str, params: Mapping[str, Any] | None = None) -> Any:
-        """Any method of the protocol, with plain JSON values in and out."""
+        """Call any method of the protocol, with plain JSON values in and out."""
         return await self._send(method, dict(params or {}), None)
 
     async def agents(self, *, check_auth: bool = False) -> AgentList:
+        """List the agents. `check_auth` tests each one's log-in with one small model call."""
         return await self._request(methods.AGENTS_LIST, ListParams(check_auth))
 
     async def usage(self, *, days: float = 7) -> UsageSummary:
-        """What each agent has used, and what is left of its quota."""
+        """Return what each agent has used in the last `days`, and what is left of its quota."""
         return await self._request(methods.AGENTS_USAGE, UsageParams(days))
 
-    async def ask(self, prompt: str, *, on_progress: OnProgress | None = None, **options: Unpack[RunOptions]) -> Answer:
-        """Runs a job and waits for its answer. Cancelling the call cancels the job; losing the connection does not."""
-        tracker = JobTracker(on_progress)
+    async def ask(self, prompt: str, *, on_progress: OnProgress | None = None, **options: Unpack[AskOptions]) -> Answer:
+        """Ask an agent, and wait for its answer.
+
+        Cancelling the call cancels the job; losing the connection does not.
+        """
+        tracker = ProgressTracker(on_progress)
         try:
             return await self._request(methods.AGENTS_RUN, run_params(prompt, options), tracker)
         except Disconnected as lost:
-            return answer_of(await self._collect(tracker, lost))
+            return answer_of(await self._wait_for_job_after_drop(tracker, lost))
 
-    async def start(self, prompt: str, **options: Unpack[RunOptions]) -> Job:
-        """Starts a job, and returns at once."""
+    async def start(self, prompt: str, **options: Unpack[AskOptions]) -> Job:
+        """Ask an agent, and return the job without waiting for it."""
         return await self._request(methods.JOBS_START, run_params(prompt, options))
 
     async def job(
@@ -134,45 +139,51 @@ class AsyncClient:
         with_remarks: bool = False,
         on_progress: OnProgress | None = None,
     ) -> JobPage:
-        """A job's state and a page of its text, after waiting up to `wait` seconds for it to end."""
+        """Return a job's state and a page of its text, after waiting up to `wait` seconds for it to end."""
         params = GetParams(job_id, wait, offset, limit, with_prompt, with_remarks)
-        return await self._request_again_if_dropped(methods.JOBS_GET, params, on_progress and JobTracker(on_progress))
+        return await self._request_again_if_dropped(
+            methods.JOBS_GET, params, on_progress and ProgressTracker(on_progress)
+        )
 
     async def jobs(
         self,
         *,
-        cwd: Folder | None = None,
+        cwd: StrPath | None = None,
         limit: int = 20,
         before: str | None = None,
         search: str | None = None,
         active: bool = False,
     ) -> JobList:
+        """List jobs, newest first. With `cwd`, only those of exactly that folder."""
         return await self._request(methods.JOBS_LIST, JobListParams(folder_or_none(cwd), limit, before, search, active))
 
     async def watch(self, job_id: str, on_progress: OnProgress) -> Job:
-        """Hands all that the agent says to `on_progress`, from the start, and returns when the job has ended."""
-        tracker = JobTracker(on_progress)
+        """Hand all that the agent says to `on_progress`, from the start, and return the job once it has ended."""
+        tracker = ProgressTracker(on_progress)
         return await self._request_again_if_dropped(methods.JOBS_WATCH, JobParams(job_id), tracker)
 
     async def events(self, job_id: str, *, after: int = 0, limit: int = 1000) -> EventPage:
-        """A page of a job's trail: what its agent read, searched, ran and edited."""
+        """Return a page of a job's trail: its steps, and what its agent read, searched, ran and edited."""
         return await self._request(methods.JOBS_EVENTS, EventsParams(job_id, after, limit))
 
     async def cancel(self, job_id: str) -> Job:
+        """End a job, and return it. What it has said so far is kept."""
         return await self._request(methods.JOBS_CANCEL, JobParams(job_id))
 
     async def delete(self, job_id: str) -> Deleted:
-        """Deletes a job that has ended, with its members and its patch."""
+        """Delete a job that has ended, with its members and its patch."""
         return await self._request(methods.JOBS_DELETE, JobParams(job_id))
 
-    async def conversations(self, *, cwd: Folder | None = ".") -> ConversationList:
-        """Those that hold in `cwd`, or with None all."""
+    async def conversations(self, *, cwd: StrPath | None = ".") -> ConversationList:
+        """List the conversations of the repository or folder `cwd`. With None, list them all."""
         return await self._request(methods.CONVERSATIONS_LIST, ConversationListParams(folder_or_none(cwd)))
 
-    async def conversation(self, name: str, *, cwd: Folder | None = ".") -> Transcript:
+    async def conversation(self, name: str, *, cwd: StrPath | None = ".") -> Transcript:
+        """Return a conversation's turns. `job` has the prompt and the answer of each."""
         return await self._request(methods.CONVERSATIONS_GET, ConversationParams(name, folder_or_none(cwd)))
 
-    async def remove_conversation(self, name: str, *, cwd: Folder | None = ".") -> Deleted:
+    async def remove_conversation(self, name: str, *, cwd: StrPath | None = ".") -> Deleted:
+        """Delete a conversation and its jobs."""
         return await self._request(methods.CONVERSATIONS_REMOVE, ConversationParams(name, folder_or_none(cwd)))
 
     async def consult(
@@ -182,13 +193,14 @@ class AsyncClient:
         context: str = "",
         comparison_mode: bool = True,
         force_consult: bool = False,
-        cwd: Folder | None = ".",
+        cwd: StrPath | None = ".",
         fallback: list[str] | None = None,
         conversation: str | None = None,
         files: Sequence[str] = (),
         attachments: Sequence[Attachment] = (),
         on_progress: OnProgress | None = None,
     ) -> Consultation:
+        """Get Gemini's second opinion. Gemini's failure is in the result, and is not raised."""
         params = ConsultParams(
             query,
             context,
@@ -200,15 +212,15 @@ class AsyncClient:
             list(files),
             list(attachments),
         )
-        tracker = JobTracker(on_progress)
+        tracker = ProgressTracker(on_progress)
         try:
             return await self._request(methods.GEMINI_CONSULT, params, tracker)
         except Disconnected as lost:
-            return consultation_of(await self._collect(tracker, lost))
+            return consultation_of(await self._wait_for_job_after_drop(tracker, lost))
 
     async def ask_panel(self, prompt: str, **options: Unpack[AskPanelOptions]) -> PanelAnswers:
-        """Asks several agents at once. An agent's failure is in the result, and is not raised."""
-        return await self._start_panel(methods.PANELS_ASK, {"prompt": prompt}, options)
+        """Ask several agents at once. An agent's failure is in the result, and is not raised."""
+        return await self._run_job_with_members(methods.PANELS_ASK, {"prompt": prompt}, options)
 
     async def meet(
         self,
@@ -219,61 +231,69 @@ class AsyncClient:
         consensus_type: ConsensusType = "unanimous",
         **options: Unpack[PanelOptions],
     ) -> Meeting:
-        own = {
+        """Let agents discuss a proposal and vote on it, until they reach consensus or run out of rounds."""
+        params = {
             "topic": topic,
             "max_rounds": max_rounds,
             "timeout_per_round": timeout_per_round,
             "consensus_type": consensus_type,
         }
-        return await self._start_panel(methods.PANELS_MEET, own, options)
+        return await self._run_job_with_members(methods.PANELS_MEET, params, options)
 
     async def review(self, **options: Unpack[ReviewOptions]) -> Review:
-        """The review passes if its `gate_failures` is empty."""
-        return await self._start_panel(methods.PANELS_REVIEW, {}, options)
+        """Have several agents review a change. It passes if the result's `gate_failures` is empty."""
+        return await self._run_job_with_members(methods.PANELS_REVIEW, {}, options)
 
-    async def dismiss(self, finding: str, *, reason: str = "", restore: bool = False, cwd: Folder = ".") -> Dismissals:
+    async def dismiss(self, finding: str, *, reason: str = "", restore: bool = False, cwd: StrPath = ".") -> Dismissals:
+        """Mark a finding as unwanted in later reviews, or with `restore` take that back."""
         return await self._request(methods.PANELS_DISMISS, DismissParams(absolute(cwd), finding, reason, restore))
 
-    async def dismissals(self, *, cwd: Folder = ".") -> Dismissals:
+    async def dismissals(self, *, cwd: StrPath = ".") -> Dismissals:
+        """List the findings that are dismissed in the repository of `cwd`."""
         return await self._request(methods.PANELS_DISMISSALS, DismissalsParams(absolute(cwd)))
 
     async def panel(self, job_id: str) -> Panel:
-        """A panel's result so far."""
+        """Return the result so far of a panel, a meeting or a review."""
         return await self._request(methods.PANELS_GET, JobParams(job_id))
 
     async def delegate(self, task: str, **options: Unpack[DelegateOptions]) -> Delegation:
-        """Has agents try a task in private copies of the checkout. An agent's failure is in the result."""
-        return await self._start_panel(methods.DELEGATION_START, {"task": task}, options)
+        """Have agents try a task in private copies of the checkout. An agent's failure is in the result."""
+        return await self._run_job_with_members(methods.DELEGATION_START, {"task": task}, options)
 
     async def delegation(self, job_id: str) -> Delegation:
-        """A delegation's result so far."""
+        """Return a delegation's result so far."""
         return await self._request(methods.DELEGATION_GET, JobParams(job_id))
 
     async def diff(self, job_id: str) -> str:
-        """The whole patch of a candidate, or of a delegation's best one."""
+        """Return the whole patch of a candidate, or of a delegation's best one."""
         pages = [await self._request(methods.DELEGATION_DIFF, DiffParams(job_id))]
         while pages[-1].next_offset is not None:
             pages.append(await self._request(methods.DELEGATION_DIFF, DiffParams(job_id, pages[-1].next_offset)))
         return "".join(page.patch for page in pages)
 
     async def apply(self, job_id: str) -> Applied:
-        """Merges that patch into the checkout, all or nothing."""
+        """Merge the patch of a candidate, or of a delegation's best one, into the checkout: all of it or nothing."""
         return await self._request(methods.DELEGATION_APPLY, JobParams(job_id))
 
     async def undo(self, job_id: str) -> Applied:
+        """Take back what `apply` did."""
         return await self._request(methods.DELEGATION_UNDO, JobParams(job_id))
 
     async def execute_code(
-        self, code: str, *, language: str = "python", timeout: float = 60, cwd: Folder | None = "."
+        self, code: str, *, language: str = "python", timeout: float = 60, cwd: StrPath | None = "."
     ) -> Execution:
-        """Runs code in this session's own Python process. It is not a sandbox."""
+        """Run code in this session's own Python process. It is not a sandbox."""
         done = await self._request(methods.EXECUTE_CODE, CodeParams(code, language, timeout, folder_or_none(cwd)))
-        done.state_lost |= self._coded_in not in (None, self._joined)  # the process ended with the last connection
-        self._coded_in = self._joined
+        # The Python process ends with its session, so in a new session the variables are gone.
+        done.state_lost |= self._session_of_last_code not in (None, self._session)
+        self._session_of_last_code = self._session
         return done
 
     async def registry_context(self, **options: Unpack[RegistryOptions]) -> dict[str, Any]:
-        """The context for a Jinja template. Each diagnostic is issued as a warning, unless no tool could be read."""
+        """Return the context that the registry's Jinja templates read.
+
+        Each diagnostic is issued as a warning. If no tool could be read, the first error is raised instead.
+        """
         collected = await self.call(methods.REGISTRY_CONTEXT.name, registry_params(options))
         for each in collected["diagnostics"]:
             if each["severity"] == "error" and not collected["context"]["tools"]:
@@ -282,24 +302,27 @@ class AsyncClient:
             warnings.warn_explicit(f"{each['severity']}: {each['message']}", UserWarning, each["file"], each["line"])
         return dict(collected["context"])
 
-    async def gemini_status(self, *, cwd: Folder | None = ".") -> GeminiStatus:
+    async def gemini_status(self, *, cwd: StrPath | None = ".") -> GeminiStatus:
+        """Return the Gemini settings that are in force in `cwd`, and the recent consultations."""
         return await self._request(methods.GEMINI_STATUS, StatusParams(folder_or_none(cwd)))
 
-    async def set_auto_consult(self, enable: bool | None = None, *, cwd: Folder | None = ".") -> AutoConsult:
+    async def set_auto_consult(self, enable: bool | None = None, *, cwd: StrPath | None = ".") -> AutoConsult:
+        """Switch automatic consultations on or off. With None, the setting flips."""
         return await self._request(methods.GEMINI_SET_AUTO_CONSULT, AutoConsultParams(enable, folder_or_none(cwd)))
 
-    async def _start_panel(self, method: Method[P, R], own: Mapping[str, Any], options: PanelOptions) -> R:
+    async def _run_job_with_members(self, method: Method[P, R], params: Mapping[str, Any], options: PanelOptions) -> R:
+        """Start a panel, meeting, review or delegation, and return its result, even after a dropped connection."""
         on_progress = options.pop("on_progress", None)
-        shared: dict[str, Any] = {
+        common: dict[str, Any] = {
             **options,
             "agents": list(options.get("agents", ())),
             "cwd": folder_or_none(options.get("cwd", ".")),
         }
-        tracker = JobTracker(on_progress)
+        tracker = ProgressTracker(on_progress)
         try:
-            return await self._request(method, method.params(**own, **shared), tracker)
+            return await self._request(method, method.params(**params, **common), tracker)
         except Disconnected as lost:
-            job = await self._collect(tracker, lost)
+            job = await self._wait_for_job_after_drop(tracker, lost)
         if job.error_type != "execution":
             raise_if_failed(job)
         if job.kind == "delegation":
@@ -311,20 +334,24 @@ class AsyncClient:
         return msgspec.convert(await self._send(method.name, params, on_progress), method.result)
 
     async def _send(self, method: str, params: object, on_progress: OnProgress | None) -> Any:
-        link, hello = await self._join()
+        """Send a request, and return its result as plain JSON values.
+
+        A request that a stopping daemon refused is sent to the next daemon.
+        """
+        connection, hello = await self._ensure_session()
         try:
-            return await link.call(method, params, on_progress)
+            return await connection.call(method, params, on_progress)
         except ParleyError as error:
             if error.data.get("stopping") and self._autostart:  # it was not accepted, so this runs nothing twice
-                await link.closed.wait()
-                return await (await self._join())[0].call(method, params, on_progress)
+                await connection.closed.wait()
+                return await (await self._ensure_session())[0].call(method, params, on_progress)
             if error.code in (Code.METHOD_NOT_FOUND, Code.INVALID_PARAMS) and is_older(hello.server.version):
                 cure = f"The daemon is older ({hello.server.version}). Run `parley daemon stop` once its jobs are done."
                 error.data.setdefault("suggestion", cure)
             raise
 
-    async def _request_again_if_dropped(self, method: Method[P, R], params: P, tracker: JobTracker | None) -> R:
-        """Only for a method that changes nothing."""
+    async def _request_again_if_dropped(self, method: Method[P, R], params: P, tracker: ProgressTracker | None) -> R:
+        """Send a request, and repeat it each time the daemon drops the connection. It must change nothing."""
         while True:
             try:
                 return await self._request(method, params, tracker)
@@ -335,20 +362,23 @@ class AsyncClient:
                     tracker.rewind()
 
     async def _was_dropped(self, lost: Disconnected) -> bool:
-        """Whether the daemon that closed the connection is still there."""
-        link = await Link.open(self._home)
-        if link is None:
+        """Return whether the daemon that closed the connection is still running, as opposed to dead or replaced."""
+        connection = await Connection.open(self._home)
+        if connection is None:
             return False
         try:
-            status = await link.request(methods.DAEMON_STATUS, NoParams())
+            status = await connection.request(methods.DAEMON_STATUS, NoParams())
         except Disconnected:
             return False
         finally:
-            await link.close()
+            await connection.close()
         return status.uptime > time.monotonic() - lost.connected_at
 
-    async def _collect(self, tracker: JobTracker, lost: Disconnected) -> JobPage:
-        """The job of a call that lost its connection, once it has ended, with all its text. Nothing is run again."""
+    async def _wait_for_job_after_drop(self, tracker: ProgressTracker, lost: Disconnected) -> JobPage:
+        """Wait for the job of a call that lost its connection, and return it with all its text.
+
+        Nothing is run again. `lost` is raised if the job is unknown, or if the daemon has gone.
+        """
         if tracker.job_id is None or not await self._was_dropped(lost):
             raise lost
         try:
@@ -363,8 +393,9 @@ class AsyncClient:
             job.next_offset = more.next_offset
         return job
 
-    async def _join(self) -> tuple[Link, ServerHello]:
+    async def _ensure_session(self) -> tuple[Connection, ServerHello]:
+        """Return the open connection and its Server Hello, connecting first if there is none."""
         async with self._connecting:
-            if self._joined is None or not self._joined[0].is_open:
-                self._joined = await join(self._home, self._hello, autostart=self._autostart)
-            return self._joined
+            if self._session is None or not self._session[0].is_open:
+                self._session = await open_session(self._home, self._hello, autostart=self._autostart)
+            return self._session

@@ -29,7 +29,7 @@ class Disconnected(ParleyError):
     """When the lost connection was made, by `time.monotonic`."""
 
 
-class Link(asyncio.Protocol):
+class Connection(asyncio.Protocol):
     """One connection to the daemon. Many requests may be under way on it at once."""
 
     def __init__(self) -> None:
@@ -41,20 +41,21 @@ class Link(asyncio.Protocol):
         self.closed = asyncio.Event()
 
     @classmethod
-    async def open(cls, home: Home) -> "Link | None":
-        """None when no daemon is listening."""
+    async def open(cls, home: Home) -> "Connection | None":
+        """Connect to the daemon's socket, or return None if no daemon is listening."""
         path = home.socket
         try:
             # The socket first: where there is none, no daemon is listening, whoever owns the folder.
             if not (operating_system.is_owned_by_user(path) and operating_system.is_owned_by_user(path.parent)):
                 message = f"{path} belongs to another user, and a Hello would hand them your environment."
                 raise ParleyError.failure(Code.FORBIDDEN, message, "Set PARLEY_HOME to a short path of your own.")
-            _, link = await asyncio.get_running_loop().create_unix_connection(cls, str(path))
+            _, connection = await asyncio.get_running_loop().create_unix_connection(cls, str(path))
         except OSError:
             return None
-        return link
+        return connection
 
     async def shake_hands(self, hello: ClientHello) -> ServerHello:
+        """Send the Client Hello and Ready, and return the Server Hello."""
         greeted = advance(self._state, Step.HELLO)
         reply = await self.request(INITIALIZE, hello)
         await self.request(READY, Ready(reply.session_id))
@@ -63,10 +64,14 @@ class Link(asyncio.Protocol):
         return reply
 
     async def request(self, method: Method[P, R], params: P, on_progress: OnProgress | None = None) -> R:
+        """Call a declared method, and return its result as the declared type."""
         return msgspec.convert(await self.call(method.name, params, on_progress), method.result)
 
     async def call(self, method: str, params: object, on_progress: OnProgress | None = None) -> Any:
-        """Cancelling this cancels the request, and with it any job that the request started."""
+        """Call a method by name, and return its result as plain JSON values.
+
+        Cancelling this cancels the request, and with it any job that the request started.
+        """
         request_id = next(self._ids)
         request = {"jsonrpc": "2.0", "id": request_id, "method": method, "params": params}
         self._send({**request, "metadata": {"progress": True}} if on_progress else request)
@@ -118,6 +123,7 @@ class Link(asyncio.Protocol):
         self._transport.write(self._framer.frame(data))
 
     def _receive(self, message: dict[str, Any]) -> None:
+        """Hand a reply or a progress notification to the call that it belongs to. An error with no id fails all."""
         if message.get("method") == PROGRESS:
             self._on_progress(msgspec.convert(message["params"], Progress))
         elif problem := message.get("error"):

@@ -9,14 +9,14 @@ from parley_protocol.jobs import JobPage
 
 
 def answer_of(job: JobPage) -> Answer:
-    """What `agents.run` would have given or raised. `job` has ended, and has all its text."""
+    """Return the answer that `agents.run` gives for an ended job, or raise its error. `job` must have all its text."""
     raise_if_failed(job)
     facts = job.agent, job.model, job.usage, job.duration, job.job_id
     return Answer(job.text, *facts, changed_files=job.changed_files, warnings=job.warnings, data=job.data)
 
 
 def consultation_of(job: JobPage) -> Consultation:
-    """What `gemini.consult` would have given."""
+    """Return the result that `gemini.consult` gives for an ended job. `job` must have all its text."""
     result = Consultation(
         "success", job.created_at, job.job_id, job.text, job.duration, job.model, job.context_truncated
     )
@@ -27,6 +27,7 @@ def consultation_of(job: JobPage) -> Consultation:
 
 
 def raise_if_failed(job: JobPage) -> None:
+    """Raise the error that a job ended with, if any, with its partial text and changed files."""
     if job.error:
         code = Code.__members__.get(str(job.error_type).upper(), Code.EXECUTION)
         data: dict[str, object] = {"job_id": job.job_id, "partial_text": job.text, "changed_files": job.changed_files}

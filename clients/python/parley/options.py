@@ -16,14 +16,14 @@ from parley_protocol.handshake import Access
 from parley_protocol.registry import Mode
 from parley_protocol.reviews import Severity
 
-Folder = str | os.PathLike[str]
+StrPath = str | os.PathLike[str]
 
 
-class RunOptions(SharedOptions, total=False):
+class AskOptions(SharedOptions, total=False):
     """The parameters of `agents.run`. `cwd` defaults to the current folder; with None the agent gets an empty one."""
 
     agent: str | None
-    cwd: Folder | None
+    cwd: StrPath | None
     model: str | None
     access: Access
     conversation: str | None
@@ -35,7 +35,7 @@ class PanelOptions(TypedDict, total=False):
     """What all panels take. `agents` defaults to the installed ones, and with `detach` a call returns at once."""
 
     agents: Sequence[str]
-    cwd: Folder | None
+    cwd: StrPath | None
     detach: bool
     on_progress: OnProgress | None
 
@@ -83,12 +83,12 @@ class RegistryOptions(TypedDict, total=False):
     """The parameters of `registry.context`. Paths are taken from the current folder."""
 
     server_name: str
-    tools: Folder
-    scan_dir: Folder
-    types: Sequence[Folder]
-    internal_args: Folder
+    tools: StrPath
+    scan_dir: StrPath
+    types: Sequence[StrPath]
+    internal_args: StrPath
     profile: str
-    editor_config: Folder
+    editor_config: StrPath
     default_class: str
     mode: Mode
     python: str
@@ -97,8 +97,11 @@ class RegistryOptions(TypedDict, total=False):
     factories: Mapping[str, str]
 
 
-def registry_params(options: Mapping[str, Any], base: Folder = ".") -> dict[str, Any]:
-    """Without what is unset, and with each path taken from `base`."""
+def registry_params(options: Mapping[str, Any], base: StrPath = ".") -> dict[str, Any]:
+    """Return the parameters of a registry method: the options that are set, with each path taken from `base`.
+
+    If the options name no input, it is the editor_config.json in `base`, or else `base` itself.
+    """
     params = {"editor_config": "editor_config.json"} if options.get("profile") else {}
     given: dict[str, Any] = params | {key: value for key, value in options.items() if value not in (None, {})}
     if given.keys().isdisjoint(("tools", "scan_dir", "editor_config")):
@@ -110,7 +113,8 @@ def registry_params(options: Mapping[str, Any], base: Folder = ".") -> dict[str,
     return given | {"types": [absolute(Path(base, path)) for path in given.get("types", ())]}
 
 
-def run_params(prompt: str, options: RunOptions) -> agents.RunParams:
+def run_params(prompt: str, options: AskOptions) -> agents.RunParams:
+    """Return the parameters of `agents.run` and `jobs.start`, with `cwd` made absolute."""
     fields: dict[str, Any] = {**options, "cwd": folder_or_none(options.get("cwd", "."))}
     return agents.RunParams(prompt=prompt, **fields)
 
@@ -120,7 +124,10 @@ def attachment_of(name: str, data: bytes) -> agents.Attachment:
 
 
 def shared_option_schemas(place: Literal["flag", "tool"]) -> dict[str, dict[str, Any]]:
-    """The JSON Schema of each run option that is offered there, less the `null` that stands for "unset"."""
+    """Return the JSON Schema of each run option that is offered as a flag, or as a tool's argument.
+
+    The `null` that stands for "unset" is left out.
+    """
     properties = msgspec.json.schema(agents.RunOptions)["$defs"]["RunOptions"]["properties"]
     schemas = {}
     for field in msgspec.structs.fields(agents.RunOptions):
@@ -132,12 +139,12 @@ def shared_option_schemas(place: Literal["flag", "tool"]) -> dict[str, dict[str,
     return schemas
 
 
-def absolute(folder: Folder) -> str:
+def absolute(folder: StrPath) -> str:
     try:
         return str(Path(folder).absolute())
     except FileNotFoundError:
         raise ParleyError.invalid_params("the current folder has been deleted; change to another.") from None
 
 
-def folder_or_none(cwd: Folder | None) -> str | None:
+def folder_or_none(cwd: StrPath | None) -> str | None:
     return None if cwd is None else absolute(cwd)

@@ -1,4 +1,7 @@
-"""Picks a call up again after the daemon has dropped a client that stopped reading, as one does under Ctrl-Z."""
+"""Keeps a call's place, so that it can go on after the daemon has dropped the connection.
+
+The daemon drops a client that has stopped reading, as one does under Ctrl-Z.
+"""
 
 from msgspec.structs import replace
 
@@ -6,8 +9,8 @@ from parley.connection import OnProgress
 from parley_protocol.notifications import Progress
 
 
-class JobTracker:
-    """Passes a call's progress on, and notes which job it is about and how much text has been passed on."""
+class ProgressTracker:
+    """Passes a call's progress on, notes which job it is about, and leaves out text that was passed on before."""
 
     def __init__(self, on_progress: OnProgress | None) -> None:
         self.job_id: str | None = None
@@ -24,5 +27,5 @@ class JobTracker:
             self._on_progress(replace(progress, text=new_text))
 
     def rewind(self) -> None:
-        """A new `jobs.watch` sends the text from its start."""
+        """Expect the job's text from its start again, which is how a new `jobs.watch` sends it."""
         self._position = 0

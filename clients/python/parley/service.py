@@ -11,7 +11,7 @@ def mcp_service(tool_name: F) -> F: ...
 @overload
 def mcp_service(tool_name: str | None = None, **options: Any) -> Callable[[F], F]: ...
 def mcp_service(tool_name: Any = None, **options: Any) -> Any:
-    """Marks a function for the registry, which also reads `server_name`, `service_name` and `description`."""
+    """Mark a function as a tool for the registry, which also reads `server_name`, `service_name` and `description`."""
     if isinstance(tool_name, str):
         options["tool_name"] = tool_name
 

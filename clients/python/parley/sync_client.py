@@ -8,7 +8,7 @@ from collections.abc import Callable, Coroutine, Mapping, Sequence
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from parley.async_client import AsyncClient
-from parley.options import Folder
+from parley.options import StrPath
 from parley_protocol.handshake import Access
 
 P = ParamSpec("P")
@@ -19,6 +19,8 @@ _SIGNAL_SECONDS = 0.2
 def _blocking(
     method: Callable[Concatenate[AsyncClient, P], Coroutine[Any, Any, R]],
 ) -> Callable[Concatenate["Client", P], R]:
+    """Turn a method of `AsyncClient` into one of `Client`, with the same signature and docstring."""
+
     def call(client: "Client", /, *args: P.args, **kwargs: P.kwargs) -> R:
         return client._run(method(client._client, *args, **kwargs))
 
@@ -32,10 +34,10 @@ class Client:
     def __init__(
         self,
         *,
-        home: Folder | None = None,
+        home: StrPath | None = None,
         env: Mapping[str, str] | None = None,
         max_access: Access = "write",
-        roots: Sequence[Folder] | None = None,
+        roots: Sequence[StrPath] | None = None,
         autostart: bool = True,
         name: str = "parley-python",
     ) -> None:
@@ -53,6 +55,7 @@ class Client:
         self.close()
 
     def close(self) -> None:
+        """Close the connection, and end the client's thread. Jobs that are under way go on."""
         if not self._loop.is_closed():
             self._run(self._client.close())
             self._loop.call_soon_threadsafe(self._loop.stop)
@@ -92,6 +95,7 @@ class Client:
     set_auto_consult = _blocking(AsyncClient.set_auto_consult)
 
     def _run(self, work: Coroutine[Any, Any, R]) -> R:
+        """Run a coroutine on the client's thread, and wait for its result. Ctrl-C cancels it."""
         future = asyncio.run_coroutine_threadsafe(work, self._loop)
         try:
             # A Ctrl-C that reaches the other thread, or comes just as a wait begins, does not interrupt that wait.

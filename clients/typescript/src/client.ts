@@ -26,16 +26,16 @@ export class Client {
     this.#options = options;
   }
 
-  /** What was negotiated. */
+  /** Connects, and returns the versions and limits that were negotiated. Other methods call this as needed. */
   async connect(): Promise<ServerHello> {
-    return (await this.#join()).hello;
+    return (await this.#ensureSession()).hello;
   }
 
-  /** Any method of the protocol. A request that was cut off is never sent again. */
+  /** Calls any method of the protocol. A request that was cut off is never sent again. */
   call<M extends Bare>(method: M): Result<M>;
   call<M extends keyof Methods>(method: M, params: Params<M>, options?: CallOptions): Result<M>;
   async call(method: string, params: object = {}, options?: CallOptions): Promise<unknown> {
-    const { connection } = await this.#join();
+    const { connection } = await this.#ensureSession();
     return connection.call(method, params, options);
   }
 
@@ -43,7 +43,7 @@ export class Client {
     return this.#send("agents.list", options);
   }
 
-  /** What each agent has used, and what is left of its quota. */
+  /** Returns what each agent has used, and what is left of its quota. */
   usage(options: Options<"agents.usage"> = {}): Result<"agents.usage"> {
     return this.#send("agents.usage", options);
   }
@@ -61,7 +61,7 @@ export class Client {
     return this.#inFolder("gemini.consult", { ...options, query });
   }
 
-  /** As `ask`, but it returns as soon as the job is stored. */
+  /** Asks an agent, and returns the job as soon as it is stored. */
   start(prompt: string, options: Options<"jobs.start", "prompt"> = {}): Result<"jobs.start"> {
     return this.#inFolder("jobs.start", { ...options, prompt });
   }
@@ -70,7 +70,7 @@ export class Client {
     return this.#send("jobs.get", { ...options, job_id });
   }
 
-  /** Those of the folder. With `cwd: null`, all. */
+  /** Lists the folder's jobs, newest first. With `cwd: null`, it lists those of every folder. */
   jobs(options: Options<"jobs.list"> = {}): Result<"jobs.list"> {
     return this.#inFolder("jobs.list", options);
   }
@@ -79,7 +79,7 @@ export class Client {
     return this.#send("jobs.events", { ...options, job_id });
   }
 
-  /** Resolves when the job has ended. Each `text` is what has come since the last. */
+  /** Streams a job's text, and resolves when the job has ended. Each `text` is what has come since the last. */
   watch(job_id: string, onProgress: (progress: Progress) => void, options: CallOptions = {}): Result<"jobs.watch"> {
     return this.call("jobs.watch", { job_id }, { ...options, onProgress });
   }
@@ -132,7 +132,7 @@ export class Client {
     return this.call("delegation.get", { job_id });
   }
 
-  /** The whole patch of a candidate, or of a delegation's best one. */
+  /** Returns the whole patch of a candidate, or of a delegation's best one. */
   async diff(job_id: string): Promise<string> {
     let patch = "";
     for (let offset: number | null = 0; offset !== null; ) {
@@ -143,7 +143,7 @@ export class Client {
     return patch;
   }
 
-  /** Merges that patch into the checkout, all or nothing. */
+  /** Merges the patch of a candidate, or of a delegation's best one, into the checkout: all of it or nothing. */
   apply(job_id: string): Result<"delegation.apply"> {
     return this.call("delegation.apply", { job_id });
   }
@@ -166,8 +166,8 @@ export class Client {
     return this.call(method, params as Params<M>, { signal, onProgress });
   }
 
-  /** Each caller queues behind the last, so that concurrent calls share one session. */
-  #join(): Promise<Session> {
+  /** Returns the open session, or opens one. Callers take turns, so that concurrent calls share a session. */
+  #ensureSession(): Promise<Session> {
     const next = this.#session.then((session) => (session?.connection.isOpen ? session : this.#open()));
     this.#session = next.catch(() => undefined);
     return next;

@@ -17,7 +17,7 @@ export function homeFolder(given?: string): string {
   return resolve((given || process.env.PARLEY_HOME || "~/.parley").replace(/^~(?=\/|$)/, homedir));
 }
 
-/** Undefined when no daemon is listening. */
+/** Connects to the daemon's socket. The result is undefined when no daemon is listening. */
 export async function openSocket(home: string): Promise<Socket | undefined> {
   if (!process.getuid) throw ParleyError.failure("unavailable", "Parley needs Unix sockets.", "Run it under WSL.");
   if (!existsSync(home)) return undefined;
@@ -34,7 +34,7 @@ export async function openSocket(home: string): Promise<Socket | undefined> {
   return once(socket, "connect").then(() => socket, () => undefined);
 }
 
-/** Resolves once a daemon is listening, or with the reason why none is. */
+/** Starts a daemon. Resolves with an empty text once one is listening, or else with the reason why none is. */
 export async function startDaemon(home: string, command: string): Promise<string> {
   // A relative entry would find a `parleyd` in the project.
   const PATH = (process.env.PATH ?? "").split(delimiter).filter(isAbsolute).join(delimiter);

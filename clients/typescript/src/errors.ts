@@ -22,7 +22,7 @@ export class ParleyError extends Error {
     return new ParleyError(1000 + ERROR_TYPES.indexOf(type), message, { error_type: type, suggestion });
   }
 
-  /** "protocol" is a request that was refused. A failure of a type newer than this package is "execution". */
+  /** The kind of failure: "protocol" for a refused request, and "execution" also for a type newer than this package. */
   get errorType(): ErrorType {
     if (this.data.error_type === "not_found") return "not_found";
     return this.code < 0 ? "protocol" : (ERROR_TYPES[this.code - 1000] ?? "execution");

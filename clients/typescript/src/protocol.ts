@@ -360,7 +360,7 @@ export interface JobAttempt {
   error_type?: string | null;
 }
 
-/** A job with a page of its answer, or, unless it has completed, of all that the agent has said. */
+/** A job with a page of its answer. For a job that has not completed, the text is all that the agent has said. */
 export interface JobPage {
   job_id: string;
   kind?: string;
@@ -479,7 +479,7 @@ export interface PanelAnswers {
   responses?: Record<string, Contribution>;
 }
 
-/** One agent's answer, or its failure. From `next_offset` on, the text is to be had with `jobs.get`. */
+/** One agent's answer, or its failure. If the text was cut, `jobs.get` has the rest from `next_offset` on. */
 export interface Contribution {
   success: boolean;
   job_id?: string | null;
@@ -583,7 +583,7 @@ export interface Finding {
   proof?: Proof | null;
 }
 
-/** `reproduced` means that Parley saw `command` fail with only the prover's test, and pass with its fix too. */
+/** An attempt to show a finding with a test. `reproduced` means that Parley saw `command` fail with only the prover's test, and pass with its fix too. */
 export interface Proof {
   status: "disputed" | "not_tried" | "reproduced" | "unproven";
   reason: string;
@@ -655,7 +655,7 @@ export interface Check {
   note?: string | null;
 }
 
-/** One agent's go at the task. `summary` is the agent's own word. */
+/** One agent's try at the task. `summary` is what the agent says of it, which Parley has not checked. */
 export interface Candidate {
   job_id: string;
   agent: string;
@@ -679,7 +679,7 @@ export interface FileChange {
   old_path?: string | null;
 }
 
-/** Why the judge put the best candidate first, or why it could not be heard. */
+/** Why the judge put the best candidate first, or the error that kept it from judging. */
 export interface Judgement {
   agent: string;
   job_id?: string | null;
@@ -772,7 +772,7 @@ export interface Param {
   schema_has_default: boolean;
   always_passed: boolean;
   item_model?: string | null;
-  /** `default` is an object that lies under the caller's. */
+  /** `default` is an object that the caller overrides by field. */
   merges_default?: boolean;
 }
 
@@ -787,7 +787,7 @@ export interface ObjectParam {
   schema_has_default: boolean;
   always_passed: boolean;
   item_model?: string | null;
-  /** `default` is an object that lies under the caller's. */
+  /** `default` is an object that the caller overrides by field. */
   merges_default?: boolean;
   class_name: string;
   model: string;
@@ -878,7 +878,7 @@ export interface Execution {
   state_lost: boolean;
 }
 
-/** News of the job that a request is waiting for, to a client that asked. Only `jobs.watch` gets `text`. */
+/** What the job that a request waits for is doing, sent if the client asked. Only `jobs.watch` gets `text`. */
 export interface Progress {
   request_id: string | number | null;
   job_id: string;
@@ -1202,7 +1202,7 @@ export interface Methods {
   /** List conversations. */
   "conversations.list": {
     params: {
-      /** Only those that hold in this folder. */
+      /** Only those of this folder's repository, or of this folder. */
       cwd?: string | null;
     };
     result: ConversationList;

@@ -10,7 +10,10 @@ from parley_common.restraint import reasons_to_consult
 
 
 def stop() -> None:
-    """Whatever goes wrong, the turn ends as it would have without the hook."""
+    """Read a Stop event on stdin, and hand Claude a second opinion if its reply is unsure or risky.
+
+    Whatever goes wrong, the turn ends as it would have without the hook.
+    """
     try:
         event = json.loads(sys.stdin.buffer.read())
         if DEPTH_VARIABLE in os.environ or event.get("stop_hook_active"):
@@ -25,7 +28,10 @@ def stop() -> None:
 
 
 def _kinds_of_reason(reply: str) -> list[str]:
-    """The daemon decides. This only saves starting it."""
+    """Return the class of each reason that the reply gives to consult, such as "uncertainty".
+
+    The daemon makes the real decision. Looking here first only saves starting it for a reply that gives none.
+    """
     detector = Detector(_users_patterns())
     if b"eager_auto_consult" in Home().config_bytes().replace(b"\0", b""):
         return [kind for kind, _ in detector.hits(reply)]

@@ -29,7 +29,10 @@ Gemini said:
 
 
 def second_opinion(event: dict[str, Any], kinds: list[str]) -> str | None:
-    """`kinds` are the classes of what the detector found in the reply."""
+    """Consult Gemini, and return the text that asks Claude to reconsider, or None if the daemon did not consult.
+
+    `kinds` are the classes of what the detector found in the reply.
+    """
     result = asyncio.run(asyncio.wait_for(_consult(event), _SECONDS))
     if result.consultation and result.consultation.error:
         raise ParleyError(Code.EXECUTION, f"{result.consultation.error} {result.consultation.suggestion}")
@@ -55,7 +58,10 @@ async def _consult(event: dict[str, Any]) -> AutoConsultation:
 
 
 def _last_question(transcript: Path) -> str:
-    """What the user last typed. Tool results and Claude Code's own notes are stored as the user's too."""
+    """Return what the user last typed, from Claude Code's transcript.
+
+    Tool results and Claude Code's own notes are stored as the user's too, and are passed over.
+    """
     lines: list[bytes] = []
     with contextlib.suppress(OSError, ValueError):
         if transcript.is_file():

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 from parley_common.documents import blank_comments, plain_json
 
-Path = Sequence[str | int]
+KeyPath = Sequence[str | int]
 
 _SPACE = re.compile(r"[\s,:]*")
-_REMARK = re.compile(r"[ \t]*(,?)[ \t]*//.*")
+_LINE_COMMENT = re.compile(r"[ \t]*(,?)[ \t]*//.*")
 _DECODER = json.JSONDecoder()
 
 
@@ -21,10 +21,13 @@ class _Member(NamedTuple):
     end: int
 
 
-def put(text: str, path: Path, value: Any) -> str:
-    """Makes whatever is missing on the way. An index one past the end of a list appends."""
+def put(text: str, path: KeyPath, value: Any) -> str:
+    """Return `text` with the value at `path` set.
+
+    Missing objects and lists on the way are made. An index one past the end of a list appends.
+    """
     plain = plain_json(text)
-    opening = _skip(plain, 0)
+    opening = _skip_separators(plain, 0)
     for depth, key in enumerate(path):
         members = _members(plain, opening)
         member = next((each for each in reversed(members) if each.key == key), None)
@@ -33,13 +36,14 @@ def put(text: str, path: Path, value: Any) -> str:
                 value = {inner: value} if isinstance(inner, str) else [value]
             return _insert(text, opening, members, key, value)
         opening = member.value_start
-    return text[:opening] + _dumps(value, _margin(text, opening)) + text[_DECODER.raw_decode(plain, opening)[1] :]
+    return text[:opening] + _dumps(value, _indentation(text, opening)) + text[_DECODER.raw_decode(plain, opening)[1] :]
 
 
-def remove(text: str, path: Path) -> str:
+def remove(text: str, path: KeyPath) -> str:
+    """Return `text` without the member at `path` and its comma."""
     plain = plain_json(text)
     bare = blank_comments(text)
-    opening = _skip(plain, 0)
+    opening = _skip_separators(plain, 0)
     for key in path:
         members = _members(plain, opening)
         place = max(number for number, each in enumerate(members) if each.key == key)
@@ -56,36 +60,39 @@ def remove(text: str, path: Path) -> str:
 
 
 def _members(plain: str, opening: int) -> list[_Member]:
+    """Return where each member stands in the object or list whose bracket is at `opening`."""
     members: list[_Member] = []
-    start = _skip(plain, opening + 1)
+    start = _skip_separators(plain, opening + 1)
     while plain[start] not in "]}":
         key, end = _DECODER.raw_decode(plain, start) if plain[opening] == "{" else (len(members), start)
-        value_start = _skip(plain, end)
+        value_start = _skip_separators(plain, end)
         members.append(_Member(key, start, value_start, _DECODER.raw_decode(plain, value_start)[1]))
-        start = _skip(plain, members[-1].end)
+        start = _skip_separators(plain, members[-1].end)
     return members
 
 
 def _insert(text: str, opening: int, members: list[_Member], key: str | int, value: Any) -> str:
-    outer = _margin(text, opening)
-    margin = (members and _margin(text, members[-1].start)) or f"{outer}  "
-    entry = f"\n{margin}{f'{json.dumps(key)}: ' if isinstance(key, str) else ''}{_dumps(value, margin)}"
+    """Return `text` with a new last member in the object or list at `opening`, indented like its neighbours."""
+    outer = _indentation(text, opening)
+    indentation = (members and _indentation(text, members[-1].start)) or f"{outer}  "
+    entry = f"\n{indentation}{f'{json.dumps(key)}: ' if isinstance(key, str) else ''}{_dumps(value, indentation)}"
     if not members:
         return f"{text[: opening + 1]}{entry}\n{outer}{text[opening + 1 :]}"
     end = members[-1].end
-    if remark := _REMARK.match(text, end):  # it is about the member on its line
-        return f"{text[:end]}{'' if remark[1] else ','}{remark[0]}{entry}{remark[1]}{text[remark.end() :]}"
+    if comment := _LINE_COMMENT.match(text, end):  # it is about the member on its line
+        return f"{text[:end]}{'' if comment[1] else ','}{comment[0]}{entry}{comment[1]}{text[comment.end() :]}"
     return f"{text[:end]},{entry}{text[end:]}"
 
 
-def _skip(plain: str, position: int) -> int:
+def _skip_separators(plain: str, position: int) -> int:
     return match.end() if (match := _SPACE.match(plain, position)) else position
 
 
-def _margin(text: str, position: int) -> str:
+def _indentation(text: str, position: int) -> str:
+    """Return the white space at the start of the line that `position` is in."""
     line = text[text.rfind("\n", 0, position) + 1 : position]
     return line[: len(line) - len(line.lstrip())]
 
 
-def _dumps(value: Any, margin: str) -> str:
-    return json.dumps(value, indent=2, ensure_ascii=False).replace("\n", f"\n{margin}")
+def _dumps(value: Any, indentation: str) -> str:
+    return json.dumps(value, indent=2, ensure_ascii=False).replace("\n", f"\n{indentation}")

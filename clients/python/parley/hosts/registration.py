@@ -20,10 +20,13 @@ NAME = "parley"
 
 
 def install(host: str, *, auto_consult: bool) -> list[SettingsFile]:
-    """The edited files, not yet saved. Whatever else the user has put in Parley's own entry stays."""
+    """Add Parley to a host's settings, and return the edited files, not yet saved.
+
+    Whatever else the user has put in Parley's own entry stays.
+    """
     file = SettingsFile(_servers_file(host))
-    entry = (_table(host), NAME)
-    wanted: dict[str, Any] = {"command": _program("parley-mcp")}
+    entry = (_servers_key(host), NAME)
+    wanted: dict[str, Any] = {"command": _installed_program("parley-mcp")}
     if file.get(*entry, "args", kind=list):  # those of a launcher such as uvx, which `command` replaces
         wanted["args"] = []
     if host == "codex":
@@ -44,13 +47,14 @@ def install(host: str, *, auto_consult: bool) -> list[SettingsFile]:
             file.put((*entry, "env", key), value)
     else:
         file.put(entry, wanted | ({"env": env} if env else {}))
-    return [file, _with_hook()] if auto_consult else [file]
+    return [file, _settings_with_hook()] if auto_consult else [file]
 
 
 def uninstall(host: str) -> list[SettingsFile]:
+    """Take Parley and its hook out of a host's settings, and return the edited files, not yet saved."""
     file = SettingsFile(_servers_file(host))
-    if NAME in file.get(_table(host), kind=dict):
-        file.remove((_table(host), NAME))
+    if NAME in file.get(_servers_key(host), kind=dict):
+        file.remove((_servers_key(host), NAME))
     if host != "claude-code":
         return [file]
     settings = _claude_settings()
@@ -61,6 +65,7 @@ def uninstall(host: str) -> list[SettingsFile]:
 
 
 def skill_to_install(host: str) -> list[SkillFile]:
+    """Return the skill's file for a host that reads skills, not yet saved."""
     files = [SkillFile(folder) for folder in filter(None, [_skills_folder(host)])]
     for file in files:
         file.put()
@@ -68,7 +73,7 @@ def skill_to_install(host: str) -> list[SkillFile]:
 
 
 def skills_to_remove(hosts: Sequence[str]) -> list[SkillFile]:
-    """Not one that a host which keeps Parley reads too."""
+    """Return the skill files that saving will delete. One is spared if a host that keeps Parley reads it too."""
     still_read = set()
     for other in set(HOSTS).difference(hosts):
         with contextlib.suppress(ParleyError):
@@ -80,12 +85,13 @@ def skills_to_remove(hosts: Sequence[str]) -> list[SkillFile]:
 
 
 def registered_command(host: str) -> str | None:
-    return SettingsFile(_servers_file(host)).get(_table(host), NAME, "command", kind=str) or None
+    """Return the command with which a host starts Parley, or None if Parley is not registered there."""
+    return SettingsFile(_servers_file(host)).get(_servers_key(host), NAME, "command", kind=str) or None
 
 
 def missing_variables(host: str) -> list[str]:
-    """Those that are set here, and that would not reach Parley under that host."""
-    entry = SettingsFile(_servers_file(host)).get(_table(host), NAME, kind=dict)
+    """Return the variables that agents need and that are set here, but would not reach Parley under this host."""
+    entry = SettingsFile(_servers_file(host)).get(_servers_key(host), NAME, kind=dict)
     named = {
         name for key in ("env", "env_vars") if isinstance(entry.get(key), (dict, list)) for name in map(str, entry[key])
     }
@@ -93,6 +99,7 @@ def missing_variables(host: str) -> list[str]:
 
 
 def can_forward(host: str) -> bool:
+    """Return whether a host's settings can name the variables that it is to pass on."""
     return host in ("codex", "gemini")
 
 
@@ -100,10 +107,10 @@ def has_hook() -> bool:
     return bool(list(_our_hooks(_claude_settings())))
 
 
-def _with_hook() -> SettingsFile:
+def _settings_with_hook() -> SettingsFile:
     settings = _claude_settings()
     home = f"PARLEY_HOME={shlex.quote(str(Home().path))} " if os.environ.get("PARLEY_HOME") else ""
-    command = f"{home}{shlex.quote(_program('parley'))} hook stop"
+    command = f"{home}{shlex.quote(_installed_program('parley'))} hook stop"
     for group, place in _our_hooks(settings):
         settings.put(("hooks", "Stop", group, "hooks", place, "command"), command)
         return settings
@@ -113,6 +120,7 @@ def _with_hook() -> SettingsFile:
 
 
 def _our_hooks(settings: SettingsFile) -> Iterator[tuple[int, int]]:
+    """Yield the place of each of Parley's Stop hooks: the index of its group, and its index in that group."""
     for group, entry in enumerate(settings.get("hooks", "Stop", kind=list)):
         hooks = entry.get("hooks") if isinstance(entry, dict) else None
         for place, hook in enumerate(hooks if isinstance(hooks, list) else ()):
@@ -120,37 +128,37 @@ def _our_hooks(settings: SettingsFile) -> Iterator[tuple[int, int]]:
                 yield group, place
 
 
-def _table(host: str) -> str:
+def _servers_key(host: str) -> str:
     return "mcp_servers" if host == "codex" else "mcpServers"
 
 
 def _servers_file(host: str) -> Path:
     home = Path.home()
     return {
-        "claude-code": _folder("CLAUDE_CONFIG_DIR", home) / ".claude.json",
+        "claude-code": _folder_from_variable("CLAUDE_CONFIG_DIR", home) / ".claude.json",
         "claude-desktop": operating_system.desktop_settings_folder() / "Claude/claude_desktop_config.json",
-        "codex": _folder("CODEX_HOME", home / ".codex") / "config.toml",
-        "gemini": _folder("GEMINI_CLI_HOME", home) / ".gemini/settings.json",
+        "codex": _folder_from_variable("CODEX_HOME", home / ".codex") / "config.toml",
+        "gemini": _folder_from_variable("GEMINI_CLI_HOME", home) / ".gemini/settings.json",
         "cursor": home / ".cursor/mcp.json",
     }[host]
 
 
 def _skills_folder(host: str) -> Path | None:
     if host == "claude-code":
-        return _folder("CLAUDE_CONFIG_DIR", Path.home() / ".claude") / "skills"
+        return _folder_from_variable("CLAUDE_CONFIG_DIR", Path.home() / ".claude") / "skills"
     return None if host == "claude-desktop" else Path.home() / ".agents/skills"
 
 
 def _claude_settings() -> SettingsFile:
-    return SettingsFile(_folder("CLAUDE_CONFIG_DIR", Path.home() / ".claude") / "settings.json")
+    return SettingsFile(_folder_from_variable("CLAUDE_CONFIG_DIR", Path.home() / ".claude") / "settings.json")
 
 
-def _folder(variable: str, default: Path) -> Path:
+def _folder_from_variable(variable: str, default: Path) -> Path:
     return Path(os.environ.get(variable) or default)
 
 
-def _program(name: str) -> str:
-    """By its absolute path, since a desktop app's PATH has next to nothing."""
+def _installed_program(name: str) -> str:
+    """Return the absolute path of one of Parley's programs. A desktop app's PATH would not find it by name."""
     beside = os.pathsep.join(str(Path(each).absolute().parent) for each in (sys.executable, sys.argv[0]))
     if found := shutil.which(name, path=beside):
         return found

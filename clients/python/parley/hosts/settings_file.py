@@ -14,7 +14,7 @@ from parley_common.documents import read_json, read_text, read_toml, unreadable
 from parley_common.toml_edits import replace_table
 from parley_protocol.errors import ParleyError
 
-_MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+_BYTE_ORDER_MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 _UNTOUCHED = "It was left untouched. Correct it, and run this again."
 
 
@@ -35,6 +35,7 @@ class SettingsFile:
             raise unreadable(str(path), error.strerror or "cannot be read", _UNTOUCHED) from None
 
     def get(self, *path: str, kind: type[Any]) -> Any:
+        """Return the value at `path`, or an empty one of type `kind`. A value of another type is an error."""
         value: Any = self.values
         for depth, key in enumerate(path):
             if key not in value:
@@ -44,28 +45,29 @@ class SettingsFile:
                 raise unreadable(str(self.path), f"`{key}` is not of the type that this host expects", _UNTOUCHED)
         return value
 
-    def put(self, path: json_edits.Path, value: Any) -> None:
+    def put(self, path: json_edits.KeyPath, value: Any) -> None:
         if _assign(self.values, path, value):
             self._edit(path, value, f"set {_dotted(path)} = {json.dumps(value, ensure_ascii=False)}")
 
-    def remove(self, path: json_edits.Path) -> None:
+    def remove(self, path: json_edits.KeyPath) -> None:
         _assign(self.values, path, None)
         self._edit(path, None, f"remove {_dotted(path)}")
 
-    def _edit(self, path: json_edits.Path, value: Any, in_words: str) -> None:
+    def _edit(self, path: json_edits.KeyPath, value: Any, in_words: str) -> None:
+        """Make an edit in `text` in the first way that parses to `values`, or else tell the user to make it by hand."""
         self.edits.append(in_words)
-        text = next(filter(self._means_what_is_intended, self._edited(path, value)), None)
+        text = next(filter(self._means_what_is_intended, self._edited_texts(path, value)), None)
         if text is None:
             cause = "it is laid out in a way that Parley cannot edit safely"
             raise unreadable(str(self.path), cause, f"Edit it by hand: {in_words}")
         self.text = text
 
     def save(self) -> Path | None:
-        """Returns the backup's path, if there was a file to back up."""
-        real = self.path.resolve()
-        backup = None  # it may be a link into the user's dotfiles
-        mark = next((mark for mark in _MARKS if self._data.startswith(mark)), b"")
-        encoding = _MARKS.get(mark, "utf-8")
+        """Write the file in its old encoding and line ends, and return the backup's path if there was an old file."""
+        real = self.path.resolve()  # it may be a link into the user's dotfiles
+        backup = None
+        mark = next((mark for mark in _BYTE_ORDER_MARKS if self._data.startswith(mark)), b"")
+        encoding = _BYTE_ORDER_MARKS.get(mark, "utf-8")
         newline = "\r\n" if "\r\n" in self._data.decode(encoding, "replace") else "\n"
         draft = real.with_name(f".{real.name}.parley-{os.getpid()}")
         try:
@@ -89,8 +91,8 @@ class SettingsFile:
             raise unreadable(str(self.path), "expected an object")
         return values
 
-    def _edited(self, path: json_edits.Path, value: Any) -> Iterator[str]:
-        """Each way to make the edit, the least disturbing first."""
+    def _edited_texts(self, path: json_edits.KeyPath, value: Any) -> Iterator[str]:
+        """Yield the text after each way of making the edit, the least disturbing first."""
         if not self._is_toml:
             text = self.text if self.text.strip() else "{}\n"
             yield json_edits.remove(text, path) if value is None else json_edits.put(text, path, value)
@@ -119,12 +121,12 @@ class SettingsFile:
         return all(parsed.get(key, {}) == self.values.get(key, {}) for key in {*parsed, *self.values})
 
 
-def _dotted(path: json_edits.Path) -> str:
+def _dotted(path: json_edits.KeyPath) -> str:
     return ".".join(map(str, path))
 
 
-def _assign(container: Any, path: json_edits.Path, value: Any) -> bool:
-    """None removes. Returns whether anything changed."""
+def _assign(container: Any, path: json_edits.KeyPath, value: Any) -> bool:
+    """Set the value at `path`, or with None remove it, and return whether anything changed."""
     for key, following in itertools.pairwise(path):
         if isinstance(key, str) and key not in container:
             container[key] = {} if isinstance(following, str) else []

@@ -10,7 +10,7 @@ _MARK = "<!-- `parley install` replaces this file. Take this line out to keep yo
 
 
 class SkillFile:
-    """`put` and `remove` add to `edits`. A file that the user has made their own is left alone."""
+    """One host's copy of the skill. `put` and `remove` plan an edit, unless the user has made the file their own."""
 
     def __init__(self, skills: Path) -> None:
         self.path = skills / "parley/SKILL.md"
@@ -31,7 +31,7 @@ class SkillFile:
             self.edits.append("remove the skill")
 
     def save(self) -> Path | None:
-        """It leaves no backup."""
+        """Write or delete the file. It returns None because, unlike a settings file, it gets no backup."""
         try:
             if self._wanted is None:
                 self.path.unlink(missing_ok=True)

@@ -11,14 +11,15 @@ from parley_protocol.errors import ParleyError
 
 
 def agent_names(_context: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:
-    return _offer(lambda client: (agent.name for agent in client.agents().agents if agent.installed), typed)
+    return _matching_names(lambda client: (agent.name for agent in client.agents().agents if agent.installed), typed)
 
 
 def job_ids(_context: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:
-    return _offer(lambda client: (job.job_id for job in client.jobs().jobs), typed)
+    return _matching_names(lambda client: (job.job_id for job in client.jobs().jobs), typed)
 
 
-def _offer(names: Callable[[Client], Iterable[str]], typed: str) -> list[str]:
+def _matching_names(names: Callable[[Client], Iterable[str]], typed: str) -> list[str]:
+    """Return the names that begin with what was typed, or none if the daemon cannot be asked."""
     with contextlib.suppress(ParleyError), Client(name="parley") as client:
-        return [terminal.harmless(name) for name in names(client) if name.startswith(typed)]
+        return [terminal.sanitize(name) for name in names(client) if name.startswith(typed)]
     return []

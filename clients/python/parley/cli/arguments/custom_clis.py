@@ -11,7 +11,7 @@ from parley_protocol.errors import Code, ParleyError
 
 
 def read_custom_clis(path: Path) -> tuple[list[dict[str, Any]], list[str]]:
-    """The parameters of `agents.add` for each agent, and a warning for each field that was passed over."""
+    """Return the parameters of `agents.add` for each agent in the file, and a warning for each ignored field."""
     document = read_json(path.read_bytes(), str(path))
     if isinstance(document, dict):
         named = [(name, entry) for name, entry in document.items() if not name.startswith("_")]

@@ -25,7 +25,7 @@ from parley_protocol.limits import LIMITS, MIB
 _STDIN_SECONDS = 1800
 _OPTIONAL_STDIN_SECONDS = 5
 _PASTED_BYTES = 256 * 1024
-_MOST_BYTES = LIMITS.image_bytes
+_MAX_BYTES = LIMITS.image_bytes
 _FLAGS = ("-f", "--file")
 _LIKE_A_PATH = re.compile(r"(?!\w+://)\S*(/\S*|[\w*]\.[A-Za-z*{][\w,}]*)")
 
@@ -56,26 +56,27 @@ class TakesFiles(click.Command):
 
 
 class Inputs(NamedTuple):
-    """`text` is piped input that is short enough to be a part of the prompt."""
+    """What goes along with a prompt. `text` is piped input that is short enough to be a part of the prompt itself."""
 
     text: str
     files: list[str]
     attachments: list[Attachment]
 
 
-def inputs_from(names: Sequence[str], *, has_prompt: bool, no_stdin: bool, timeout: float | None) -> Inputs:
+def read_inputs(names: Sequence[str], *, has_prompt: bool, no_stdin: bool, timeout: float | None) -> Inputs:
+    """Sort the names given with `-f`, and any piped input, into prompt text, files and attachments."""
     inputs = Inputs("", [], [])
     for name in (name for name in names if name != "-"):
         path = Path(name)
         if not os.path.lexists(os.path.expanduser(name)) and not glob.has_magic(name):  # noqa: PTH111 - never raises
             raise click.BadParameter(f"{name!r} does not exist.", param_hint="-f")
         if operating_system.is_stream(name):
-            inputs.attachments.append(attachment_of(name, _read_own(path)))
+            inputs.attachments.append(attachment_of(name, _read_stream(path)))
         else:
             inputs.files.append(name)
     if no_stdin or sys.stdin is None or sys.stdin.isatty():
         return inputs
-    piped = _bounded(_read_stdin(timeout or _STDIN_SECONDS, _MOST_BYTES), "stdin")
+    piped = _refuse_if_too_large(_read_stdin(timeout or _STDIN_SECONDS, _MAX_BYTES), "stdin")
     text = read_any_text(piped)
     if not piped and sys.stderr.isatty() and stat.S_ISFIFO(os.fstat(0).st_mode):
         terminal.note("The piped input was empty.")
@@ -86,11 +87,14 @@ def inputs_from(names: Sequence[str], *, has_prompt: bool, no_stdin: bool, timeo
 
 
 def _paths_at_start(words: list[str]) -> list[str]:
-    """A mistyped path among real ones is kept, to be refused by name."""
+    """Return the leading words that are paths, as opposed to the start of the prompt.
+
+    A mistyped path among real ones is kept, so that it can be refused by name.
+    """
     following = list(itertools.takewhile(lambda word: not word.startswith("-"), words))
-    paths = list(itertools.takewhile(lambda word: _is_there(word) or _LIKE_A_PATH.fullmatch(word), following))
+    paths = list(itertools.takewhile(lambda word: _exists_or_is_glob(word) or _LIKE_A_PATH.fullmatch(word), following))
     missing = []
-    while paths and not _is_there(paths[-1]):
+    while paths and not _exists_or_is_glob(paths[-1]):
         missing.append(paths.pop())
     if missing:
         terminal.note(f"There is no file {missing[-1]!r}, so that is a part of the prompt.")
@@ -99,27 +103,27 @@ def _paths_at_start(words: list[str]) -> list[str]:
     return [] if begins_prompt else paths
 
 
-def _is_there(word: str) -> bool:
+def _exists_or_is_glob(word: str) -> bool:
     return os.path.lexists(word) or ("*" in word and bool(_LIKE_A_PATH.fullmatch(word)))
 
 
-def _read_own(path: Path) -> bytes:
+def _read_stream(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
-            return _bounded(file.read(_MOST_BYTES + 1), str(path))
+            return _refuse_if_too_large(file.read(_MAX_BYTES + 1), str(path))
     except OSError as error:
         raise unreadable(str(path), error.strerror or "cannot be read", "Check the path.") from None
 
 
-def _bounded(data: bytes, source: str) -> bytes:
-    if len(data) > _MOST_BYTES:
-        message = f"{source} is larger than {_MOST_BYTES // MIB} MiB."
+def _refuse_if_too_large(data: bytes, source: str) -> bytes:
+    if len(data) > _MAX_BYTES:
+        message = f"{source} is larger than {_MAX_BYTES // MIB} MiB."
         raise ParleyError.failure(Code.TOO_LARGE, message, "Save it, and name the file with -f.", limit="prompt_bytes")
     return data
 
 
-def piped_soon() -> bytes:
-    """What is piped in, for a command that mostly gets nothing and must not wait for long."""
+def read_optional_stdin() -> bytes:
+    """Return the piped input, or nothing if none comes within a few seconds."""
     if sys.stdin is None or sys.stdin.isatty():
         return b""
     if not select.select([0], [], [], _OPTIONAL_STDIN_SECONDS)[0]:
@@ -128,12 +132,13 @@ def piped_soon() -> bytes:
     return _read_stdin(_STDIN_SECONDS, LIMITS.message_bytes)
 
 
-def _read_stdin(timeout: float, most: int) -> bytes:
+def _read_stdin(timeout: float, max_bytes: int) -> bytes:
+    """Read stdin until it ends or has given more than `max_bytes`. Running out of time is an error."""
     deadline = time.monotonic() + timeout
     if not select.select([0], [], [], min(timeout, 2))[0]:
         terminal.note("Waiting for piped input. If there is none, add --no-stdin.")
     data = bytearray()
-    while len(data) <= most:
+    while len(data) <= max_bytes:
         left = deadline - time.monotonic()
         if left <= 0 or not select.select([0], [], [], left)[0]:
             message = f"The piped input did not end within {timeout:g} s, so nothing was asked."

@@ -14,16 +14,18 @@ from parley_protocol.errors import ParleyError
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-def job_here(_context: click.Context, _option: click.Parameter, name: str | None) -> str | None:
-    """`last` is this repository's."""
+def resolve_last_job(_context: click.Context, _option: click.Parameter, name: str | None) -> str | None:
+    """Turn the job name `last` into `last:FOLDER`, so that it means the latest job of this repository."""
     return f"last:{absolute('.')}" if name == "last" else name
 
 
 detach_option = click.option("--detach", is_flag=True, help="Print the job's id and return at once.")
-job_argument = click.argument("job_id", metavar="JOB", shell_complete=job_ids, callback=job_here)
+job_argument = click.argument("job_id", metavar="JOB", shell_complete=job_ids, callback=resolve_last_job)
 
 
 def timeout_option(text: str, default: float | None = None, flag: str = "--timeout") -> Callable[[F], F]:
+    """Return an option that takes a number of seconds above 0, with `text` as its help."""
+
     def check(_context: click.Context, _option: click.Parameter, seconds: float | None) -> float | None:
         if seconds is not None and not 0 < seconds < math.inf:
             raise click.BadParameter("it must be a number of seconds above 0.")
@@ -33,13 +35,14 @@ def timeout_option(text: str, default: float | None = None, flag: str = "--timeo
 
 
 def run_options(command: F) -> F:
-    """A flag for each run option, unless its declaration says that it has none."""
+    """Add to a command a flag for each of the protocol's run options, unless that is declared to have none."""
     for name, schema in reversed(shared_option_schemas("flag").items()):
         command = _flag(name, schema)(command)
     return command
 
 
 def _flag(name: str, schema: dict[str, Any]) -> Callable[[F], F]:
+    """Return the option that takes a value of this JSON Schema."""
     flag = name.replace("_", "-")
     text = schema.get("description", "")
     if name == "timeout":
@@ -47,7 +50,7 @@ def _flag(name: str, schema: dict[str, Any]) -> Callable[[F], F]:
     if schema.get("type") == "object":
         return click.option(f"--{flag}", type=click.File("rb"), callback=_json_object, help=text)
     if schema.get("type") == "array":
-        return click.option(f"--{flag}", callback=_listed, metavar="NAME[,NAME]", help=text)
+        return click.option(f"--{flag}", callback=_split_at_commas, metavar="NAME[,NAME]", help=text)
     if schema.get("type") == "boolean" and not schema["default"]:
         return click.option(f"--{flag}", is_flag=True, help=text)
     if schema.get("type") == "boolean":
@@ -68,7 +71,7 @@ def _json_object(_context: click.Context, _option: click.Parameter, file: Binary
     return value
 
 
-def _listed(_context: click.Context, _option: click.Parameter, value: str | None) -> list[str] | None:
+def _split_at_commas(_context: click.Context, _option: click.Parameter, value: str | None) -> list[str] | None:
     return None if value is None else [name.strip() for name in value.split(",") if name.strip()]
 
 
@@ -76,6 +79,8 @@ fallback_option = _flag("fallback", shared_option_schemas("flag")["fallback"])
 
 
 def agents_option(text: str) -> Callable[[F], F]:
+    """Return the `-a` option, which may be repeated or list names with commas, with `text` as its help."""
+
     def split(_context: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> list[str]:
         return [name.strip() for value in values for name in value.split(",") if name.strip()]
 

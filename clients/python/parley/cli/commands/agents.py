@@ -81,7 +81,7 @@ def add(
         program, *arguments = command or (str(name),)
         fields: dict[str, Any] = {
             "name": name,
-            "command": _from_here(program),
+            "command": _absolute_if_relative(program),
             "extra_args": arguments,
             "driver": driver,
             "timeout": timeout,
@@ -117,8 +117,11 @@ def remove(name: str) -> None:
         terminal.write(f"Removed {removed['name']}.\n")
 
 
-def _from_here(program: str) -> str:
-    """config.toml takes no relative path, since that would name a file of whichever project is being worked on."""
+def _absolute_if_relative(program: str) -> str:
+    """Return a relative path as an absolute one, and a bare name or a `~` path as it is.
+
+    config.toml takes no relative path, since that would name a file of whichever project is being worked on.
+    """
     return str(Path(program).absolute()) if "/" in program and not program.startswith("~") else program
 
 

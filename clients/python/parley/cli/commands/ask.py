@@ -7,11 +7,11 @@ from typing import Unpack, cast
 import click
 
 from parley import Client
-from parley.cli.arguments.files import TakesFiles, files_option, inputs_from, no_stdin_option
+from parley.cli.arguments.files import TakesFiles, files_option, no_stdin_option, read_inputs
 from parley.cli.arguments.options import agents_option, detach_option, fallback_option, run_options
 from parley.cli.output import terminal
 from parley.cli.output.results import report_answer, report_panel, show_started, show_text
-from parley.options import RunOptions
+from parley.options import AskOptions
 from parley.shared_options import SharedOptions
 from parley_protocol.errors import Code, ParleyError
 
@@ -46,7 +46,7 @@ def ask(
 ) -> None:
     """Ask an agent. Piped input is added to the prompt, and Ctrl-C cancels the job."""
     started = time.monotonic()
-    inputs = inputs_from(file_names, has_prompt=bool(prompt), no_stdin=no_stdin, timeout=shared["timeout"])
+    inputs = read_inputs(file_names, has_prompt=bool(prompt), no_stdin=no_stdin, timeout=shared["timeout"])
     shared["files"] = inputs.files
     shared["attachments"] = inputs.attachments
     if shared["timeout"]:  # the wait for piped input counts, in whole seconds
@@ -61,13 +61,13 @@ def ask(
             )
         _ask_panel(text, [] if everyone else agents, shared, detach)
     else:
-        options = cast(RunOptions, {**shared, "model": model, "conversation": conversation})
+        options = cast(AskOptions, {**shared, "model": model, "conversation": conversation})
         options["agent"] = agents[0] if agents else None
         options["access"] = "write" if write else "read"
         _ask_one(text, options, detach)
 
 
-def _ask_one(text: str, options: RunOptions, detach: bool) -> None:
+def _ask_one(text: str, options: AskOptions, detach: bool) -> None:
     with Client(name="parley") as client:
         if detach:
             show_started(client.start(text, **options))
@@ -114,7 +114,7 @@ def consult(
     fallback: list[str] | None,
 ) -> None:
     """Get Gemini's second opinion."""
-    inputs = inputs_from(file_names, has_prompt=True, no_stdin=no_stdin, timeout=None)
+    inputs = read_inputs(file_names, has_prompt=True, no_stdin=no_stdin, timeout=None)
     context = "\n\n".join(filter(None, (context, inputs.text)))
     with Client(name="parley") as client, terminal.status_line("gemini") as show_progress:
         terminal.show_warnings(client.gemini_status().warnings)

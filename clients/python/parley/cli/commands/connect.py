@@ -14,7 +14,7 @@ from typing import Any
 import click
 import msgspec
 
-from parley.startup import join, make_hello
+from parley.startup import make_hello, open_session
 from parley_common.home import Home
 from parley_protocol import codec
 from parley_protocol.code import CodeParams, is_legacy_method
@@ -35,17 +35,17 @@ def connect(legacy: bool) -> None:
     """Join stdin and stdout to the daemon, starting it if need be."""
     home = Home()
     hello = make_hello("parley-connect")
-    incoming = _chunks()
+    incoming = _stdin_chunks()
     # The daemon gives a handshake ten seconds, so do not connect before the client has something to say.
     first = b"" if legacy else next(incoming, b"")
-    asyncio.run(_find_daemon(home, hello))
+    asyncio.run(_ensure_daemon(home, hello))
     with socket.socket(socket.AF_UNIX) as daemon:
         daemon.connect(str(home.socket))
         if legacy:
             _shake_hands(daemon, msgspec.structs.replace(hello, protocol=ProtocolRange("1.0.0", "1.0.0")))
             _print(b"__READY__\n")
         input_ended = threading.Event()
-        arguments = daemon, first, _translated(incoming) if legacy else incoming, input_ended
+        arguments = daemon, first, _translate_legacy_input(incoming) if legacy else incoming, input_ended
         threading.Thread(target=_forward, args=arguments, daemon=True).start()
         with contextlib.suppress(ConnectionError):
             while data := daemon.recv(_CHUNK):
@@ -54,13 +54,16 @@ def connect(legacy: bool) -> None:
         sys.exit("parley: the daemon closed the connection; `parley daemon logs` may show why.")
 
 
-async def _find_daemon(home: Home, hello: ClientHello) -> None:
-    link, _ = await join(home, hello, autostart=True)
-    await link.close()
+async def _ensure_daemon(home: Home, hello: ClientHello) -> None:
+    connection, _ = await open_session(home, hello, autostart=True)
+    await connection.close()
 
 
 def _has_died(home: Home) -> bool:
-    """A daemon that stops has answered everything, and takes its socket along. One that is killed does neither."""
+    """Return whether the daemon was killed, as opposed to stopped or still running.
+
+    A daemon that stops has answered everything, and removes its socket. One that is killed does neither.
+    """
     with socket.socket(socket.AF_UNIX) as probe:
         probe.settimeout(1)
         try:
@@ -72,13 +75,16 @@ def _has_died(home: Home) -> bool:
     return False
 
 
-def _chunks() -> Iterator[bytes]:
+def _stdin_chunks() -> Iterator[bytes]:
     while data := os.read(0, _CHUNK):
         yield data
 
 
 def _forward(daemon: socket.socket, first: bytes, rest: Iterator[bytes], ended: threading.Event) -> None:
-    """At the end of input only the writing half is closed, so the replies still pending are delivered."""
+    """Send the input to the daemon, and set `ended` at its end.
+
+    Only the writing half of the socket is then closed, so that the replies still pending are delivered.
+    """
     with contextlib.suppress(OSError):
         daemon.sendall(first)
         for data in rest:
@@ -93,6 +99,7 @@ def _print(data: bytes) -> None:
 
 
 def _shake_hands(daemon: socket.socket, hello: ClientHello) -> None:
+    """Do the handshake on behalf of a client that knows none."""
     with daemon.makefile("rb") as replies:
 
         def call(method: str, params: object) -> Any:
@@ -108,15 +115,19 @@ def _shake_hands(daemon: socket.socket, hello: ClientHello) -> None:
 
         greeting = call(INITIALIZE.name, hello)
         if "code" not in greeting["capabilities"]:
-            cure = "Run `parley daemon stop` once its jobs are done."
+            suggestion = "Run `parley daemon stop` once its jobs are done."
             raise ParleyError(
-                Code.MISSING_CAPABILITY, "The running daemon is too old to execute code.", {"suggestion": cure}
+                Code.MISSING_CAPABILITY, "The running daemon is too old to execute code.", {"suggestion": suggestion}
             )
         call(READY.name, {"session_id": greeting["session_id"]})
 
 
-def _translated(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    """A line that cannot be read is passed on, or stood in for, so that the daemon answers it in its turn."""
+def _translate_legacy_input(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """Yield each line of a legacy client as a request of today's protocol.
+
+    A line that cannot be read is passed on, or a short invalid one in its place, so that the daemon refuses it in its
+    turn.
+    """
     framer = LineFramer()
     cwd = str(Path.cwd())
     for chunk in itertools.chain(chunks, [b"\n"]):
@@ -125,15 +136,18 @@ def _translated(chunks: Iterator[bytes]) -> Iterator[bytes]:
                 if isinstance(frame, ParleyError):
                     raise frame
                 message = codec.decode(frame)
-                modern = (
-                    [_modern(item, cwd) for item in message] if isinstance(message, list) else _modern(message, cwd)
+                translated = (
+                    [_translate_legacy_request(item, cwd) for item in message]
+                    if isinstance(message, list)
+                    else _translate_legacy_request(message, cwd)
                 )
-                yield LineFramer.frame(codec.encode(modern, exact=True))
+                yield LineFramer.frame(codec.encode(translated, exact=True))
             except ParleyError:
                 yield LineFramer.frame(b'"too large"' if isinstance(frame, ParleyError) else frame)
 
 
-def _modern(request: Any, cwd: str) -> Any:
+def _translate_legacy_request(request: Any, cwd: str) -> Any:
+    """Return a legacy request with `execute` renamed, `cwd` added, and all that the daemon would refuse left out."""
     if not isinstance(request, dict):
         return request
     request = {"jsonrpc": "2.0", **request}

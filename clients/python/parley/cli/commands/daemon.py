@@ -10,14 +10,14 @@ from typing import Any
 import click
 
 from parley.cli.output import terminal
-from parley.connection import Link
+from parley.connection import Connection
 from parley.startup import start_daemon
 from parley_common import operating_system
 from parley_common.home import Home
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.methods import DAEMON_SHUTDOWN, DAEMON_STATUS
 
-_PATIENCE = 20.0
+_WAIT_SECONDS = 20.0
 _WARM_PROCESS = "{agent}: pid {pid}, {memory_mb} MB, {sessions} sessions served, {jobs} under way"
 
 
@@ -88,19 +88,23 @@ def _show_status() -> None:
 
 
 async def _call(home: Home, method: str) -> Any:
-    if (link := await Link.open(home)) is None:
+    """Call a method that needs no handshake and return its result, or None if no daemon is running."""
+    if (connection := await Connection.open(home)) is None:
         return None
     try:
-        return await asyncio.wait_for(link.call(method, {}), _PATIENCE)
+        return await asyncio.wait_for(connection.call(method, {}), _WAIT_SECONDS)
     except TimeoutError:
         raise _stuck(home, "does not answer") from None
     finally:
-        await link.close()
+        await connection.close()
 
 
 def _wait_for_exit(home: Home) -> None:
-    """The lock is the last thing that a daemon lets go of. A new pid in it means that another has taken over."""
-    deadline = time.monotonic() + _PATIENCE
+    """Wait until the daemon has released its lock, which is the last thing that it does.
+
+    A new pid in the lock file means that another daemon has taken over, which ends the wait too.
+    """
+    deadline = time.monotonic() + _WAIT_SECONDS
     with contextlib.suppress(FileNotFoundError), home.lock.open("rb") as lock:
         holder = lock.read()
         while home.lock.read_bytes() == holder and operating_system.is_locked(lock):

@@ -7,7 +7,7 @@ import click
 
 from parley import Client
 from parley.cli.arguments.completion import agent_names, job_ids
-from parley.cli.arguments.options import agents_option, detach_option, fallback_option, job_here, timeout_option
+from parley.cli.arguments.options import agents_option, detach_option, fallback_option, resolve_last_job, timeout_option
 from parley.cli.output import terminal
 from parley.cli.output.results import report_delegation, show_started
 from parley.options import DelegateOptions
@@ -25,7 +25,7 @@ from parley.options import DelegateOptions
     "continue_from",
     metavar="JOB",
     shell_complete=job_ids,
-    callback=job_here,
+    callback=resolve_last_job,
     help="Send that candidate back, with TASK as your remarks.",
 )
 @timeout_option("For each try of an agent. Default: 1800.")

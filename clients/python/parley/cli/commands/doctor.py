@@ -36,12 +36,12 @@ def doctor(live: bool) -> None:
     }
     with Client(name="parley") as client, terminal.status_line("checking"):
         try:
-            _ask_daemon(client, live, report)
+            _check_daemon_and_agents(client, live, report)
         except ParleyError as error:
-            _note(
+            _add_problem(
                 report, "config" if error.error_type == "configuration" else "daemon", error.message, error.suggestion
             )
-    report["hosts"] = [_host(name, report) for name in registration.HOSTS]
+    report["hosts"] = [_check_host(name, report) for name in registration.HOSTS]
     if terminal.wants_json():
         terminal.show_json(report)
     else:
@@ -49,57 +49,59 @@ def doctor(live: bool) -> None:
     sys.exit(bool(report["problems"]))
 
 
-def _ask_daemon(client: Client, live: bool, report: Report) -> None:
+def _check_daemon_and_agents(client: Client, live: bool, report: Report) -> None:
+    """Add to the report what the daemon says of itself, the config, the sandbox and the agents."""
     status = report["daemon"] = client.call(DAEMON_STATUS.name)
     if status["version"] != VERSION:
-        _note(
+        _add_problem(
             report, "daemon", f"It is version {status['version']}, and this is {VERSION}.", "Run `parley daemon stop`."
         )
     for warning in status.get("warnings", ()):
-        _note(report, "daemon", warning, "Run `parley daemon stop` to clear this notice.")
+        _add_problem(report, "daemon", warning, "Run `parley daemon stop` to clear this notice.")
     found = client.call(AGENTS_CHECK.name, {"live": live})
     report["agents"] = found["agents"]
     report["config"]["warnings"] = found["warnings"]
     sandbox = report["sandbox"] = found.get("sandbox")
     if sandbox and sandbox["problem"] and sandbox["setting"] == "required":
-        _note(report, "sandbox", sandbox["problem"], sandbox["cure"])
+        _add_problem(report, "sandbox", sandbox["problem"], sandbox["cure"])
     for warning in found["warnings"]:
-        _note(report, "config", warning, f"Edit {report['config']['path']}.")
+        _add_problem(report, "config", warning, f"Edit {report['config']['path']}.")
     anywhere = client.gemini_status(cwd=None).warnings
     for warning in client.gemini_status().warnings:
         if warning not in found["warnings"]:
             source = "environment" if warning in anywhere else "gemini-config.json"
-            _note(report, source, warning, "Correct it; no restart is needed.")
+            _add_problem(report, source, warning, "Correct it; no restart is needed.")
     if not any(agent["installed"] for agent in found["agents"]):
-        _note(report, "agents", "No AI CLI is installed.", found["agents"][0]["install_hint"])
+        _add_problem(report, "agents", "No AI CLI is installed.", found["agents"][0]["install_hint"])
     for agent in found["agents"]:
         if agent["problem"]:
-            _note(report, agent["name"], agent["problem"], agent["cure"])
+            _add_problem(report, agent["name"], agent["problem"], agent["cure"])
         if agent.get("warning"):
             report["warnings"].append(f"{agent['name']}: {agent['warning']}")
     if any(agent["installed"] and agent["driver"] == "acp" for agent in found["agents"]):
         report["hints"] = keep_warm_hint()
 
 
-def _host(name: str, report: Report) -> Report:
+def _check_host(name: str, report: Report) -> Report:
+    """Return how Parley is registered with a host, and add any problem with that to the report."""
     host: Report = {"name": name, "command": None, "auto_consult": False}
     try:
         host["command"] = command = registration.registered_command(name)
         host["auto_consult"] = name == "claude-code" and registration.has_hook()
         if command and not shutil.which(command):
-            _note(report, name, f"It starts {command}, which is not there.", f"Run `parley install {name}`.")
+            _add_problem(report, name, f"It starts {command}, which is not there.", f"Run `parley install {name}`.")
         missing = registration.missing_variables(name) if command else []
         if missing and registration.can_forward(name):
-            _note(report, name, f"It keeps {', '.join(missing)} from Parley.", f"Run `parley install {name}`.")
+            _add_problem(report, name, f"It keeps {', '.join(missing)} from Parley.", f"Run `parley install {name}`.")
         elif keys := list(filter(is_secret, missing)):
             cure = "Log the CLI in, or put the key in its own settings or under `env_vars` in config.toml."
             report["warnings"].append(f"{name}: it does not pass {', '.join(keys)} on to Parley. {cure}")
     except ParleyError as error:
-        _note(report, name, error.message, f"Correct that file, then run `parley install {name}`.")
+        _add_problem(report, name, error.message, f"Correct that file, then run `parley install {name}`.")
     return host
 
 
-def _note(report: Report, about: str, problem: str, cure: str) -> None:
+def _add_problem(report: Report, about: str, problem: str, cure: str) -> None:
     report["problems"].append({"about": about, "problem": problem, "cure": cure or "See `parley daemon logs`."})
 
 

@@ -15,12 +15,12 @@ from parley_common.home import Home
 from parley_protocol.errors import ParleyError, did_you_mean
 
 
-class _Host(click.Choice[str]):
+class _HostChoice(click.Choice[str]):
     def get_invalid_choice_message(self, value: Any, ctx: click.Context | None) -> str:
         return f"there is no host {value!r}.{did_you_mean(str(value), self.choices)}"
 
 
-_HOST = _Host(registration.HOSTS, case_sensitive=False)
+_HOST = _HostChoice(registration.HOSTS, case_sensitive=False)
 
 dry_run_option = click.option("--dry-run", is_flag=True, help="Show the changes, and make none.")
 
@@ -34,7 +34,9 @@ def install(host: str, auto_consult: bool, dry_run: bool) -> None:
     """Add Parley to an MCP host."""
     if auto_consult and host != "claude-code":
         raise click.UsageError("--auto-consult is a Stop hook, which only claude-code runs.")
-    _apply([*registration.install(host, auto_consult=auto_consult), *registration.skill_to_install(host)], dry_run)
+    _save_and_report(
+        [*registration.install(host, auto_consult=auto_consult), *registration.skill_to_install(host)], dry_run
+    )
     if not (dry_run or terminal.wants_json()):
         for hint in keep_warm_hint():
             terminal.note(hint)
@@ -56,12 +58,12 @@ def uninstall(host: str | None, dry_run: bool) -> None:
                 raise
             terminal.note(f"parley: {error.message} {error.suggestion}")
             failed = True
-    _apply([*files, *registration.skills_to_remove([host] if host else registration.HOSTS)], dry_run)
+    _save_and_report([*files, *registration.skills_to_remove([host] if host else registration.HOSTS)], dry_run)
     sys.exit(failed)
 
 
 def keep_warm_hint() -> list[str]:
-    """Nothing, once the user has found the setting."""
+    """Return the hint about `keep_warm` as a list of one, or an empty list if some agent has that setting already."""
     hint = (
         "gemini and qwen take seconds to start. With `keep_warm = true` under [agents.gemini] or [agents.qwen] in "
         "config.toml, one runs while a host is open, for about 300 MB of memory."
@@ -72,7 +74,8 @@ def keep_warm_hint() -> list[str]:
     return [hint]
 
 
-def _apply(files: list[SettingsFile | SkillFile], dry_run: bool) -> None:
+def _save_and_report(files: list[SettingsFile | SkillFile], dry_run: bool) -> None:
+    """Save the files that were edited and name them, or in a dry run only list the edits."""
     changed = [file for file in files if file.edits]
     lines = list[str]()
     for file in changed:

@@ -8,7 +8,7 @@ from msgspec.structs import asdict, replace
 
 from parley import Client
 from parley.cli.arguments.completion import job_ids
-from parley.cli.arguments.options import job_argument, job_here
+from parley.cli.arguments.options import job_argument, resolve_last_job
 from parley.cli.commands.patches import apply, diff, undo
 from parley.cli.output import terminal
 from parley.cli.output.delegation import show_candidate, show_delegation
@@ -58,7 +58,7 @@ def show(job_id: str, prompt: bool, trail: bool) -> None:
         if trail:
             show_trail(client, page)
         elif terminal.wants_json():
-            terminal.show_json(_whole(client, page))
+            terminal.show_json(_job_as_json(client, page))
         elif prompt:
             _show_prompt(page)
             return
@@ -69,12 +69,12 @@ def show(job_id: str, prompt: bool, trail: bool) -> None:
         else:
             show_text(client, page)
             if page.kind == "candidate" and page.ended:
-                _show_evidence(client, page)
-    _conclude(page)
+                _show_check_and_files(client, page)
+    _exit_with_job_state(page)
 
 
-def _whole(client: Client, page: JobPage) -> dict[str, object]:
-    """With a panel's result too."""
+def _job_as_json(client: Client, page: JobPage) -> dict[str, object]:
+    """Return the job's fields with all its text, and the result of a job with members under the name of its kind."""
     page = with_all_text(client, page)
     result = {page.kind: getattr(client.panel(page.job_id), page.kind)} if page.kind in PANEL_KINDS else {}
     if page.kind == "delegation":
@@ -82,7 +82,8 @@ def _whole(client: Client, page: JobPage) -> dict[str, object]:
     return asdict(page) | result
 
 
-def _show_evidence(client: Client, job: Job) -> None:
+def _show_check_and_files(client: Client, job: Job) -> None:
+    """Print how a candidate's check went, and which files it changed."""
     with contextlib.suppress(ParleyError):  # its delegation may have expired
         for candidate in client.delegation(job.job_id).candidates:
             if candidate.job_id == job.job_id:
@@ -102,7 +103,7 @@ def _show_findings_so_far(client: Client, job_id: str) -> None:
 
 
 @jobs.command()
-@click.argument("job_id", metavar="[JOB]", required=False, shell_complete=job_ids, callback=job_here)
+@click.argument("job_id", metavar="[JOB]", required=False, shell_complete=job_ids, callback=resolve_last_job)
 @terminal.json_option
 def watch(job_id: str | None) -> None:
     """Print a job's answer as it comes, or a live table of all that is running. Ctrl-C stops only the watching."""
@@ -127,7 +128,7 @@ def watch(job_id: str | None) -> None:
         terminal.show_json(job, indent=None)
     elif last[-1:] not in ("", "\n"):
         terminal.write("\n")
-    _conclude(job)
+    _exit_with_job_state(job)
 
 
 @jobs.command()
@@ -157,7 +158,8 @@ def delete(job_id: str) -> None:
         terminal.write("".join(f"Deleted {each}.\n" for each in deleted.job_ids))
 
 
-def _conclude(job: Job) -> None:
+def _exit_with_job_state(job: Job) -> None:
+    """Print the job's warnings and how it stands, and exit with 1 if it has an error."""
     if not terminal.wants_json():
         terminal.show_changes(job.changed_files, job.warnings)
         if job.error:
@@ -165,5 +167,5 @@ def _conclude(job: Job) -> None:
         elif not job.ended:
             terminal.note(f"The job is still {job.status}. Follow it with `parley jobs watch {job.job_id}`.")
         elif sys.stderr.isatty():
-            terminal.show_facts(job)
+            terminal.show_run_summary(job)
     sys.exit(job.error is not None)

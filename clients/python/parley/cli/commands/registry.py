@@ -52,7 +52,7 @@ _OPTIONS: list[Callable[[Any], Any]] = [
 ]
 
 
-def _inputs(command: F) -> F:
+def _project_options(command: F) -> F:
     for option in reversed(_OPTIONS):
         command = option(command)
     return command
@@ -64,26 +64,26 @@ def registry() -> None:
 
 
 @registry.command()
-@_inputs
+@_project_options
 def context(**options: Any) -> None:
     """Print the context that templates read."""
     collected = _call(methods.REGISTRY_CONTEXT, options)
     terminal.show_json(collected.context)
-    _to_stderr(collected.diagnostics)
+    _show_diagnostics(collected.diagnostics)
     sys.exit(
         any(each.severity == "error" and each.collector in ("tools", "internal_args") for each in collected.diagnostics)
     )
 
 
 @registry.command()
-@_inputs
+@_project_options
 def check(**options: Any) -> None:
     """Report where the tools, the services and the models have drifted apart."""
     checked = _call(methods.REGISTRY_CHECK, options)
     if terminal.wants_json():
         terminal.show_json(checked)
     else:
-        terminal.write("".join(f"{_line(each)}\n" for each in checked.diagnostics))
+        terminal.write("".join(f"{_diagnostic_line(each)}\n" for each in checked.diagnostics))
         if checked.ok:
             tools = "The one tool matches" if checked.tools == 1 else f"All {checked.tools} tools match"
             is_elsewhere = checked.scan_dir not in ("", str(Path.cwd()))
@@ -92,7 +92,7 @@ def check(**options: Any) -> None:
 
 
 @registry.command()
-@_inputs
+@_project_options
 @click.option("--template", type=_PATH, help="A Jinja template. Default: the built-in server.")
 @click.option(
     "--var",
@@ -109,7 +109,7 @@ def generate(**options: Any) -> None:
     if options["check"] and not options["output"]:
         raise click.UsageError("--check needs the --output to compare with.")
     rendered = _call(methods.REGISTRY_RENDER, options)
-    _to_stderr(rendered.diagnostics)
+    _show_diagnostics(rendered.diagnostics)
     if terminal.wants_json():
         terminal.show_json(rendered)
     elif rendered.state == "rendered":
@@ -130,11 +130,11 @@ def _call(method: Method[Any, R], options: dict[str, Any]) -> R:
         return msgspec.convert(client.call(method.name, registry_params(options)), method.result)
 
 
-def _to_stderr(diagnostics: list[Diagnostic]) -> None:
+def _show_diagnostics(diagnostics: list[Diagnostic]) -> None:
     for each in diagnostics:
-        terminal.note(_line(each))
+        terminal.note(_diagnostic_line(each))
 
 
-def _line(each: Diagnostic) -> str:
+def _diagnostic_line(each: Diagnostic) -> str:
     file = each.file.removeprefix(os.path.join(os.getcwd(), ""))  # noqa: PTH109, PTH118
     return f"{file}:{each.line}: {'warning: ' * (each.severity == 'warning')}{' '.join(each.message.splitlines())}"

@@ -8,7 +8,7 @@ import click
 
 from parley import Client
 from parley.cli.arguments.completion import agent_names
-from parley.cli.arguments.files import piped_soon
+from parley.cli.arguments.files import read_optional_stdin
 from parley.cli.arguments.options import agents_option, detach_option, fallback_option, timeout_option
 from parley.cli.output import terminal
 from parley.cli.output.results import report_review, show_started
@@ -19,7 +19,7 @@ _DIFF = re.compile(r"^(diff --git |--- .*\n\+\+\+ )", re.M)
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
 
-def _required(_context: click.Context, _option: click.Parameter, value: str | None) -> int | Literal["all"] | None:
+def _parse_require(_context: click.Context, _option: click.Parameter, value: str | None) -> int | Literal["all"] | None:
     if value is None or value == "all":
         return "all" if value else None
     if not value.isdecimal() or int(value) < 1:
@@ -50,7 +50,7 @@ def _required(_context: click.Context, _option: click.Parameter, value: str | No
 @click.option("--reproduced-only", is_flag=True, help="Only findings that --prove reproduced fail the gate.")
 @click.option(
     "--require",
-    callback=_required,
+    callback=_parse_require,
     metavar="N|all",
     help="How many reviewers must read each file. Default: 1, or half of them with --fail-on.",
 )
@@ -90,7 +90,7 @@ def _review(client: Client, options: ReviewOptions, patch_file: BinaryIO | None,
     options["exclude"] = list(options["exclude"])
     options["prove"] = options["prove"] or bool(options["prover"])
     if patch_file:
-        options["patch"] = _as_text(patch_file.read())
+        options["patch"] = _decode_diff(patch_file.read())
     elif not (options["staged"] or options["commit"] or options["range"] or options["base"]):
         options["patch"] = _piped_diff()
     with terminal.status_line("reviewing") as show_progress:
@@ -103,8 +103,11 @@ def _review(client: Client, options: ReviewOptions, patch_file: BinaryIO | None,
 
 
 def _piped_diff() -> str | None:
-    """A hook's stdin has other things in it, and a CI step's may stay open with nothing."""
-    text = _as_text(piped_soon())
+    """Return the diff that is piped in, or None if there is none.
+
+    A git hook's stdin has other things in it, and a CI step's may stay open with nothing.
+    """
+    text = _decode_diff(read_optional_stdin())
     if _DIFF.search(text):
         return text
     if text.strip():
@@ -112,7 +115,8 @@ def _piped_diff() -> str | None:
     return None
 
 
-def _as_text(data: bytes) -> str:
+def _decode_diff(data: bytes) -> str:
+    """Return a diff as text, without git's colours. It may be UTF-16, as PowerShell writes it."""
     encoding = "utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
     text = data.decode(encoding, "replace")
     return _COLOUR.sub("", text) if "\x1b[1mdiff --git" in text else text

@@ -45,6 +45,7 @@ def _amounts(totals: Totals) -> list[str]:
 
 
 def _quotas(agent: AgentUsage) -> list[tuple[str, ...]]:
+    """Return an agent's rows of the quota table: one for each window, and one if its quota is spent."""
     rows: list[tuple[str, ...]] = []
     for window in agent.windows:
         filled = round(min(max(window.used_percent, 0), 100) / 100 * _BAR_WIDTH)

@@ -12,6 +12,7 @@ _LISTED_FILES = 15
 
 
 def show_delegation(result: Delegation) -> None:
+    """Print the table of candidates, the details of the first that changed a file, and how to take the best patch."""
     terminal.show_table(delegation_report.HEADINGS, delegation_report.rows(result))
     paragraphs = ["\n".join(delegation_report.remarks(result)), result.message]
     shown = next((each for each in result.candidates if each.files), None)
@@ -24,7 +25,7 @@ def show_delegation(result: Delegation) -> None:
 
 
 def show_candidate(candidate: Candidate) -> None:
-    """Its files, and its agent's summary or else why its check did not pass."""
+    """Print a candidate's files, then the output of its check if that did not pass cleanly, or else its summary."""
     lines = [f"{file.change:<8} {file.path}  +{file.added} -{file.removed}" for file in candidate.files]
     if len(lines) > _LISTED_FILES:
         lines[_LISTED_FILES:] = [f"and {len(lines) - _LISTED_FILES:,} more"]

@@ -12,8 +12,8 @@ from parley_protocol.jobs import Job
 
 _ALL_COLUMNS = ("Job", "Agent", "Folder", "State", "Started", "Time", "Tokens", "Prompt")
 _WIDE = 110
-# The columns of a terminal that is at least so wide.
-_FITTING = {
+# Each key is the least width of a terminal that gets those columns.
+_COLUMNS_BY_WIDTH = {
     150: _ALL_COLUMNS,
     _WIDE: ("Job", "Agent", "State", "Started", "Time", "Tokens", "Prompt"),
     0: ("Job", "Agent", "State", "Time", "Prompt"),
@@ -24,19 +24,24 @@ _REFRESH_SECONDS = 0.5
 
 
 def show_jobs(jobs: Sequence[Job]) -> None:
-    """A terminal gets the start of each id, which names its job too."""
+    """Print a table of jobs. A terminal gets the columns that fit, and only the start of each id, which is enough."""
     is_terminal = sys.stdout.isatty()
     width = shutil.get_terminal_size().columns
-    columns = next(names for least, names in _FITTING.items() if width >= least) if is_terminal else _ALL_COLUMNS
+    columns = (
+        next(names for least, names in _COLUMNS_BY_WIDTH.items() if width >= least) if is_terminal else _ALL_COLUMNS
+    )
     cells = [_cells(job, is_short=is_terminal) for job in jobs]
     for job, each in zip(jobs, cells, strict=True) if is_terminal else ():
-        each["Agent"] = _who(job, jobs)
+        each["Agent"] = _agent_label(job, jobs)
         each["State"] = each["State"] if width >= _WIDE else job.status
     terminal.show_table(columns, ([each[name] for name in columns] for each in cells), cut_last=True)
 
 
 def watch_all(client: Client) -> None:
-    """In a terminal until Ctrl-C. Anything else gets a line for each change, until no job is left."""
+    """Show what each running job is doing.
+
+    A terminal gets a live table until Ctrl-C. A pipe gets a line for each change, until no job is left.
+    """
     if sys.stdout.isatty() and not terminal.wants_json():
         with terminal.live_table(("Job", "Agent", "Time", "Prompt", "Doing")) as show:
             while True:
@@ -56,6 +61,7 @@ def watch_all(client: Client) -> None:
 
 
 def short_folder(path: str) -> str:
+    """Return a path with `~` in place of the home folder."""
     folder = Path(path)
     return str("~" / folder.relative_to(Path.home()) if folder.is_relative_to(Path.home()) else folder)
 
@@ -64,26 +70,30 @@ def _running(client: Client) -> list[Job]:
     return client.jobs(active=True, limit=1000).jobs[::-1]
 
 
-def _who(job: Job, shown: Sequence[Job]) -> str:
-    """A job that is made of others goes by its kind, and those are marked. Two of one agent go by their models."""
+def _agent_label(job: Job, shown: Sequence[Job]) -> str:
+    """Return what the Agent column says of a job.
+
+    A job with members goes by its kind, and its members are marked with a dot. Two members with the same agent go by
+    their models.
+    """
     if job.kind in _KINDS:
         return _KINDS[job.kind]
     labels = {each.label for each in shown if job.parent and (each.parent, each.agent) == (job.parent, job.agent)}
     name = job.label.partition(":")[2] if job.label and len(labels) > 1 else job.agent
-    return _cut(f"· {name}" if job.parent else name, 16)
+    return _shorten(f"· {name}" if job.parent else name, 16)
 
 
 def _live_row(job: Job, shown: Sequence[Job]) -> tuple[str, ...]:
     room = shutil.get_terminal_size().columns // 5
-    summary = "" if job.parent else _cut(terminal.one_line(job.summary), room)
-    return job.job_id[:_SHORT_ID], _who(job, shown), f"{job.duration:.0f} s", summary, job.activity
+    summary = "" if job.parent else _shorten(terminal.one_line(job.summary), room)
+    return job.job_id[:_SHORT_ID], _agent_label(job, shown), f"{job.duration:.0f} s", summary, job.activity
 
 
 def _cells(job: Job, *, is_short: bool) -> dict[str, str]:
     return {
         "Job": job.job_id[:_SHORT_ID] if is_short else job.job_id,
         "Agent": job.agent,
-        "Folder": _cut(short_folder(job.cwd)[::-1], 30)[::-1] if is_short else short_folder(job.cwd),
+        "Folder": _shorten(short_folder(job.cwd)[::-1], 30)[::-1] if is_short else short_folder(job.cwd),
         "State": f"failed ({job.error_type})" if job.status == "failed" else job.status,
         "Started": terminal.local_time(job.created_at),
         "Time": f"{job.duration:.1f} s",
@@ -92,5 +102,5 @@ def _cells(job: Job, *, is_short: bool) -> dict[str, str]:
     }
 
 
-def _cut(text: str, most: int) -> str:
-    return text if len(text) <= most else f"{text[: most - 1]}…"
+def _shorten(text: str, width: int) -> str:
+    return text if len(text) <= width else f"{text[: width - 1]}…"

@@ -21,11 +21,11 @@ class SafeMarkdown(Markdown):
 
     elements = {**Markdown.elements, "table_open": _FoldedTable}
 
-    def __init__(self, text: str, harmless: Callable[[str], str]) -> None:
+    def __init__(self, text: str, sanitize: Callable[[str], str]) -> None:
         super().__init__("", hyperlinks=False)
         # rich drops what looks like HTML, and `Vec<String>` does.
         parser = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"])
-        self.parsed = parser.parse(harmless(text))
+        self.parsed = parser.parse(sanitize(text))
         tokens = list(self.parsed)
         for token in tokens:
             tokens += token.children or ()
@@ -34,4 +34,4 @@ class SafeMarkdown(Markdown):
                 token.tag = ""
                 token.nesting = 0
                 token.content = "__"
-            token.content = harmless(token.content)  # parsing decodes %1B in a link
+            token.content = sanitize(token.content)  # parsing decodes %1B in a link

@@ -28,7 +28,7 @@ def report_answer(answer: Answer, *, has_schema: bool) -> int:
         terminal.show_answer(answer.text)
     terminal.show_changes(answer.changed_files, answer.warnings)
     if sys.stderr.isatty():
-        terminal.show_facts(answer)
+        terminal.show_run_summary(answer)
     return 0
 
 
@@ -38,7 +38,7 @@ def report_panel(panel: PanelAnswers) -> int:
         terminal.show_json(panel)
     else:
         for agent, answer in panel.responses.items():
-            heading = terminal.facts(answer.agent or agent, answer.model, answer.duration, answer.usage)
+            heading = terminal.run_summary(answer.agent or agent, answer.model, answer.duration, answer.usage)
             terminal.show_answer(f"## {heading}")
             terminal.show_warnings(answer.warnings)
             if text := answer.response or answer.partial_text:
@@ -84,6 +84,7 @@ def report_delegation(delegation: Delegation) -> int:
 
 
 def show_started(job: Job) -> None:
+    """Print the id of a job that goes on in the background."""
     if terminal.wants_json():
         terminal.show_json(job)
         return
@@ -94,7 +95,7 @@ def show_started(job: Job) -> None:
 
 
 def show_text(client: Client, page: JobPage) -> None:
-    """All of a job's text, from its first page on."""
+    """Print all of a job's text, from `page` on. Only a text that fits in one page is rendered as Markdown."""
     if page.next_offset is None:
         if page.text:
             terminal.show_answer(page.text)

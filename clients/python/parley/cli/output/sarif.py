@@ -12,6 +12,10 @@ _LEVELS = {"critical": "error", "high": "error", "medium": "warning", "low": "no
 
 
 def to_sarif(review: Review) -> dict[str, Any]:
+    """Return a review as a SARIF log with one run.
+
+    Reviewers that failed and files left out become its notifications.
+    """
     problems = [
         f"{each.agent}: {each.error or 'its reply could not be read'}"
         for each in review.reviewers
@@ -38,6 +42,7 @@ def to_sarif(review: Review) -> dict[str, Any]:
 
 
 def _result(finding: Finding, reviewed: list[str]) -> dict[str, Any]:
+    """Return a finding as a SARIF result. One that is dismissed, or neither verified nor reproduced, is only a note."""
     proof = finding.proof
     is_reproduced = proof is not None and proof.status == "reproduced"
     counts = (finding.verified or is_reproduced) and not finding.dismissed
@@ -63,7 +68,10 @@ def _result(finding: Finding, reviewed: list[str]) -> dict[str, Any]:
 
 
 def _location(finding: Finding, reviewed: list[str]) -> dict[str, Any]:
-    """GitHub refuses a whole upload for one result without one, so a finding of no known file gets the first file."""
+    """Return a finding's file and line, or the first reviewed file if its own is unknown.
+
+    GitHub refuses a whole upload if one result has no location.
+    """
     has_place = finding.verified or finding.file in reviewed
     return {
         "artifactLocation": {"uri": quote(finding.file if has_place else reviewed[0]), "uriBaseId": "SRCROOT"},

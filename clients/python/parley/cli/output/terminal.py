@@ -36,20 +36,23 @@ json_option = click.option("--json", is_flag=True, expose_value=False, callback=
 
 
 def wants_json() -> bool:
+    """Return whether `--json` was given, to this command or to its group."""
     return bool(click.get_current_context().meta.get("json"))
 
 
-def harmless(text: str) -> str:
-    """`text` without anything that a terminal would obey. A pipe gets the same, since it often ends in one."""
+def sanitize(text: str) -> str:
+    """Return `text` without anything that a terminal would obey. A pipe gets the same, since it often ends in one."""
     return _CONTROL.sub("\ufffd", _COLOUR.sub("", text).replace("\r\n", "\n"))
 
 
 def one_line(text: str) -> str:
-    return " ".join(harmless(text).split())
+    """Return `text` sanitized, with each run of white space as one space."""
+    return " ".join(sanitize(text).split())
 
 
 def write(text: str) -> None:
-    sys.stdout.buffer.write(harmless(text).encode())
+    """Print text to stdout at once, sanitized, and with no newline added."""
+    sys.stdout.buffer.write(sanitize(text).encode())
     sys.stdout.buffer.flush()
 
 
@@ -58,16 +61,20 @@ def show_json(value: object, indent: int | None = 2) -> None:
 
 
 def show_answer(text: str) -> None:
+    """Print an agent's text: rendered as Markdown in a terminal, and plain in a pipe."""
     if not sys.stdout.isatty() or len(text) > _RENDERED_CHARACTERS:
         write(text if text.endswith("\n") else text + "\n")
         return
     from parley.cli.output.markdown import SafeMarkdown
 
-    _console().print(SafeMarkdown(text, harmless))
+    _console().print(SafeMarkdown(text, sanitize))
 
 
 def show_table(headings: Sequence[str], rows: Iterable[Sequence[str]], *, cut_last: bool = False) -> None:
-    """The first column, which is for copying, is never cut or wrapped. With `cut_last`, each row is one line."""
+    """Print a table. Its first column, which is for copying, is never cut or wrapped.
+
+    With `cut_last`, a terminal gets each row on one line, with the last column shortened to fit.
+    """
     console = _console()
     if not console.is_terminal:
         console.width = 10_000  # never wrap what a script will read
@@ -76,7 +83,7 @@ def show_table(headings: Sequence[str], rows: Iterable[Sequence[str]], *, cut_la
 
 @contextlib.contextmanager
 def live_table(headings: Sequence[str]) -> Iterator[Callable[[Iterable[Sequence[str]]], None]]:
-    """Yields the function that replaces its rows."""
+    """Show a table that is redrawn in place, and yield the function that replaces its rows."""
     from rich.live import Live
 
     with Live(console=_console(), auto_refresh=False) as live:
@@ -97,18 +104,19 @@ def _table(headings: Sequence[str], rows: Iterable[Sequence[str]], *, cut_last: 
 
 
 def show_styled(lines: Iterable[tuple[str, str]]) -> None:
-    """Each line with the name of its style."""
+    """Print lines, each given with the name of its style."""
     from rich.text import Text
 
-    text = Text("\n").join(Text(harmless(line.removesuffix("\r")), style) for line, style in lines)
+    text = Text("\n").join(Text(sanitize(line.removesuffix("\r")), style) for line, style in lines)
     _console().print(text, soft_wrap=True)
 
 
 def note(text: str) -> None:
+    """Print a remark to stderr, dimmed in a terminal."""
     if sys.stderr.isatty():
-        _console(stderr=True).print(harmless(text), style="dim", soft_wrap=True)
+        _console(stderr=True).print(sanitize(text), style="dim", soft_wrap=True)
     else:
-        print(harmless(text), file=sys.stderr)
+        print(sanitize(text), file=sys.stderr)
 
 
 def show_warnings(warnings: Iterable[str]) -> None:
@@ -117,7 +125,7 @@ def show_warnings(warnings: Iterable[str]) -> None:
 
 
 def show_changes(changed_files: Sequence[str], warnings: Iterable[str]) -> None:
-    """What a job did besides answering."""
+    """Print the files that a job changed, and its warnings, to stderr."""
     if changed_files:
         names = [one_line(path) for path in changed_files[:_LISTED_FILES]]
         more = len(changed_files) - len(names)
@@ -126,6 +134,7 @@ def show_changes(changed_files: Sequence[str], warnings: Iterable[str]) -> None:
 
 
 def show_error(error: ParleyError) -> None:
+    """Print an error's partial text to stdout and its cause and suggestion to stderr, or all of it as JSON."""
     if wants_json():
         show_json({"error": error.message, "error_type": error.error_type, "suggestion": "", **error.data})
         return
@@ -135,7 +144,7 @@ def show_error(error: ParleyError) -> None:
         note("(That is what it said.)" if is_whole else "(The answer above is incomplete.)")
     show_changes(error.data.get("changed_files", ()), error.data.get("warnings", ()))
     print(
-        harmless(f"parley: {error.message.removeprefix('Invalid params: ')}\n{error.suggestion}".rstrip()),
+        sanitize(f"parley: {error.message.removeprefix('Invalid params: ')}\n{error.suggestion}".rstrip()),
         file=sys.stderr,
     )
 
@@ -144,18 +153,19 @@ def local_time(iso_time: str) -> str:
     return f"{datetime.fromisoformat(iso_time).astimezone():%b %d %H:%M}"
 
 
-def facts(agent: str, model: str | None, seconds: float | None, usage: Usage | None) -> str:
+def run_summary(agent: str, model: str | None, seconds: float | None, usage: Usage | None) -> str:
+    """Return a line such as "codex · gpt-5 · 14.2 s · 8,120 tokens in, 96 out", without the parts that are unknown."""
     tokens = f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out" if usage else ""
     return " · ".join(filter(None, (agent, model, "" if seconds is None else f"{seconds:.1f} s", tokens)))
 
 
-def show_facts(run: Answer | Job) -> None:
-    note(facts(run.agent, run.model, run.duration, run.usage))
+def show_run_summary(run: Answer | Job) -> None:
+    note(run_summary(run.agent, run.model, run.duration, run.usage))
 
 
 @contextlib.contextmanager
 def status_line(subject: str) -> Iterator[Callable[[Progress], None]]:
-    """A spinner with the time so far. Yields the function that tells it what the agent is doing."""
+    """Show a spinner with the time so far, and yield the function that tells it what the job is doing."""
     latest: deque[Progress] = deque(maxlen=1)
     spinner = _spinner(subject, lambda: _activity(latest[0]) if latest else "")
     try:
@@ -183,7 +193,7 @@ def _spinner(subject: str, activity: Callable[[], str]) -> Iterator[None]:
     started = time.monotonic()
 
     def render() -> Spinner:
-        line = Text(f"{harmless(subject)} {time.monotonic() - started:.0f}s ", no_wrap=True, overflow="ellipsis")
+        line = Text(f"{sanitize(subject)} {time.monotonic() - started:.0f}s ", no_wrap=True, overflow="ellipsis")
         spinner.update(text=line.append(activity(), style="dim"))
         return spinner
 

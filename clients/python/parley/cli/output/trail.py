@@ -11,6 +11,7 @@ _SAID_CHARACTERS = 70
 
 
 def show_trail(client: Client, job: Job) -> None:
+    """Print a job's trail, one line for each event, with the seconds since the first."""
     page = client.events(job.job_id, limit=LIMITS.job_events)
     if terminal.wants_json():
         terminal.show_json(page)
@@ -31,6 +32,7 @@ def _lines(client: Client, job: Job, page: EventPage) -> list[str]:
 
 
 def _detail(client: Client, job: Job, event: Event) -> str:
+    """Return what an event's line says after its time and its label."""
     match event.kind:
         case "start":
             return (event.agent or "") + (f" (attempt {event.attempt})" if len(job.attempts) > 1 else "")
@@ -42,5 +44,5 @@ def _detail(client: Client, job: Job, event: Event) -> str:
             first_line, _, rest = said.text.lstrip().partition("\n")
             return first_line + ("..." if said.next_offset and not rest else "")
         case "usage":
-            return terminal.facts("", None, None, event.usage)
+            return terminal.run_summary("", None, None, event.usage)
     return " ".join(filter(None, (event.status, event.error_type if event.error_type != event.status else None)))
