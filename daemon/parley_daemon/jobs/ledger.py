@@ -1,4 +1,4 @@
-"""What each agent has used, by the quarter of an hour. It outlives the jobs."""
+"""Stores the tokens and the cost of each agent, by the quarter of an hour. The figures outlive the jobs."""
 
 import asyncio
 import time
@@ -22,7 +22,7 @@ _ADD = f"INSERT INTO usage VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET j
 
 
 class Ledger:
-    """Answers `agents.usage`."""
+    """Records what agents use, and answers `agents.usage`."""
 
     def __init__(self, database: Database, settings: SettingsFile, quotas: Quotas) -> None:
         self._database = database
@@ -31,19 +31,23 @@ class Ledger:
         self._unsaved: list[tuple[object, ...]] = []
 
     def add(self, agent: str, usage: Usage | None, *, is_new_job: bool) -> None:
-        """It is saved a moment later, so that the end of the job does not wait behind it."""
+        """Record what an agent has used.
+
+        It is saved a moment later, so that the end of the job does not wait for it.
+        """
         amounts = [getattr(usage, name, None) for name in _AMOUNTS]
         row = int(time.time() // _QUARTER_SECONDS), agent, is_new_job, *amounts
         self._unsaved.append(row)
         asyncio.get_running_loop().call_later(_SAVE_SECONDS, self.save)
 
     def save(self) -> None:
+        """Submit to the database whatever has been recorded and not saved yet."""
         if rows := self._unsaved:
             self._unsaved = []
             self._database.submit(lambda connection: connection.executemany(_ADD, rows))
 
     async def summary(self, caller: Caller, days: float) -> UsageSummary:
-        """Of the agents that are installed or have been used."""
+        """Return the usage of the last `days`, by agent and day, for each agent that is installed or has been used."""
         self.save()
         await self._database.caught_up()
         agents: dict[str, AgentUsage] = {}
@@ -54,17 +58,18 @@ class Ledger:
             agents[agent.name] = AgentUsage(agent=agent.name, limited_until=limited_until, windows=windows)
         first = (time.time() - days * 86_400) // _QUARTER_SECONDS
         zone = time_zone(caller.env)
-        for quarter, name, *used in self._database.read("SELECT * FROM usage WHERE quarter >= ? ORDER BY 1", first):
+        for quarter, name, *amounts in self._database.read("SELECT * FROM usage WHERE quarter >= ? ORDER BY 1", first):
             total = agents.setdefault(name, AgentUsage(agent=name))
             date = datetime.fromtimestamp(quarter * _QUARTER_SECONDS, zone).date().isoformat()
             if not total.days or total.days[-1].date != date:
                 total.days.append(DayUsage(date=date))
-            _add_to(total, used)
-            _add_to(total.days[-1], used)
+            _add_to(total, amounts)
+            _add_to(total.days[-1], amounts)
         return UsageSummary(list(agents.values()))
 
 
-def _add_to(totals: Totals, used: Sequence[float | None]) -> None:
-    for name, amount in zip(("jobs", *_AMOUNTS), used, strict=True):
+def _add_to(totals: Totals, amounts: Sequence[float | None]) -> None:
+    """Add a row's jobs, tokens and cost to `totals`. An amount that is unknown adds nothing."""
+    for name, amount in zip(("jobs", *_AMOUNTS), amounts, strict=True):
         if amount is not None:
             setattr(totals, name, (getattr(totals, name) or 0) + amount)

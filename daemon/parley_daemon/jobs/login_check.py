@@ -12,7 +12,7 @@ _SECONDS = 40
 
 
 async def try_question(jobs: JobService, caller: Caller, agent: str) -> ParleyError | None:
-    """Returns its error, if it has one."""
+    """Ask an agent one small question. Return the error if that fails, and None if it answers."""
     params = RunParams(
         agent=agent, prompt="Reply with the one word: OK", timeout=_SECONDS, fallback=[], ignore_cooldown=True
     )

@@ -22,6 +22,7 @@ class Trail:
         self._keep_targets = keep_targets
 
     def add(self, attempt: int, kind: str, **fields: Any) -> Event:
+        """Add an event with the next number, and return it. Beyond `LIMITS.job_events`, events are not stored."""
         self.count += 1
         self.tool_calls += kind == "tool"
         if self.count == LIMITS.job_events + 1:
@@ -29,6 +30,7 @@ class Trail:
         return self._keep(Event(seq=self.count, time=now(), attempt=attempt, kind=kind, **fields))
 
     def update(self, event: Event, **changes: Any) -> Event:
+        """Replace an event with a copy that has `changes`, and return that copy."""
         updated = replace(event, **changes)
         return event if updated == event else self._keep(updated)
 

@@ -1,4 +1,4 @@
-"""Arithmetic on what turns have used."""
+"""Adds and subtracts the tokens and the cost that turns have used."""
 
 from collections.abc import Iterable
 
@@ -9,7 +9,7 @@ from parley_protocol.agents import Usage
 
 
 def total_usage(usages: Iterable[Usage | None]) -> Usage | None:
-    """None if nothing is known."""
+    """Return the sum of the usages that are known, or None if none is."""
     known = [usage for usage in usages if usage]
     if not known:
         return None
@@ -19,7 +19,10 @@ def total_usage(usages: Iterable[Usage | None]) -> Usage | None:
 
 
 def usage_of_turn(report: UsageReport, earlier_turns: Usage) -> Usage:
-    """Takes the earlier turns of a conversation off the fields that the CLI counts from its start."""
+    """Return what one turn has used.
+
+    Some CLIs count from the start of the conversation, so the earlier turns are subtracted from those fields.
+    """
     fields = asdict(report.usage)
     for name in report.cumulative:
         if fields[name] is not None:

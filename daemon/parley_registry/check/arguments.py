@@ -90,9 +90,8 @@ class ToolArguments:
         preset_value = self._preset_value(name, preset, accepts) if preset else None
         if isinstance(preset_value, dict) and isinstance(schema.get("default"), dict):
             preset_value = schema["default"] | preset_value
-        if preset_value is not None and not validation_errors(
-            preset_value, accepts
-        ):  # else the caller has to send the rest
+        # A preset that lacks required fields is not published as the default: the caller has to send the rest.
+        if preset_value is not None and not validation_errors(preset_value, accepts):
             schema = self._schema["properties"][name] = schema | {"default": preset_value}
         self._check_public(name, schema, parameter, accepts, preset_value)
         default = self._default(target, schema, parameter) if preset_value is None else preset_value

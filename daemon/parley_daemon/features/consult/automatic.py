@@ -1,4 +1,4 @@
-"""Consultations that nobody asked for: when one is due, and what it may send."""
+"""Automatic consultations: when an agent's reply calls for one, and what may be sent."""
 
 import asyncio
 import contextlib
@@ -39,6 +39,7 @@ class AutoConsultant:
         self._long_scans = asyncio.Semaphore(max((os.cpu_count() or 1) // 2, 1))
 
     async def detect(self, text: str) -> Detection:
+        """Return the patterns of uncertainty or risk that a text shows."""
         if len(text) > LIMITS.prompt_bytes:
             message = f"The text is longer than {LIMITS.prompt_bytes:,} characters."
             raise ParleyError.failure(Code.TOO_LARGE, message, "Send less.", limit="prompt_bytes")
@@ -46,6 +47,10 @@ class AutoConsultant:
             return await worker.call(scanning.detect, text, self._users_patterns(), str(self._patterns))
 
     async def consult(self, caller: Caller, request: ReplyParams, wait_for_job: WaitForJob) -> AutoConsultation:
+        """Ask for a second opinion on an agent's reply if it calls for one, or say why none was asked for.
+
+        Whatever looks like a key is masked first.
+        """
         config, _ = self._consultant.settings_for(caller, request.cwd)
         if caller.depth or not (config.enabled and config.auto_consult):
             return AutoConsultation([], skipped="auto-consult is off here")
@@ -61,7 +66,7 @@ class AutoConsultant:
         question = question[:_SENT_CHARACTERS]
         if not found:
             return AutoConsultation([], skipped="the reply gives no reason")
-        if not await self._history.spend(request.turn, self._settings.read().config.auto_consults_per_hour):
+        if not await self._history.reserve_automatic(request.turn, self._settings.read().config.auto_consults_per_hour):
             return AutoConsultation(found, skipped="this turn has had one, or the hour's budget is spent")
         context = (f"The user asked:\n{question}\n\n" if question else "") + f"The agent's reply:\n{reply}"
         params = ConsultParams(
@@ -76,7 +81,10 @@ class AutoConsultant:
 
     @contextlib.asynccontextmanager
     async def _worker_for(self, text: str) -> AsyncIterator[Worker]:
-        """Long texts take turns on half of the cores. A short one waits for none of them."""
-        turn = self._long_scans if len(text) > _LONG_TEXT else contextlib.nullcontext()
-        async with turn, self._workers.lease("scanning", keep_seconds=_WORKER_SECONDS) as worker:
+        """Lend a worker process for scanning `text`.
+
+        Long texts share half of the cores and wait their turn. A short text never waits for them.
+        """
+        slot = self._long_scans if len(text) > _LONG_TEXT else contextlib.nullcontext()
+        async with slot, self._workers.lease("scanning", keep_seconds=_WORKER_SECONDS) as worker:
             yield worker

@@ -17,14 +17,20 @@ _COUNT = "INSERT INTO counters VALUES (?, 1) ON CONFLICT (name) DO UPDATE SET va
 
 
 class ConsultationHistory:
-    """A consultation is noted as open when its job begins, so that it gets into the log even after a crash."""
+    """Stores the log of consultations, and their counts.
+
+    A consultation is noted as open when its job begins, so that it gets into the log even after a crash.
+    """
 
     def __init__(self, store: JobStore) -> None:
         self._store = store
         self._database = store.database
 
     def open(self, entry: LogEntry, *, is_logged: bool) -> None:
-        """One that is not logged is only counted."""
+        """Note that a consultation has begun.
+
+        Unless it `is_logged`, its query is not stored, and it is only counted.
+        """
         stored = entry if is_logged else msgspec.structs.replace(entry, query="")
         row = entry.id, codec.encode(stored), is_logged
         self._database.submit(
@@ -32,6 +38,7 @@ class ConsultationHistory:
         )
 
     def close(self, entry: LogEntry, *, is_logged: bool) -> None:
+        """Count a consultation that has ended, and add it to the log if it `is_logged`."""
         data = codec.encode(entry)
         job_id = entry.id
         counter = f"gemini.{entry.status}"
@@ -46,7 +53,7 @@ class ConsultationHistory:
         self._database.submit(transaction)
 
     def recover(self) -> None:
-        """Closes the consultations that the last daemon left open. Their jobs must have been settled."""
+        """Close the consultations that the last daemon left open. Call it once their jobs have a final status."""
         for data, is_logged in self._database.read("SELECT entry, is_logged FROM open_consultations ORDER BY rowid"):
             with contextlib.suppress(ParleyError, msgspec.MsgspecError):
                 entry = msgspec.json.decode(data, type=LogEntry)
@@ -57,6 +64,7 @@ class ConsultationHistory:
         self._database.submit(lambda connection: connection.execute("DELETE FROM open_consultations"))
 
     async def caught_up(self) -> None:
+        """Wait until all that was submitted has been written."""
         await self._database.caught_up()
 
     def entries(self) -> list[LogEntry]:
@@ -68,6 +76,7 @@ class ConsultationHistory:
 
     @property
     def toggle(self) -> bool | None:
+        """Whether the user has switched auto-consult on or off. It is None if they never have."""
         value = self._counter(_TOGGLE)
         return None if value is None else bool(value)
 
@@ -75,8 +84,11 @@ class ConsultationHistory:
         row = _TOGGLE, enabled
         await self._database.write(lambda connection: connection.execute("REPLACE INTO counters VALUES (?, ?)", row))
 
-    async def spend(self, turn: str | None, per_hour: int) -> bool:
-        """Counts an automatic consultation, unless this turn has had one or the hour's are used up."""
+    async def reserve_automatic(self, turn: str | None, per_hour: int) -> bool:
+        """Count one automatic consultation, and return True.
+
+        Return False instead if this turn has had one, or if there have been `per_hour` in the last hour.
+        """
         turn = turn and codec.repair(turn[:500])
 
         def transaction(connection: sqlite3.Connection) -> bool:

@@ -13,7 +13,7 @@ _WHOLE = re.compile(
 _WORD = r"(?:keys?|secrets?|token|pass(?:word|wd|phrase)|(?<=_)pass|pwd|credentials?)"
 _LABEL = rf"(?:(?<![a-z]){_WORD}[_-][\w-]{{1,30}}|{_WORD})"  # SECRET_KEY_BASE, but not monkey_patch
 _VALUE = r"[^\s\"'`]"
-# The first group that matches is what stays.
+# In each alternative, the group is the label, which stays. The rest of the match is masked.
 _AFTER_A_LABEL = re.compile(
     rf"({_LABEL}[\"'`*]{{0,3}}[ \t]{{0,20}}(?::=|=>|[:=])[ \t*\"'`]{{0,24}}){_VALUE}{{6,}}"
     rf"|(--[\w-]{{0,20}}{_LABEL} [\"']?)(?!-){_VALUE}{{6,}}"
@@ -25,4 +25,5 @@ _AFTER_A_LABEL = re.compile(
 
 
 def mask_keys(text: str) -> str:
+    """Return the text with each key, token or password that is recognized replaced by "[masked]"."""
     return _AFTER_A_LABEL.sub(lambda match: next(filter(None, match.groups())) + _MASK, _WHOLE.sub(_MASK, text))

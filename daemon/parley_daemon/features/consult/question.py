@@ -11,6 +11,7 @@ Your answer will be set beside another engineer's. Give it in four parts:
 
 
 def compose(request: ConsultParams, max_context: int) -> str:
+    """Return the prompt for a consultation, with its context cut to `max_context` characters."""
     if not request.context and not request.comparison_mode:
         return request.query
     parts = [_COMPARISON] if request.comparison_mode else []

@@ -34,9 +34,10 @@ def resolve(
     toggle: bool | None,
     last_read: dict[Path, dict[str, Any]],
 ) -> tuple[GeminiConfig, list[str]]:
-    """The toggle stands in for config.toml's `auto_consult`, and when it is off nothing overrides it.
+    """Return the settings that hold in `folder`, and warnings about those that could not be used.
 
-    `last_read` keeps each project file's values, so that a broken edit does not undo what it had tightened.
+    `toggle` replaces config.toml's `auto_consult`, and when it is off nothing overrides it. `last_read` keeps each
+    project file's values between calls, so that a broken edit does not undo what the file had tightened.
     """
     warnings: list[str] = []
     if toggle is not None:
@@ -60,6 +61,10 @@ def _find_projects_file(folder: Path) -> Path | None:
 def _with_projects_file(
     config: GeminiConfig, path: Path, warnings: list[str], last_read: dict[Path, dict[str, Any]]
 ) -> GeminiConfig:
+    """Return `config` with a project's gemini-config.json applied, and add to `warnings`.
+
+    For the keys in `_STRICTER`, the project can only tighten the user's value.
+    """
     before = last_read.get(path, {})
     text = ""
     try:

@@ -56,7 +56,7 @@ class Registry:
     async def check(self, caller: Caller, request: RegistryParams) -> Checked:
         collected = await self.context(caller, request)
         return Checked(
-            ok=_has_no_errors(collected.diagnostics),
+            ok=not _has_errors(collected.diagnostics),
             tools=len(collected.context.tools),
             diagnostics=collected.diagnostics,
             scan_dir=collected.scan_dir,
@@ -65,7 +65,7 @@ class Registry:
     async def render(self, caller: Caller, request: RenderParams) -> Rendered:
         """Render a template for the project, and write the output if one is named.
 
-        Any error in the project refuses it.
+        Nothing is rendered while the project has an error.
         """
         template = locate(caller, request.template) if request.template else SERVER_TEMPLATE
         output = locate(caller, request.output) if request.output else None
@@ -75,7 +75,7 @@ class Registry:
         diagnostics = collection.collected.diagnostics
         if request.template:
             diagnostics = [each for each in diagnostics if each.collector != BUILT_IN_TEMPLATE_STAGE]
-        if not _has_no_errors(diagnostics):
+        if _has_errors(diagnostics):
             return Rendered("refused", "", diagnostics)
         variables = variables_for(collection.collected.context, collection.imports, output, request.variables)
         rendered = await self._generator.render(template, variables, request.timeout)
@@ -129,7 +129,7 @@ class Registry:
     ) -> ProbeResult:
         """Import the project in a child process, and return what that shows."""
         cwd = ctx.scan_dir
-        env = child_environment(caller.env, {}, depth=caller.depth + 1, cwd=cwd)
+        env = child_environment(caller.env, env_vars={}, depth=caller.depth + 1, cwd=cwd)
         python = projects_python(request.python, cwd, env)
         try:
             result = await run_script(
@@ -155,5 +155,5 @@ class Registry:
         return cache
 
 
-def _has_no_errors(diagnostics: list[Diagnostic]) -> bool:
-    return all(each.severity != "error" for each in diagnostics)
+def _has_errors(diagnostics: list[Diagnostic]) -> bool:
+    return any(each.severity == "error" for each in diagnostics)

@@ -17,14 +17,15 @@ from parley_protocol.limits import LIMITS, MIB
 MOST_BYTES = MIB
 
 
-class Capture:
-    """A pipe that never fills up: what is beyond the bound is read and dropped."""
+class OutputCapture:
+    """Collects what a process writes to a pipe. Anything beyond `MOST_BYTES` is dropped, so the pipe never fills up."""
 
     def __init__(self) -> None:
         self._kept = bytearray()
 
     @contextlib.contextmanager
     def opened(self) -> Iterator[int]:
+        """Open the pipe for the length of the block, and give the descriptor that the process is to write to."""
         self._ours, theirs = os.pipe()
         os.set_blocking(self._ours, False)
         asyncio.get_running_loop().add_reader(self._ours, self._read)
@@ -36,7 +37,7 @@ class Capture:
             os.close(theirs)
 
     def take(self) -> tuple[str, bool]:
-        """All that was written before now, and whether it was cut."""
+        """Return what was written since the last call, and whether it was cut short."""
         self._read()
         kept = self._kept
         self._kept = bytearray()
@@ -51,12 +52,13 @@ class Kernel:
     """A Python process that runs pieces of code, one at a time. It lives for the length of `running`."""
 
     def __init__(self) -> None:
-        self.stdout = Capture()
-        self.stderr = Capture()
+        self.stdout = OutputCapture()
+        self.stderr = OutputCapture()
         self._last_cwd: Path | None = None
 
     @contextlib.asynccontextmanager
     async def running(self, python: str, env: Mapping[str, str], folder: Path) -> AsyncIterator[None]:
+        """Start the process, and end it when the block ends."""
         argv = [*script_argv(python, worker.__file__), str(MOST_BYTES)]
         async with contextlib.AsyncExitStack() as parts:
             await parts.enter_async_context(private_folder(folder))
@@ -72,11 +74,15 @@ class Kernel:
             yield
 
     @property
-    def death(self) -> str | None:
+    def exit_message(self) -> str | None:
+        """A sentence on how the process ended, or None while it runs."""
         return None if self._child.returncode is None else f"The Python worker {describe_exit(self._child.returncode)}"
 
     async def run(self, code: str, cwd: Path | None, stop: asyncio.Future[None]) -> dict[str, Any] | None:
-        """`stop` interrupts the code. None when the worker died, or would not be interrupted."""
+        """Run a piece of code, and return its outcome.
+
+        The code is interrupted once `stop` is done. Return None if the process died, or could not be interrupted.
+        """
         move_to = str(cwd) if cwd and cwd != self._last_cwd else None  # else the code's own `os.chdir` stands
         self._last_cwd = cwd or self._last_cwd
         self._requests.write(json.dumps([code, move_to]).encode() + b"\n")

@@ -22,8 +22,10 @@ _PYTHON = ("python", "python3", "py")
 
 
 class _ReplSession:
+    """One session's Python process, and the lock that lets it run one piece of code at a time."""
+
     def __init__(self) -> None:
-        self.turn = asyncio.Lock()
+        self.lock = asyncio.Lock()
         self.kernel: Kernel | None = None
         self.parts = contextlib.AsyncExitStack()
 
@@ -48,7 +50,10 @@ class ReplService:
     async def execute(
         self, caller: Caller, request: CodeParams, on_start: Callable[[Callable[[], object]], None]
     ) -> Execution:
-        """`on_start` is handed the way to interrupt this piece of code."""
+        """Run a piece of code in the session's Python process, which is started if there is none.
+
+        `on_start` is called with a function that interrupts the code.
+        """
         caller.check_unlimited("execute_code", self._settings.read().config.extra_tools)
         if request.language.strip().lower() not in _PYTHON:
             raise ParleyError.invalid_params(
@@ -56,10 +61,10 @@ class ReplService:
             )
         cwd = None if request.cwd is None else caller.folder(request.cwd)
         session = self._open.setdefault(caller.id, _ReplSession())
-        async with session.turn:
+        async with session.lock:
             notes = []
-            if session.kernel and (death := session.kernel.death):
-                notes.append(f"{death} since the last call, so this ran in a new one.\n")
+            if session.kernel and (exit_message := session.kernel.exit_message):
+                notes.append(f"{exit_message} since the last call, so this ran in a new one.\n")
                 await session.end_kernel()
             kernel = session.kernel or await self._start(session, caller, cwd)
 
@@ -77,7 +82,7 @@ class ReplService:
             stderr, err_cut = kernel.stderr.take()
             if outcome is None:
                 notes.append(
-                    f"{kernel.death or 'The Python worker would not be interrupted'}; its variables are gone.\n"
+                    f"{kernel.exit_message or 'The Python worker would not be interrupted'}; its variables are gone.\n"
                 )
                 await session.end_kernel()
         value = (outcome or {}).get("value")
@@ -94,8 +99,10 @@ class ReplService:
         )
 
     def forget(self, session_id: str) -> None:
+        """End a session's Python process in the background, once any code that it is running has ended."""
+
         async def end(session: _ReplSession) -> None:
-            async with session.turn:
+            async with session.lock:
                 await session.end_kernel()
 
         if session := self._open.pop(session_id, None):
@@ -105,7 +112,7 @@ class ReplService:
         await asyncio.gather(self._closing.join(), *(session.end_kernel() for session in self._open.values()))
 
     async def _start(self, session: _ReplSession, caller: Caller, cwd: Path | None) -> Kernel:
-        env = child_environment(caller.env, {}, caller.depth + 1, cwd)
+        env = child_environment(caller.env, env_vars={}, depth=caller.depth + 1, cwd=cwd)
         wanted = self._settings.read().config.python
         python = sys.executable if wanted is None else find_program(wanted, env)
         if python is None:

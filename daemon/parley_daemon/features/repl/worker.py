@@ -18,6 +18,7 @@ from typing import Any
 
 
 def evaluate(code: str, name: str, namespace: dict[str, Any]) -> str | None:
+    """Run code as an interactive prompt does, and return the `repr` of its last expression, unless that is None."""
     linecache.cache[name] = (len(code), None, code.splitlines(keepends=True), name)  # for tracebacks
     tree = ast.parse(code, name)
     last = tree.body.pop() if tree.body and isinstance(tree.body[-1], ast.Expr) else None
@@ -28,8 +29,11 @@ def evaluate(code: str, name: str, namespace: dict[str, Any]) -> str | None:
     return None if value is None else repr(value)
 
 
-def run(code: str, cwd: str | None, name: str, namespace: dict[str, Any], most: int) -> dict[str, Any]:
-    """SIGINT interrupts the code, and is ignored at any other time."""
+def run(code: str, cwd: str | None, name: str, namespace: dict[str, Any], most_characters: int) -> dict[str, Any]:
+    """Run code, and return its value or its traceback as a reply.
+
+    SIGINT interrupts it, and is ignored at other times.
+    """
     try:
         try:
             signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -42,11 +46,15 @@ def run(code: str, cwd: str | None, name: str, namespace: dict[str, Any], most: 
         frames = error.__traceback__
         while frames and frames.tb_frame.f_code.co_filename != name:
             frames = frames.tb_next
-        return {"success": False, "error": "".join(traceback.format_exception(type(error), error, frames))[-most:]}
-    return {"success": True, "value": value and value[: most + 1]}
+        return {
+            "success": False,
+            "error": "".join(traceback.format_exception(type(error), error, frames))[-most_characters:],
+        }
+    return {"success": True, "value": value and value[: most_characters + 1]}
 
 
-def main(most: int) -> None:
+def main(most_characters: int) -> None:
+    """Answer requests until the socket closes."""
     requests = os.fdopen(os.dup(0), "rb")
     replies = os.fdopen(os.dup(0), "wb")
     own_pid = os.getpid()
@@ -54,12 +62,12 @@ def main(most: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     sys.path.insert(0, "")  # only now: a project's json.py must not stand in for the imports above
     sys.argv = [""]
-    theirs = types.ModuleType("__main__")
+    users_module = types.ModuleType("__main__")
     _ours = sys.modules["__main__"]  # keeps this module alive
-    sys.modules["__main__"] = theirs
+    sys.modules["__main__"] = users_module
     for number, line in enumerate(requests, 1):
         code, cwd = json.loads(line)
-        outcome = run(code, cwd, f"<code {number}>", vars(theirs), most)
+        outcome = run(code, cwd, f"<code {number}>", vars(users_module), most_characters)
         for stream in (sys.stdout, sys.stderr):
             with contextlib.suppress(Exception):
                 stream.flush()

@@ -8,7 +8,12 @@ MOST_PARTS = 32
 
 
 class Changes:
-    """Each part has patches by file. A large file is spread over several. `unread` has the text that is in none."""
+    """The patches of a review, packed into parts.
+
+    Each of `parts` maps files to their patches, and a large file is spread over several parts. `unread` has the files
+    that ought to be reviewed but are not, and `left_out` has those and the ones that need no review, each with the
+    reason.
+    """
 
     def __init__(self, found: Gathered) -> None:
         self.patches = found.patches
@@ -24,12 +29,16 @@ class Changes:
         self.left_out = found.left_out | self.unread
 
     def _add(self, file: str, patch: str) -> bool:
-        place = next((n for n, size in enumerate(self._sizes) if size + len(patch) <= PART_CHARACTERS), len(self.parts))
-        if place == MOST_PARTS:
+        """Put a patch into the first part that has room for it, or into a new part.
+
+        Return False if neither is possible.
+        """
+        index = next((n for n, size in enumerate(self._sizes) if size + len(patch) <= PART_CHARACTERS), len(self.parts))
+        if index == MOST_PARTS:
             return False
-        if place == len(self.parts):
+        if index == len(self.parts):
             self.parts.append({})
             self._sizes.append(0)
-        self.parts[place][file] = self.parts[place].get(file, "") + patch
-        self._sizes[place] += len(patch)
+        self.parts[index][file] = self.parts[index].get(file, "") + patch
+        self._sizes[index] += len(patch)
         return True

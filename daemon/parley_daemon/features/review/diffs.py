@@ -16,7 +16,10 @@ _ROOM_FOR_HUNK_HEADER = 60
 
 
 class Line(NamedTuple):
-    """A line of a hunk. For one that is on one side only, the other number is that of the line that follows it."""
+    """A line of a hunk, with its numbers in the old and the new file.
+
+    On a side where it is absent, it has the number of the line that follows it.
+    """
 
     sign: str
     text: str
@@ -25,7 +28,10 @@ class Line(NamedTuple):
 
 
 def split_by_file(diff: str) -> list[str]:
-    """Git's own diffs, and also those of `diff -u`. Anything before the first file, such as a mail, is dropped."""
+    """Split a diff of git's or of `diff -u` into one patch for each file.
+
+    Anything before the first file, such as the text of a mail, is dropped.
+    """
     if re.search(r"^diff --git ", diff, re.M):
         return re.split(r"^(?=diff --git )", diff, flags=re.M)[1:]
     return re.split(r"^(?=--- .*\n\+\+\+ .*\n@@ )", diff, flags=re.M)[1:]
@@ -40,6 +46,7 @@ def is_binary(patch: str) -> bool:
 
 
 def file_of(patch: str) -> str:
+    """Return the path of the file that a patch changes. For a renamed file that is its new path."""
     header = header_of(patch).replace("\r\n", "\n")
     if renamed := re.search(r"^(?:rename|copy) to (.*)$", header, re.M):
         return _unquote(renamed[1])
@@ -51,6 +58,7 @@ def file_of(patch: str) -> str:
 
 
 def lines_of(patch: str) -> Iterator[Line]:
+    """Yield the lines of a patch's hunks."""
     old = new = old_left = new_left = 0
     for line in patch.split("\n"):
         if hunk := _HUNK.match(line):
@@ -65,7 +73,7 @@ def lines_of(patch: str) -> Iterator[Line]:
 
 
 def diff_of(file: str, old: str | None, new: str | None) -> str:
-    """None stands for no file. Empty if the two are the same."""
+    """Return the patch that turns `old` into `new`, or "" if they are the same. None stands for no file."""
     if old == new:
         return ""
     names = ("/dev/null" if old is None else f"a/{file}", "/dev/null" if new is None else f"b/{file}")
@@ -75,7 +83,10 @@ def diff_of(file: str, old: str | None, new: str | None) -> str:
 
 
 def in_pieces(patch: str, most: int) -> list[str] | None:
-    """Patches of at most that many characters, cut between hunks or lines. None if a single line is too long."""
+    """Split a patch, between hunks or lines, into patches of at most `most` characters.
+
+    Return None if a single line is too long for that.
+    """
     if len(patch) <= most:
         return [patch]
     header = header_of(patch) + "\n"
@@ -100,6 +111,7 @@ def in_pieces(patch: str, most: int) -> list[str] | None:
 
 
 def as_text(data: bytes) -> str | None:
+    """Decode a file's contents, or return None if they are binary."""
     try:
         return read_text(data, "")
     except ParleyError:
@@ -113,7 +125,7 @@ def _hunk(lines: list[Line]) -> str:
 
 
 def _unquote(name: str) -> str:
-    """Git quotes a name as C does."""
+    """Decode a file name that git has quoted, which it does as C does."""
     if not name.startswith('"'):
         return name
     escaped = name[1:].removesuffix('"').encode(errors="surrogateescape")

@@ -1,4 +1,7 @@
-"""Files behind a clean filter. What the filter keeps out of a commit, such as a notebook's outputs, is never sent."""
+"""Handles files that have a git clean filter.
+
+What the filter keeps out of a commit, such as a notebook's outputs, is never sent to a reviewer.
+"""
 
 import asyncio
 import re
@@ -12,21 +15,26 @@ from parley_protocol.errors import ParleyError
 _ENCRYPTING = re.compile("crypt|sops|secret|vault|strongbox|gpg", re.I)
 
 
-async def attribute(git: Git, name: str, files: Sequence[str]) -> dict[str, str]:
-    """Its value, for each of the files that has one."""
+async def git_attribute(git: Git, name: str, files: Sequence[str]) -> dict[str, str]:
+    """Return the value of the git attribute `name`, for each of the files that has it set."""
     fields = entries_of(await git.read("check-attr", "-z", "--stdin", name, stdin=as_entries(files))) if files else []
     values = dict(zip(fields[0::3], fields[2::3], strict=True))
     return {file: value for file, value in values.items() if value not in ("unspecified", "unset", "false")}
 
 
 def why_never_sent(filter_name: str) -> str | None:
+    """Return why files with this filter must not go to a reviewer at all, or None if they may."""
     if _ENCRYPTING.search(filter_name):
         return f"encrypted by the git filter {filter_name}"
     return "kept in git LFS" if filter_name == "lfs" else None
 
 
-async def cleaned(git: Git, filters: dict[str, str], runner: CommandRunner) -> dict[str, bytes]:
-    """The files as git would commit them. The filters run in the sandbox, so with none there are no results."""
+async def run_clean_filters(git: Git, filters: dict[str, str], runner: CommandRunner) -> dict[str, bytes]:
+    """Return each file's contents as git would commit them.
+
+    `filters` maps the files to their filters' names. The filters run only in the sandbox. A file whose filter fails is
+    left out, and with no sandbox all are.
+    """
     if runner.walls is None or not filters:
         return {}
     objects = await git.line("rev-parse", "--path-format=absolute", "--git-path", "objects")

@@ -11,7 +11,7 @@ from parley_protocol.reviews import Finding, Severity
 
 _OBJECT = re.compile(r'\{\s*+"')
 _LIST_OF_OBJECTS = re.compile(r'\[\s*+\{\s*+"')
-# Unless it only repeats the shape that was asked for, with its dots.
+# The key "findings", except where the reply only repeats the prompt's example, with its "...".
 _MENTION = re.compile(r'"findings"\s*+:(?!\s*+\[\s*+(?:\{\s*+"file"\s*+:\s*+)?\.\.\.)')
 _NEGATED = re.compile(r"\b(?:non|not)\W+(?:an? )?\w+")  # "non-blocking"
 _MOST_ATTEMPTS = 500
@@ -34,24 +34,31 @@ _SEVERITIES = {word: severity for severity, words in _SEVERITY_WORDS.items() for
 
 
 class Reading(NamedTuple):
-    """The findings in a reply. It is not `whole` if some of it could not be read, which differs from no findings."""
+    """The findings in a reply.
+
+    `whole` is False if some of it could not be read, which is not the same as no findings.
+    """
 
     findings: list[Finding]
     whole: bool
 
 
 def read_findings(reply: str, agent: str) -> Reading:
-    """Every list in the reply counts: a finding too many gets checked, and one too few goes unnoticed."""
-    reading = _read(reply, agent)
+    """Return the findings in an agent's reply.
+
+    Every list of findings in it counts: one finding too many is verified later, but one too few would go unnoticed.
+    """
+    reading = _read_as_written(reply, agent)
     start = _OBJECT.search(reply)
     if reading.whole or start is None:
         return reading
     # Once more without comments and trailing commas. A quotation mark in the prose before it would open a string.
-    mended = _read(reply[: start.start()] + plain_json(reply[start.start() :]), agent)
+    mended = _read_as_written(reply[: start.start()] + plain_json(reply[start.start() :]), agent)
     return mended if mended.whole or len(mended.findings) > len(reading.findings) else reading
 
 
-def _read(reply: str, agent: str) -> Reading:
+def _read_as_written(reply: str, agent: str) -> Reading:
+    """Return the findings in a reply, without mending its JSON."""
     reports = list(_reports(reply))
     if not reports and not _MENTION.search(reply):
         start = _LIST_OF_OBJECTS.search(reply)
@@ -64,6 +71,7 @@ def _read(reply: str, agent: str) -> Reading:
 
 
 def _reports(reply: str) -> Iterator[dict[str, Any]]:
+    """Yield each JSON object in the reply that has a list under "findings"."""
     position = 0
     for _ in range(_MOST_ATTEMPTS):
         if not (start := _OBJECT.search(reply, position)):
@@ -85,6 +93,7 @@ def _looks_like_a_finding(item: Any) -> bool:
 
 
 def _value_at(reply: str, position: int) -> tuple[Any, int]:
+    """Return the JSON value that starts at `position`, and where it ends. The value is None if there is none."""
     try:
         return _DECODER.raw_decode(reply, position)
     except (ValueError, RecursionError):
@@ -92,44 +101,52 @@ def _value_at(reply: str, position: int) -> tuple[Any, int]:
 
 
 def _is_falsely_empty(report: dict[str, Any]) -> bool:
-    """It says that the review failed, or has its findings under another key."""
+    """Return whether a report has no findings, yet says that something is wrong or lists findings under another key."""
     others = (item for value in report.values() if isinstance(value, list) for item in value)
     elsewhere = any(_keys(item) & {"title", "severity", "line"} for item in others)
-    is_condemned = "incorrect" in str(report.get("overall_correctness"))
-    return not report["findings"] and (elsewhere or is_condemned or bool(report.get("error")))
+    says_incorrect = "incorrect" in str(report.get("overall_correctness"))
+    return not report["findings"] and (elsewhere or says_incorrect or bool(report.get("error")))
 
 
 def _finding(item: Any, agent: str) -> Finding | None:
+    """Convert one item of a report to a finding. Return None if it has nothing to serve as a title."""
     if not isinstance(item, dict):
         return None
-    detail = "\n\n".join(dict.fromkeys(filter(None, (_text(item, key).strip() for key in _DETAIL_KEYS))))[:4000]
-    title = " ".join((_text(item, "title", "short_summary", "shortSummary", "summary")[:300] or detail[:100]).split())
+    detail = "\n\n".join(dict.fromkeys(filter(None, (_text_under(item, key).strip() for key in _DETAIL_KEYS))))[:4000]
+    title = " ".join(
+        (_text_under(item, "title", "short_summary", "shortSummary", "summary")[:300] or detail[:100]).split()
+    )
     if not title:
         return None
     detail = "" if detail == title and "summary" in item else detail
-    rating = _rating(item, title)
+    rating = _stated_severity(item, title)
     words = re.findall(r"[a-z0-9]+", _NEGATED.sub("", rating.lower()))
     severity = next(filter(None, map(_SEVERITIES.get, words)), None)
     if rating and not severity:
         detail = f"{detail} (Its severity was given as {rating!r}.)".lstrip()
-    file, line = _place(item)
-    quote = _text(item, "quote", "code", "snippet")
+    file, line = _file_and_line(item)
+    quote = _text_under(item, "quote", "code", "snippet")
     return Finding(
         file=file, line=line, severity=severity or "medium", title=title, detail=detail, quote=quote, agents=[agent]
     )
 
 
-def _rating(item: dict[str, Any], title: str) -> str:
-    """codex has a `priority` from 0 to 3, and a title that begins with "[P0]"."""
+def _stated_severity(item: dict[str, Any], title: str) -> str:
+    """Return the severity in the agent's own words.
+
+    Codex gives a `priority` from 0 to 3, and a title like "[P0] ...".
+    """
     priority = item.get("priority")
     if isinstance(priority, int) or (isinstance(priority, str) and priority.isdecimal()):
         priority = f"P{priority}"
     tag = re.match(r"\[(P\d)\]", title)
-    return (_text(item, "severity") or _text({"priority": priority}, "priority") or (tag[1] if tag else ""))[:100]
+    return (
+        _text_under(item, "severity") or _text_under({"priority": priority}, "priority") or (tag[1] if tag else "")
+    )[:100]
 
 
-def _text(item: dict[str, Any], *keys: str) -> str:
-    """Under the first of `keys` that has any. A list of strings is taken for lines."""
+def _text_under(item: dict[str, Any], *keys: str) -> str:
+    """Return the text under the first of `keys` that has any. A list of strings is joined as lines."""
     for value in map(item.get, keys):
         lines = value if isinstance(value, list) else [value]
         if text := "\n".join(line for line in lines if isinstance(line, str)):
@@ -137,10 +154,11 @@ def _text(item: dict[str, Any], *keys: str) -> str:
     return ""
 
 
-def _place(item: dict[str, Any]) -> tuple[str, int | None]:
+def _file_and_line(item: dict[str, Any]) -> tuple[str, int | None]:
+    """Return the file and the line that an item names, in any of the forms that agents use."""
     for key in ("code_location", "location", "line_range"):
         item = {**item[key], **item} if isinstance(item.get(key), dict) else item
-    file, *after = re.split(r":(?=[0-9][0-9:-]*$)", _text(item, *_FILE_KEYS)[:1000].strip(" `\n"))
+    file, *after = re.split(r":(?=[0-9][0-9:-]*$)", _text_under(item, *_FILE_KEYS)[:1000].strip(" `\n"))
     lines = (item[key] for key in _LINE_KEYS if isinstance(item.get(key), (int, float, str)))
     given = next(lines, next(iter(after), ""))
     number = re.match(r"\s*L?([0-9]{1,9})(?![0-9])", str(given))

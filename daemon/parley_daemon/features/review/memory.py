@@ -1,4 +1,7 @@
-"""What earlier reviews of a repository found, and what the user has dismissed. It lets reviews converge."""
+"""Remembers what earlier reviews of a repository found, and what the user has dismissed.
+
+A finding thus keeps its id from one review to the next, and a dismissed one stays dismissed.
+"""
 
 import hashlib
 import sqlite3
@@ -8,18 +11,20 @@ from collections.abc import Callable, Sequence
 import msgspec
 from msgspec import Struct
 
-from parley_daemon.features.review.merging import likeness
+from parley_daemon.features.review.merging import similarity
 from parley_daemon.features.review.quotes import LocatedFinding
 from parley_daemon.storage.database import Database
 from parley_daemon.system.wording import refusal
 from parley_protocol import codec
 from parley_protocol.reviews import SEVERITIES, KnownFinding, Severity
 
-_ALIKE = 0.25
+_SIMILAR = 0.25
 _MOST_KNOWN = 5000
 
 
 class _Entry(Struct):
+    """A finding as it is stored. `words` is its title and detail, and `reason` is set once it is dismissed."""
+
     id: str
     file: str
     severity: Severity
@@ -34,7 +39,11 @@ class _Entry(Struct):
 
 
 class Memory:
-    """That of one repository, as it is when this object is made. All its worktrees share it."""
+    """The stored findings of one repository, as they are when this object is made.
+
+    All its worktrees share them. Reviews with the same `series` are of the same work, and each is compared with the one
+    before it.
+    """
 
     def __init__(self, database: Database, repository: str, series: str | None = None) -> None:
         self._database = database
@@ -54,6 +63,7 @@ class Memory:
         return [entry.known() for entry in self._entries.values() if entry.reason is not None]
 
     async def set_dismissal(self, finding_id: str, reason: str | None) -> None:
+        """Dismiss a finding for `reason`, or with None take its dismissal back."""
         entry = self._entries.get(finding_id.strip().lower())
         if entry is None:
             raise refusal(
@@ -65,7 +75,10 @@ class Memory:
         await self._database.write(lambda connection: connection.execute(update, values))
 
     def recognize(self, findings: Sequence[LocatedFinding]) -> None:
-        """Gives each its id, its history and any dismissal. A known finding goes to the one most like it."""
+        """Set each finding's id, history and dismissal, from the stored findings.
+
+        Each stored finding is matched with at most one new one: the most similar.
+        """
         by_file: dict[str, list[_Entry]] = {}
         for entry in self._entries.values():
             by_file.setdefault(entry.file, []).append(entry)
@@ -73,7 +86,7 @@ class Memory:
             (score, number, entry)
             for number, located in enumerate(findings)
             for entry in by_file.get(located.finding.file, ())
-            if (score := _match(located, entry)) is not None
+            if (score := _match_score(located, entry)) is not None
         ]
         matched: dict[int, _Entry] = {}
         taken: set[str] = set()
@@ -93,13 +106,13 @@ class Memory:
             used.add(finding.id)
 
     def gone(self, findings: Sequence[LocatedFinding], was_read: Callable[[str], bool]) -> list[KnownFinding]:
-        """What the last review of the series had, and this one not, though it read the file."""
+        """Return the findings of the previous review that this one no longer has, though it read their files."""
         return [each.known() for each in self._missing(findings) if was_read(each.file) and each.reason is None]
 
     async def store(
         self, findings: Sequence[LocatedFinding], was_read: Callable[[str], bool], keep_days: float
     ) -> None:
-        """A finding that is not dismissed is forgotten after `keep_days`."""
+        """Store this review's findings, and forget any that is not dismissed and was last seen over `keep_days` ago."""
         moment = time.time()
         rows = [(self._key, each.finding.id, moment, codec.encode(_entry(each))) for each in findings]
         open_ids = [
@@ -109,7 +122,7 @@ class Memory:
         last = self._key, self._series, codec.encode(open_ids)
 
         def transaction(connection: sqlite3.Connection) -> None:
-            # A dismissed one stays as it was dismissed, so that it cannot drift into another by small steps.
+            # A dismissed finding's entry is never updated, or by small steps it could come to match another finding.
             connection.executemany(
                 "INSERT INTO findings (repository, id, seen, entry) VALUES (?, ?, ?, ?) ON CONFLICT (repository, id)"
                 " DO UPDATE SET seen = excluded.seen, entry = excluded.entry WHERE reason IS NULL",
@@ -122,6 +135,7 @@ class Memory:
         await self._database.wait_unless_locked(self._database.submit(transaction))
 
     def _missing(self, findings: Sequence[LocatedFinding]) -> list[_Entry]:
+        """Return the findings of the previous review that are not among `findings`."""
         present = {each.finding.id for each in findings}
         return [self._entries[each] for each in self._last or () if each in self._entries and each not in present]
 
@@ -129,25 +143,37 @@ class Memory:
 def _entry(located: LocatedFinding) -> _Entry:
     finding = located.finding
     words = f"{finding.title} {finding.detail}"[:1000]
-    return _Entry(finding.id, finding.file, finding.severity, finding.title, words, located.code, located.neighbours)
+    return _Entry(
+        id=finding.id,
+        file=finding.file,
+        severity=finding.severity,
+        title=finding.title,
+        words=words,
+        code=located.code,
+        neighbours=located.neighbours,
+    )
 
 
-def _match(located: LocatedFinding, known: _Entry) -> float | None:
-    """How alike two findings about the same code are, or None if they are not the same finding."""
+def _match_score(located: LocatedFinding, known: _Entry) -> float | None:
+    """Return how similar a new finding is to a stored one, from 0 to 1, or None if they are not the same finding."""
     new = _entry(located)
     if not (new.code and known.code):
-        score = likeness(new.title, known.title)
-        return score if score >= 2 * _ALIKE and new.code == known.code else None
+        score = similarity(new.title, known.title)
+        return score if score >= 2 * _SIMILAR and new.code == known.code else None
     if set(new.code).isdisjoint(known.code) or (new.neighbours and known.neighbours not in ("", new.neighbours)):
         return None
-    score = likeness(new.words, known.words)
-    # In other words altogether it is still the same, unless it is far graver: a dismissed nit must not hide a hole.
-    is_far_graver = SEVERITIES.index(known.severity) - SEVERITIES.index(new.severity) > 1
-    return None if is_far_graver and score < 2 * _ALIKE else score
+    score = similarity(new.words, known.words)
+    # A finding about the same code is the same one however it is worded, unless it is far more severe:
+    # a dismissed remark on style must not hide a security hole.
+    is_far_more_severe = SEVERITIES.index(known.severity) - SEVERITIES.index(new.severity) > 1
+    return None if is_far_more_severe and score < 2 * _SIMILAR else score
 
 
 def _new_id(located: LocatedFinding, used: set[str]) -> str:
-    """From the code alone where it can be, so that another machine gives the same."""
+    """Return an id that is not in `used`.
+
+    It is derived from the file and the quoted code where there is any, so that another machine gives the same id.
+    """
     finding = located.finding
     facts = [finding.file, located.code[0] if located.code else finding.title, located.neighbours]
     while (digest := hashlib.sha256(ascii(facts).encode()).hexdigest()[:8]) in used:

@@ -13,7 +13,7 @@ _MOST_CHARACTERS = 40_000
 
 
 async def read_rules(git: Git, base: str, files: Iterable[str]) -> str:
-    """Those at the root, and in each folder above a changed file."""
+    """Return the text of the rule files at the root and in each folder above a changed file, as `base` has them."""
     folders = {parent for file in files for parent in PurePosixPath(file).parents if ".." not in parent.parts}
     paths = [str(folder / name) for folder in sorted(folders, key=lambda each: each.parts) for name in _NAMES]
     blobs = {}

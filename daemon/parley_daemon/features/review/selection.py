@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from parley_daemon.features.review.filters import attribute
+from parley_daemon.features.review.filters import git_attribute
 from parley_daemon.features.review.gathering import Gathered
 from parley_daemon.system.wording import refusal
 from parley_daemon.workspaces.git import Git
@@ -34,9 +34,14 @@ class Selection:
         self._excluded += [f"*/{name.rstrip('/')}" for name in request.exclude if "/" not in name.rstrip("/")]
 
     def covers(self, file: str) -> bool:
+        """Return whether the request's `paths` include a file, and its `exclude` does not."""
         return (not self._paths or _matches(file, self._paths)) and not _matches(file, self._excluded)
 
     async def narrow(self, found: Gathered, git: Git, base: str) -> None:
+        """Remove from `found` the files that are not to be reviewed.
+
+        An excluded or generated file is noted under `left_out`. A path that matches nothing is refused.
+        """
         everything = [*found.patches, *found.unread, *found.left_out]
         for path in self._paths:
             if not os.path.lexists(self._root / path) and not any(_matches(file, [path]) for file in everything):
@@ -52,6 +57,7 @@ class Selection:
                 found.left_out[file] = reason
 
     def _why_skipped(self, file: str, marked: set[str]) -> str | None:
+        """Return why a lock file or a generated file is skipped. Any other file, and one that is named, gives None."""
         name = file.rpartition("/")[2]
         if file in self._paths:
             return None
@@ -62,18 +68,22 @@ class Selection:
 
 
 async def _marked_as_generated(git: Git, base: str, files: list[str]) -> set[str]:
-    """Only a mark that was there before the change counts, or a change could hide behind its own."""
+    """Return the files that a header or `.gitattributes` marks as generated.
+
+    Only a mark that was there before the change counts, or a change could hide itself by adding one.
+    """
     marked = set()
     with contextlib.suppress(ParleyError):  # then they are reviewed
         for name, blob in (await git.blobs(f"{base}:{file}" for file in files)).items():
             if _GENERATED_MARK.search(blob[:_MARKED_WITHIN_BYTES]):
                 marked.add(name.partition(":")[2])
         if not any(file.endswith(".gitattributes") for file in files):
-            marked |= (await attribute(git, "linguist-generated", files)).keys()
+            marked |= (await git_attribute(git, "linguist-generated", files)).keys()
     return marked
 
 
 def _from_root(root: Path, cwd: Path, path: str) -> str:
+    """Convert a path from `cwd` to one from the repository's root. One outside the repository is refused."""
     absolute = Path(os.path.normpath(cwd / path))
     if not absolute.is_relative_to(root):
         raise refusal(f"{path[:200]} is outside the repository.", "Give paths inside it.")
@@ -81,7 +91,7 @@ def _from_root(root: Path, cwd: Path, path: str) -> str:
 
 
 def _matches(file: str, patterns: Sequence[str]) -> bool:
-    """A pattern stands for a file, or for all in a folder."""
+    """Return whether any pattern matches the file, or a folder that it is in."""
     return any(
         each in (".", file) or file.startswith(f"{each}/") or fnmatchcase(file, each) or fnmatchcase(file, f"{each}/*")
         for each in patterns

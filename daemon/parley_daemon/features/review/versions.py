@@ -1,4 +1,4 @@
-"""The version under review: its text for checking quotes, and its tree for a copy that reviewers can read."""
+"""Reads the version under review: its text, for verifying quotes, and its tree, for a copy that reviewers can read."""
 
 import asyncio
 import contextlib
@@ -18,14 +18,17 @@ from parley_protocol.errors import ParleyError
 from parley_protocol.limits import MIB
 
 TextOf = Callable[[str], Awaitable[str | None]]
-"""Gives a file of the version under review, by its path from the root."""
+"""A function that returns a file's text in the version under review, given its path from the root."""
 
 _MOST_KEPT_CHARACTERS = 16 * MIB
 _UNMERGED = re.compile(r"\d+ \w+ [123]\t")
 
 
 async def text_in_checkout(root: Path, changed: Iterable[str]) -> TextOf:
-    """The changed files are read now, as they may be edited during the review."""
+    """Return a reader of the checkout's files.
+
+    The changed files are read at once, as they may be edited during the review.
+    """
     kept: dict[str, str | None] = {}
 
     def keep() -> None:
@@ -43,6 +46,8 @@ async def text_in_checkout(root: Path, changed: Iterable[str]) -> TextOf:
 
 
 def text_in_snapshot(snapshot: Snapshot) -> TextOf:
+    """Return a reader of a snapshot's files."""
+
     async def text_of(file: str) -> str | None:
         with contextlib.suppress(ParleyError):
             for blob in (await snapshot.store.git.blobs([f"{snapshot.tree}:{file}"], MOST_FILE_BYTES)).values():
@@ -53,7 +58,10 @@ def text_in_snapshot(snapshot: Snapshot) -> TextOf:
 
 
 def text_in_patches(patches: Mapping[str, str]) -> TextOf:
-    """For a patch that fits no version here. The lines that it does not show are blank."""
+    """Return a reader that rebuilds files from their patches alone, with the lines that those do not show left blank.
+
+    It is for a patch that applies to no version here.
+    """
 
     async def text_of(file: str) -> str | None:
         shown = {line.new: line.text for line in diffs.lines_of(patches.get(file, "")) if line.sign != "-"}
@@ -64,7 +72,7 @@ def text_in_patches(patches: Mapping[str, str]) -> TextOf:
 
 
 async def is_checked_out(git: Git, subject: Subject, patch: str) -> bool:
-    """Whether the user's files are the version under review, so that reviewers need no copy."""
+    """Return whether the user's files are the version under review, so that reviewers need no copy."""
     if subject.target == "working tree":
         return True
     if subject.target == "patch":
@@ -77,12 +85,15 @@ async def is_checked_out(git: Git, subject: Subject, patch: str) -> bool:
 
 
 async def tree_maker(git: Git, subject: Subject, patch: str) -> MakeTree | None:
-    """For a version that is not checked out. None for a patch that fits neither the files nor HEAD."""
+    """Return the function that builds the tree of a version which is not checked out.
+
+    Return None for a patch that applies neither to the files nor to the index.
+    """
 
     async def committed(store: Store, index: Git, _checkout: Checkout) -> str:
         objects: list[str] = []
         version = subject.base if subject.target == "patch" else subject.commit
-        await index.read("update-index", "-z", "--index-info", stdin=await _entries(git, version, "", objects))
+        await index.read("update-index", "-z", "--index-info", stdin=await _index_entries(git, version, "", objects))
         store.borrow_from(objects)
         return await store.record(index, ())
 
@@ -101,8 +112,11 @@ async def _applies(git: Git, patch: str, *options: str) -> bool:
     return not (await git.run("apply", "--check", "--ignore-whitespace", *options, stdin=_encoded(patch))).exit_code
 
 
-async def _entries(git: Git, commit: str, prefix: str, objects: list[str]) -> bytes:
-    """The files of a commit, or of the index, with those of its submodules, for `update-index --index-info`."""
+async def _index_entries(git: Git, commit: str, prefix: str, objects: list[str]) -> bytes:
+    """Return the files of a commit, or of the index, in the form that `update-index --index-info` reads.
+
+    The files of submodules are included, and their object folders are added to `objects`.
+    """
     listing = await git.read(*(("ls-tree", "-r", "-z", commit) if commit else ("ls-files", "-z", "--stage")))
     inner = submodules(listing)
     parts = (entry.partition("\t") for entry in entries_of(listing) if not _UNMERGED.match(entry))
@@ -112,7 +126,7 @@ async def _entries(git: Git, commit: str, prefix: str, objects: list[str]) -> by
         if (git.cwd / path / ".git").exists():
             submodule = git.at(git.cwd / path)
             with contextlib.suppress(ParleyError):  # that commit has not been fetched
-                entries += await _entries(submodule, its_commit, f"{prefix}{path}/", objects)
+                entries += await _index_entries(submodule, its_commit, f"{prefix}{path}/", objects)
                 objects.append(await submodule.line("rev-parse", "--path-format=absolute", "--git-path", "objects"))
     return entries
 
@@ -122,6 +136,7 @@ def _encoded(patch: str) -> bytes:
 
 
 def _read(root: Path, file: str) -> str | None:
+    """Return a file's text, or None if it is missing, binary, too large or outside `root`."""
     try:
         path = (root / file).resolve()
         fits = path.is_relative_to(root) and path.is_file() and path.stat().st_size <= MOST_FILE_BYTES

@@ -1,4 +1,7 @@
-"""Reads what a request wants sent along. That is done once, on arrival, so a queued job gets what the user meant."""
+"""Reads the files and data that a request attaches.
+
+They are read once, on arrival, so that a queued job gets them as they were when the user asked.
+"""
 
 import asyncio
 import base64
@@ -21,22 +24,30 @@ from parley_protocol.errors import Code, ParleyError
 from parley_protocol.limits import LIMITS, MIB
 
 PASTED_BYTES = 256 * 1024
-"""Text beyond this, in all, is handed over as files."""
+"""How much attached text, in all, is pasted into the prompt. The rest is handed over as files."""
 
 
 class Attachments(Struct):
-    """`pasted` goes into the prompt, and `apart` beside it."""
+    """What a request attaches.
+
+    `pasted` is text for the prompt, and `apart` is the images and the texts too long for it.
+    """
 
     pasted: list[str] = []
     apart: list[Attached] = []
     warnings: list[str] = []
 
     def after(self, text: str) -> str:
+        """Return `text`, followed by the pasted attachments."""
         return "\n\n".join(filter(None, (text, *self.pasted)))
 
 
 class AttachmentReader:
-    """Reads those of one request. A session that has limited its folders gets only files inside them."""
+    """Reads the attachments of one request.
+
+    `room` is how many bytes may be pasted into the prompt. A session that has limited its folders gets only files
+    inside them.
+    """
 
     def __init__(self, caller: Caller, cwd: str | None, runs: Path, room: int = PASTED_BYTES) -> None:
         self._caller = caller
@@ -48,6 +59,7 @@ class AttachmentReader:
         self._found = Attachments()
 
     async def read(self, files: Sequence[str], given: Sequence[Attachment]) -> Attachments:
+        """Read `files`, which are paths, folders or globs, and `given`, which came with their contents."""
         for name in files:
             path = self._path_of(name)
             if os.path.isdir(path):  # noqa: PTH112 - never raises
@@ -64,6 +76,7 @@ class AttachmentReader:
         return self._found
 
     def _path_of(self, name: str) -> Path:
+        """Return the real path that a name stands for. Raise if the caller may not read it."""
         name = re.sub("^~(?=/|$)", lambda _: self._caller.env.get("HOME", "~"), name)
         if self._cwd is None and not name.startswith("/"):
             raise ParleyError.failure(Code.FORBIDDEN, f"{name[:200]} is outside `cwd`.", "Give a `cwd`.")
@@ -74,6 +87,10 @@ class AttachmentReader:
         return path
 
     async def _add_matches(self, name: str, prefix: str, pattern: str) -> None:
+        """Attach the files in the folder `prefix` that match `pattern`, and warn of those that are skipped.
+
+        `name` is the folder or the glob as the request has it.
+        """
         folder = self._path_of(prefix or ".")
         if not folder.is_dir():
             raise unreadable(repair(name[:200]), "it matches no file", "Check the pattern.")
@@ -103,7 +120,7 @@ class AttachmentReader:
             self._found.warnings.append(f"Not attached from {repair(name)}: {some_of(skipped, 20)}.")
 
     def _add_file(self, name: str, path: Path, *, with_images: bool) -> str | None:
-        """Returns why it cannot be sent, if it cannot."""
+        """Attach a file, unless it is attached already. Return the reason if it cannot be sent, and else None."""
         if path in self._seen:
             return None
         try:
@@ -118,6 +135,7 @@ class AttachmentReader:
         return problem
 
     def _add(self, name: str, data: bytes, *, with_images: bool) -> str | None:
+        """Attach data as text or as an image. Return the reason if it cannot be sent, and raise if it is too large."""
         name = repair(name)
         if image_type := image_type_of(data):
             if not with_images:

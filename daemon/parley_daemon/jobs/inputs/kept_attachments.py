@@ -1,4 +1,4 @@
-"""A conversation's images and long texts. They are no part of its prompts, and later turns need them too."""
+"""Keeps a conversation's images and long texts, which are no part of its prompts, for its later turns."""
 
 import asyncio
 from collections.abc import Sequence
@@ -18,12 +18,13 @@ _KIND = "attached"
 
 
 class KeptAttachments:
-    """Keeps them among their job's files, so they expire and are deleted with it."""
+    """Stores attachments among their job's files, so that they expire and are deleted with the job."""
 
     def __init__(self, files: PatchStore) -> None:
         self._files = files
 
     async def keep(self, job: ActiveJob, turn: Turn, *, may_store: bool) -> None:
+        """Store a turn's attachments if it is part of a conversation. If prompts may not be stored, warn instead."""
         if not (turn.attached and job.record.conversation):
             return
         if may_store:
@@ -32,7 +33,11 @@ class KeptAttachments:
             job.warn("`store_prompts` is off, so a later turn has to attach images and long files again.")
 
     async def with_earlier(self, job: ActiveJob, agent: Agent, turn: Turn, earlier: Sequence[JobRecord]) -> Turn:
-        """A CLI's own session has the images, but only the old paths of the texts."""
+        """Return the turn with the attachments of earlier turns added, and warn of any that the agent cannot be given.
+
+        A CLI that resumes its own session has the images already. Texts are given again, since it has only their old
+        paths.
+        """
         kept = await asyncio.to_thread(self._newest_first, earlier) if earlier else []
         attached = list(turn.attached)
         for each in kept:
@@ -46,6 +51,7 @@ class KeptAttachments:
         return replace(turn, attached=attached)
 
     def _newest_first(self, records: Sequence[JobRecord]) -> list[Attached]:
+        """Return the stored attachments of these jobs, newest first, and stop once they exceed the size limit."""
         found: list[Attached] = []
         for path in (self._files.path(record.job_id, _KIND) for record in reversed(records)):
             if path.exists() and sum(len(each.data) for each in found) <= LIMITS.attached_bytes:

@@ -1,4 +1,4 @@
-"""The files that a folder or a glob stands for. What git ignores is not among them, and is named."""
+"""Finds the files that a folder or a glob stands for. Those that git ignores are listed separately."""
 
 import asyncio
 import os
@@ -16,14 +16,17 @@ _AS_REGEX = {"**/": "(?:[^/]+/)*", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
 
 class Matches(NamedTuple):
-    """Paths from the folder that was searched."""
+    """The files that match, and the matching paths that git ignores, all relative to the folder that was searched."""
 
     files: list[str]
     ignored: list[str]
 
 
 def split_glob(pattern: str, base: Path) -> tuple[str, str]:
-    """The folder that has no wildcard, and the rest. A folder that exists, such as `[id]`, is taken as it is spelt."""
+    """Split a glob into its leading folders that have no wildcard, and the rest.
+
+    A folder that exists, such as `[id]`, is taken literally.
+    """
     for wildcard in _WILDCARD.finditer(pattern):
         end = pattern.find("/", wildcard.start())
         if end < 0 or not os.path.isdir(base / pattern[:end]):  # noqa: PTH112 - never raises
@@ -33,19 +36,23 @@ def split_glob(pattern: str, base: Path) -> tuple[str, str]:
 
 
 async def matching(git: Git, pattern: str, runs: Path) -> Matches:
-    """In the folder of `git`. A pattern that matches a folder takes all that is in it."""
+    """Return the files in the folder of `git` that match a glob.
+
+    A glob that matches a folder takes all that is in it.
+    """
     try:
-        found = await _listed(git, runs)
+        found = await _list_with_git(git, runs)
     except ParleyError as error:
         if error.code != Code.CLI_NOT_FOUND:
             raise
-        found = await asyncio.to_thread(_walked, git.cwd)
+        found = await asyncio.to_thread(_list_without_git, git.cwd)
         if any(Path(path).name == ".gitignore" for path in found.files):
             raise
-    return await asyncio.to_thread(_filtered, found, pattern)
+    return await asyncio.to_thread(_filter_by_glob, found, pattern)
 
 
-async def _listed(git: Git, runs: Path) -> Matches:
+async def _list_with_git(git: Git, runs: Path) -> Matches:
+    """List a folder's files, and what git ignores there. Outside a repository, an empty one is made for the purpose."""
     async with private_folder(unused_folder(runs, "files")) as scratch:
         if await git.line("rev-parse", "--is-inside-work-tree") != "true":  # a .gitignore counts there too
             write_private_files(
@@ -57,12 +64,12 @@ async def _listed(git: Git, runs: Path) -> Matches:
         return Matches(await git.files("--cached", "--others"), await git.ignored())
 
 
-def _walked(folder: Path) -> Matches:
+def _list_without_git(folder: Path) -> Matches:
     files = [Path(parent, name).relative_to(folder) for parent, _, names in os.walk(folder) for name in names]
     return Matches([str(path) for path in files if ".git" not in path.parts], [])
 
 
-def _filtered(found: Matches, pattern: str) -> Matches:
+def _filter_by_glob(found: Matches, pattern: str) -> Matches:
     collapsed = re.sub(r"(\*\*/)+", "**/", re.sub(r"\*{3,}", "**", pattern.rstrip("/")))
     if collapsed.count("*") + collapsed.count("{") > 8:  # matching could take very long
         raise ParleyError.invalid_params(f"the pattern {pattern[:200]!r} has too many wildcards.")
@@ -80,6 +87,7 @@ def _filtered(found: Matches, pattern: str) -> Matches:
 
 
 def _as_regex(part: str) -> str:
+    """Translate one wildcard or character of a glob to a regular expression."""
     if len(part) > 2 and part.startswith("{"):
         return f"(?:{'|'.join(map(re.escape, part[1:-1].split(',')))})"
     if len(part) > 2 and part.startswith("["):

@@ -17,12 +17,13 @@ _WORKER_SECONDS = 120
 
 
 class Schemas:
-    """Validates in a worker process, which is ended if it takes too long."""
+    """Checks schemas, and answers against them, in a worker process that is ended if it takes too long."""
 
     def __init__(self, workers: Workers) -> None:
         self._workers = workers
 
     async def check(self, schema: dict[str, Any]) -> None:
+        """Raise if a schema is too large, or cannot be used."""
         if len(codec.encode(schema)) > LIMITS.schema_bytes:
             message = f"The schema is larger than {LIMITS.schema_bytes:,} bytes."
             raise ParleyError.failure(Code.TOO_LARGE, message, "Give a smaller one.", limit="schema_bytes")
@@ -30,7 +31,7 @@ class Schemas:
             raise ParleyError.invalid_params(f"the schema cannot be used: {fault}.")
 
     async def read(self, text: str, schema: dict[str, Any]) -> tuple[str | None, str]:
-        """The JSON in `text` that fits the schema, or else what is wrong."""
+        """Return `(JSON, "")` if `text` has an answer that fits the schema, and else `(None, what is wrong)`."""
         return await self._call(validating.read_answer, text, schema)
 
     async def _call(self, function: Callable[..., T], *arguments: object) -> T:

@@ -15,6 +15,7 @@ _FENCED = re.compile(r"^```[^\n]*\n(.*?)^```", re.M | re.S)
 
 
 def fault_of_schema(schema: dict[str, Any]) -> str | None:
+    """Return why a schema cannot be used, or None if it can."""
     from jsonschema import SchemaError
     from referencing import Registry, Resource
     from referencing.exceptions import Unresolvable
@@ -39,7 +40,7 @@ def fault_of_schema(schema: dict[str, Any]) -> str | None:
 
 
 def read_answer(text: str, schema: dict[str, Any]) -> tuple[str | None, str]:
-    """The JSON in `text` that fits the schema, or else what is wrong."""
+    """Return `(JSON, "")` if `text` has an answer that fits the schema, and else `(None, what is wrong)`."""
     from jsonschema.exceptions import best_match
 
     if (answer := _answer_in(text, schema)) is None:
@@ -72,23 +73,25 @@ def _references(node: Any) -> Iterator[str]:
 
 
 def _answer_in(text: str, schema: dict[str, Any]) -> tuple[str, Any] | None:
-    """The whole text if it is JSON, or else the last value that is meant as an answer, which `x = []` is not.
+    """Return the JSON answer in a reply, as its text and its value, or None if there is none.
 
-    That is one in a code block, one on lines of its own, or an object with a key that the schema names.
+    That is the whole reply if it is JSON. Otherwise it is the last value that is in a code block, stands on lines of
+    its own, or is an object with a key that the schema names. The `[]` of `x = []` is thus no answer.
     """
     if whole := _parsed(text):
         return whole
-    meant = {block.start(1): _parsed(block[1]) for block in _FENCED.finditer(text)}
+    candidates = {block.start(1): _parsed(block[1]) for block in _FENCED.finditer(text)}
     for start, end in _spans_of_values(text):
         found = _parsed(text[start:end])
         stands_alone = not text[:start].rpartition("\n")[2].strip() and not text[end:].partition("\n")[0].strip()
         has_known_key = found and isinstance(found[1], dict) and found[1].keys() & schema.get("properties", {}).keys()
         if stands_alone or has_known_key:
-            meant[start] = found
-    return next((meant[start] for start in sorted(meant, reverse=True) if meant[start]), None)
+            candidates[start] = found
+    return next((candidates[start] for start in sorted(candidates, reverse=True) if candidates[start]), None)
 
 
 def _spans_of_values(text: str) -> Iterator[tuple[int, int]]:
+    """Yield the start and the end of each outermost JSON object or array in a text."""
     position = 0
     for _ in range(_MOST_STARTS):
         if (start := re.compile(r"[{\[]").search(text, position)) is None:
@@ -103,7 +106,10 @@ def _spans_of_values(text: str) -> Iterator[tuple[int, int]]:
 
 
 def _parsed(source: str) -> tuple[str, Any] | None:
-    """By the decoder that the daemon uses, which takes no NaN."""
+    """Return JSON text, stripped, and its value, or None if it is not JSON.
+
+    It uses the same decoder as the daemon, which refuses NaN.
+    """
     try:
         return source.strip(), msgspec.json.decode(source)
     except (msgspec.DecodeError, RecursionError):

@@ -17,7 +17,10 @@ from parley_protocol.limits import LIMITS
 
 @contextlib.asynccontextmanager
 async def watching_for_changes(job: ActiveJob, turn: Turn, runs: Path) -> AsyncIterator[None]:
-    """Compares the folder before and after the block, however that ends. Folders that git ignores are left out."""
+    """Note on the job which files change during the block, however the block ends.
+
+    Folders that git ignores are left out. Nothing is watched for a turn that is read-only or works in a copy.
+    """
     if turn.access != "write" or turn.workspace:
         yield
         return
@@ -42,7 +45,10 @@ async def watching_for_changes(job: ActiveJob, turn: Turn, runs: Path) -> AsyncI
 
 
 async def estimate_changes(job: ActiveJob, runs: Path) -> None:
-    """For a job whose daemon was killed, and took the earlier state of the folder with it."""
+    """Note on the job the files whose times fall within its run.
+
+    This is for a job whose daemon was killed, since the record of the folder's earlier state was lost with it.
+    """
     record = job.record
     if record.access != "write" or record.started_at is None:
         return
