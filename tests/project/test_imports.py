@@ -1,7 +1,8 @@
-"""Imports point down the layers of docs/architecture.md, indirect imports included."""
+"""The layout of docs/architecture.md: imports point down its layers, indirect ones included, and folders stay small."""
 
 import ast
 import graphlib
+from collections import Counter
 
 import pytest
 
@@ -131,6 +132,20 @@ def test_no_modules_import_each_other():
     """The client's `__init__` files are left out: they import their packages' modules lazily, to start quickly."""
     graph = {module: imported for module, imported in GRAPH.items() if module not in ("parley", "parley.cli")}
     assert list(graphlib.TopologicalSorter(graph).static_order())
+
+
+MOST_LOOSE_MODULES = 16
+LOOSE_MODULES = Counter(module.rpartition(".")[0] for module, path in FILES.items() if path.name != "__init__.py")
+TOO_LARGE = {
+    "parley_protocol": "programs import its modules by their released names, so they cannot be moved into folders",
+    "parley_daemon.features.review": "its modules are not grouped yet",
+}
+
+
+def test_a_folder_has_at_most_about_fifteen_loose_modules():
+    """Beyond that, a folder's listing no longer explains it, and its modules belong in subfolders."""
+    too_large = {package for package, count in LOOSE_MODULES.items() if count > MOST_LOOSE_MODULES}
+    assert too_large == TOO_LARGE.keys()
 
 
 def test_every_public_class_has_a_docstring():
