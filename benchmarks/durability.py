@@ -64,7 +64,10 @@ def large_answer():
 
 
 async def fill(world, count):
-    """Through the daemon's own store, since running 100,000 jobs would take a quarter of an hour."""
+    """Store `count` ended jobs, and return their ids.
+
+    They are written with the daemon's own store, since running 100,000 jobs would take a quarter of an hour.
+    """
     ids = []
     with contextlib.closing(Database(world.home.database)) as database:
         store = JobStore(database, world.home.unsaved)

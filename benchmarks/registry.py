@@ -22,7 +22,7 @@ METHOD = '''
 
 
 def make_project(folder, files):
-    """A quarter of the files have a tool, and each has a class with eight methods."""
+    """Write a project of that many Python files. A quarter have a tool, and each has a class with eight methods."""
     models = "".join(f"class Filter{k}(BaseModel):\n    name: str = ''\n" for k in range(20))
     write(folder / "src/shapes.py", f"from pydantic import BaseModel\n{models}")
     tools = []
