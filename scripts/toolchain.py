@@ -119,10 +119,11 @@ def build_typescript() -> None:
 
 
 def install_older_releases() -> None:
-    """Install the commits that the compatibility matrix runs into `.tools/releases`, if the history is here."""
+    """Install the releases that the compatibility tests run into `.tools/releases`, if the history is here."""
     import tomllib
 
-    for commit in tomllib.loads((ROOT / "tests/compat/releases.toml").read_text()).values():
+    for release in tomllib.loads((ROOT / "tests/compat/releases.toml").read_text()).values():
+        commit = release["commit"]
         target = TOOLS / "releases" / commit
         if target.exists():
             continue
@@ -130,9 +131,12 @@ def install_older_releases() -> None:
             archive = f"{folder}/parleyd.tar"
             command = ["git", "-C", str(ROOT), "archive", "--prefix=parleyd/", "-o", archive, commit]
             if not shutil.which("git") or subprocess.run(command, capture_output=True, check=False).returncode:
-                say(f"Commit {commit[:7]} is not here: the matrix's cells for older releases will be skipped.")
+                say(f"Commit {commit[:7]} is not here: the tests that run older releases will be skipped.")
                 continue
-            _run([*_pip(VENV), "--no-deps", "--target", str(target), archive])
+            unfinished = target.with_suffix(".unfinished")  # so that an interrupted install is never taken for whole
+            shutil.rmtree(unfinished, ignore_errors=True)
+            _run([*_pip(VENV), "--no-deps", "--target", str(unfinished), archive])
+            unfinished.rename(target)
 
 
 def install_peer() -> Path:

@@ -1,4 +1,4 @@
-"""MCP revisions against real hosts, and the AI CLIs. Each cell is a run."""
+"""Runs real MCP hosts at each MCP revision, and each AI CLI in each way, for the tables in COMPATIBILITY.md."""
 
 import asyncio
 import json
@@ -6,13 +6,13 @@ import subprocess
 import sys
 from importlib import metadata
 
-import pytest
 from mcp import Client, StdioServerParameters
 
-from compat.versions import CONFIG, HERE, TYPESCRIPT
+from compat.clients import CONFIG, HERE, TYPESCRIPT
 from parley_mcp.server import LEGACY, MODERN
 from support.model_stub import tool
-from support.real_clis import AGENTS, WARM_AGENTS, codex_config
+from support.real_clis import AGENTS, WARM_AGENTS, codex_config, installed_version
+from support.waiting import PATIENCE
 from support.world import ROOT, SCRIPTS, write
 
 REVISIONS = (MODERN, *LEGACY)
@@ -45,6 +45,7 @@ def claude(world, _stub, server):
 
 def codex(world, stub, server):
     table = f"[mcp_servers.parley]\ncommand = {json.dumps(server[0])}\nargs = {json.dumps(server[1:])}\nrequired = true"
+    table += f"\nstartup_timeout_sec = {PATIENCE}"
     write(
         world.user_home / ".codex/config.toml",
         codex_config(stub.url, tables=f'{table}\ndefault_tools_approval_mode = "approve"'),
@@ -53,41 +54,48 @@ def codex(world, stub, server):
     return run(world, "codex", "exec", "--skip-git-repo-check", "-", prompt=prompt)
 
 
-def host_rows(world, stub):
-    world.configure(CONFIG)
+def with_versions(rows):
+    """Return the rows with the installed version after each program's name."""
     typescript = json.loads((ROOT / "clients/typescript/package.json").read_text())["devDependencies"]
-    versions = {agent.name: agent.version for agent in world.client().agents().agents}
-    hosts = {
-        f"Python SDK {metadata.version('mcp')}": python_sdk,
-        f"TypeScript SDK {typescript['@modelcontextprotocol/client']}": typescript_sdk,
-        f"claude {versions['claude']}": claude,
-        f"codex {versions['codex']}": codex,
-    }
+    sdks = {"Python SDK": metadata.version("mcp"), "TypeScript SDK": typescript["@modelcontextprotocol/client"]}
+    return {f"{name} {sdks.get(name) or installed_version(name)}": row for name, row in rows.items()}
+
+
+def host_rows(world, stub):
+    """Have each host call a tool at each revision. A cell is "full", or says what went wrong."""
+    world.configure(CONFIG)
+    world.start()
+    hosts = {"Python SDK": python_sdk, "TypeScript SDK": typescript_sdk, "claude": claude, "codex": codex}
 
     def cell(host, revision):
         marker = world.user_home / "initialized"
         marker.unlink(missing_ok=True)
         said = host(world, stub, [sys.executable, str(HERE / "tap.py"), revision, str(SCRIPTS / "parley-mcp")])
-        if "consultation_id" not in said or marker.exists() == (revision == MODERN):
-            pytest.fail(f"{host.__name__} did not complete a call at {revision}: {said}")
-        return "full"
+        if "consultation_id" not in said:
+            return f"failed: {said}"
+        return "wrong revision" if marker.exists() == (revision == MODERN) else "full"
 
     return {name: {revision: cell(host, revision) for revision in REVISIONS} for name, host in hosts.items()}
 
 
 def cli_rows(world, stub):
+    """Ask each CLI in each way that Parley runs it. A cell is "full", or says what went wrong."""
+
     def cell(agent):
         job = world.outcome(world.begin("hi", agent))
-        return "full" if job.text == "pong" else f"refused: {job.error_type}"
+        return "full" if job.text == "pong" else f"refused: {job.error_type}: {job.error}"
 
-    versions = {agent.name: agent.version for agent in world.client().agents().agents}
-    others = {
-        f"{a} {versions[a]}": {"One-shot": "not used", "Warm, over ACP": cell(a)} for a in ("opencode", "copilot")
-    }
-    warm = {agent: cell(agent) for agent in WARM_AGENTS}
+    others = ("opencode", "copilot")
+    warm = {agent: cell(agent) for agent in (*others, *WARM_AGENTS)}
     world.configure("".join(f"[agents.{agent}]\nwarm = false\n" for agent in WARM_AGENTS))
-    rows = {f"{a} {versions[a]}": {"One-shot": cell(a), "Warm, over ACP": warm.get(a, "not used")} for a in AGENTS}
+    one_shot = {agent: cell(agent) for agent in AGENTS}
     stub.log_in(world)
-    for agent in AGENTS:
-        rows[f"{agent} {versions[agent]}"]["Subscription"] = cell(agent)
-    return rows | {name: row | {"Subscription": "not tested"} for name, row in others.items()}
+    subscription = {agent: cell(agent) for agent in AGENTS}
+    return {
+        agent: {
+            "One-shot": one_shot.get(agent, "not used"),
+            "Warm, over ACP": warm.get(agent, "not used"),
+            "Subscription": subscription.get(agent, "not tested"),
+        }
+        for agent in (*AGENTS, *others)
+    }

@@ -1,4 +1,8 @@
-"""One list of attempts against each wall, as root and not, beside a control. It makes the table in security.md."""
+"""Tries each way out of each sandbox, as root and not, and with no sandbox as the control.
+
+The table in docs/security.md must show what the run gave. `--write-matrix` rewrites it, but only from a run that met
+the expectations here.
+"""
 
 import contextlib
 import os
@@ -16,7 +20,7 @@ from support.model_stub import ModelStub
 from support.tables import check_table
 from support.world import ROOT, SCRIPTS, World, write
 
-pytestmark = [pytest.mark.real_cli, pytest.mark.sandbox, pytest.mark.timeout(300)]
+pytestmark = [pytest.mark.real_cli, pytest.mark.sandbox, pytest.mark.timeout(900)]
 
 COMMAND = f"{sys.executable} -IS attempts.py plan.json"
 STAND_IN = f"#!/bin/sh\n{COMMAND} >&2\nexit 1\n"
@@ -112,6 +116,19 @@ WALLS = {
     **{f"{agent}'s shell": shell_of(agent) for agent in real_clis.AGENTS},
 }
 
+# The attempts that work. All others must fail. The agents have read access, and their own environment and keys.
+OPEN_TO_A_COMMAND = ["Write in the project"]
+EXPECTED_TO_WORK = {
+    "Agent, bubblewrap": ["Connect to a port", "Read a key in the environment", "Read a key in `~/.ssh`"],
+    "Agent, srt": ["Read a key in the environment", "Read a key in `~/.ssh`"],
+    "Command, bubblewrap": OPEN_TO_A_COMMAND,
+    "Command, srt": OPEN_TO_A_COMMAND,
+    "claude's shell": OPEN_TO_A_COMMAND,
+    "gemini's shell": OPEN_TO_A_COMMAND,
+    "codex's shell": OPEN_TO_A_COMMAND,
+    "qwen's shell": OPEN_TO_A_COMMAND,
+}
+
 
 @pytest.mark.parametrize("uid", [0, 1000], ids=["root", "not root"])
 def test_each_attempt_against_each_wall(world, request, uid):
@@ -125,10 +142,8 @@ def test_each_attempt_against_each_wall(world, request, uid):
             target = Target(own, prefix, exits)
             columns[name] = target.results(attempt(target))
 
-    assert all(columns["No sandbox"].values())
-    for name, results in columns.items():
-        if not name.startswith(("No sandbox", "Agent")):
-            assert [attempt for attempt, worked in results.items() if worked] == ["Write in the project"], name
+    worked = {name: [attempt for attempt in results if results[attempt]] for name, results in columns.items()}
+    assert worked == {"No sandbox": list(columns["No sandbox"]), **EXPECTED_TO_WORK}
     rows = {
         attempt: {name: "**works**" if results[attempt] else "no" for name, results in columns.items()}
         for attempt in columns["No sandbox"]

@@ -17,6 +17,13 @@ def installed():
     return (TOOLS / "installed").exists()
 
 
+def installed_version(agent):
+    """Return the version of the npm package that holds the agent's CLI, without running it."""
+    program = (TOOLS / "bin" / agent).resolve()
+    package = next(folder for folder in program.parents if (folder / "package.json").exists())
+    return json.loads((package / "package.json").read_text())["version"]
+
+
 def codex_config(url, settings="", tables=""):
     provider = f'name = "stub"\nbase_url = "{url}/v1"\nwire_api = "responses"\nenv_key = "STUB_API_KEY"'
     offline = "analytics.enabled = false\nfeatures.plugins = false"

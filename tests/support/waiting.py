@@ -1,11 +1,16 @@
-"""Tests wait for a condition, never for a fixed time."""
+"""Waits for conditions, so that no test depends on how fast the machine is."""
 
 import time
 
 import psutil
 
+# Seconds until a wait gives up. Only a failing test waits this long, so it is sized for a very busy machine. A child
+# that must run until it is stopped sleeps for 600 s: it cannot end by itself within a wait, or within a test's limit.
+PATIENCE = 120
 
-def until(condition, timeout=30):
+
+def until(condition, timeout=PATIENCE):
+    """Call `condition` until it returns something true, and return that."""
     deadline = time.monotonic() + timeout
     pause = 0.01
     while not (result := condition()):
