@@ -24,6 +24,8 @@ class OldHome:
     """What release 0.7.0 was asked to do, and what it said about that before it was killed."""
 
     panel_id: str
+    meeting_id: str
+    review_id: str
     applied: Delegation
     unapplied: Delegation
     finding_id: str
@@ -68,12 +70,13 @@ def old(world, project, delegate):
     world.failure("!say half\n!exit 3")
     client.consult("why?", cwd=None)
     panel = client.ask_panel("!say hi", agents=["echo", "fake"], cwd=project)
-    client.meet("Use tabs", agents=["echo", "one"], max_rounds=1, cwd=project)
+    meeting = client.meet("Use tabs", agents=["echo", "one"], max_rounds=1, cwd=project)
     applied = delegate("$ echo new > made; echo '*.log' >> .gitignore")
     client.apply(applied.job_id)
     unapplied = delegate("one: echo other > value\ntwo: echo right > value", agents=["one", "two"], check="sh test.sh")
     write(project / "app.py", CODE)
-    (finding,) = client.review(agents=["ann"], cwd=project).findings
+    review = client.review(agents=["ann"], cwd=project)
+    (finding,) = review.findings
     client.dismiss(finding.id, reason="the-name-is-trusted", cwd=project)
     replies = read_ended_jobs(client)
 
@@ -91,6 +94,8 @@ def old(world, project, delegate):
     assert world.job_files()
     return OldHome(
         panel_id=panel.job_id,
+        meeting_id=meeting.meeting_id,
+        review_id=review.job_id,
         applied=applied,
         unapplied=unapplied,
         finding_id=finding.id,
@@ -110,10 +115,25 @@ def test_every_job_is_listed_with_its_parent_and_reads_as_it_did(world, old):
         (job.job_id, job.kind, job.parent) for job in old.jobs
     ]
     assert {job.kind for job in listed.jobs} > GETTERS.keys()
-    assert sorted(job.agent for job in listed.jobs if job.parent == old.panel_id) == ["echo", "fake"]
     for method, params, result in old.replies:
         assert without_new_fields(client.call(method, params), result) == result, method
     assert [job.summary for job in client.jobs(search="alpha").jobs] == ["alpha"]
+
+
+def test_the_members_of_each_kind_of_job_keep_their_parent(world, old):
+    client = world.client()
+    agents_by_parent = {}
+    for listed in client.jobs(limit=100).jobs:
+        if parent := client.job(listed.job_id).parent:
+            agents_by_parent.setdefault(parent, []).append(listed.agent)
+    assert {parent: sorted(agents) for parent, agents in agents_by_parent.items()} == {
+        old.panel_id: ["echo", "fake"],
+        old.meeting_id: ["echo", "one"],
+        old.review_id: ["ann"],
+        old.applied.job_id: ["one"],
+        old.unapplied.job_id: ["one", "two"],
+        old.killed_delegation_id: ["one"],
+    }
 
 
 def test_last_is_the_newest_job_that_is_no_member(world, old):
@@ -122,6 +142,10 @@ def test_last_is_the_newest_job_that_is_no_member(world, old):
     client.delete("last")
     assert client.job("last").job_id == old.killed_delegation_id
     assert client.job(f"last:{world.project}").job_id == old.killed_delegation_id
+    for parent in (old.review_id, old.unapplied.job_id, old.applied.job_id, old.meeting_id, old.panel_id):
+        client.delete("last")
+        assert client.jobs().jobs[0].parent == parent, "the newest job of all is a member"
+        assert client.job("last").job_id == parent
 
 
 def test_killed_jobs_keep_their_text_and_their_edits_and_leave_nothing(world, old):
@@ -165,12 +189,12 @@ def test_a_dismissal_holds_and_the_conversation_goes_on(world, old):
 def test_deleting_a_job_deletes_its_members_and_their_patches_and_no_other(world, old):
     client = world.client()
     left = {job.job_id for job in old.jobs}
-    for parent in (old.panel_id, old.unapplied.job_id):
+    for parent in (old.panel_id, old.meeting_id, old.unapplied.job_id):
         family = {parent, *(job.job_id for job in old.jobs if job.parent == parent)}
         assert len(family) == 3
         assert set(client.delete(parent).job_ids) == family
         left -= family
-    assert {job.job_id for job in client.jobs(limit=100).jobs} == left
+        assert {job.job_id for job in client.jobs(limit=100).jobs} == left
     assert not list(world.home.patches.glob(f"{old.unapplied.best}*"))
     with pytest.raises(ParleyError):
         client.diff(old.unapplied.best)
