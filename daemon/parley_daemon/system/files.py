@@ -4,11 +4,13 @@ import asyncio
 import contextlib
 import os
 import secrets
-import shutil
+import stat
 from collections.abc import AsyncIterator, Mapping
 from pathlib import Path
 from typing import IO
 
+from parley_daemon.system.folder_trees import remove_tree
+from parley_daemon.system.log import log
 from parley_daemon.system.processes.descriptors import using_the_reserve
 from parley_daemon.system.tasks import uninterrupted
 from parley_protocol.codec import repair
@@ -37,14 +39,18 @@ def private_file(path: Path) -> IO[bytes]:
 
 
 def remove_folder(path: Path) -> None:
-    shutil.rmtree(path, ignore_errors=True)
-    if path.exists():  # a child made part of it read-only
-        for parent, folders, _ in os.walk(path):
-            for folder in (Path(parent, name) for name in folders):
-                if not folder.is_symlink():
-                    with contextlib.suppress(OSError):
-                        folder.chmod(0o700)
-        shutil.rmtree(path, ignore_errors=True)
+    """Remove whatever is at `path`, with all that is in it. A link is removed, and never followed.
+
+    It does not raise: what cannot be removed stays, and is named in the log.
+    """
+    try:
+        if stat.S_ISDIR(path.lstat().st_mode):
+            remove_tree(path)
+        else:
+            path.unlink()
+    except OSError as error:
+        if os.path.lexists(path):
+            log.warning("could not remove %s: %s", path, error.strerror)
 
 
 def write_private_files(files: Mapping[Path, str | bytes]) -> None:

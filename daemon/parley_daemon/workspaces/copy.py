@@ -4,6 +4,7 @@ Whatever is in the copy is untrusted, its `.git` too. Parley's own git commands 
 """
 
 import contextlib
+import errno
 import os
 import shutil
 import stat
@@ -15,6 +16,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from parley_daemon.system.files import remove_folder, replace_file
+from parley_daemon.system.folder_trees import make_folders, make_tree_readable
 from parley_daemon.system.sandbox.policy import Mount
 from parley_daemon.system.sandbox.view import WorkspaceView
 from parley_daemon.system.tasks import in_thread, together
@@ -98,7 +100,7 @@ class Workspace:
     async def _reset(self, tree: str) -> None:
         is_used = self.files.exists()
         self.files.mkdir(parents=True, exist_ok=True)
-        await in_thread(_remove, self.files / ".git")
+        await in_thread(remove_folder, self.files / ".git")
         await self._git.read("read-tree", "--reset", "-u", tree)
         if is_used:
             kept = [f"--exclude=/{literal_pattern(path)}" for path in self.snapshot.checkout.ignored.provided]
@@ -115,7 +117,7 @@ class Workspace:
         for path in (self.files / name for name in checkout.folders):
             if path.resolve() == path:
                 with contextlib.suppress(OSError):
-                    path.mkdir(parents=True)
+                    make_folders(path)
         for name, mode in checkout.odd_modes.items():
             path = self.files / name
             if path.resolve() == path and path.is_file() and not (path.stat().st_mode ^ mode) & stat.S_IXUSR:
@@ -148,7 +150,7 @@ async def take_edits(store: Store, folder: Path, base: str, provided: list[str])
     try:
         tree = await _record(store, git, provided)
     except (ParleyError, OSError):
-        await in_thread(_make_readable, git.cwd)
+        await in_thread(make_tree_readable, git.cwd)
         tree = await _record(store, git, provided)
     try:
         return Edits(tree, await make_patch(store, base, tree, folder / "attributes"))
@@ -173,12 +175,14 @@ async def _record(store: Store, git: Git, provided: list[str]) -> str:
 
 
 async def _new_files(store: Store, git: Git) -> list[str]:
-    """Git lists a repository that the agent has made as one entry, so that is looked into in turn."""
+    """Return the untracked files of a copy, with those of any repository that the agent has made in it."""
     paths = []
-    for path in await git.files("--others"):
-        if path.endswith("/"):
+    pending = await git.files("--others")
+    while pending:
+        path = pending.pop()
+        if path.endswith("/"):  # git lists a repository as one entry
             inner = store.working_in(git.cwd / path, store.path / "no-index")
-            paths += [path + each for each in await _new_files(store, inner)]
+            pending += [path + each for each in await inner.files("--others")]
         else:
             paths.append(path)
     return paths
@@ -189,19 +193,8 @@ def _is_file_or_link(path: Path) -> bool:
         mode = path.lstat().st_mode
     except (FileNotFoundError, NotADirectoryError):
         return False
+    except OSError as error:
+        if error.errno != errno.ENAMETOOLONG:  # git passes over a path that is too long for it, too
+            raise
+        return False
     return (stat.S_ISREG(mode) or stat.S_ISLNK(mode)) and os.path.realpath(path.parent) == str(path.parent)
-
-
-def _make_readable(folder: Path) -> None:
-    folder.chmod(0o700)
-    for parent, folders, files in os.walk(folder):
-        for name in (*folders, *files):
-            if not (path := Path(parent, name)).is_symlink():
-                path.chmod(path.stat().st_mode | (0o700 if name in folders else 0o400))
-
-
-def _remove(path: Path) -> None:
-    if path.is_dir() and not path.is_symlink():
-        remove_folder(path)
-    else:
-        path.unlink(missing_ok=True)

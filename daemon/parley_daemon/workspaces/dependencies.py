@@ -67,10 +67,7 @@ class Dependencies:
             if not _is_folder(folder):
                 folder.unlink(missing_ok=True)
                 folder.mkdir()
-        if _is_folder(self._copy / path):
-            remove_folder(self._copy / path)
-        else:
-            (self._copy / path).unlink(missing_ok=True)
+        remove_folder(self._copy / path)
 
 
 def _restore(folder: Path, stamps: Stamps) -> bool:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from parley_daemon.system.files import replace_file
+from parley_daemon.system.folder_trees import entries_below
 from parley_daemon.system.sandbox.view import path_pattern
 
 _SITE = "lib*/python*/site-packages"
@@ -69,16 +70,7 @@ def repoint(folder: Path, original: Path, copy: Path) -> None:
 def _links_in(folder: Path) -> list[Path]:
     if folder.is_symlink():
         return [folder]
-    links = []
-    pending = [str(folder)] if folder.is_dir() else []
-    while pending:
-        with contextlib.suppress(OSError), os.scandir(pending.pop()) as entries:
-            for entry in entries:
-                if entry.is_symlink():
-                    links.append(Path(entry.path))
-                elif entry.is_dir():
-                    pending.append(entry.path)
-    return links
+    return [Path(entry) for entry in entries_below(folder) if entry.is_symlink()]
 
 
 def _text(path: Path) -> str:

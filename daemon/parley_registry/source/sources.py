@@ -148,6 +148,10 @@ def fingerprint(sources: dict[str, Source]) -> object:
 
 def _python_files(folder: Path, skipped: tuple[str, ...]) -> Iterator[str]:
     """Yield the Python files below `folder`, except in hidden and skipped folders and virtual environments."""
-    for parent, folders, files in os.walk(folder):
-        folders[:] = [] if "pyvenv.cfg" in files else sorted(f for f in folders if f not in skipped and f[0] != ".")
+    pending = [str(folder)]
+    while pending:  # one level at a time, since `os.walk` recurses, and fails about 1,000 folders down
+        parent, folders, files = next(os.walk(pending.pop()), ("", [], []))
         yield from (f"{parent}/{name}" for name in sorted(files) if name.endswith(".py"))
+        if "pyvenv.cfg" not in files:
+            below = [Path(parent, name) for name in sorted(folders) if name not in skipped and name[0] != "."]
+            pending += [str(path) for path in reversed(below) if not os.path.islink(path)]  # noqa: PTH114

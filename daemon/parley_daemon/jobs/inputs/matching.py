@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from parley_daemon.system.files import private_folder, unused_folder, write_private_files
+from parley_daemon.system.folder_trees import entries_below
 from parley_daemon.workspaces.git import Git
 from parley_protocol.errors import Code, ParleyError
 
@@ -65,7 +66,7 @@ async def _list_with_git(git: Git, runs: Path) -> Matches:
 
 
 def _list_without_git(folder: Path) -> Matches:
-    files = [Path(parent, name).relative_to(folder) for parent, _, names in os.walk(folder) for name in names]
+    files = [Path(each).relative_to(folder) for each in entries_below(folder) if not os.path.isdir(each)]  # noqa: PTH112
     return Matches([str(path) for path in files if ".git" not in path.parts], [])
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from parley_daemon.system.folder_trees import entries_below, make_folders
 from parley_daemon.workspaces.patches.patch import Content
 
 _DRAFT = ".parley-draft"
@@ -75,10 +76,16 @@ def carry_out(root: Path, steps: Sequence[Step]) -> list[str]:
 
 
 def remove_if_empty(root: Path, folders: Iterable[bytes]) -> None:
-    for folder in map(os.fsdecode, sorted(folders, reverse=True)):
-        if not obstacle(root, folder):
-            with contextlib.suppress(OSError):
-                (root / folder).rmdir()
+    """Remove each of `folders` that is empty once those below it have gone. One that lies behind a link stays."""
+    real: set[str] = set()
+    for folder in map(os.fsdecode, sorted(folders)):
+        # Looking at every parent of every folder would take minutes in a deep tree.
+        is_reachable = folder.rpartition("/")[0] in real or not obstacle(root, folder)
+        if is_reachable and not os.path.islink(f"{root}/{folder}"):  # noqa: PTH114 - never raises
+            real.add(folder)
+    for folder in sorted(real, reverse=True):
+        with contextlib.suppress(OSError):
+            (root / folder).rmdir()
 
 
 def _write(root: Path, name: str, content: Content | None) -> None:
@@ -88,10 +95,10 @@ def _write(root: Path, name: str, content: Content | None) -> None:
     if content is None:
         path.unlink()
         return
-    path.parent.mkdir(parents=True, exist_ok=True)
+    make_folders(path.parent)
     if path.is_dir() and not path.is_symlink():
-        for folder, _, _ in os.walk(path, topdown=False):
-            Path(folder).rmdir()
+        for folder in reversed([path, *map(Path, entries_below(path))]):  # this fails if any is a file
+            folder.rmdir()
     draft = path.with_name(_DRAFT)
     if stat.S_ISLNK(content.mode):
         draft.symlink_to(os.fsdecode(content.data))

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from parley_daemon.system.files import private_folder, unused_folder
+from parley_daemon.system.folder_trees import entries_below
 from parley_daemon.system.wording import some_of
 from parley_daemon.workspaces.git import Git
 from parley_daemon.workspaces.patches.checkout_files import Step, is_forbidden, obstacle, read
@@ -107,7 +108,7 @@ def blocked_paths(root: Path, steps: Sequence[Step]) -> list[str]:
         path = root / name
         if path.is_symlink() or path.is_file() or not path.exists():
             return False
-        inside = [each for each in path.rglob("*") if each.is_symlink() or not each.is_dir()]
+        inside = [Path(entry) for entry in entries_below(path) if not entry.is_dir(follow_symlinks=False)]
         return not path.is_dir() or any(str(each.relative_to(root)) not in removed for each in inside)
 
     return [step.name for step in steps if step.after and is_blocked(step.name)]

@@ -19,6 +19,7 @@ from parley_daemon.agents.launch.shell import put_shell_on_path
 from parley_daemon.agents.output.events import TOKEN_FIELDS, Retry, UsageReport, Working
 from parley_daemon.agents.output.reply import Reply
 from parley_daemon.agents.turn import Launch, Turn
+from parley_daemon.system.folder_trees import entries_below
 from parley_daemon.system.sandbox.policy import StateFolder
 from parley_protocol.agents import Usage
 
@@ -201,18 +202,10 @@ def _model_name(model_id: str) -> str:
 
 def _outward_links(root: Path) -> Iterator[str]:
     """Links that leave `root`, and links to folders, through which one of the former has a second name."""
-    folders = [str(root)]
-    while folders:
-        try:
-            entries = list(os.scandir(folders.pop()))
-        except OSError:
-            continue
-        for entry in entries:
-            if entry.is_dir(follow_symlinks=False):
-                folders.append(entry.path)
-            elif entry.is_symlink():
-                target = Path(os.path.realpath(entry))
-                if not target.is_relative_to(root) or target.is_dir():
-                    path = Path(entry).relative_to(root)
-                    # pnpm makes thousands of links, and one rule covers them all.
-                    yield "**/node_modules" if "node_modules" in path.parts else str(path)
+    for entry in entries_below(root):
+        if entry.is_symlink():
+            target = Path(os.path.realpath(entry))
+            if not target.is_relative_to(root) or target.is_dir():
+                path = Path(entry).relative_to(root)
+                # pnpm makes thousands of links, and one rule covers them all.
+                yield "**/node_modules" if "node_modules" in path.parts else str(path)
