@@ -11,6 +11,8 @@ from parley_protocol.errors import Code, ParleyError
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 # A program that runs in the C locale ends its complaint with the system's own words for the error.
 _NO_ROOM_WORDS = re.compile(rf": ({'|'.join(map(os.strerror, _NO_ROOM))})$", re.M)
+# git leaves those words out when it has opened a file and cannot fill it, and it then removes the file.
+_GIT_NO_ROOM_WORDS = re.compile(r"(Out of diskspace|unable to write (?:new.index file|file [^:\n]*))$", re.M)
 
 
 def disk_full(cause: str) -> ParleyError:
@@ -31,9 +33,14 @@ def raise_if_disk_is_full(file: Path | int) -> None:
         raise disk_full(os.strerror(errno.ENOSPC))
 
 
-def raise_if_command_had_no_room(exit_code: int, stderr: str) -> None:
-    """Raise `disk_full` if that is why a command failed. The command must have run in the C locale."""
+def raise_if_command_had_no_room(exit_code: int, stderr: str, folder: Path) -> None:
+    """Raise `disk_full` if a command that writes on the disk of `folder` has failed for want of room.
+
+    The command must have run in the C locale. Its own words count first, since it may have removed what it wrote.
+    """
     if exit_code == -signal.SIGXFSZ:
         raise disk_full(os.strerror(errno.EFBIG))
-    if exit_code and (found := _NO_ROOM_WORDS.search(stderr)):
-        raise disk_full(found[1])
+    if exit_code:
+        if found := _NO_ROOM_WORDS.search(stderr) or _GIT_NO_ROOM_WORDS.search(stderr):
+            raise disk_full(found[1])
+        raise_if_disk_is_full(folder)

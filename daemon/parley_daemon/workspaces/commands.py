@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -13,8 +12,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from parley_common.config import CommandsConfig
+from parley_daemon.system.disk_space import raise_if_disk_is_full
 from parley_daemon.system.files import private_folder, unused_folder, write_private_files
 from parley_daemon.system.processes.children import spawn
+from parley_daemon.system.processes.pipes import ExcerptPipe
 from parley_daemon.system.programs import find_program
 from parley_daemon.system.sandbox.policy import Wrapping
 from parley_daemon.system.sandbox.view import WorkspaceView
@@ -53,11 +54,13 @@ class CommandRunner(Struct, frozen=True):
             write_private_files(wrapping.files)
             argv = [*wrapping.argv, shell, "-c", command]
             exit_code = None
-            with contextlib.closing(_Ends()) as output:
+            with contextlib.closing(ExcerptPipe(_END_BYTES)) as output:
                 stdio = (DEVNULL, output.writer, output.writer)
                 async with spawn(argv, folder=folder, cwd=cwd, env=wrapping.env, stdio=stdio) as child:
                     with contextlib.suppress(TimeoutError):
                         exit_code = await asyncio.wait_for(child.wait(), self.timeout)
+                if exit_code != 0:  # a failure for want of room says nothing about the code
+                    raise_if_disk_is_full(view.copy)
                 return Outcome(exit_code, output.text())
 
     def _wrap(self, command: str, view: WorkspaceView, folder: Path) -> Wrapping:
@@ -65,34 +68,3 @@ class CommandRunner(Struct, frozen=True):
             return Wrapping([], env=command_environment(self.env, self.config, view))
         mentioned = re.findall(r"(?<![\w.])/[\w./-]+", command)
         return replace(self.walls, workspace=view).wrap_command(self.cwd, folder, self.env, mentioned)
-
-
-class _Ends:
-    """A pipe that keeps the start and the end of what is written to it. A file could fill the disk."""
-
-    def __init__(self) -> None:
-        self._reader, self.writer = os.pipe()
-        self._start = b""
-        self._end = b""
-        self._size = 0
-        os.set_blocking(self._reader, False)
-        asyncio.get_running_loop().add_reader(self._reader, self._read)
-
-    def text(self) -> str:
-        self._read()
-        left_out = self._size - len(self._start) - len(self._end)
-        gap = f"\n[{left_out:,} bytes are left out]\n".encode() if left_out else b""
-        return (self._start + gap + self._end).decode(errors="replace")
-
-    def close(self) -> None:
-        asyncio.get_running_loop().remove_reader(self._reader)
-        os.close(self._reader)
-        os.close(self.writer)
-
-    def _read(self) -> None:
-        with contextlib.suppress(BlockingIOError):
-            data = os.read(self._reader, 2**20)
-            self._size += len(data)
-            room = _END_BYTES - len(self._start)
-            self._start += data[:room]
-            self._end = (self._end + data[room:])[-_END_BYTES:]

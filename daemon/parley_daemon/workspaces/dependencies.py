@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from parley_daemon.system.disk_space import raise_if_command_had_no_room
 from parley_daemon.system.files import remove_folder
 from parley_daemon.system.platforms import COPY_COMMAND
 from parley_daemon.system.processes.children import capture
@@ -53,6 +54,7 @@ class Dependencies:
         if not os.path.lexists(self._root / path):
             return None
         output = await capture([*COPY_COMMAND, str(self._root / path), str(target)], runs=self._runs, env={}, most=0)
+        raise_if_command_had_no_room(output.exit_code, output.stderr, self._copy)
         if output.exit_code:
             message = f"{path} could not be copied into the workspace: {output.stderr}"
             raise ParleyError.failure(Code.STORAGE, message, "Check that it can be read, and the disk's free space.")

@@ -8,8 +8,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
+from parley_daemon.system.disk_space import raise_if_command_had_no_room
 from parley_daemon.system.environment import child_environment
-from parley_daemon.system.processes.children import Output, capture
+from parley_daemon.system.processes.children import Output, capture, describe_exit
 from parley_daemon.system.programs import find_program
 from parley_daemon.system.sandbox.policy import Wrapping
 from parley_daemon.system.wording import refusal
@@ -136,7 +137,7 @@ class Git:
     async def read(self, *arguments: str, stdin: bytes = b"", most: int = _MOST_BYTES) -> bytes:
         output = await self.run(*arguments, stdin=stdin, most=most)
         if output.exit_code:
-            message = f"git {arguments[0]} failed: {output.stderr}"
+            message = f"git {arguments[0]} failed: {output.stderr or f'it {describe_exit(output.exit_code)}.'}"
             cure = "Check the repository with `git status`."
             if "promisor" in output.stderr or "lazy fetch" in output.stderr:
                 cure = "Parley fetches nothing. In a partial clone, run the same `git diff` once by hand first."
@@ -160,10 +161,13 @@ class Git:
         argv = [*self._prefix, self.program, "--no-pager", no_monitor, *arguments]
         try:
             async with asyncio.timeout(_SECONDS):
-                return await capture(argv, runs=self._runs, cwd=self.cwd, env=env, most=most, stdin=stdin)
+                output = await capture(argv, runs=self._runs, cwd=self.cwd, env=env, most=most, stdin=stdin)
         except TimeoutError:
             message = f"git {arguments[0]} took more than {_SECONDS} s."
             raise ParleyError.failure(Code.TIMEOUT, message, "Check the repository with `git status`.") from None
+        # This is checked here because some callers take a failure as an answer, such as "there is no HEAD".
+        raise_if_command_had_no_room(output.exit_code, output.stderr, self._runs)
+        return output
 
 
 def _config_in(env: Mapping[str, str]) -> list[tuple[str, str]]:

@@ -16,11 +16,13 @@ from parley_common.home import OWNER_VARIABLE
 from parley_daemon.system.files import private_file, private_folder, unused_folder
 from parley_daemon.system.processes import tags
 from parley_daemon.system.processes.inheritance import UMASK_VARIABLE
+from parley_daemon.system.processes.pipes import ExcerptPipe
 from parley_daemon.system.processes.tree import ProcessTree
 from parley_daemon.system.tasks import uninterrupted
 from parley_protocol.limits import LIMITS
 
 _HELPER_GRACE = 0.2  # once the CLI has exited, what it left behind may finish printing, but not hold up the answer
+_STDERR_END_BYTES = 500
 
 Stream = IO[bytes] | int
 
@@ -96,18 +98,20 @@ class Output(NamedTuple):
 async def capture(
     argv: Sequence[str], *, runs: Path, cwd: Path | None = None, env: Mapping[str, str], most: int, stdin: bytes = b""
 ) -> Output:
-    """Runs a command to its end, by default in an empty folder."""
+    """Run a command to its end, by default in an empty folder, and return at most `most` bytes of its stdout.
+
+    Its stderr goes through a pipe, so that it can still say why it failed when the disk is full.
+    """
     async with private_folder(unused_folder(runs, "command")) as folder:
         cwd = cwd or folder / "tmp"
         with (
             private_file(folder / "stdin") as given,
             private_file(folder / "stdout") as out,
-            private_file(folder / "stderr") as err,
+            contextlib.closing(ExcerptPipe(_STDERR_END_BYTES)) as err,
         ):
             given.write(stdin)
             given.seek(0)
-            async with spawn(argv, folder=folder, cwd=cwd, env=env, stdio=(given, out, err)) as child:
+            async with spawn(argv, folder=folder, cwd=cwd, env=env, stdio=(given, out, err.writer)) as child:
                 exit_code = await child.wait()
             size = out.seek(0, os.SEEK_END)
-            complaint = os.pread(err.fileno(), 1000, 0).decode(errors="replace").strip()
-            return Output(exit_code, os.pread(out.fileno(), min(size, most), 0), size, complaint)
+            return Output(exit_code, os.pread(out.fileno(), min(size, most), 0), size, err.text().strip())
