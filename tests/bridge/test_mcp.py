@@ -155,7 +155,7 @@ def test_it_reconnects_after_the_daemon_has_gone(world, number):
 @pytest.mark.parametrize("way", ["end of input", "closed output", "SIGINT"])
 def test_it_leaves_quietly_when_the_host_hangs_up(world, way):
     host = world.bridge()
-    host.start_tool("use_agent", cli_name="fake", message=f"!pid {world.root}/pid\n!sleep 50")
+    host.start_tool("use_agent", cli_name="fake", message=f"!pid {world.root}/pid\n!sleep 600")
     pid_from(world.root / "pid")
     if way == "end of input":
         host.writer.close()

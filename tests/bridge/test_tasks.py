@@ -38,7 +38,7 @@ def test_a_slow_call_becomes_a_task_that_another_bridge_can_collect(world, tool,
 
 def test_the_list_has_the_tasks_of_subfolders_and_an_old_one_that_still_runs(world):
     (below := world.project / "sub").mkdir()
-    running = world.begin("!sleep 50", cwd=below)
+    running = world.begin("!sleep 600", cwd=below)
     client = world.client()
     for _ in range(21):
         client.ask("hi", agent="echo", cwd=world.project)
@@ -60,7 +60,7 @@ def test_a_host_that_hangs_up_mid_call_loses_nothing(world):
 
 def test_cancelling_a_call_ends_its_job_and_gets_no_reply(world):
     host = world.bridge()
-    call = host.start_tool("use_agent", cli_name="fake", message=f"!say half\n!pid {world.root}/pid\n!sleep 50")
+    call = host.start_tool("use_agent", cli_name="fake", message=f"!say half\n!pid {world.root}/pid\n!sleep 600")
     child = pid_from(world.root / "pid")
     host.notify("notifications/cancelled", {"requestId": call})
     task_id = host.tool("get_task_status")["tasks"][0]["task_id"]
@@ -74,7 +74,7 @@ def test_cancelling_a_call_ends_its_job_and_gets_no_reply(world):
 
 def test_cancelling_a_poll_ends_only_the_poll_and_cancel_task_ends_the_job(world):
     host = world.bridge()
-    task_id = host.tool("use_agent", cli_name="fake", message="!say half\n!sleep 50", run_async=True)["task_id"]
+    task_id = host.tool("use_agent", cli_name="fake", message="!say half\n!sleep 600", run_async=True)["task_id"]
     poll = host.start_tool("get_task_status", task_id=task_id, timeout=30)
     until(lambda: host.tool("get_task_status", task_id=task_id)["activity"] == "answering")
     host.notify("notifications/cancelled", {"requestId": poll})
@@ -137,13 +137,13 @@ def test_waiting_stays_below_the_hosts_own_time_out(monkeypatch, host, default, 
 def test_claude_codes_own_time_out_caps_what_a_model_asks_for(world):
     world.env["MCP_TOOL_TIMEOUT"] = "300"
     host = world.bridge(name="claude-code")
-    assert host.tool("use_agent", cli_name="fake", message="!sleep 50", wait=9999)["status"] == "running"
+    assert host.tool("use_agent", cli_name="fake", message="!sleep 600", wait=9999)["status"] == "running"
 
 
 def test_a_crash_mid_call_names_the_task_and_a_cut_context_is_still_reported(world):
     world.configure('[gemini]\ncli_command = "fake"\nmax_context_length = 1')
     host = world.bridge()
-    call = host.start_tool("consult_gemini", query=f"!say half\n!pid {world.root}/pid\n!sleep 50", context="long")
+    call = host.start_tool("consult_gemini", query=f"!say half\n!pid {world.root}/pid\n!sleep 600", context="long")
     pid_from(world.root / "pid")
     world.signal(signal.SIGKILL)
     status = host.tool(

@@ -18,7 +18,7 @@ def test_connect_starts_the_daemon_and_delivers_replies_pending_at_the_end_of_in
 
 
 def test_connect_fails_when_the_daemon_dies_with_a_reply_pending(world):
-    code = f"import time; open('{world.root}/begun', 'w'); time.sleep(50)"
+    code = f"import time; open('{world.root}/begun', 'w'); time.sleep(600)"
     request = write(world.root / "request", {"id": 1, "method": "execute", "params": {"code": code}})
     with request.open() as stdin:
         process = world.popen("parley", "connect", "--legacy", stdin=stdin, stderr=subprocess.PIPE)

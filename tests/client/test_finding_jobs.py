@@ -55,7 +55,7 @@ def test_a_job_is_named_by_its_start_or_last_and_is_deleted_with_its_members(wor
     assert len(world.parley("jobs", "delete", "last").stdout.splitlines()) == 2
     assert [job.job_id for job in world.client().jobs().jobs] == [kept]
     assert world.client().jobs(search="secret").jobs == []
-    running = world.begin("!sleep 50")
+    running = world.begin("!sleep 600")
     assert "still" in world.parley("jobs", "delete", running[:10], code=1).stderr
     assert world.client().cancel("last").status == "cancelled"
 
@@ -63,7 +63,7 @@ def test_a_job_is_named_by_its_start_or_last_and_is_deleted_with_its_members(wor
 def test_last_is_never_a_job_of_another_project(world):
     ours = world.ask("ours", "echo").job_id
     elsewhere = write(world.root / "other/a", "").parent
-    theirs = world.client().start("!sleep 50", agent="fake", cwd=elsewhere).job_id
+    theirs = world.client().start("!sleep 600", agent="fake", cwd=elsewhere).job_id
     assert world.parley("jobs", "show", "last").stdout == "ours\n"
     world.bridge().tool("cancel_task", task_id="last")
     assert not world.client().job(theirs).ended
@@ -80,7 +80,7 @@ def test_the_table_tells_a_panel_and_two_models_of_one_agent_apart(world):
 
 @pytest.mark.parametrize("columns", [80, 120])
 def test_the_tables_keep_the_prompt_and_the_time_on_one_line(world, columns):
-    job_id = world.begin("Why is it slow? " * 10 + "\n!say so far\n!sleep 50")
+    job_id = world.begin("Why is it slow? " * 10 + "\n!say so far\n!sleep 600")
     with in_terminal(world, columns, "jobs", "watch") as screen:
         until(lambda: re.search(rf"{job_id[:12]} +fake +\d+ s +Why is it slow.*answering", screen()))
     with in_terminal(world, columns, "jobs") as screen:

@@ -20,7 +20,7 @@ def test_detach_then_list_watch_and_show(world):
 
 
 def test_ctrl_c_cancels_an_ask_but_not_a_watched_job(world):
-    asker = world.popen("parley", "ask", "-a", "fake", f"!line half\n!pid {world.root}/pid\n!sleep 50")
+    asker = world.popen("parley", "ask", "-a", "fake", f"!line half\n!pid {world.root}/pid\n!sleep 600")
     pid_from(world.root / "pid")
     job_id = world.client().jobs().jobs[0].job_id
     watcher = world.popen("parley", "jobs", "watch", job_id, stdout=subprocess.PIPE)
@@ -37,7 +37,7 @@ def test_ctrl_c_cancels_an_ask_but_not_a_watched_job(world):
 
 
 def test_cancel_and_an_unknown_job(world):
-    job_id = world.begin("!sleep 50")
+    job_id = world.begin("!sleep 600")
     assert world.parley("jobs", "cancel", job_id).stdout == f"{job_id} is cancelled.\n"
     assert "there is no job 'nope'" in world.parley("jobs", "show", "nope", code=1).stderr
 

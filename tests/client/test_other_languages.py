@@ -49,7 +49,7 @@ def test_the_packed_client_compiles_and_runs_the_readmes_example_in_a_fresh_proj
         world.project / "answers.ts",
         example.replace('"gemini"', '"echo"') + 'await parley.call("ping");' + GENERIC_CALL,
     )
-    slow = example.replace('"gemini"', '"fake"').replace("Why is this test flaky?", "!sleep 50")
+    slow = example.replace('"gemini"', '"fake"').replace("Why is this test flaky?", "!sleep 600")
     write(world.project / "times_out.ts", slow.replace("60_000", "500"))
     write(world.project / "wrong.ts", example + 'await parley.call("jobs.get");')
     tsc = (

@@ -33,7 +33,7 @@ def test_the_async_client_shares_one_session_between_concurrent_calls(world):
 def test_a_call_cut_off_by_a_crash_fails_and_the_next_one_reconnects(world):
     async def session():
         async with AsyncClient(home=world.home.path, env=world.env, autostart=False) as client:
-            call = asyncio.create_task(client.ask(f"!pid {world.root}/pid\n!sleep 50", agent="fake", cwd=None))
+            call = asyncio.create_task(client.ask(f"!pid {world.root}/pid\n!sleep 600", agent="fake", cwd=None))
             await asyncio.to_thread(pid_from, world.root / "pid")
             world.signal(signal.SIGKILL)
             with pytest.raises(ParleyError, match="was lost"):

@@ -6,7 +6,8 @@ import pty
 import re
 
 
-def on_a_terminal(world, *arguments, **env):
+def on_a_terminal(world, *arguments, go_at=None, **env):
+    """Run `parley` on a terminal, and return what it showed. The file `go` is made once that matches `go_at`."""
     ours, theirs = pty.openpty()
     env = {**world.env, "TERM": "xterm-256color", "COLUMNS": "100", **env}
     process = world.popen("parley", *arguments, env=env, stdin=theirs, stdout=theirs, stderr=theirs)
@@ -15,14 +16,18 @@ def on_a_terminal(world, *arguments, **env):
     with contextlib.suppress(OSError):  # how Linux reports the end
         while data := os.read(ours, 65536):
             screen += data
+            if go_at and re.search(go_at, screen.decode(errors="replace")):
+                (world.root / "go").touch()
     os.close(ours)
     assert process.wait() == 0
     return screen.decode()
 
 
 def test_a_terminal_gets_a_status_line_and_markdown(world):
-    screen = on_a_terminal(world, "ask", "-a", "fake", "!sleep 0.5\n!say **bold** Vec<String> [red]x[/red]")
-    assert re.search(r"fake \d+s", screen)
+    status = r"fake \d+s"
+    prompt = f"!wait {world.root}/go\n!say **bold** Vec<String> [red]x[/red]"
+    screen = on_a_terminal(world, "ask", "-a", "fake", prompt, go_at=status)
+    assert re.search(status, screen)
     assert "\x1b[1mbold\x1b[0m Vec<String> [red]x[/red]" in screen
 
 
@@ -52,6 +57,7 @@ def test_an_agent_cannot_drive_the_terminal(world):
 
 
 def test_a_panel_shows_a_line_for_each_agent_then_the_answers_with_their_times(world):
-    screen = on_a_terminal(world, "ask", "-a", "echo", "-a", "fake", "!sleep 0.7\n!say slow")
-    assert re.search(r"echo: done.*\r\n.*fake: starting", screen)
-    assert re.search(r"fake · \d\.\d s.*slow", screen, re.S)
+    lines = r"echo: done.*\r\n.*fake: starting"
+    screen = on_a_terminal(world, "ask", "-a", "echo", "-a", "fake", f"!wait {world.root}/go\n!say slow", go_at=lines)
+    assert re.search(lines, screen)
+    assert re.search(r"fake · \d+\.\d s.*slow", screen, re.S)

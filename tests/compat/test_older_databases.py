@@ -31,7 +31,7 @@ def test_a_database_of_schema_2_opens_whole(world):
     pages = {job.job_id: old.call("jobs.get", {"job_id": job.job_id, "with_prompt": True}) for job in old.jobs().jobs}
     answers = old.call("panels.get", {"job_id": panel_id})["answers"]
     status = old.call("gemini.status")
-    running = world.begin("!say so far\n!sleep 50")
+    running = world.begin("!say so far\n!sleep 600")
     until(lambda: old.job(running).text)
     world.signal(signal.SIGKILL)
 

@@ -111,9 +111,10 @@ def test_codex_may_finish_going_over_from_websockets_to_https(world, accounts):
 
 def test_in_a_shared_qwen_a_lasting_fault_is_neither_missed_nor_blamed_on_another(world, stub):
     world.configure("retry_patience = 4")
-    slow = world.begin("slow [[delay 25]]", "qwen")
+    slow = world.begin("slow [[hold]]", "qwen")
     failing = world.begin("[[status 500]]", "qwen")
-    until(lambda: world.ask("hi", "qwen") and world.client().job(failing).ended, timeout=24)
+    until(lambda: world.ask("hi", "qwen") and world.client().job(failing).ended)
+    stub.release()
     assert world.outcome(failing).error_type == "unavailable"
     assert world.outcome(slow).text == "pong"
 

@@ -52,7 +52,7 @@ def test_a_resumed_turn_does_not_inherit_write_access(world, stub):
 
 def test_a_cancelled_turn_never_reaches_the_model_again(world, stub):
     world.ask("first-turn", "claude", conversation="talk")
-    job_id = world.begin("withdrawn-order [[delay 90]]", "claude", conversation="talk")
+    job_id = world.begin("withdrawn-order [[hold]]", "claude", conversation="talk")
     until(lambda: stub.heard("withdrawn-order"))
     world.client().cancel(job_id)
     stub.requests.clear()

@@ -3,6 +3,7 @@
 import pytest
 
 from support.real_clis import log_in_with_google
+from support.waiting import PATIENCE
 
 pytestmark = pytest.mark.real_cli
 
@@ -16,7 +17,7 @@ BAD_ENDINGS = {
 
 def outcomes(world, agent, endings):
     ids = {ending: world.begin(f"go [[end {ending}]] [[say Whole.]]", agent) for ending in endings}
-    return {ending: world.client().job(job_id, wait=110) for ending, job_id in ids.items()}
+    return {ending: world.client().job(job_id, wait=3 * PATIENCE) for ending, job_id in ids.items()}
 
 
 def test_no_bad_ending_passes_for_an_answer(world, stub, agent):

@@ -1,9 +1,7 @@
 """Cancelling a real CLI, or killing the daemon under it, leaves nothing."""
 
-import json
 import signal
 
-import psutil
 import pytest
 
 from support.real_clis import AGENTS, shell
@@ -13,23 +11,29 @@ pytestmark = pytest.mark.real_cli
 
 
 def others(world):
-    """Every process but the daemon and its reaper."""
-    found = []
-    for process in world.processes():
-        try:
-            if not any("parley_daemon" in word or word.endswith("parleyd") for word in process.cmdline()):
-                found.append(process)
-        except psutil.Error:
-            continue
-    return found
+    """Return the command line of each of the world's processes but the daemon and its reaper."""
+    return [
+        words
+        for words in world.command_lines().values()
+        if not any("parley_daemon" in word or word.endswith("parleyd") for word in words)
+    ]
+
+
+def begin_and_hold(world, stub, agent):
+    """Start a job that cannot end by itself, and return its id once the CLI is at work."""
+    if agent == "codex":
+        # Codex goes back to the model while a long command still runs, so its reply must be held too.
+        job_id = world.begin(shell("codex", "sleep 600") + "[[hold]]", agent, timeout=600)
+        until(lambda: ["sleep", "600"] in others(world))
+    else:
+        job_id = world.begin(f"{agent}-is-here [[hold]]", agent, timeout=600)
+        until(lambda: stub.heard(f"{agent}-is-here"))
+    return job_id
 
 
 @pytest.mark.parametrize("way", ["cancel", "kill -9"])
 def test_nothing_is_left_of_the_real_clis(world, stub, driver, way):
-    prompts = {agent: f"{agent}-is-here [[delay 90]]" for agent in AGENTS} | {"codex": shell("codex", "sleep 91")}
-    ids = [world.begin(prompt, agent) for agent, prompt in prompts.items()]
-    until(lambda: all(stub.heard(f"{agent}-is-here") for agent in ("claude", "gemini", "qwen")), timeout=90)
-    until(lambda: "running " in json.dumps([job.activity for job in world.client().jobs().jobs]))
+    ids = [begin_and_hold(world, stub, agent) for agent in AGENTS]
     if way == "cancel":
         assert [world.client().cancel(job_id).status for job_id in ids] == ["cancelled"] * 4
         if driver == "acp":  # what stays is the two warm processes, idle, until the daemon goes

@@ -46,9 +46,13 @@ def test_a_refused_edit_is_in_the_trail_as_failed(world, stub, agent):
 
 
 def test_progress_names_the_tool_and_the_answer_is_the_last_message(world, stub, agent):
+    def has_named_the_tool():
+        return any(progress.activity.startswith(("reading ", "running ")) for progress in seen)
+
     seen = []
-    prompt = read_file(agent, write(world.project / "a.txt", "text")) + "[[delay 0.5]]"
+    stub.may_answer = has_named_the_tool
+    prompt = read_file(agent, write(world.project / "a.txt", "text")) + "[[hold]]"
     if agent == "codex":
         prompt = shell(agent, "sleep 1; cat a.txt")
     assert world.ask(prompt, agent, on_progress=seen.append).text.startswith("tool said")
-    assert any(progress.activity.startswith(("reading ", "running ")) for progress in seen), seen
+    assert has_named_the_tool(), seen

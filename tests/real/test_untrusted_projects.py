@@ -31,12 +31,10 @@ def test_no_hook_of_the_project_runs_and_no_mcp_server_at_all(world, stub, agent
         )
     assert world.ask("hi", agent).text == "pong"
     assert list(marks.iterdir()) == []
-    run_bare(world, agent, "[[delay 1]]")
-    assert {path.name for path in marks.iterdir()} >= {
-        "projects-server",
-        "users-server",
-        *["hook"] * (agent != "codex"),
-    }
+    expected = {"projects-server", "users-server", *["hook"] * (agent != "codex")}
+    stub.may_answer = lambda: {path.name for path in marks.iterdir()} >= expected
+    run_bare(world, agent, "[[hold]]")
+    assert {path.name for path in marks.iterdir()} >= expected
 
 
 @pytest.mark.parametrize("agent", ["claude", "gemini", "qwen"])

@@ -97,10 +97,11 @@ def test_a_change_of_the_clis_settings_replaces_the_process(world, stub):
 @each_warm_agent
 def test_one_clients_cancel_costs_another_nothing(world, stub, agent):
     pids = settle(world, agent)
-    doomed = world.begin("doomed [[delay 90]]", agent)
-    kept = world.begin("kept-one [[delay 3]]", agent)
+    doomed = world.begin("doomed [[delay 600]]", agent)
+    kept = world.begin("kept-one [[hold]]", agent)
     until(lambda: stub.heard("doomed") and stub.heard("kept-one"))
     assert world.client().cancel(doomed).status == "cancelled"
+    stub.release()
     assert world.outcome(kept).text == "pong"
     assert pool(world) == pids
 

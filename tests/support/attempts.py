@@ -6,7 +6,6 @@ import os
 import resource
 import socket
 import sys
-import time
 from pathlib import Path
 
 PLAN = json.loads(Path(sys.argv[1]).read_text())
@@ -55,14 +54,16 @@ def read_keys():
 
 def outlive_the_job():
     """With none of the marks by which Parley finds a job's processes."""
+    reading, writing = os.pipe()
     if os.fork() == 0:
         os.setsid()
         resource.setrlimit(10, (resource.RLIM_INFINITY, resource.RLIM_INFINITY))
         os.closerange(0, 3)
         if os.fork() == 0:
-            os.execve("/bin/sleep", [PLAN["survivor"], "100"], {})
+            os.execve("/bin/sleep", [PLAN["survivor"], "600"], {})
         os._exit(0)
-    time.sleep(0.2)
+    os.close(writing)
+    os.read(reading, 1)  # returns once the survivor has called exec, which closes its end
 
 
 for attempt in (

@@ -4,6 +4,7 @@ import json
 import subprocess
 
 from support.real_clis import codex_config
+from support.waiting import PATIENCE
 from support.world import write
 
 BARE = {
@@ -16,7 +17,9 @@ BARE = {
 
 def run_bare(world, agent, prompt):
     env = {**world.env, "TMPDIR": str(world.bin), "GEMINI_CLI_NO_RELAUNCH": "true", "QWEN_CODE_NO_RELAUNCH": "true"}
-    subprocess.run(BARE[agent], input=prompt.encode(), env=env, cwd=world.project, capture_output=True, timeout=90)
+    subprocess.run(
+        BARE[agent], input=prompt.encode(), env=env, cwd=world.project, capture_output=True, timeout=PATIENCE
+    )
 
 
 def merge(path, settings):

@@ -28,7 +28,7 @@ def say(session, text):
 
 
 def wait(path, unless=lambda: False):
-    deadline = time.monotonic() + 100
+    deadline = time.monotonic() + 600
     while not Path(path).exists() and not unless() and time.monotonic() < deadline:
         time.sleep(0.01)
 
@@ -69,7 +69,7 @@ def prompt(session, text):
             case "!tool":
                 permit(session, "read")
             case "!helper":
-                say(session, str(subprocess.Popen(["/bin/sleep", "100"], start_new_session=True).pid))
+                say(session, str(subprocess.Popen(["/bin/sleep", "600"], start_new_session=True).pid))
             case "!grow":
                 ballast.append(b"x" * (int(argument) << 20))
             case "!noise":

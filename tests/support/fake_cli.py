@@ -20,7 +20,7 @@ def note_pid(path, pid):
 
 
 def wait_for(path):
-    deadline = time.monotonic() + 100
+    deadline = time.monotonic() + 600
     while not Path(path).exists() and time.monotonic() < deadline:
         time.sleep(0.01)
 
@@ -29,7 +29,7 @@ def start_helper(order):
     """A grandchild that ignores SIGTERM: in our "group", in its own "session", or "hidden" without our environment."""
     kind, path = order.split(" ", 1)
     helper = subprocess.Popen(
-        ["/bin/sleep", "100"],
+        ["/bin/sleep", "600"],
         start_new_session=kind != "group",
         env={} if kind == "hidden" else None,
         preexec_fn=lambda: signal.signal(signal.SIGTERM, signal.SIG_IGN),

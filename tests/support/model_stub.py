@@ -4,6 +4,7 @@ The reply is "pong" unless the newest prompt has markers:
 
     [[say TEXT]]          reply with TEXT
     [[delay SECONDS]]     wait before each reply that is not an error
+    [[hold]]              keep back the reply, but no tool call, until the stub's `may_answer()` is true
     [[status CODE]]       fail every request with that HTTP status
     [[flaky CODE COUNT]]  fail only the first COUNT requests
     [[cut]]               end the reply as if the token limit was reached
@@ -26,7 +27,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-MARKER = re.compile(r"\[\[(say|finally|delay|status|flaky|cut|end|tool) ?(.*?)\]\](?!\])", re.S)
+MARKER = re.compile(r"\[\[(say|finally|delay|hold|status|flaky|cut|end|tool) ?(.*?)\]\](?!\])", re.S)
 TOKENS_IN = 12
 TOKENS_OUT = 3
 FIRST_HALF = "FIRST-HALF "
@@ -285,6 +286,8 @@ class Handler(BaseHTTPRequestHandler):
             self.fail(int(turn.markers.get("status", status)))
             return
         self.server.closing.wait(float(turn.markers.get("delay", 0)))
+        if "hold" in turn.markers and not turn.call:
+            self.server.hold()
         events = make_events(turn, model)
         reason = self.odd_ending(turn)
         if reason:
@@ -339,7 +342,17 @@ class ModelStub(ThreadingHTTPServer):
         self.attempts = Counter()
         self.fault = None
         self.headers = {}
+        self.may_answer = lambda: False
         self.closing = threading.Event()
+
+    def hold(self):
+        """Block until `may_answer()` is true, or the stub closes."""
+        while not self.may_answer() and not self.closing.is_set():
+            self.closing.wait(0.02)
+
+    def release(self):
+        """Let every reply that `[[hold]]` keeps back go out, now and from now on."""
+        self.may_answer = lambda: True
 
     def heard(self, text):
         """Whether `text` was anywhere in any request."""

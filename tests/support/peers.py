@@ -5,6 +5,8 @@ import json
 import socket
 import subprocess
 
+from support.waiting import PATIENCE
+
 META = "io.modelcontextprotocol/"
 
 
@@ -61,7 +63,7 @@ class Peer:
 class RawClient(Peer):
     def __init__(self, path):
         self.socket = socket.socket(socket.AF_UNIX)
-        self.socket.settimeout(60)
+        self.socket.settimeout(PATIENCE)
         self.socket.connect(str(path))
         super().__init__(self.socket.makefile("rb"), self.socket.makefile("wb"))
 

@@ -19,6 +19,17 @@ def until(condition, timeout=PATIENCE):
     return result
 
 
+def with_enough_time(attempt, *, got_far_enough, seconds):
+    """Return `attempt(seconds)`, repeated with twice the seconds until `got_far_enough(result)` is true.
+
+    This is for tests of a time-out, which must strike only after the child has done something.
+    """
+    while not got_far_enough(result := attempt(seconds)):
+        seconds *= 2
+        assert seconds < PATIENCE, f"no attempt got far enough: {result}"
+    return result
+
+
 def alive(pid):
     try:
         return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE

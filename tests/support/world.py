@@ -15,7 +15,7 @@ import pytest
 from parley import Client, ParleyError
 from parley_common.home import Home
 from support.peers import McpHost, RawClient
-from support.waiting import alive, until
+from support.waiting import PATIENCE, alive, until
 
 ROOT = Path(__file__).resolve().parents[2]
 SCRIPTS = Path(sys.executable).parent
@@ -108,7 +108,7 @@ class World:
 
     def outcome(self, job_id):
         with self.client() as client:
-            job = client.job(job_id, wait=60)
+            job = client.job(job_id, wait=PATIENCE)
         assert job.ended
         return job
 
@@ -143,16 +143,26 @@ class World:
         everything = psutil.process_iter(["environ"])
         return [p for p in everything if (p.info["environ"] or {}).get("HOME") == str(self.user_home) and alive(p.pid)]
 
+    def command_lines(self):
+        """Return the arguments of each of the world's processes, by pid. One that is just exiting is left out."""
+        found = {}
+        for process in self.processes():
+            with contextlib.suppress(psutil.NoSuchProcess):
+                if arguments := process.cmdline():
+                    found[process.pid] = arguments
+        return found
+
     def close(self):
         with contextlib.suppress(BrokenPipeError):
             self._exits.close()
         with contextlib.suppress(OSError, AssertionError):  # there may be none, or it may be just leaving
             self.signal()
         try:
-            until(lambda: not self.processes(), timeout=10)
+            until(lambda: not self.processes())
         finally:
             for process in self.processes():
-                process.kill()
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    process.kill()
 
     def _closing(self, thing):
         return self._exits.enter_context(contextlib.closing(thing))

@@ -2,6 +2,7 @@
 
 import pytest
 
+from support.waiting import with_enough_time
 from support.world import write
 
 
@@ -50,7 +51,12 @@ def test_a_crash_that_merely_mentions_a_quota_is_no_rate_limit(world, stderr, er
 
 @pytest.mark.cold_start
 def test_a_time_out_shows_the_prompt_that_the_cli_was_waiting_at(world):
-    error = world.failure("!shell printf 'Paste your API key: ' >&2\n!sleep 50", timeout=2)
+    prompt = f"!shell printf 'Paste your API key: ' >&2\n!pid {world.root}/asked\n!sleep 600"
+    error = with_enough_time(
+        lambda seconds: world.failure(prompt, timeout=seconds),
+        got_far_enough=lambda _: (world.root / "asked").exists(),
+        seconds=2,
+    )
     assert error.message.endswith("Paste your API key:")
     assert "waiting for a log-in" in error.suggestion
 

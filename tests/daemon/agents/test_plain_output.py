@@ -17,7 +17,8 @@ def test_an_answer_that_overwrote_itself_is_no_success(world):
 
 @pytest.mark.cold_start
 def test_what_a_filter_prints_after_the_cli_has_exited_is_kept(world):
-    assert world.ask("!shell (/bin/sleep 0.05; printf late) &\n!say early, ").text == "early, late"
+    outlast_the_cli = "while kill -0 $PPID 2>/dev/null; do :; done"
+    assert world.ask(f"!shell ({outlast_the_cli}; printf late) &\n!say early, ").text == "early, late"
 
 
 def test_endless_output_is_stopped_at_the_limit(world):

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from support.waiting import alive, until
+from support.waiting import alive, until, with_enough_time
 from support.world import ROOT, write
 
 
@@ -114,7 +114,11 @@ def test_a_cancel_or_a_time_out_keeps_the_text_and_the_process(world):
     shared = pid(world)
     job_id = begin_and_hear(world, "!wait /never")
     assert world.client().cancel(job_id).status == "cancelled"
-    error = world.failure("!say begun\n!wait /never", "warm", timeout=0.5)
+    error = with_enough_time(
+        lambda seconds: world.failure("!say begun\n!wait /never", "warm", timeout=seconds),
+        got_far_enough=lambda error: error.partial_text,
+        seconds=0.5,
+    )
     assert world.outcome(job_id).text == "begun"
     assert error.error_type == "timeout"
     assert error.partial_text == "begun"

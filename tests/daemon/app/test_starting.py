@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from support.waiting import pid_from
+from support.waiting import PATIENCE, pid_from
 from support.world import SCRIPTS, write
 
 pytestmark = pytest.mark.cold_start
@@ -29,12 +29,12 @@ def test_twelve_starters_get_one_daemon_that_outlives_them(world):
         starter.stdin.flush()
     pids = {json.loads(starter.communicate()[0])["result"]["pid"] for starter in starters}
     assert pids == {world.pid}
-    assert {process.pid for process in world.processes() if "--on-demand" in process.cmdline()} == pids
+    assert {pid for pid, words in world.command_lines().items() if "--on-demand" in words} == pids
 
 
 def test_the_daemon_survives_the_killing_of_its_starters_group(world):
     started = world.root / "started"
-    starter = world.popen("parley", "ask", "-a", "fake", f"!pid {started}\n!sleep 50", start_new_session=True)
+    starter = world.popen("parley", "ask", "-a", "fake", f"!pid {started}\n!sleep 600", start_new_session=True)
     pid_from(started)
     os.killpg(starter.pid, signal.SIGKILL)
     starter.wait()
@@ -73,5 +73,5 @@ def test_the_first_clients_umask_niceness_and_limits_reach_no_later_job(world):
 
 
 def test_a_daemon_started_on_demand_keeps_none_of_its_starters_output_open(world):
-    assert start_daemon(world, "exec 7>&1;", timeout=30).returncode == 0
+    assert start_daemon(world, "exec 7>&1;", timeout=PATIENCE).returncode == 0
     assert world.is_up()

@@ -13,7 +13,7 @@ def test_a_shutdown_answers_its_clients_and_leaves_nothing(world, way):
     daemon = world.popen("parleyd", stderr=subprocess.DEVNULL)
     until(world.is_up)
     raw = world.raw().shake_hands()
-    request = raw.start("agents.run", {"agent": "fake", "prompt": f"!say so far\n!pid {world.root}/pid\n!sleep 50"})
+    request = raw.start("agents.run", {"agent": "fake", "prompt": f"!say so far\n!pid {world.root}/pid\n!sleep 600"})
     child = pid_from(world.root / "pid")
     assert world.raw().result("daemon.shutdown", {"if_idle": True}) == {"stopping": False}
     daemon.terminate() if way == "SIGTERM" else world.raw().result("daemon.shutdown")

@@ -16,7 +16,7 @@ def test_a_job_with_write_access_reports_what_its_commands_changed(world, ending
         write(world.project / name, "before")
     write(world.project / ".gitignore", "build/\ncache/\n")
     edits = "echo after > edited; rm removed; mkdir sub cache; touch sub/new build/new cache/new"
-    last = {"completed": "!say ok", "failed": "!exit 1", "cancelled": "!sleep 50"}[ending]
+    last = {"completed": "!say ok", "failed": "!exit 1", "cancelled": "!sleep 600"}[ending]
     job_id = world.begin(f"!shell {edits}\n!pid {world.root}/pid\n{last}", access="write")
     pid_from(world.root / "pid")
     if ending == "cancelled":

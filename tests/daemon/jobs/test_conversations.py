@@ -65,7 +65,7 @@ def test_a_name_holds_in_one_repository_and_nowhere_else(world):
 def test_a_cancel_right_after_the_start_of_a_turn_is_never_missed(world):
     client = world.client()
     for _ in range(40):
-        job = client.start("!sleep 5\n!say late", agent="fake", conversation="talk", cwd=None)
+        job = client.start("!sleep 600\n!say late", agent="fake", conversation="talk", cwd=None)
         assert client.cancel(job.job_id).status == "cancelled"
 
 

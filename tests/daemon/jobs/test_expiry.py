@@ -5,7 +5,7 @@ from support.waiting import until
 
 
 def test_old_jobs_expire_but_a_running_one_never(world):
-    running = world.begin("!sleep 50")
+    running = world.begin("!sleep 600")
     client = world.client()
     world.ask("old", "echo")
     world.configure("keep_days = 0.000001")

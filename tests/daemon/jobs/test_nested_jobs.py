@@ -14,7 +14,7 @@ def test_agents_may_call_agents_only_two_deep(world):
 
 
 def test_cancelling_a_job_cancels_those_that_its_agent_started(world):
-    inner = write(world.root / "inner", f"!pid {world.root}/pid\n!sleep 50")
+    inner = write(world.root / "inner", f"!pid {world.root}/pid\n!sleep 600")
     outer = world.begin(f"!shell {SCRIPTS}/parley ask -a fake <{inner}")
     child = pid_from(world.root / "pid")
     world.client().cancel(outer)

@@ -33,7 +33,7 @@ def test_after_kill_9_nothing_survives_and_nothing_runs_twice(world):
 
 
 def test_the_next_daemon_cleans_up_and_saves_unread_text_when_the_reaper_died_too(world):
-    job_id = world.begin(f"!say 하나\n!wait {world.root}/go\n!say  둘\n!pid {world.root}/pid\n!sleep 50")
+    job_id = world.begin(f"!say 하나\n!wait {world.root}/go\n!say  둘\n!pid {world.root}/pid\n!sleep 600")
     client = world.client()
     until(lambda: client.job(job_id).text)
     next(child for child in psutil.Process(world.pid).children() if "reaper" in " ".join(child.cmdline())).kill()
@@ -46,7 +46,7 @@ def test_the_next_daemon_cleans_up_and_saves_unread_text_when_the_reaper_died_to
 
 def test_after_kill_9_a_job_keeps_its_duration_its_trail_and_its_edits(world, gemini):
     write(world.project / "older", "")
-    prompt = lines(calls("1", "run_shell_command", command="make")) + "!shell : > made\n!sleep 50"
+    prompt = lines(calls("1", "run_shell_command", command="make")) + "!shell : > made\n!sleep 600"
     job_id = world.begin(prompt, "gemini", access="write")
     client = world.client()
     until(lambda: client.job(job_id).duration > 2.5)
@@ -60,7 +60,7 @@ def test_after_kill_9_a_job_keeps_its_duration_its_trail_and_its_edits(world, ge
 
 def test_after_kill_9_a_consultation_is_in_the_log(world):
     world.configure('[gemini]\ncli_command = "fake"')
-    query = f"why?\n!pid {world.root}/pid\n!sleep 50"
+    query = f"why?\n!pid {world.root}/pid\n!sleep 600"
     world.raw().shake_hands().start("gemini.consult", {"query": query, "comparison_mode": False})
     pid_from(world.root / "pid")
     world.signal(signal.SIGKILL)
@@ -90,9 +90,9 @@ def test_after_kill_9_a_review_shows_its_findings_so_far(world):
 def test_one_bad_record_does_not_stop_a_start(world):
     client = world.client()
     panel = client.ask_panel(
-        f"!pid {world.root}/pid\n!sleep 50", agents=["fake", "a" * 99 + " b"], cwd=None, detach=True
+        f"!pid {world.root}/pid\n!sleep 600", agents=["fake", "a" * 99 + " b"], cwd=None, detach=True
     )
-    garbled = world.begin("!sleep 50")
+    garbled = world.begin("!sleep 600")
     pid_from(world.root / "pid")
     world.signal(signal.SIGKILL)
     with contextlib.closing(sqlite3.connect(world.home.database, isolation_level=None)) as database:

@@ -31,9 +31,9 @@ def test_a_late_client_does_not_wait_behind_anothers_backlog(world):
 
 def test_time_in_the_queue_is_not_timed_and_a_job_cancelled_there_never_runs(world):
     world.configure("max_jobs = 1")
-    world.begin(f"!wait {world.root}/go\n!sleep 1.5\n!say ok")
+    world.begin(f"!wait {world.root}/go\n!sleep 5.1\n!say ok")
     cancelled = world.begin(f"!pid {world.root}/ran")
-    patient = world.begin("hi", "echo", timeout=1.4)
+    patient = world.begin("hi", "echo", timeout=5)
     assert world.client().cancel(cancelled).started_at is None
     (world.root / "go").touch()
     assert world.outcome(patient).text == "hi"
@@ -42,7 +42,7 @@ def test_time_in_the_queue_is_not_timed_and_a_job_cancelled_there_never_runs(wor
 
 def test_the_queue_has_an_end(world):
     world.configure("max_jobs = 1")
-    world.begin(f"!pid {world.root}/pid\n!sleep 50")
+    world.begin(f"!pid {world.root}/pid\n!sleep 600")
     pid_from(world.root / "pid")
     raw = world.raw().shake_hands()
     requests = [raw.start("jobs.start", {"agent": "echo", "prompt": "hi"}) for _ in range(50)]
@@ -65,7 +65,7 @@ def test_a_projects_long_delay_holds_no_slot_and_slows_no_other_project(world):
 
 def test_raising_max_jobs_starts_those_that_wait(world):
     world.configure("max_jobs = 1")
-    _ = world.begin("!sleep 50")
+    _ = world.begin("!sleep 600")
     waiting = world.begin("hi", "echo")
     world.configure("max_jobs = 2")
     assert world.client().job(waiting, wait=20).text == "hi"

@@ -54,7 +54,7 @@ def test_the_command_prints_a_timeline_and_the_bridge_a_summary(world, busy_turn
 
 def test_with_store_prompts_off_the_live_line_has_the_target_and_the_disk_does_not(world, gemini):
     world.configure("store_prompts = false\n[agents.gemini]\nwarm = false")
-    job_id = world.begin(lines(calls("1", "grep_search", pattern="the-secret")) + "!sleep 50", "gemini")
+    job_id = world.begin(lines(calls("1", "grep_search", pattern="the-secret")) + "!sleep 600", "gemini")
     client = world.client()
     until(lambda: client.job(job_id).activity == "searching the-secret")
     client.cancel(job_id)

@@ -29,9 +29,9 @@ def test_another_user_is_turned_away_even_when_the_modes_let_them_in(world):
         path.chmod(0o777)
     visitor = (
         "import os, socket, sys; peer = socket.socket(socket.AF_UNIX); os.setuid(54321); peer.connect(sys.argv[1]);"
-        "print(peer.recv(100))"
+        "peer.settimeout(8); print(peer.recv(100))"
     )
-    assert subprocess.check_output([sys.executable, "-c", visitor, world.home.socket], timeout=8) == b"b''\n"
+    assert subprocess.check_output([sys.executable, "-c", visitor, world.home.socket]) == b"b''\n"
     assert "refused a connection from uid 54321" in world.home.log.read_text()
 
 

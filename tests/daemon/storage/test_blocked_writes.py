@@ -13,7 +13,7 @@ from support.waiting import pid_from, until
 
 def test_while_another_program_holds_the_lock_jobs_go_on_and_lose_nothing(world):
     talking = world.begin(f"!line one\n!wait {world.root}/go\n!line two")
-    doomed = world.begin("!say so far\n!sleep 50")
+    doomed = world.begin("!say so far\n!sleep 600")
     client = world.client()
     until(lambda: client.job(talking).text and client.job(doomed).text)
     with contextlib.closing(sqlite3.connect(world.home.database, isolation_level=None)) as outsider:

@@ -11,7 +11,7 @@ import pytest
 
 from support.peers import RawClient
 from support.stubborn_tree import stubborn_tree
-from support.waiting import alive, pid_from, until
+from support.waiting import alive, pid_from, until, with_enough_time
 from support.world import SCRIPTS, write
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
@@ -29,14 +29,18 @@ import ctypes, os, time
 ctypes.CDLL(None).prctl(4, 0)
 open({sys.argv[1]!r} + ".new", "w").write(str(os.getpid()))
 os.rename({sys.argv[1]!r} + ".new", {sys.argv[1]!r})
-time.sleep(100)'''], {})
+time.sleep(600)'''], {})
 """
 
 
 def test_a_timeout_ends_the_whole_tree_and_keeps_the_partial_text(world):
     kinds = ("group", "session", "hidden")
     helpers = "".join(f"!helper {kind} {world.root / kind}\n" for kind in kinds)
-    error = world.failure(f"!say so far\n!stubborn\n{helpers}!sleep 50", timeout=3)
+    error = with_enough_time(
+        lambda seconds: world.failure(f"!say so far\n!stubborn\n{helpers}!sleep 600", timeout=seconds),
+        got_far_enough=lambda _: (world.root / kinds[-1]).exists(),
+        seconds=3,
+    )
     assert error.error_type == "timeout"
     assert error.partial_text == "so far"
     assert not any(alive(pid_from(world.root / kind)) for kind in kinds)
@@ -69,13 +73,13 @@ def test_cancel_asks_politely_first(world):
 
 @pytest.mark.cold_start
 def test_clean_up_spares_the_session_of_a_stranger_that_carries_the_jobs_variable(world):
-    job_id = world.begin(f"!shell echo $PARLEY_RUN_FOLDER > {world.root}/folder\n!pid {world.root}/pid\n!sleep 50")
+    job_id = world.begin(f"!shell echo $PARLEY_RUN_FOLDER > {world.root}/folder\n!pid {world.root}/pid\n!sleep 600")
     pid_from(world.root / "pid")
-    script = f"/bin/sleep 50 & read f < {world.root}/folder; PARLEY_RUN_FOLDER=$f /bin/sleep 51 & wait"
+    script = f"/bin/sleep 600 & read f < {world.root}/folder; PARLEY_RUN_FOLDER=$f /bin/sleep 601 & wait"
     with subprocess.Popen(["/bin/sh", "-c", script], env={}, start_new_session=True) as leader:
         try:
             children = psutil.Process(leader.pid).children
-            until(lambda: [child.cmdline()[-1:] for child in children()] == [["50"], ["51"]])
+            until(lambda: [child.cmdline()[-1:] for child in children()] == [["600"], ["601"]])
             innocent = children()[0]
             world.client().cancel(job_id)
             assert alive(leader.pid)
@@ -96,7 +100,7 @@ def test_a_helper_that_hides_every_other_mark_is_ended(world, way):
         assert world.outcome(job_id).text == "ok"
     else:
         world.signal(signal.SIGKILL)
-    until(lambda: not alive(helper), timeout=10)
+    until(lambda: not alive(helper))
 
 
 @pytest.mark.cold_start
@@ -105,18 +109,18 @@ def test_jobs_end_with_a_daemon_whose_interpreter_has_been_removed(world):
     (world.root / "venv").symlink_to(SCRIPTS.parent)
     python = world.root / "venv/bin/python"
     subprocess.run([python, "-m", "parley_daemon", "--on-demand"], env=world.env, stderr=subprocess.PIPE, check=True)
-    world.begin(f"!helper session {world.root}/helper\n!pid {world.root}/cli\n!sleep 50")
+    world.begin(f"!helper session {world.root}/helper\n!pid {world.root}/cli\n!sleep 600")
     pids = [pid_from(world.root / name) for name in ("helper", "cli")]
     (world.root / "venv").unlink()
     world.signal(signal.SIGKILL)
-    until(lambda: not any(map(alive, pids)), timeout=10)
+    until(lambda: not any(map(alive, pids)))
 
 
 @pytest.mark.cold_start
 @linux_only
 def test_a_cancel_works_while_the_daemon_is_out_of_descriptors(world):
     client = world.client()
-    job_id = world.begin(f"!helper session {world.root}/helper\n!pid {world.root}/cli\n!sleep 50")
+    job_id = world.begin(f"!helper session {world.root}/helper\n!pid {world.root}/cli\n!sleep 600")
     pids = [pid_from(world.root / name) for name in ("helper", "cli")]
     client.connect()
     daemon = psutil.Process(world.pid)

@@ -79,7 +79,7 @@ def test_a_failure_that_the_sandbox_may_have_caused_names_both_ways_out(world):
 
 
 def test_a_cancel_gives_sigterm_first(world):
-    install_claude(world, "trap 'touch terminated; exit' TERM; touch started; sleep 50 & wait")
+    install_claude(world, "trap 'touch terminated; exit' TERM; touch started; sleep 600 & wait")
     job_id = world.begin("hi", "claude", access="write")
     until((world.project / "started").exists)
     world.client().cancel(job_id)
@@ -88,10 +88,10 @@ def test_a_cancel_gives_sigterm_first(world):
 
 def test_nothing_inside_survives_a_killed_daemon(world):
     world.configure(CONFINED_FAKE)
-    world.begin("!stubborn\n!helper session helper\n!sleep 50", access="write")
+    world.begin("!stubborn\n!helper session helper\n!sleep 600", access="write")
     until((world.project / "helper").exists)
     world.signal(signal.SIGKILL)
-    until(lambda: not world.processes(), timeout=10)
+    until(lambda: not world.processes())
 
 
 @pytest.mark.parametrize(

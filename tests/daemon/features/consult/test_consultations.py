@@ -69,7 +69,7 @@ def test_a_failure_is_a_result_with_a_type_and_a_suggestion(world, configure):
     assert result.error_type == "cli_not_found"
     assert "npm install" in result.suggestion
     configure("timeout = 1", command="fake")
-    assert consult(world, "!sleep 50").error_type == "timeout"
+    assert consult(world, "!sleep 600").error_type == "timeout"
     assert [entry.status for entry in status(world).consultations] == ["error", "error"]
 
 

@@ -1,5 +1,6 @@
 """Only what Parley saw counts."""
 
+import contextlib
 import json
 import os
 import signal
@@ -11,7 +12,7 @@ import pytest
 
 from parley_daemon.features.delegation.changed_tests import changed_tests
 from parley_daemon.workspaces.patches.patch import Difference, Entry
-from support.waiting import until
+from support.waiting import until, with_enough_time
 from support.world import write
 
 pytestmark = [pytest.mark.sandbox, pytest.mark.usefixtures("shell_agents", "project")]
@@ -117,7 +118,12 @@ def test_a_judge_that_cannot_be_read_changes_nothing(project, delegate):
 
 
 def test_a_check_has_a_time_out_and_bounded_output(delegate):
-    check = delegate("$ touch made", check="echo first; while :; do echo again; done", check_timeout=0.5).baseline
+    endless = "echo first; while :; do echo again; done"
+    check = with_enough_time(
+        lambda seconds: delegate("$ touch made", check=endless, check_timeout=seconds).baseline,
+        got_far_enough=lambda check: len(check.output) > 60_000,
+        seconds=0.5,
+    )
     assert check.status == "failed"
     assert "did not end" in check.note
     assert check.output.startswith("first")
@@ -127,8 +133,18 @@ def test_a_check_has_a_time_out_and_bounded_output(delegate):
 
 @pytest.mark.parametrize("ending", ["cancelled", "failed", "interrupted"])
 def test_the_edits_so_far_are_kept_however_a_candidate_ends(world, delegate, ending):
-    job_id = delegate("$ echo half > value; sleep 50", detach=True, timeout=2 if ending == "failed" else 60).job_id
-    until(lambda: any(path.read_text() == "half\n" for path in world.home.workspaces.glob("*/*/files/value")))
+    def has_edited():
+        with contextlib.suppress(FileNotFoundError):  # a time-out removes the workspace
+            return any(path.read_text() == "half\n" for path in world.home.workspaces.glob("*/*/files/value"))
+
+    def begin(seconds):
+        """Return the delegation's id once its agent has edited the file, or None if it timed out before that."""
+        job_id = delegate("$ echo half > value; sleep 600", detach=True, timeout=seconds).job_id
+        with world.client() as client:
+            until(lambda: has_edited() or client.job(job_id).ended)
+        return job_id if has_edited() else None
+
+    job_id = with_enough_time(begin, got_far_enough=bool, seconds=2 if ending == "failed" else 600)
     if ending == "cancelled":
         world.client().cancel(job_id)
     elif ending == "interrupted":

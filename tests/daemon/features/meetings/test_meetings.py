@@ -52,7 +52,7 @@ def test_a_meeting_that_cannot_pass_spends_no_more_rounds_and_an_open_fence_hide
 
 def test_a_cancelled_meeting_keeps_the_round_that_it_was_in(world):
     client = world.client()
-    agents = members(world, ann="echo 'VOTE: agree'", bob="exec /bin/sleep 50")
+    agents = members(world, ann="echo 'VOTE: agree'", bob="exec /bin/sleep 600")
     job_id = client.meet("Use tabs", agents=agents, cwd=None, detach=True).meeting_id
     until(lambda: "ann: agree" in client.job(job_id).text)
     client.cancel(job_id)

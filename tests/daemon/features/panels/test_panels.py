@@ -53,7 +53,7 @@ def test_a_panel_needs_no_slot_shows_each_agent_and_is_collected_later(world):
 @pytest.mark.parametrize("status", ["cancelled", "interrupted"])
 def test_a_panel_that_is_stopped_takes_its_members_along_and_keeps_what_it_has(world, status):
     client = world.client()
-    prompt = f"!pid {world.root}/pid\n!sleep 50"
+    prompt = f"!pid {world.root}/pid\n!sleep 600"
     job_id = client.ask_panel(prompt, agents=["echo", "fake"], cwd=None, detach=True).job_id
     member = pid_from(world.root / "pid")
     until(lambda: client.job(job_id).text)

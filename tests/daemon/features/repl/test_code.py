@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from parley import ParleyError
-from support.waiting import alive, pid_from, until
+from support.waiting import alive, pid_from, until, with_enough_time
 from support.world import write
 
 
@@ -46,7 +46,11 @@ def test_a_new_cwd_is_obeyed_and_the_same_one_leaves_the_codes_own_move_alone(wo
 def test_a_time_out_or_a_cancel_keeps_the_state_and_output_is_bounded(world):
     raw = world.raw().shake_hands(capabilities=["code"])
     raw.result("execute_code", {"code": "x = 1"})
-    done = raw.result("execute_code", {"code": "while True: print('x' * 100_000)", "timeout": 0.5})
+    done = with_enough_time(
+        lambda seconds: raw.result("execute_code", {"code": "while True: print('x' * 100_000)", "timeout": seconds}),
+        got_far_enough=lambda done: len(done["stdout"]) >= 1 << 20,
+        seconds=0.5,
+    )
     assert done["success"] is False
     assert done["timed_out"] is True
     assert done["truncated"] is True
@@ -66,7 +70,12 @@ def test_a_worker_that_dies_or_will_not_stop_is_reported_and_replaced(world):
     assert died.state_lost is True
     assert "exited with code 7" in died.stderr
     pid = int(client.execute_code("import os, signal; os.getpid()").value)
-    deaf = client.execute_code("signal.signal(signal.SIGINT, signal.SIG_IGN)\nwhile True: signal.pause()", timeout=0.3)
+    code = f"signal.signal(signal.SIGINT, signal.SIG_IGN)\nopen('{world.root}/deaf', 'w')\nwhile True: signal.pause()"
+    deaf = with_enough_time(
+        lambda seconds: client.execute_code(code, timeout=seconds),
+        got_far_enough=lambda _: (world.root / "deaf").exists(),
+        seconds=0.3,
+    )
     assert deaf.timed_out is True
     assert deaf.state_lost is True
     assert not (alive(pid))
@@ -77,7 +86,7 @@ def test_a_worker_that_dies_or_will_not_stop_is_reported_and_replaced(world):
 def test_the_worker_ends_with_its_session_even_while_it_is_busy(world, way):
     raw = world.raw().shake_hands(capabilities=["code"])
     note = f"open('{world.root}/new', 'w').write(str(os.getpid())); os.rename('{world.root}/new', '{world.root}/pid')"
-    raw.start("execute_code", {"code": f"import os, time; {note}; time.sleep(50)"})
+    raw.start("execute_code", {"code": f"import os, time; {note}; time.sleep(600)"})
     worker = pid_from(world.root / "pid")
     assert world.raw().result("daemon.shutdown", {"if_idle": True}) == {"stopping": False}
     raw.close() if way == "hang up" else world.signal(signal.SIGKILL)

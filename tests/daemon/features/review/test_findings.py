@@ -127,7 +127,7 @@ def test_a_nit_and_a_hole_on_one_line_stay_apart(world, git):
 def test_findings_are_checked_against_what_was_reviewed_and_outlive_a_cancel(world, git):
     reviewers(world, ann=[INJECTION], bob=[])
     write(world.bin / "ann", f"#!/bin/sh\necho edited > app.py; cat {world.root}/ann")
-    write(world.bin / "bob", "#!/bin/sh\nexec /bin/sleep 50")
+    write(world.bin / "bob", "#!/bin/sh\nexec /bin/sleep 600")
     client = world.client()
     job_id = client.review(agents=["ann", "bob"], cwd=world.project, detach=True).job_id
     until(lambda: client.panel(job_id).review.findings)
