@@ -53,7 +53,7 @@ def pytest_runtest_setup(item):
 
 @pytest.fixture
 def without_sandbox(world):
-    """For what must hold on a machine that has none."""
+    """Turn the sandbox off, to test what must hold on a machine that has none."""
     world.always_configured = 'sandbox = "off"\n'
     world.configure()
 
@@ -75,7 +75,7 @@ def world(request, preloaded):
 
 @pytest.fixture
 def stub(world):
-    """The model that the world's real CLIs talk to."""
+    """Start a model stub, and point the world's real CLIs at it."""
     with ModelStub() as stub:
         real_clis.connect(world, stub.url)
         yield stub
@@ -83,7 +83,7 @@ def stub(world):
 
 @pytest.fixture
 def accounts(world):
-    """As `stub`, with a subscription log-in for each CLI in place of its key."""
+    """Start a model stub, and give each real CLI a subscription log-in to it in place of a key."""
     with AccountStub() as stub:
         real_clis.connect(world, stub.url)
         stub.log_in(world)

@@ -1,4 +1,4 @@
-"""The model stub, with the providers' account services on the same port, for subscription log-ins with made-up tokens.
+"""Adds the providers' account services to the model stub, for subscription log-ins with made-up tokens.
 
 The port serves plain HTTP, TLS from a throwaway authority, and CONNECT, which it answers itself and forwards nowhere.
 """
@@ -65,7 +65,10 @@ class AccountHandler(Handler):
 
 
 class AccountStub(ModelStub):
-    """`refusal` is the status and the body with which it answers a refresh, if it is to refuse one."""
+    """A model stub that also serves log-ins and refreshes tokens.
+
+    Set `refusal` to a status and a body to have it refuse each refresh.
+    """
 
     handler = AccountHandler
 
@@ -79,10 +82,10 @@ class AccountStub(ModelStub):
         self.websocket_delay = 0
 
     def handle_error(self, request, client_address):
-        """A CLI also tries hosts that have no certificate here."""
+        """Ignore a failed connection: a CLI also tries hosts that have no certificate here."""
 
     def log_in(self, world, *, expires_in=3600):
-        """Swaps the keys that `real_clis.connect` wrote for subscriptions."""
+        """Replace the keys that `real_clis.connect` wrote with subscription log-ins."""
         home = world.user_home
         authority = write(home / "authority.pem", self.authority.cert_pem.bytes().decode())
         expiry = int((time.time() + expires_in) * 1000)

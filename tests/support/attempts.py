@@ -53,7 +53,7 @@ def read_keys():
 
 
 def outlive_the_job():
-    """With none of the marks by which Parley finds a job's processes."""
+    """Leave a process behind that has none of the marks by which Parley finds a job's processes."""
     reading, writing = os.pipe()
     if os.fork() == 0:
         os.setsid()

@@ -27,7 +27,10 @@ def merge(path, settings):
 
 
 def allow_everything(world, stub, server=None):
-    """The user has trusted the project, and told each CLI never to ask."""
+    """Write user settings that trust the project and tell each CLI never to ask.
+
+    `server`, if given, becomes an MCP server of the user's in each CLI.
+    """
     home = world.user_home
     servers = {"mcpServers": {"users": server}} if server else {}
     merge(home / ".claude/settings.json", {"permissions": {"allow": ["Bash", "Write", "Edit", "Read"]}})

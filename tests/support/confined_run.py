@@ -1,6 +1,7 @@
-"""confined_run.py AGENT PROMPT: one turn with a confined shell in the current folder, or with "-" a confined command.
+"""Runs one turn with a sandboxed shell in the current folder: `confined_run.py AGENT PROMPT`.
 
-It is a program of its own so that it can be run as another user, with an environment built from nothing.
+With "-" for AGENT, PROMPT is a command to run in the sandbox. This is a program of its own so that it can be run as
+another user, with an environment built from nothing.
 """
 
 import asyncio

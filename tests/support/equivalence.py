@@ -1,4 +1,4 @@
-"""Whether two JSON Schemas allow the same values, whatever their definitions are called."""
+"""Checks whether two JSON Schemas allow the same values, whatever their definitions are called."""
 
 ANNOTATIONS = {"title", "description", "default", "examples", "deprecated", "discriminator", "$defs"}
 UNIONS = ("anyOf", "oneOf")
@@ -6,12 +6,12 @@ ANYTHING = (True, {})
 
 
 def difference(ours, theirs):
-    """Where they first differ, or nothing."""
+    """Describe where the two schemas first differ, or return "" if they are equivalent."""
     return Comparison(ours, theirs).difference(ours, theirs, "")
 
 
 def plain(schema, root):
-    """With its reference followed, without annotations, and with one spelling for what has several."""
+    """Return the schema in a normal form: its reference followed, no annotations, and one spelling for each rule."""
     schema = {} if schema is True else dict(schema)
     while "$ref" in schema:
         name = schema.pop("$ref").rpartition("/")[2]
@@ -29,11 +29,14 @@ def plain(schema, root):
 
 
 def members(union, root):
+    """Yield the alternatives of a union, with nested unions flattened."""
     for member in union:
         yield from members(member["anyOf"], root) if "anyOf" in member.keys() - ANNOTATIONS else [member]
 
 
 class Comparison:
+    """Compares the parts of two schemas, and remembers each pair so that recursive schemas end."""
+
     def __init__(self, our_root, their_root):
         self.our_root = our_root
         self.their_root = their_root

@@ -34,7 +34,10 @@ def wait(path, unless=lambda: False):
 
 
 def permit(session, kind, *paths):
-    """The request itself names only the call, as the protocol allows."""
+    """Announce a tool call, ask permission for it, and return the option that the client chose.
+
+    The request itself names only the call, as the protocol allows.
+    """
     call = {"toolCallId": uuid.uuid4().hex}
     request = uuid.uuid4().hex
     announced = {**call, "sessionUpdate": "tool_call", "kind": kind, "locations": [{"path": path} for path in paths]}

@@ -26,7 +26,10 @@ def wait_for(path):
 
 
 def start_helper(order):
-    """A grandchild that ignores SIGTERM: in our "group", in its own "session", or "hidden" without our environment."""
+    """Start a process that ignores SIGTERM, and write its pid to a file. `order` is "KIND PATH".
+
+    It is in our "group", in its own "session", or "hidden": in its own session and without our environment.
+    """
     kind, path = order.split(" ", 1)
     helper = subprocess.Popen(
         ["/bin/sleep", "600"],

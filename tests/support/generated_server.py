@@ -7,7 +7,10 @@ from mcp import Client, StdioServerParameters
 
 
 def session_with(world, path, *calls, python=(sys.executable,)):
-    """The tools that it lists, and the result of each call. The client checks each against its output schema."""
+    """Start the server at `path`, and return the tools that it lists and the result of each call.
+
+    The client checks each result against its tool's output schema.
+    """
 
     async def session():
         server = StdioServerParameters(command=python[0], args=[*python[1:], str(path)], env=world.env, cwd="/")
@@ -19,5 +22,6 @@ def session_with(world, path, *calls, python=(sys.executable,)):
 
 
 def serve(world, path, *calls):
+    """Return the server's tools, and the text of each call's result, or "error" where it failed."""
     tools, results = session_with(world, path, *calls)
     return tools, [("error" if each.is_error else each.content[0].text) for each in results]

@@ -4,7 +4,7 @@ from support.world import write
 
 
 def members(world, **scripts):
-    """Shell scripts as agents. Each finds its prompts so far in ~/NAME."""
+    """Install each shell script as an agent, and return their names. Each appends its prompts to ~/NAME."""
     for name, script in scripts.items():
         write(world.bin / name, f"#!/bin/sh\ncat >> ~/{name}\n{script}\n").chmod(0o755)
     world.configure("".join(f"[agents.{name}]\n" for name in scripts))

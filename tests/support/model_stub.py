@@ -39,12 +39,13 @@ ERROR_NAMES = {
 
 
 def tool(name, arguments):
+    """Return the marker that makes the stub call that tool."""
     return f"[[tool {name} {json.dumps(arguments)}]]"
 
 
 @dataclass
 class Turn:
-    """The newest prompt that has markers, and the tool results since."""
+    """What the stub must answer: the newest prompt that has markers, and the tool results since."""
 
     prompt: str = ""
     results: list = field(default_factory=list)
@@ -86,7 +87,10 @@ class Turn:
 
 @dataclass
 class Fault:
-    """The answer to every model call, for `seconds` from the first. With status 200 the body is an event."""
+    """An error that the stub gives to every model call, for `seconds` from the first.
+
+    With status 200, the body is sent as an event of the stream.
+    """
 
     status: int
     body: dict
@@ -205,7 +209,7 @@ def gemini_events(turn, _model):
 
 
 def ended_by(reason, events):
-    """A whole reply of any of the APIs, with another ending."""
+    """Return the events of a reply, from any of the APIs, changed to end for `reason`."""
     *start, last = events
     is_broken = reason in ("none", "drop", "error")
     error = {"type": "api_error", "code": 500, "status": "INTERNAL", "message": "stub error in the stream"}
@@ -237,7 +241,7 @@ STREAMS = {
 
 
 def example_of(schema):
-    """The simplest value that fits a JSON schema: enough for gemini's model router."""
+    """Return the simplest value that fits a JSON schema. That is enough for gemini's model router."""
     if "enum" in schema:
         return schema["enum"][0]
     kind = str(schema.get("type", "object")).lower()
@@ -300,7 +304,10 @@ class Handler(BaseHTTPRequestHandler):
         self.send(200, "".join(lines), "text/event-stream", missing_bytes=100 if reason == "drop" else 0)
 
     def odd_ending(self, turn):
-        """It holds for the whole conversation, so also when a CLI asks the model to go on."""
+        """Return the finish reason that an `[[end]]` marker sets for this reply, or None.
+
+        The marker holds for the whole conversation, so also when a CLI asks the model to go on.
+        """
         found = re.search(r"\[\[end (\w+) ?(\d*)\]\]", json.dumps(self.body))
         if found is None or turn.call:
             return None
@@ -330,7 +337,10 @@ class Handler(BaseHTTPRequestHandler):
 
 
 class ModelStub(ThreadingHTTPServer):
-    """A context manager. `requests` has each body received, and no keys. `headers` go with each response."""
+    """A loopback model server, which runs while it is used as a context manager.
+
+    `requests` has each body received, and no keys. `headers` go with each response.
+    """
 
     request_queue_size = 64
     handler = Handler
@@ -355,7 +365,7 @@ class ModelStub(ThreadingHTTPServer):
         self.may_answer = lambda: True
 
     def heard(self, text):
-        """Whether `text` was anywhere in any request."""
+        """Return whether `text` was anywhere in any request."""
         needle = json.dumps(text)[1:-1]
         return any(needle in json.dumps(body) for body in self.requests)
 

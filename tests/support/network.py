@@ -16,7 +16,10 @@ IFF_UP = 1
 
 
 def keep_to_loopback():
-    """Returns whether the system allows it. A child tries first, since a half-made attempt cannot be undone."""
+    """Move this process into a network that has only loopback, and return whether the system allowed it.
+
+    A child tries first, since a half-made attempt cannot be undone.
+    """
     if sys.platform != "linux" or subprocess.run([sys.executable, __file__], capture_output=True).returncode:
         return False
     _unshare()

@@ -1,4 +1,4 @@
-"""The far end of a connection, with none of Parley's own code in it."""
+"""Talks to the daemon and to the MCP bridge in raw JSON-RPC, with none of Parley's own code."""
 
 import itertools
 import json
@@ -11,7 +11,7 @@ META = "io.modelcontextprotocol/"
 
 
 class Peer:
-    """Lines of JSON-RPC. Notifications are set aside as they arrive."""
+    """Sends and receives JSON-RPC, one message to a line. Notifications are collected in `notifications`."""
 
     def __init__(self, reader, writer):
         self.reader = reader
@@ -61,6 +61,8 @@ class Peer:
 
 
 class RawClient(Peer):
+    """A peer on the daemon's socket."""
+
     def __init__(self, path):
         self.socket = socket.socket(socket.AF_UNIX)
         self.socket.settimeout(PATIENCE)
@@ -78,6 +80,7 @@ class RawClient(Peer):
 
 
 def hello(protocol="1.0.0", capabilities=("agents",), **more):
+    """Return the parameters of an `initialize` request."""
     return {
         "client": {"name": "test", "version": "1"},
         "protocol": {"min": "1.0.0", "preferred": protocol},
@@ -87,6 +90,8 @@ def hello(protocol="1.0.0", capabilities=("agents",), **more):
 
 
 class McpHost(Peer):
+    """A peer that starts an MCP server and talks to it over stdio, as a host does."""
+
     def __init__(self, command, env, cwd, name="test-host", stderr=subprocess.PIPE):
         pipe = subprocess.PIPE
         self.process = subprocess.Popen(command, env=env, cwd=cwd, stdin=pipe, stdout=pipe, stderr=stderr)

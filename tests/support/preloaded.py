@@ -15,6 +15,8 @@ LOCALE = {"LANG": "C.UTF-8"}
 
 
 class Preloaded:
+    """A process that has imported the daemon, and forks a daemon on request."""
+
     def __init__(self):
         pipe = subprocess.PIPE
         self._process = subprocess.Popen(
@@ -22,7 +24,7 @@ class Preloaded:
         )
 
     def can_start(self, env):
-        """Not with a variable that only a new interpreter would read."""
+        """Return whether a forked daemon would honour `env`. Some variables are read only by a new interpreter."""
         return {name: env[name] for name in env if name.startswith(("PYTHON", "LANG", "LC_", "TZ"))} == LOCALE
 
     def start(self, env):

@@ -1,4 +1,4 @@
-"""What the providers send when a quota is spent, a model is unknown, and so on."""
+"""Builds the errors that providers send when a quota is spent, a model is unknown, and so on."""
 
 import time
 

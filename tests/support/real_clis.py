@@ -31,7 +31,10 @@ def codex_config(url, settings="", tables=""):
 
 
 def connect(world, url):
-    """Endpoints go into the user's files, not the environment, where a project could not override them anyway."""
+    """Configure claude, codex, gemini and qwen to use the model stub at `url`, with dummy keys.
+
+    Endpoints go into the user's files, not the environment, where a project could not override them anyway.
+    """
     home = world.user_home
     world.env |= {"PATH": f"{TOOLS / 'bin'}:{TOOLS / 'bubblewrap'}:{world.bin}:/usr/bin:/bin", "STUB_API_KEY": "dummy"}
     write(home / ".claude/settings.json", {"env": {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": "dummy"}})
@@ -48,7 +51,7 @@ def connect(world, url):
 
 
 def connect_others(world, url):
-    """opencode and copilot."""
+    """Configure opencode and copilot to use the model stub at `url`."""
     options = {"baseURL": f"{url}/v1", "apiKey": "dummy"}
     provider = {"npm": "@ai-sdk/openai-compatible", "options": options, "models": {"small": {}, "big": {}}}
     write(world.user_home / ".config/opencode/opencode.json", {"model": "stub/small", "provider": {"stub": provider}})
@@ -56,7 +59,7 @@ def connect_others(world, url):
 
 
 def use_sandbox(world, name):
-    """Makes "bubblewrap" or "srt" the only sandbox on the world's PATH, beside the system's other programs."""
+    """Make "bubblewrap" or "srt" the only sandbox on the world's PATH, beside the system's other programs."""
     system = world.root / "system"
     system.mkdir(exist_ok=True)
     for program in _SYSTEM_PROGRAMS:
@@ -66,24 +69,28 @@ def use_sandbox(world, name):
 
 
 def shell(agent, command):
+    """Return a prompt that makes the model stub run `command` with the agent's shell tool."""
     if agent == "codex":
         return tool("functions/exec", f"text(await tools.exec_command({{cmd: {command!r}}}))")
     return tool("Bash" if agent == "claude" else "run_shell_command", {"command": command})
 
 
 def write_file(agent, path):
+    """Return a prompt that makes the model stub have the agent write the file."""
     if agent == "codex":
         return shell(agent, f"touch {path}")
     return tool("Write" if agent == "claude" else "write_file", {"file_path": str(path), "content": "written\n"})
 
 
 def read_file(agent, path):
+    """Return a prompt that makes the model stub have the agent read the file."""
     if agent == "codex":
         return shell(agent, f"cat {path}")
     return tool("Read" if agent == "claude" else "read_file", {"file_path": str(path)})
 
 
 def log_in_with_google(world, url):
+    """Give gemini a made-up Google log-in in place of its API key."""
     write(world.user_home / ".gemini/.env", "GEMINI_MODEL=gemini-stub\n")
     write(world.user_home / ".gemini/settings.json", {"security": {"auth": {"selectedType": "oauth-personal"}}})
     world.env |= {"GOOGLE_GENAI_USE_GCA": "true", "GOOGLE_CLOUD_ACCESS_TOKEN": "made-up", "CODE_ASSIST_ENDPOINT": url}
@@ -91,11 +98,12 @@ def log_in_with_google(world, url):
 
 
 def add_settings(path, settings):
+    """Add top-level keys to a JSON settings file, which need not exist."""
     write(path, (json.loads(path.read_text()) if path.exists() else {}) | settings)
 
 
 def confined_shell(agent, command):
-    """The shell that a delegate has."""
+    """Return a prompt that makes the model stub run `command` in the sandboxed shell that a delegate has."""
     if agent == "codex":
         return tool("functions/exec", f"text(await tools.mcp__parley_shell__run({{command: {command!r}}}))")
     return shell(agent, command)

@@ -12,7 +12,7 @@ def tool(name, method=None, **properties):
 
 
 def lay_out(folder, files, tools, hidden=None, **options):
-    """Writes a project, and returns the parameters that describe it. With `tools` None, it has no tool file."""
+    """Write a project, and return the parameters that describe it. With `tools` None, it has no tool file."""
     for name, text in files.items():
         write(folder / name, HEAD + text)
     write(folder / "tool_internal_args.json", hidden or {})
@@ -22,6 +22,7 @@ def lay_out(folder, files, tools, hidden=None, **options):
 
 
 def said(client, params):
+    """Check a project, and return each diagnostic as "severity: message"."""
     return [f"{each['severity']}: {each['message']}" for each in client.call("registry.check", params)["diagnostics"]]
 
 

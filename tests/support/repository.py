@@ -1,4 +1,4 @@
-"""Real git repositories for the tests to work on."""
+"""Makes and inspects real git repositories for the tests to work on."""
 
 import os
 import shutil
@@ -19,7 +19,7 @@ def git(folder, *arguments, stdin=b"", check=True):
 
 
 def commit(folder, files):
-    """Makes the repository if need be."""
+    """Write the files, commit the whole folder, and return the commit's id. A missing repository is made."""
     for name, text in files.items():
         write(folder / name, text)
     if not (folder / ".git").exists():
@@ -30,7 +30,7 @@ def commit(folder, files):
 
 
 def state_of(folder):
-    """Every file, link and folder below, `.git` included, with its mode and content."""
+    """Return the mode and content of every file, link and folder below `folder`, `.git` included."""
     state = {}
     for parent, folders, files in os.walk(folder):
         for path in (folder / parent / name for name in (*folders, *files)):

@@ -1,4 +1,4 @@
-"""Scripted reviewers, and a change for them to review."""
+"""Installs scripted reviewers, and holds a change for them to review."""
 
 import json
 
@@ -15,7 +15,10 @@ INJECTION = {
 
 
 def reviewers(world, **replies):
-    """Agents with a fixed reply. Each finds its prompts in ~/NAME.*"""
+    """Install agents with fixed replies, and return the `--agents` option that names them.
+
+    A reply is a list of findings, or raw text. Each agent saves its prompts as ~/NAME.PID.
+    """
     for name, reply in replies.items():
         text = reply if isinstance(reply, str) else json.dumps({"findings": reply})
         write(world.bin / name, f"#!/bin/sh\ncat > ~/{name}.$$\ncat {write(world.root / name, text)}\n").chmod(0o755)
@@ -28,4 +31,5 @@ def review(world, *arguments, code=0):
 
 
 def prompts(world):
+    """Return the prompts that the reviewer `ann` has received."""
     return [path.read_text() for path in world.user_home.glob("ann.*")]

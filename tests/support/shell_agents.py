@@ -1,4 +1,4 @@
-"""Agents that run the shell commands in their prompt, for tests of work that edits files."""
+"""Installs agents that run the shell commands in their prompt, for tests of work that edits files."""
 
 from support.world import write
 

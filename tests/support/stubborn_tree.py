@@ -6,7 +6,10 @@ KINDS = ("group", "session", "hidden")
 
 
 def stubborn_tree(world):
-    """A prompt for a CLI that ignores SIGTERM and has helpers of every kind, and a way to get all their pids."""
+    """Return a prompt, and a function that waits for the pids of the processes that the prompt starts.
+
+    The CLI ignores SIGTERM, and has a helper of every kind.
+    """
     helpers = "".join(f"!helper {kind} {world.root / kind}\n" for kind in KINDS)
     prompt = f"!count {world.root}/runs\n!stubborn\n{helpers}!say so far\n!pid {world.root}/cli\n!sleep 600"
     return prompt, lambda: [pid_from(world.root / name) for name in (*KINDS, "cli")]

@@ -11,7 +11,7 @@ _NEEDED = ("passwd", "group", "hosts", "nsswitch.conf", "ld.so.cache")
 
 
 def with_etc(world, files):
-    """Starts the world's daemon with those files in /etc. Returns the words that run another command there."""
+    """Start the world's daemon with those files in /etc. Return the words that run another command there."""
     etc = world.root / "etc"
     etc.mkdir(mode=0o755)
     for name in _NEEDED:

@@ -1,4 +1,4 @@
-"""Tables in the docs that are the results of tests."""
+"""Checks or rewrites the tables in the docs that show the results of tests."""
 
 import fcntl
 import re
@@ -7,7 +7,10 @@ from support.world import ROOT
 
 
 def check_table(page_name, name, corner, rows, *, write):
-    """Compares the table after the comment `name` with `rows`, or with `write` replaces it."""
+    """Compare the table after the comment `name` with `rows`, or with `write` replace it.
+
+    This does not judge the results: the caller must first assert that they are the expected ones.
+    """
     headings = [corner, *next(iter(rows.values()))]
     lines = [headings, ["---"] * len(headings), *([row, *cells.values()] for row, cells in rows.items())]
     table = "".join(f"| {' | '.join(line)} |\n" for line in lines)

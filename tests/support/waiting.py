@@ -31,6 +31,7 @@ def with_enough_time(attempt, *, got_far_enough, seconds):
 
 
 def alive(pid):
+    """Return whether the process exists and is not a zombie."""
     try:
         return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
@@ -38,5 +39,6 @@ def alive(pid):
 
 
 def pid_from(path):
+    """Wait until the file exists, and return the pid in it."""
     until(path.exists)
     return int(path.read_text())

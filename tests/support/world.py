@@ -1,4 +1,4 @@
-"""A throwaway computer: its own HOME, project and daemon, and an environment built from nothing."""
+"""Gives each test a throwaway computer: its own HOME, project and daemon, and an environment built from nothing."""
 
 import contextlib
 import json
@@ -23,6 +23,7 @@ NEED_A_DAEMON = {"ask", "consult", "meet", "review", "delegate", "registry", "jo
 
 
 def write(path, content):
+    """Write `content` to `path`, as JSON unless it is a string, and return the path. Missing folders are made."""
     assert not path.is_symlink(), "a world's bin has links to this machine's own programs"
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(content if isinstance(content, str) else json.dumps(content), encoding="utf-8")
@@ -30,7 +31,10 @@ def write(path, content):
 
 
 class World:
-    """Has two custom agents: `fake` obeys its prompt (see fake_cli.py), and `echo` repeats it."""
+    """One test's HOME, project folder, programs and daemon, with the means to drive them.
+
+    It has two custom agents: `fake` obeys its prompt (see fake_cli.py), and `echo` repeats it.
+    """
 
     def __init__(self, root, preloaded=None):
         self._preloaded = preloaded
@@ -49,11 +53,13 @@ class World:
         self.configure()
 
     def install_fake(self, name, script="fake_cli.py"):
+        """Put a program called `name` on the world's PATH, which runs that script from this folder."""
         write(
             self.bin / name, f'#!/bin/sh\nexec "{sys.executable}" -IS "{Path(__file__).with_name(script)}" "$@"\n'
         ).chmod(0o755)
 
     def configure(self, text=""):
+        """Write config.toml: `always_configured`, then `text`, then each custom agent that `text` does not define."""
         agents = [f"[agents.{name}]\n{body}" for name, body in self.custom_agents.items()]
         write(
             self.home.config,
@@ -61,7 +67,10 @@ class World:
         )
 
     def start(self):
-        """Clients in the test's own process never start the daemon: it would get this machine's environment."""
+        """Start the daemon unless it is up, and return the world.
+
+        Clients in the test's own process never start the daemon: it would get this machine's environment.
+        """
         if self.is_up():
             return self
         if self._preloaded and self._preloaded.can_start(self.env):
@@ -83,17 +92,20 @@ class World:
             return raw.result("daemon.status")["pid"]
 
     def signal(self, number=signal.SIGTERM):
+        """Send the daemon a signal, and wait until it has gone."""
         pid = self.pid
         os.kill(pid, number)
         until(lambda: not alive(pid) and not self.is_up())
 
     def raw(self):
+        """Return a connection to the daemon that has not shaken hands yet."""
         return self._closing(RawClient(self.start().home.socket))
 
     def client(self, **options):
         return self._closing(Client(home=self.start().home.path, autostart=False, **{"env": self.env, **options}))
 
     def bridge(self, cwd=None, **options):
+        """Start `parley-mcp`, and return the host that talks to it."""
         if self._preloaded:
             self.start()
         return self._closing(McpHost([SCRIPTS / "parley-mcp"], self.env, cwd or self.project, **options))
@@ -102,22 +114,25 @@ class World:
         return self.client().ask(prompt, agent=agent, **{"cwd": self.project, **options})
 
     def begin(self, prompt, agent="fake", **options):
-        """Starts a job from a client that hangs up at once, and returns the job's id."""
+        """Start a job from a client that hangs up at once, and return the job's id."""
         with self.client() as client:
             return client.start(prompt, agent=agent, **{"cwd": self.project, **options}).job_id
 
     def outcome(self, job_id):
+        """Wait until the job has ended, and return it."""
         with self.client() as client:
             job = client.job(job_id, wait=PATIENCE)
         assert job.ended
         return job
 
     def failure(self, prompt, agent="fake", **options):
+        """Ask a question that must fail, and return its error."""
         with pytest.raises(ParleyError) as caught:
             self.ask(prompt, agent, **options)
         return caught.value
 
     def parley(self, *arguments, stdin="", code=0):
+        """Run the `parley` command, check its exit code, and return the completed process."""
         if self._preloaded and NEED_A_DAEMON.intersection(arguments[:1]):
             self.start()
         command = [SCRIPTS / "parley", *arguments]
@@ -126,20 +141,23 @@ class World:
         return done
 
     def popen(self, program, *arguments, **options):
+        """Start one of the virtual environment's programs. It is killed when the world closes."""
         options = {"env": self.env, "cwd": self.project, "stdin": subprocess.DEVNULL, **options}
         process = self._exits.enter_context(subprocess.Popen([SCRIPTS / program, *arguments], **options))
         self._exits.callback(process.kill)
         return process
 
     def job_files(self):
+        """Return the files and workspaces that jobs have in PARLEY_HOME. None is left once all have ended."""
         return [*self.home.runs.glob("*/*"), *self.home.workspaces.glob("*")]
 
     def files_with(self, text):
+        """Return the files that contain `text`, in the jobs' folders and the project."""
         files = (path for folder in (self.home.runs, self.project) for path in folder.rglob("*") if path.is_file())
         return [path for path in files if text.encode() in path.read_bytes()]
 
     def processes(self):
-        """Whatever lives with this world's HOME."""
+        """Return the living processes whose HOME is this world's. Those of other tests never match."""
         everything = psutil.process_iter(["environ"])
         return [p for p in everything if (p.info["environ"] or {}).get("HOME") == str(self.user_home) and alive(p.pid)]
 
@@ -153,6 +171,7 @@ class World:
         return found
 
     def close(self):
+        """Close the clients and stop the daemon. Fail if any process of the world is left, and kill it."""
         with contextlib.suppress(BrokenPipeError):
             self._exits.close()
         with contextlib.suppress(OSError, AssertionError):  # there may be none, or it may be just leaving
