@@ -18,6 +18,7 @@ from parley_daemon.agents.clis.gemini.agent import Gemini
 from parley_daemon.agents.clis.local import Local
 from parley_daemon.agents.clis.opencode import Opencode
 from parley_daemon.agents.clis.qwen.agent import Qwen
+from parley_daemon.agents.launch.preparation import agent_environment
 from parley_daemon.config.settings import SettingsFile
 from parley_protocol.agents import AgentConfig, ModelName
 from parley_protocol.codec import repair
@@ -94,7 +95,7 @@ class Catalog:
         return _ALIASES.get(Path(cli_command).name, "gemini"), cli_command
 
     def installed(self, env: Mapping[str, str]) -> list[Agent]:
-        return [agent for agent in self if agent.locate(agent.environment(env, 0))]
+        return [agent for agent in self if agent.locate(agent_environment(agent, env, 0))]
 
     def default(self, env: Mapping[str, str]) -> Agent:
         if self._config.default_agent:

@@ -8,6 +8,7 @@ from parley_common.documents import read_text, read_toml, unreadable
 from parley_common.home import Home
 from parley_common.toml_edits import replace_table
 from parley_daemon.agents.catalog import BUILT_IN, ONCE_CUSTOM, Catalog
+from parley_daemon.agents.launch.preparation import agent_environment
 from parley_daemon.config.caller import Caller
 from parley_daemon.config.settings import SettingsFile
 from parley_daemon.system.files import replace_file
@@ -50,7 +51,7 @@ class AgentEditor:
 
     def _describe(self, caller: Caller, name: str) -> AgentChange:
         agent = Catalog.current(self._settings).find(name)
-        return AgentChange(name, agent.command, agent.locate(agent.environment(caller.env, 0)) is not None)
+        return AgentChange(name, agent.command, agent.locate(agent_environment(agent, caller.env, 0)) is not None)
 
     def _edit(self, name: str, fields: dict[str, Any] | None) -> None:
         """The result must mean exactly what was intended."""

@@ -10,6 +10,7 @@ from msgspec.structs import asdict
 from parley_daemon.agents.base import Agent, OneShot
 from parley_daemon.agents.catalog import Catalog
 from parley_daemon.agents.launch.confinement import Confinement
+from parley_daemon.agents.launch.preparation import empty_turn
 from parley_daemon.agents.listing import AgentListing
 from parley_daemon.agents.output.faults import FlagRejected
 from parley_daemon.agents.output.reply import Reply
@@ -51,7 +52,7 @@ class HealthCheck:
 
     async def _examine(self, caller: Caller, agent: Agent, info: AgentInfo, live: bool) -> AgentHealth:
         health = AgentHealth(**asdict(info))
-        turn = agent.empty_turn(caller, self._settings.home)
+        turn = empty_turn(agent, caller, self._settings.home)
         if info.path is None:
             if agent.name in self._settings.read().config.agents:
                 health.problem = f"{agent.command!r} was not found."
@@ -64,7 +65,7 @@ class HealthCheck:
         if agent.one_shot and agent.safe_options:
             await self._start_it(agent, agent.one_shot, turn, health)
         with contextlib.suppress(ParleyError):  # its settings cannot be read, which starting it has shown
-            health.login_method, health.warning = agent.login_method(turn) or (None, None)
+            health.login_method, health.warning = agent.login.method(turn) or (None, None)
         if health.problem and health.login != "missing":
             return health
         if live and not agent.only_when_named:
@@ -112,9 +113,9 @@ class HealthCheck:
                     health.cure = error.suggestion
 
     async def _login(self, agent: Agent, turn: Turn) -> Login:
-        if not agent.login_check:
-            return "found" if agent.has_key(turn) else "unknown"
-        argv = [agent.executable(turn.env), *agent.login_check]
+        if not agent.login.status_args:
+            return "found" if agent.login.has_key(turn) else "unknown"
+        argv = [agent.executable(turn.env), *agent.login.status_args]
         if (await capture(argv, runs=self._runs, cwd=turn.cwd, env=turn.env, most=0)).exit_code == 0:
             return "found"
-        return "unknown" if agent.has_key(turn) else "missing"
+        return "unknown" if agent.login.has_key(turn) else "missing"

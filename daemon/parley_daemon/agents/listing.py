@@ -8,6 +8,9 @@ from parley_daemon.agents.accounts.quotas import Quotas
 from parley_daemon.agents.base import Agent
 from parley_daemon.agents.catalog import Catalog
 from parley_daemon.agents.launch.confinement import Confinement
+from parley_daemon.agents.launch.preparation import empty_turn
+from parley_daemon.agents.launch.validation import supported_args
+from parley_daemon.agents.runners.dispatch import acp_for
 from parley_daemon.agents.versions import Versions
 from parley_daemon.config.caller import Caller
 from parley_daemon.config.settings import SettingsFile
@@ -57,7 +60,7 @@ class AgentListing:
         return error
 
     async def _describe(self, caller: Caller, agent: Agent, check_auth: bool) -> AgentInfo:
-        turn = agent.empty_turn(caller, self._settings.home)
+        turn = empty_turn(agent, caller, self._settings.home)
         path = agent.locate(turn.env)
         sandbox = await self._confinement.backend_around(agent, turn)
         info = AgentInfo(
@@ -68,8 +71,8 @@ class AgentListing:
             version=None,
             read_only_enforced=agent.is_read_only or bool(sandbox and not agent.is_sandboxed_by_default),
             install_hint=agent.install_hint,
-            driver="acp" if agent.acp_for(turn) else "file",
-            supported_args=agent.supported_args,
+            driver="acp" if acp_for(agent, turn) else "file",
+            supported_args=supported_args(agent),
             note=agent.note,
             sandbox=sandbox.name if sandbox else None,
             limited_until=self._quotas.limited_until(agent, turn),

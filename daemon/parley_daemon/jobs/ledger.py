@@ -7,6 +7,7 @@ from datetime import datetime
 
 from parley_daemon.agents.accounts.quotas import Quotas
 from parley_daemon.agents.catalog import Catalog
+from parley_daemon.agents.launch.preparation import empty_turn
 from parley_daemon.config.caller import Caller
 from parley_daemon.config.settings import SettingsFile
 from parley_daemon.storage.database import Database
@@ -52,7 +53,7 @@ class Ledger:
         await self._database.caught_up()
         agents: dict[str, AgentUsage] = {}
         for agent in Catalog.current(self._settings).installed(caller.env):
-            turn = agent.empty_turn(caller, self._settings.home)
+            turn = empty_turn(agent, caller, self._settings.home)
             limited_until = self._quotas.limited_until(agent, turn)
             windows = self._quotas.windows(agent, turn)
             agents[agent.name] = AgentUsage(agent=agent.name, limited_until=limited_until, windows=windows)

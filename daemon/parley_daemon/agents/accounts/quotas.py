@@ -124,7 +124,7 @@ def _name(agent: Agent, turn: Turn) -> str:
 
 def _login(agent: Agent, turn: Turn) -> list[int]:
     times = []
-    for path in agent.login_files(turn):
+    for path in agent.login.files(turn):
         try:
             times.append(path.stat().st_mtime_ns)
         except OSError:

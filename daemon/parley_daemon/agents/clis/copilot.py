@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from parley_daemon.agents.base import Acp, Agent
+from parley_daemon.agents.base import Acp, Agent, SandboxNeeds
 from parley_daemon.agents.output.events import Retry
 from parley_daemon.agents.output.reply import Reply
 from parley_daemon.agents.turn import Launch, Turn
@@ -29,20 +29,17 @@ class Copilot(Agent):
 
     @property
     def acp(self) -> Acp:
-        return Acp(self._launch_acp, takes_model_at_start=True)
+        return Acp(self._launch_acp, takes_model_at_start=True, read_notice=self._read_notice)
 
-    def state(self, turn: Turn) -> list[StateFolder]:
-        folder = Path(turn.env.get("COPILOT_HOME") or turn.home / ".copilot")
-        return [StateFolder(folder, ("session-state/",), fresh=("logs", "*.db*", "*.lock"))]
+    @property
+    def sandbox_needs(self) -> SandboxNeeds:
+        return SandboxNeeds(
+            state=_state,
+            writable=lambda turn: [_unpacking_folder(turn)],
+            uses_keyring=lambda turn: not any(name in turn.env for name in _TOKENS),
+        )
 
-    def writable(self, turn: Turn) -> list[Path]:
-        """It unpacks itself there."""
-        return [Path(turn.env.get("XDG_CACHE_HOME") or turn.home / ".cache") / "copilot"]
-
-    def uses_keyring(self, turn: Turn) -> bool:
-        return not any(name in turn.env for name in _TOKENS)
-
-    def read_notice(self, text: str, reply: Reply) -> bool:
+    def _read_notice(self, text: str, reply: Reply) -> bool:
         """It reports a failure as if the model had said it, and then ends the turn as usual."""
         if error := _ERROR.match(text):
             raise self.fault(error[1])
@@ -58,3 +55,12 @@ class Copilot(Agent):
             launch.args += ["--model", turn.model]
         launch.args += ["--available-tools", *tools]
         return launch
+
+
+def _state(turn: Turn) -> list[StateFolder]:
+    folder = Path(turn.env.get("COPILOT_HOME") or turn.home / ".copilot")
+    return [StateFolder(folder, ("session-state/",), fresh=("logs", "*.db*", "*.lock"))]
+
+
+def _unpacking_folder(turn: Turn) -> Path:
+    return Path(turn.env.get("XDG_CACHE_HOME") or turn.home / ".cache") / "copilot"

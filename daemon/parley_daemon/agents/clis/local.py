@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from importlib.util import find_spec
 from pathlib import Path
 
-from parley_daemon.agents.base import Agent, OneShot
+from parley_daemon.agents.base import Agent, OneShot, SandboxNeeds
 from parley_daemon.agents.clis import local_model
 from parley_daemon.agents.output.events import Working
 from parley_daemon.agents.output.readers import TextReader
@@ -33,14 +33,12 @@ class Local(Agent):
     def one_shot(self) -> OneShot:
         return OneShot(self._launch, _LocalReader, expected_model=_model)
 
+    @property
+    def sandbox_needs(self) -> SandboxNeeds:
+        return SandboxNeeds(writable=_download_folders)
+
     def locate(self, env: Mapping[str, str]) -> str | None:
         return super().locate(env) if find_spec("mistralrs") else None
-
-    def writable(self, turn: Turn) -> list[Path]:
-        """Where it downloads its model."""
-        cache = Path(turn.env.get("XDG_CACHE_HOME") or turn.home / ".cache")
-        named = [Path(turn.env[name]) for name in ("HF_HOME", "HF_HUB_CACHE") if turn.env.get(name)]
-        return [cache / "huggingface", *named]
 
     def _launch(self, turn: Turn, folder: Path) -> Launch:
         # -P keeps the project's folder, and the script's own, off the module path.
@@ -53,6 +51,12 @@ class Local(Agent):
     def read_log_line(self, line: str, reply: Reply) -> None:
         if line.startswith(local_model.PROGRESS):
             reply.add(Working(line.removeprefix(local_model.PROGRESS)))
+
+
+def _download_folders(turn: Turn) -> list[Path]:
+    cache = Path(turn.env.get("XDG_CACHE_HOME") or turn.home / ".cache")
+    named = [Path(turn.env[name]) for name in ("HF_HOME", "HF_HUB_CACHE") if turn.env.get(name)]
+    return [cache / "huggingface", *named]
 
 
 def _model(turn: Turn) -> str:

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from parley_daemon.agents.base import Acp, Agent
+from parley_daemon.agents.base import Acp, Agent, SandboxNeeds
 from parley_daemon.agents.launch.notes import Notes
 from parley_daemon.agents.turn import Launch, Turn
 from parley_daemon.system.sandbox.policy import StateFolder
@@ -26,22 +26,28 @@ class Opencode(Agent):
     def acp(self) -> Acp:
         return Acp(self._launch_acp)
 
+    @property
+    def sandbox_needs(self) -> SandboxNeeds:
+        return SandboxNeeds(state=_state, writable=_writable)
+
     def add_notes(self, notes: Notes, turn: Turn) -> None:
         notes.add_projects(("AGENTS.md", "CLAUDE.md"))
-
-    def state(self, turn: Turn) -> list[StateFolder]:
-        return [
-            StateFolder(_folder(turn, "CONFIG", ".config"), kept=("node_modules/",)),
-            StateFolder(_folder(turn, "DATA", ".local/share")),
-        ]
-
-    def writable(self, turn: Turn) -> list[Path]:
-        places = {"DATA": ".local/share", "STATE": ".local/state", "CACHE": ".cache"}
-        return [_folder(turn, kind, default) for kind, default in places.items()]
 
     def _launch_acp(self, turn: Turn, folder: Path) -> Launch:
         env = {f"OPENCODE_{switch}": "1" for switch in ("PURE", "DISABLE_PROJECT_CONFIG", "DISABLE_AUTOUPDATE")}
         return Launch(args=["acp", *self.arguments(turn)], env=env | {"OPENCODE_PERMISSION": json.dumps(_PERMISSIONS)})
+
+
+def _state(turn: Turn) -> list[StateFolder]:
+    return [
+        StateFolder(_folder(turn, "CONFIG", ".config"), kept=("node_modules/",)),
+        StateFolder(_folder(turn, "DATA", ".local/share")),
+    ]
+
+
+def _writable(turn: Turn) -> list[Path]:
+    places = {"DATA": ".local/share", "STATE": ".local/state", "CACHE": ".cache"}
+    return [_folder(turn, kind, default) for kind, default in places.items()]
 
 
 def _folder(turn: Turn, kind: str, default: str) -> Path:

@@ -33,7 +33,7 @@ class Confinement:
             return None
         backend = (await self.availability(turn.env)).backend
         suits = backend and (backend.suits_agents or not agent.is_sandboxed_by_default)
-        return backend if suits and not agent.runs_in_container(turn) else None
+        return backend if suits and not agent.sandbox_needs.starts_container(turn) else None
 
     async def confined(self, agent: Agent, turn: Turn) -> Turn:
         """The turn with its walls. Raises if the config requires one around the agent, and there is none."""
@@ -73,7 +73,11 @@ class Confinement:
         return by_default if agent.config.sandbox is None else agent.config.sandbox
 
     def _cli_state(self, turn: Turn) -> tuple[Path, ...]:
-        return tuple(state.path for agent in Catalog.built_in(self._settings.home.cache) for state in agent.state(turn))
+        return tuple(
+            state.path
+            for agent in Catalog.built_in(self._settings.home.cache)
+            for state in agent.sandbox_needs.state(turn)
+        )
 
     def _refusal(self, agent: Agent, found: Availability) -> ParleyError:
         problem = f"{found.backend.name} cannot hold it." if found.backend else found.problem

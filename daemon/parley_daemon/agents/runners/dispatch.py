@@ -4,8 +4,11 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from parley_common.config import Config
-from parley_daemon.agents.base import Agent
+from parley_daemon.agents.base import Acp, Agent
+from parley_daemon.agents.launch.validation import check_prompt
 from parley_daemon.agents.output.reply import Reply
 from parley_daemon.agents.runners import one_shot
 from parley_daemon.agents.runners.acp.pool import Pool
@@ -28,7 +31,7 @@ class Runners:
 
     async def run(self, agent: Agent, turn: Turn, job_id: str, reply: Reply) -> None:
         """Returns when `reply` holds a whole answer, and otherwise raises. Cancel it to stop the agent."""
-        agent.check_prompt(turn.prompt)
+        check_prompt(agent, turn.prompt)
         try:
             await self._run(agent, turn, job_id, reply)
         except ParleyError as error:
@@ -37,15 +40,27 @@ class Runners:
             raise
 
     async def start_ahead(self, agent: Agent, turn: Turn) -> None:
-        if acp := agent.acp_for(turn):
+        if acp := acp_for(agent, turn):
             await self._acp.start_ahead(agent, acp, turn)
 
     async def _run(self, agent: Agent, turn: Turn, job_id: str, reply: Reply) -> None:
-        if (acp := agent.acp_for(turn)) and await self._acp.run(agent, acp, turn, reply):
+        if (acp := acp_for(agent, turn)) and await self._acp.run(agent, acp, turn, reply):
             return
         assert agent.one_shot, "an agent needs a runner"
         self.pool.forget_session(turn.resume)
         await one_shot.run(agent, agent.one_shot, turn, self._runs / job_id, reply)
+
+
+def acp_for(agent: Agent, turn: Turn) -> Acp | None:
+    """Return how to run the turn over ACP, or None if it is to get a one-shot process."""
+    acp = agent.acp
+    if acp is None or agent.one_shot is None:
+        return acp
+    if turn.has_long_texts or not acp.suits(turn):
+        return None
+    if agent.config.warm and agent.config.driver != "file" and not (turn.shell or turn.workspace):
+        return acp
+    return replace(acp, serves_any_folder=False) if acp.is_required(turn) else None
 
 
 def add_sandbox_hint(error: ParleyError, agent: Agent) -> None:

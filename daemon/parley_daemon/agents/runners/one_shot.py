@@ -12,6 +12,8 @@ from pathlib import Path
 from typing import IO
 
 from parley_daemon.agents.base import Agent, OneShot
+from parley_daemon.agents.launch.preparation import with_whole_prompt
+from parley_daemon.agents.launch.validation import check_prompt
 from parley_daemon.agents.output.endings import apply_ending
 from parley_daemon.agents.output.events import SessionInfo
 from parley_daemon.agents.output.faults import FlagRejected
@@ -33,12 +35,12 @@ async def run(agent: Agent, runner: OneShot, turn: Turn, folder: Path, reply: Re
     """Returns when `reply` holds a whole answer. `folder` exists only meanwhile."""
 
     def prepare() -> tuple[ProcessSpec, str | None]:
-        launch = runner.launch(agent.with_context(turn, folder), folder)
+        launch = runner.launch(with_whole_prompt(agent, turn, folder), folder)
         return process_spec(agent, turn, launch, folder, turn.cwd), runner.expected_model(turn)
 
     spec, model = await asyncio.to_thread(prepare)
     if not turn.images:  # claude gets those on its stdin
-        agent.check_prompt(spec.launch.stdin)
+        check_prompt(agent, spec.launch.stdin)
     reply.add(SessionInfo(model))
     reader = runner.reader(reply, agent.fault)
     reader.stderr.on_line = lambda line: agent.read_log_line(line, reply)

@@ -41,13 +41,13 @@ def process_spec(agent: Agent, turn: Turn, launch: Launch, folder: Path, cwd: Pa
     spec = ProcessSpec(agent.executable(turn.env), launch, turn.env, cwd)
     if not (turn.walls and turn.walls.around_agent):
         return spec
-    own = agent.state(turn)
+    own = agent.sandbox_needs.state(turn)
     mentioned = [spec.executable, sys.prefix, __file__, *agent.config.extra_args, *(str(state.path) for state in own)]
     mentioned += _IN_TMP.findall(launch.stdin[:_SEARCHED_CHARACTERS])
     policy = turn.walls.agent_policy(
         cwd=turn.cwd, may_write=turn.access == "write", folder=folder, env=turn.env, mentioned=mentioned
     )
-    writable = [*agent.writable(turn), *expanded(agent.config.writable, turn.home)]
+    writable = [*agent.sandbox_needs.writable(turn), *expanded(agent.config.writable, turn.home)]
     visible = {*(state.path for state in own), *writable}
     policy = replace(
         policy,
@@ -56,7 +56,7 @@ def process_spec(agent: Agent, turn: Turn, launch: Launch, folder: Path, cwd: Pa
         hidden=tuple(path for path in policy.hidden if path not in visible or path == turn.walls.home.path),
         state=(*policy.state, *(state for state in own if state.path not in writable)),
         domains=tuple(agent.config.domains),
-        keyring=agent.uses_keyring(turn),
+        keyring=agent.sandbox_needs.uses_keyring(turn),
     )
     for path in writable:
         with contextlib.suppress(OSError):

@@ -6,6 +6,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from parley_daemon.agents.catalog import Catalog
+from parley_daemon.agents.launch.preparation import agent_environment
 from parley_daemon.config.caller import Caller
 from parley_daemon.config.settings import SettingsFile
 from parley_daemon.features.delegation.workspaces import Site, Workspaces
@@ -164,7 +165,7 @@ def _provers(catalog: Catalog, caller: Caller, reviewers: list[str], chosen: str
     """The reviewers first, since they have been sent the code already."""
     if chosen:
         agent = catalog.find(chosen)
-        agent.executable(agent.environment(caller.env, 0))
+        agent.executable(agent_environment(agent, caller.env, 0))
         return {agent.label: agent.vendor}
     installed = catalog.installed(caller.env)
     others = [agent for agent in installed if agent.has_shell and not agent.only_when_named]

@@ -14,7 +14,9 @@ from parley_common.home import Home
 from parley_daemon.agents.attached import Attached
 from parley_daemon.agents.base import Agent
 from parley_daemon.agents.catalog import Catalog
+from parley_daemon.agents.launch.preparation import agent_environment
 from parley_daemon.agents.launch.prompts import with_instructions
+from parley_daemon.agents.launch.validation import check_config, check_prompt, check_turn, with_args
 from parley_daemon.agents.turn import Turn
 from parley_daemon.config.caller import Caller
 from parley_daemon.jobs.running.fallback import Roster
@@ -87,10 +89,10 @@ def resolve(request: JobRequest, catalog: Catalog, home: Home) -> Resolved:
     params = request.params
     agent = catalog.default(caller.env) if params.agent is None else catalog.find(params.agent, request.command)
     cwd = working_folder(caller, params, home)
-    agent.check_config()
+    check_config(agent)
     pasted = [each.pasted() for each in request.attached if not (each.image_type or agent.reads_files)]
     prompt = "\n\n".join((params.prompt, *pasted))
-    agent.check_prompt(with_instructions(prompt, params.system_prompt))
+    check_prompt(agent, with_instructions(prompt, params.system_prompt))
     if request.container and not agent.has_container:
         message = f"`sandbox_mode` is gemini's own sandbox, which {agent.name} does not have."
         raise ParleyError.failure(Code.CONFIGURATION, message, "Turn it off, or change `cli_command`.")
@@ -98,7 +100,7 @@ def resolve(request: JobRequest, catalog: Catalog, home: Home) -> Resolved:
         prompt=prompt,
         attached=[each for each in request.attached if each.image_type or agent.reads_files],
         cwd=cwd,
-        env=agent.environment(caller.env, caller.depth + 1, cwd),
+        env=agent_environment(agent, caller.env, caller.depth + 1, cwd),
         access="write" if request.is_delegate else params.access,
         model=params.model or agent.config.model,
         options=replace(
@@ -110,7 +112,7 @@ def resolve(request: JobRequest, catalog: Catalog, home: Home) -> Resolved:
         shell=request.is_delegate,
         workspace=request.workspace,
     )
-    turn = agent.with_args(turn, params.args)
+    turn = with_args(agent, turn, params.args)
     agent.executable(turn.env)
-    agent.check_turn(turn)
+    check_turn(agent, turn)
     return Resolved(agent, turn)

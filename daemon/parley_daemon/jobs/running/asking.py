@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from parley_daemon.agents.accounts.quotas import Quotas
 from parley_daemon.agents.catalog import Catalog
+from parley_daemon.agents.launch.preparation import empty_turn
 from parley_daemon.agents.output.faults import SessionLost
 from parley_daemon.agents.runners.dispatch import Runners
 from parley_daemon.config.caller import Caller
@@ -136,7 +137,7 @@ class Asker:
                 for agent in Catalog.current(self._settings).installed(caller.env)
                 if agent.name != failed.agent.name
                 and not agent.only_when_named
-                and self._quotas.is_available(agent, agent.empty_turn(caller, self._settings.home))
+                and self._quotas.is_available(agent, empty_turn(agent, caller, self._settings.home))
             ]
         return []
 

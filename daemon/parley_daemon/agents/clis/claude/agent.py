@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from parley_daemon.agents.attached import attachments_folder
-from parley_daemon.agents.base import Agent, LoginMethod, OneShot, billed_key
+from parley_daemon.agents.base import Agent, LoginDetection, LoginMethod, OneShot, SandboxNeeds, billed_key
 from parley_daemon.agents.clis.claude import settings
 from parley_daemon.agents.clis.stream_json import StreamJsonReader, Tokens
 from parley_daemon.agents.launch.cli_settings import read_settings, table_at
@@ -34,7 +34,6 @@ class Claude(Agent):
     program = "claude"
     install_hint = "Install it with `npm install -g @anthropic-ai/claude-code`."
     login_hint = "Log in with `claude auth login`, or set ANTHROPIC_API_KEY."
-    login_check = ("auth", "status")
     enforces_read_only = True
     is_sandboxed_by_default = True
     has_shell = True
@@ -47,33 +46,13 @@ class Claude(Agent):
     def one_shot(self) -> OneShot:
         return OneShot(self._launch, _ClaudeReader)
 
-    def state(self, turn: Turn) -> list[StateFolder]:
-        folder = settings.own_folder(turn)
-        # Its copies take turns to refresh a subscription's token, by a lock file beside it.
-        own = StateFolder(folder, ("projects/", _CREDENTIALS), _SCRATCH, is_shared=(folder / _CREDENTIALS).exists())
-        return [own, StateFolder(turn.home / ".claude.json")]
+    @property
+    def login(self) -> LoginDetection:
+        return LoginDetection(status_args=("auth", "status"), method=_login_method, files=_login_files)
 
-    def uses_keyring(self, turn: Turn) -> bool:
-        """A command of the user's that fetches a key may get it from there."""
-        users = read_settings(settings.own_folder(turn) / "settings.json")
-        return bool(users.keys() & {"apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh"})
-
-    def login_files(self, turn: Turn) -> list[Path]:
-        return [settings.own_folder(turn) / name for name in (_CREDENTIALS, "settings.json")]
-
-    def login_method(self, turn: Turn) -> LoginMethod | None:
-        users = read_settings(settings.own_folder(turn) / "settings.json")
-        env = {**turn.env, **table_at(users, "env")}
-        has_subscription = "CLAUDE_CODE_OAUTH_TOKEN" in env or (settings.own_folder(turn) / _CREDENTIALS).exists()
-        for cloud in ("Bedrock", "Vertex", "Foundry"):
-            if str(env.get(f"CLAUDE_CODE_USE_{cloud.upper()}")).lower() in ("1", "true"):
-                return LoginMethod(cloud)
-        for variable in ("ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY"):
-            if env.get(variable):
-                return billed_key(variable, has_subscription=has_subscription)
-        if "apiKeyHelper" in users:
-            return LoginMethod("the key from its apiKeyHelper")
-        return LoginMethod("your subscription") if has_subscription else None
+    @property
+    def sandbox_needs(self) -> SandboxNeeds:
+        return SandboxNeeds(state=_state, uses_keyring=_uses_keyring)
 
     def add_notes(self, notes: Notes, turn: Turn) -> None:
         notes.add_users(settings.own_folder(turn) / "CLAUDE.md")
@@ -145,3 +124,35 @@ class _ClaudeReader(StreamJsonReader):
         total = tokens.input_tokens + tokens.cache_read_input_tokens + tokens.cache_creation_input_tokens
         usage = Usage(total, tokens.output_tokens, tokens.cache_read_input_tokens, cost)
         return UsageReport(usage, cumulative=("cost_usd",))
+
+
+def _login_method(turn: Turn) -> LoginMethod | None:
+    users = read_settings(settings.own_folder(turn) / "settings.json")
+    env = {**turn.env, **table_at(users, "env")}
+    has_subscription = "CLAUDE_CODE_OAUTH_TOKEN" in env or (settings.own_folder(turn) / _CREDENTIALS).exists()
+    for cloud in ("Bedrock", "Vertex", "Foundry"):
+        if str(env.get(f"CLAUDE_CODE_USE_{cloud.upper()}")).lower() in ("1", "true"):
+            return LoginMethod(cloud)
+    for variable in ("ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY"):
+        if env.get(variable):
+            return billed_key(variable, has_subscription=has_subscription)
+    if "apiKeyHelper" in users:
+        return LoginMethod("the key from its apiKeyHelper")
+    return LoginMethod("your subscription") if has_subscription else None
+
+
+def _login_files(turn: Turn) -> list[Path]:
+    return [settings.own_folder(turn) / name for name in (_CREDENTIALS, "settings.json")]
+
+
+def _state(turn: Turn) -> list[StateFolder]:
+    folder = settings.own_folder(turn)
+    # Its copies take turns to refresh a subscription's token, by a lock file beside it.
+    own = StateFolder(folder, ("projects/", _CREDENTIALS), _SCRATCH, is_shared=(folder / _CREDENTIALS).exists())
+    return [own, StateFolder(turn.home / ".claude.json")]
+
+
+def _uses_keyring(turn: Turn) -> bool:
+    """Return whether the user has a command that fetches a key, which may get it from the keyring."""
+    users = read_settings(settings.own_folder(turn) / "settings.json")
+    return bool(users.keys() & {"apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh"})

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from zlib import crc32
 
-from parley_daemon.agents.base import Agent, LoginMethod, OneShot, billed_key
+from parley_daemon.agents.base import Agent, LoginDetection, LoginMethod, OneShot, SandboxNeeds, billed_key
 from parley_daemon.agents.clis.codex import permissions, shell_server
 from parley_daemon.agents.clis.codex.quota import last_quota
 from parley_daemon.agents.clis.codex.reader import SHELL_SERVER, CodexReader
@@ -34,7 +34,6 @@ class Codex(Agent):
     install_hint = "Install it with `npm install -g @openai/codex`."
     login_hint = "Log in with `codex login`."
     max_prompt_characters = 1_048_576
-    login_check = ("login", "status")
     enforces_read_only = True
     is_sandboxed_by_default = True
     has_shell = True
@@ -46,6 +45,20 @@ class Codex(Agent):
     @property
     def one_shot(self) -> OneShot:
         return OneShot(self._launch, CodexReader, expected_model=_expected_model, quota=last_quota)
+
+    @property
+    def login(self) -> LoginDetection:
+        return LoginDetection(
+            status_args=("login", "status"), has_key=_has_key, method=self._login_method, files=_login_files
+        )
+
+    @property
+    def sandbox_needs(self) -> SandboxNeeds:
+        return SandboxNeeds(
+            state=_state,
+            writable=lambda turn: [self._index_folder(turn)],
+            uses_keyring=lambda turn: _uses_keyring(permissions.configs(turn, self.arguments(turn))),
+        )
 
     def add_notes(self, notes: Notes, turn: Turn) -> None:
         """It reads the user's by itself."""
@@ -98,25 +111,11 @@ class Codex(Agent):
         launch.args.append("-")
         return launch
 
-    def state(self, turn: Turn) -> list[StateFolder]:
-        folder = permissions.own_folder(turn)
-        # It saves a refreshed token by a rename, and the old token is then void.
-        return [StateFolder(folder, ("sessions/", "auth.json"), _SCRATCH, is_shared=(folder / "auth.json").exists())]
-
-    def writable(self, turn: Turn) -> list[Path]:
-        return [self._index_folder(turn)]
-
-    def uses_keyring(self, turn: Turn) -> bool:
-        return _uses_keyring(permissions.configs(turn, self.arguments(turn)))
-
     def _index_folder(self, turn: Turn) -> Path:
         """Its SQLite files index its sessions, and cannot be shared one by one. In a sandbox it gets others."""
         return self.cache / f"codex-{crc32(os.fsencode(permissions.own_folder(turn))):08x}"
 
-    def login_files(self, turn: Turn) -> list[Path]:
-        return [permissions.own_folder(turn) / name for name in ("auth.json", "config.toml")]
-
-    def login_method(self, turn: Turn) -> LoginMethod | None:
+    def _login_method(self, turn: Turn) -> LoginMethod | None:
         configs = permissions.configs(turn, self.arguments(turn))
         provider = next((config["model_provider"] for config in configs if "model_provider" in config), "openai")
         is_logged_in = (permissions.own_folder(turn) / "auth.json").exists()
@@ -126,10 +125,19 @@ class Codex(Agent):
             return billed_key("CODEX_API_KEY", has_subscription=is_logged_in)
         return LoginMethod("what `codex login` stored") if is_logged_in or _uses_keyring(configs) else None
 
-    def has_key(self, turn: Turn) -> bool:
-        return "CODEX_API_KEY" in turn.env or any(
-            "model_provider" in config for config in permissions.configs(turn, [])
-        )
+
+def _has_key(turn: Turn) -> bool:
+    return "CODEX_API_KEY" in turn.env or any("model_provider" in config for config in permissions.configs(turn, []))
+
+
+def _login_files(turn: Turn) -> list[Path]:
+    return [permissions.own_folder(turn) / name for name in ("auth.json", "config.toml")]
+
+
+def _state(turn: Turn) -> list[StateFolder]:
+    folder = permissions.own_folder(turn)
+    # It saves a refreshed token by a rename, and the old token is then void.
+    return [StateFolder(folder, ("sessions/", "auth.json"), _SCRATCH, is_shared=(folder / "auth.json").exists())]
 
 
 def _uses_keyring(configs: list[Document]) -> bool:

@@ -5,10 +5,8 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from parley_daemon.agents.attached import attachments_folder
-from parley_daemon.agents.base import Acp, Agent, LoginMethod, OneShot, billed_key
+from parley_daemon.agents.base import Acp, Agent, LoginDetection, LoginMethod, OneShot, SandboxNeeds, billed_key
 from parley_daemon.agents.clis.gemini import dotenv, endings
 from parley_daemon.agents.clis.gemini.policy import policy_for
 from parley_daemon.agents.clis.gemini.reader import GeminiReader
@@ -17,9 +15,7 @@ from parley_daemon.agents.launch.cli_settings import cannot_confine, links_to_al
 from parley_daemon.agents.launch.notes import Notes
 from parley_daemon.agents.launch.prompts import without_attachments, without_commands
 from parley_daemon.agents.launch.shell import put_shell_on_path
-from parley_daemon.agents.output.events import (
-    Retry,
-)
+from parley_daemon.agents.output.events import Retry
 from parley_daemon.agents.output.reply import Reply
 from parley_daemon.agents.turn import Launch, Turn
 from parley_daemon.system.programs import find_program
@@ -62,6 +58,7 @@ class Gemini(Agent):
             self._launch_acp,
             prompt=_acp_prompt,
             suits=_suits_acp,
+            is_required=_needs_acp,
             serves_any_folder=True,
             takes_model_at_start=True,
             reports=("gemini-client-error-*.json", endings.RESPONSES),  # an error report has the prompt in it
@@ -70,13 +67,30 @@ class Gemini(Agent):
             login_prompt="Please visit the following URL to authorize",
         )
 
-    def acp_for(self, turn: Turn) -> Acp | None:
-        acp = super().acp_for(turn)
-        if acp or turn.has_long_texts or not _suits_acp(turn):
-            return acp
-        # A one-shot gemini takes no image in its prompt, and always loads GEMINI.md, wherever a link leads.
-        needs_acp = turn.images or not turn.with_notes or _project_notes(turn).has_refused
-        return replace(self.acp, serves_any_folder=False) if needs_acp else None
+    @property
+    def login(self) -> LoginDetection:
+        return LoginDetection(has_key=_has_key, method=_login_method, files=_login_files)
+
+    @property
+    def sandbox_needs(self) -> SandboxNeeds:
+        return SandboxNeeds(
+            state=_state,
+            writable=lambda _turn: [self._compile_cache],
+            uses_keyring=lambda turn: not _has_key(turn) or "GEMINI_FORCE_ENCRYPTED_FILE_STORAGE" in turn.env,
+            starts_container=_starts_container,
+        )
+
+    def executable(self, env: Mapping[str, str]) -> str:
+        try:
+            return super().executable(env)
+        except ParleyError as error:
+            if find_program("agy", env):
+                error.data["suggestion"] = f"{_HAS_AGY} For gemini itself: {error.suggestion}"
+            raise
+
+    def read_log_line(self, line: str, reply: Reply) -> None:
+        if retry := _RETRY.match(line):
+            reply.add(Retry(self.fault(line), _wait_after(retry)))
 
     def _launch(self, turn: Turn, folder: Path) -> Launch:
         layers = Layers(turn)
@@ -104,18 +118,6 @@ class Gemini(Agent):
             launch.args.append("--sandbox")
         return launch
 
-    def executable(self, env: Mapping[str, str]) -> str:
-        try:
-            return super().executable(env)
-        except ParleyError as error:
-            if find_program("agy", env):
-                error.data["suggestion"] = f"{_HAS_AGY} For gemini itself: {error.suggestion}"
-            raise
-
-    def read_log_line(self, line: str, reply: Reply) -> None:
-        if retry := _RETRY.match(line):
-            reply.add(Retry(self.fault(line), _wait_after(retry)))
-
     def _launch_acp(self, turn: Turn, folder: Path) -> Launch:
         launch = self._confined(Layers(turn), folder, for_acp=True)
         launch.args.append("--acp")  # and never --skip-trust, which here would run the project's hooks
@@ -124,43 +126,15 @@ class Gemini(Agent):
             put_shell_on_path(launch, turn, folder)
         return launch
 
-    def state(self, turn: Turn) -> list[StateFolder]:
-        kept = ("tmp/", "history/", "oauth_creds.json", "google_accounts.json")
-        return [StateFolder(dotenv.own_folder(turn), kept, fresh=("projects.json*", "state.json"))]
-
-    def writable(self, turn: Turn) -> list[Path]:
-        return [self._compile_cache]
-
-    def uses_keyring(self, turn: Turn) -> bool:
-        return not self.has_key(turn) or "GEMINI_FORCE_ENCRYPTED_FILE_STORAGE" in turn.env
-
-    def runs_in_container(self, turn: Turn) -> bool:
-        return turn.container or Layers(turn).asks_for_container
-
     @property
     def _compile_cache(self) -> Path:
         return self.cache / "node" / "gemini"
-
-    def login_files(self, turn: Turn) -> list[Path]:
-        return [*_settings_files(turn), dotenv.own_folder(turn) / ".env"]
-
-    def login_method(self, turn: Turn) -> LoginMethod | None:
-        layers = Layers(turn)
-        if layers.auth_type == "gemini-api-key" and layers.env.get("GEMINI_API_KEY"):
-            is_by_chance = not layers.value("security.auth.selectedType") and _settings_files(turn)[-1].exists()
-            return billed_key("GEMINI_API_KEY", has_subscription=is_by_chance)
-        names = {"oauth-personal": "your Google account", "vertex-ai": "Vertex AI", "gemini-api-key": "its stored key"}
-        return LoginMethod(names.get(layers.auth_type, layers.auth_type)) if layers.auth_type else None
-
-    def has_key(self, turn: Turn) -> bool:
-        env = {**turn.env, **dotenv.pinned_account(turn)}
-        return bool(env["GEMINI_API_KEY"] or env["GOOGLE_API_KEY"]) or _settings_files(turn)[-1].exists()
 
     def _confined(self, layers: Layers, folder: Path, *, for_acp: bool = False) -> Launch:
         turn = layers.turn
         layers.check_folders()
         # gemini's container sees TMPDIR and nothing else of ours. Anywhere else, the policy is out of its reach.
-        policy = folder / ("tmp" if self.runs_in_container(turn) else "") / "policy.toml"
+        policy = folder / ("tmp" if _starts_container(turn) else "") / "policy.toml"
         if "," in str(policy):
             message = f"gemini would split the path of its policy, {policy}, at the comma, and run without it."
             raise ParleyError.failure(Code.CONFIGURATION, message, "Set PARLEY_HOME to a path with no comma.")
@@ -199,6 +173,11 @@ def _suits_acp(turn: Turn) -> bool:
     )
 
 
+def _needs_acp(turn: Turn) -> bool:
+    # A one-shot gemini takes no image in its prompt, and always loads GEMINI.md, wherever a link leads.
+    return bool(turn.images) or not turn.with_notes or _project_notes(turn).has_refused
+
+
 def _acp_prompt(turn: Turn) -> list[str]:
     notes = _project_notes(turn).text() if turn.with_notes and not turn.resume else ""
     return [*([f"{notes}\n\n"] if notes else []), without_commands(turn.prompt)]
@@ -216,6 +195,33 @@ def _project_notes(turn: Turn) -> Notes:
 def _settings_files(turn: Turn) -> list[Path]:
     own = dotenv.own_folder(turn)
     return [own / name for name in ("settings.json", "google_accounts.json", "oauth_creds.json")]
+
+
+def _has_key(turn: Turn) -> bool:
+    env = {**turn.env, **dotenv.pinned_account(turn)}
+    return bool(env["GEMINI_API_KEY"] or env["GOOGLE_API_KEY"]) or _settings_files(turn)[-1].exists()
+
+
+def _login_method(turn: Turn) -> LoginMethod | None:
+    layers = Layers(turn)
+    if layers.auth_type == "gemini-api-key" and layers.env.get("GEMINI_API_KEY"):
+        is_by_chance = not layers.value("security.auth.selectedType") and _settings_files(turn)[-1].exists()
+        return billed_key("GEMINI_API_KEY", has_subscription=is_by_chance)
+    names = {"oauth-personal": "your Google account", "vertex-ai": "Vertex AI", "gemini-api-key": "its stored key"}
+    return LoginMethod(names.get(layers.auth_type, layers.auth_type)) if layers.auth_type else None
+
+
+def _login_files(turn: Turn) -> list[Path]:
+    return [*_settings_files(turn), dotenv.own_folder(turn) / ".env"]
+
+
+def _state(turn: Turn) -> list[StateFolder]:
+    kept = ("tmp/", "history/", "oauth_creds.json", "google_accounts.json")
+    return [StateFolder(dotenv.own_folder(turn), kept, fresh=("projects.json*", "state.json"))]
+
+
+def _starts_container(turn: Turn) -> bool:
+    return turn.container or Layers(turn).asks_for_container
 
 
 def _check_sandboxable(layers: Layers) -> None:

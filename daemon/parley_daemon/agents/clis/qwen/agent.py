@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from parley_daemon.agents.attached import attachments_folder
-from parley_daemon.agents.base import Acp, Agent, LoginMethod, OneShot
+from parley_daemon.agents.base import Acp, Agent, LoginDetection, LoginMethod, OneShot, SandboxNeeds
 from parley_daemon.agents.clis.qwen import settings
 from parley_daemon.agents.clis.qwen.endings import LOG_FOLDER, failed_calls, last_ending
 from parley_daemon.agents.clis.stream_json import StreamJsonReader, Tokens
@@ -72,12 +72,29 @@ class Qwen(Agent):
             failed_calls=failed_calls,
         )
 
+    @property
+    def login(self) -> LoginDetection:
+        return LoginDetection(has_key=_has_key, method=_login_method, files=_settings_files)
+
+    @property
+    def sandbox_needs(self) -> SandboxNeeds:
+        return SandboxNeeds(state=_state, writable=lambda _turn: [self._compile_cache])
+
     def add_notes(self, notes: Notes, turn: Turn) -> None:
         notes.add_users(settings.own_folder(turn) / "QWEN.md")
         notes.add_projects(("QWEN.md",), ("AGENTS.md",))
 
     def takes_schema(self, turn: Turn) -> bool:
         return as_tool_input(turn.options.schema) is not None
+
+    def read_log_line(self, line: str, reply: Reply) -> None:
+        if retry := _RETRY.match(line):
+            reply.add(Retry(self.fault(line), int(retry[1])))
+        elif request := _REQUEST_LOG.match(line):
+            if request[1]:
+                reply.add(Working())
+            else:
+                reply.add(Retry(self.fault(request[2].replace("timed out", "failed"))))
 
     def _launch(self, turn: Turn, folder: Path) -> Launch:
         launch = self._confined(turn, folder)
@@ -102,45 +119,14 @@ class Qwen(Agent):
             launch.args += ["--resume", turn.resume]
         return launch
 
-    def read_log_line(self, line: str, reply: Reply) -> None:
-        if retry := _RETRY.match(line):
-            reply.add(Retry(self.fault(line), int(retry[1])))
-        elif request := _REQUEST_LOG.match(line):
-            if request[1]:
-                reply.add(Working())
-            else:
-                reply.add(Retry(self.fault(request[2].replace("timed out", "failed"))))
-
     def _launch_acp(self, turn: Turn, folder: Path) -> Launch:
         launch = self._confined(turn, folder)
         launch.args.append("--acp")  # it asks before each edit
         return launch
 
-    def state(self, turn: Turn) -> list[StateFolder]:
-        fresh = ("tmp", "debug", "usage*", "sessions", "extension*", "installation_id", "*.lock")
-        return [StateFolder(settings.own_folder(turn), ("projects/", "oauth_creds.json"), fresh)]
-
-    def writable(self, turn: Turn) -> list[Path]:
-        return [self._compile_cache]
-
     @property
     def _compile_cache(self) -> Path:
         return self.cache / "node" / "qwen"
-
-    def login_files(self, turn: Turn) -> list[Path]:
-        return _settings_files(turn)
-
-    def login_method(self, turn: Turn) -> LoginMethod | None:
-        users = read_settings(settings.own_folder(turn) / "settings.json")
-        chosen = value_at(users, "security.auth.selectedType")
-        if chosen == "qwen-oauth":
-            return LoginMethod("Qwen OAuth, which has been discontinued")
-        if value_at(users, f"modelProviders.{chosen}"):
-            return LoginMethod("a provider in its settings.json")
-        return LoginMethod(f"a key of the {chosen or 'openai'} kind") if self.has_key(turn) else None
-
-    def has_key(self, turn: Turn) -> bool:
-        return "OPENAI_API_KEY" in turn.env or any(path.exists() for path in _settings_files(turn)[1:3])
 
     def _confined(self, turn: Turn, folder: Path) -> Launch:
         excluded = _NEVER if turn.access == "write" else f"{_NEVER},edit,write_file,notebook_edit"
@@ -194,6 +180,25 @@ class _QwenReader(StreamJsonReader):
 def _settings_files(turn: Turn) -> list[Path]:
     own = settings.own_folder(turn)
     return [own / "settings.json", own / "oauth_creds.json", own / ".env", turn.home / ".env"]
+
+
+def _has_key(turn: Turn) -> bool:
+    return "OPENAI_API_KEY" in turn.env or any(path.exists() for path in _settings_files(turn)[1:3])
+
+
+def _login_method(turn: Turn) -> LoginMethod | None:
+    users = read_settings(settings.own_folder(turn) / "settings.json")
+    chosen = value_at(users, "security.auth.selectedType")
+    if chosen == "qwen-oauth":
+        return LoginMethod("Qwen OAuth, which has been discontinued")
+    if value_at(users, f"modelProviders.{chosen}"):
+        return LoginMethod("a provider in its settings.json")
+    return LoginMethod(f"a key of the {chosen or 'openai'} kind") if _has_key(turn) else None
+
+
+def _state(turn: Turn) -> list[StateFolder]:
+    fresh = ("tmp", "debug", "usage*", "sessions", "extension*", "installation_id", "*.lock")
+    return [StateFolder(settings.own_folder(turn), ("projects/", "oauth_creds.json"), fresh)]
 
 
 def _model_name(model_id: str) -> str:

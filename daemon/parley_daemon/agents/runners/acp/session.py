@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from parley_daemon.agents.base import Acp, Agent
+from parley_daemon.agents.launch.preparation import with_whole_prompt
+from parley_daemon.agents.launch.validation import images_refused
 from parley_daemon.agents.output.endings import apply_ending
 from parley_daemon.agents.output.events import (
     SessionInfo,
@@ -45,7 +47,7 @@ class AcpRunner:
     async def run(self, agent: Agent, acp: Acp, turn: Turn, reply: Reply) -> bool:
         """False, with nothing asked, when a CLI that can also be run once does not speak ACP."""
         request, texts = await asyncio.to_thread(
-            lambda: (self._pool.request_for(agent, acp, turn), acp.prompt(agent.with_context(turn)))
+            lambda: (self._pool.request_for(agent, acp, turn), acp.prompt(with_whole_prompt(agent, turn)))
         )
         if time.monotonic() < self._unsupported_until.get(request.key + request.version, 0):
             return False
@@ -101,7 +103,7 @@ class _Session:
         self._capabilities = process.capabilities or Capabilities()
         self._turn = turn
         self._reply = reply
-        self._reader = UpdateReader(process.agent, turn, reply)
+        self._reader = UpdateReader(process.agent, process.acp, turn, reply)
         self._session_id: str | None = None
 
     async def warm_up(self) -> None:
@@ -113,7 +115,7 @@ class _Session:
     async def ask(self, texts: list[str], step_seconds: float) -> None:
         """Raises `_Stalled` if a step before the prompt takes longer than `step_seconds`."""
         if self._turn.images and not self._capabilities.prompt_capabilities.image:
-            raise self._agent.no_images(self._turn)
+            raise images_refused(self._agent, self._turn)
         # One at a time: gemini's sessions contend for a lock file, and back off from it for up to a minute.
         async with self._process.opening, self._deadline(step_seconds):
             session = await self._open()

@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from parley_daemon.agents.base import Agent
+from parley_daemon.agents.base import Acp, Agent
 from parley_daemon.agents.output.events import (
     Discard,
     MessageBreak,
@@ -51,10 +51,11 @@ class _KnownCall(Struct):
 class UpdateReader:
     """Reads the updates of one session during one prompt. `gave_up` gets the error that ends the turn early."""
 
-    def __init__(self, agent: Agent, turn: Turn, reply: Reply) -> None:
+    def __init__(self, agent: Agent, acp: Acp, turn: Turn, reply: Reply) -> None:
         self.gave_up: asyncio.Future[ParleyError] = asyncio.get_running_loop().create_future()
         self.has_heard_back = False
         self._agent = agent
+        self._acp = acp
         self._turn = turn
         self._reply = reply
         self._tool_calls: dict[str, _KnownCall] = {}
@@ -70,7 +71,7 @@ class UpdateReader:
             self.has_heard_back |= update.session_update.startswith(("agent_", "tool_call"))
             match update.session_update:
                 case "agent_message_chunk":
-                    if not self._agent.read_notice(update.text, self._reply):
+                    if not self._acp.read_notice(update.text, self._reply):
                         self._write(update.text)
                 case "agent_thought_chunk" if _RETRY.match(update.text):
                     self._reply.add(Discard())
