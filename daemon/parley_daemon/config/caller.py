@@ -34,22 +34,26 @@ class Caller(Struct, frozen=True):
         return name if name.startswith("job_") else None
 
     def check_access(self, access: Access) -> None:
+        """Raise if this session may not ask for that access."""
         if access == "write" and self.max_access == "read":
             cure = 'The user can allow it with `max_access = "write"` in config.toml.'
             raise ParleyError.failure(Code.FORBIDDEN, "This session may not ask for write access.", cure)
 
     def check_unlimited(self, tool: str, extra_tools: Sequence[str]) -> None:
-        """For what can run any program, and so would undo whatever limits a session has."""
+        """Raise if this session has limits, unless the user has allowed `tool` in `extra_tools`.
+
+        It guards what can run any program, and so would undo those limits.
+        """
         if (self.roots is not None or self.max_access == "read") and tool not in extra_tools:
             cure = f'The user can allow it with "{tool}" in `extra_tools` in config.toml.'
             raise ParleyError.failure(Code.FORBIDDEN, f"This session may not use {tool}.", cure)
 
     def may_read(self, path: Path) -> bool:
-        """`path` must have its links resolved."""
+        """Return whether `path`, whose links must be resolved, lies in this session's folders."""
         return self.roots is None or any(map(path.is_relative_to, self.roots))
 
     def folder(self, cwd: str) -> Path:
-        """`cwd` with its links resolved, if this caller may work there."""
+        """Return `cwd` with its links resolved, or raise if this caller may not work there."""
         if not os.path.isabs(cwd) or not os.path.isdir(cwd):  # noqa: PTH112, PTH117 - these never raise
             raise ParleyError.invalid_params(f"`cwd` must be the absolute path of a folder, and {cwd[:500]!r} is not.")
         folder = Path(cwd).resolve()

@@ -13,7 +13,10 @@ _MOST_READ = 20_000
 
 
 def still_in_force(broken: Collection[str], before: Mapping[str, Any], text: str) -> dict[str, Any]:
-    """Each broken one keeps its last value, or goes to its safe side where `text` plainly meant that."""
+    """Return values for the safety settings that are `broken`.
+
+    Each keeps its value from `before`, or takes its safe value where `text` plainly meant that.
+    """
     kept = {key: before[key] for key in SAFE_SIDE if key in broken and key in before}
     for name, word in _SETTING.findall(text[:_MOST_READ]) if broken else ():
         key = closest(name, SAFE_SIDE)

@@ -39,6 +39,7 @@ class Call:
             self.on_cancel()
 
     async def report(self, job: Job, text: str, lines: Sequence[str]) -> None:
+        """Send the client a progress notification about this request's job."""
         if self.request.id is not UNSET:
             progress = notifications.Progress(self.request.id, job.job_id, job.status, job.activity, text, list(lines))
             await self.session.notify(notifications.PROGRESS, progress, since=notifications.SINCE)

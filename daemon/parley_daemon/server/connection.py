@@ -104,7 +104,7 @@ class Connection(asyncio.Protocol):
                 self.finish()
 
     async def _notify(self, message: object) -> None:
-        """Waits for a slow reader, so that a long text is never piled up in memory."""
+        """Send a notification once the client has taken what came before, so that no long text piles up in memory."""
         await self._writable.wait()
         self._send(codec.encode(message))
 
@@ -113,7 +113,10 @@ class Connection(asyncio.Protocol):
             self._transport.write(self._framer.frame(message))
 
     def _check_peer(self) -> None:
-        """The end of input looks the same whether the client is waiting or gone. An empty write tells them apart."""
+        """Drop the connection if a client that has ended its input has gone, and otherwise look again later.
+
+        The end of input looks the same whether the client is waiting or gone. An empty write tells them apart.
+        """
         if self._transport.is_closing():
             return
         try:
@@ -133,6 +136,7 @@ class Connection(asyncio.Protocol):
             self._drop("did not finish its handshake")
 
     def _check_stall(self, unsent_before: int) -> None:
+        """Drop the connection unless the client has read something since the last check."""
         unsent = self._transport.get_write_buffer_size()
         if unsent < unsent_before:
             self._stall = self._loop.call_later(self._limits.stall_seconds / 2, self._check_stall, unsent)

@@ -48,7 +48,7 @@ class Dispatcher:
         """Is called before each method of a capability, and may refuse it."""
 
     def handles(self, method: Method[P, R]) -> Callable[[Handler[P, R]], None]:
-        """A decorator."""
+        """Return a decorator that makes a function the handler of `method`."""
         return partial(self._route, method)
 
     def _route(self, method: Method[P, R], handler: Handler[P, R]) -> None:
@@ -75,7 +75,7 @@ class Dispatcher:
         self._methods[method.name] = invoke
 
     async def dispatch(self, session: Session, frame: Frame) -> bytes | None:
-        """The encoded reply, or None when the message held only notifications."""
+        """Serve one message, and return the encoded reply, or None if the message held only notifications."""
         self.last_message = time.monotonic()
         try:
             message = _read(frame)
@@ -109,6 +109,7 @@ class Dispatcher:
 
 
 async def _cancellable(call: Call, work: Awaitable[R]) -> R:
+    """Await a handler's work, and let the client cancel it meanwhile by the request's id."""
     request_id = call.request.id
     task = asyncio.current_task()
     if request_id is UNSET or task is None:

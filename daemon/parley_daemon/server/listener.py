@@ -34,7 +34,7 @@ class Listener:
         self.dispatcher.handles(methods.CANCEL_REQUEST)(_cancel_request)
 
     async def listen(self, path: Path) -> None:
-        """Only the holder of the home's lock may call this, since it replaces whatever is at `path`."""
+        """Listen at `path`, in place of whatever is there. Only the holder of the home's lock may call this."""
         self.stop_listening()
         bound = bind_private_socket(path)
         self._bound = path, identity_of(path)

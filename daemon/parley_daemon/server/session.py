@@ -35,6 +35,7 @@ class Session:
         self._send = send
 
     def greet(self, hello: ClientHello) -> ServerHello:
+        """Answer the Client Hello, and keep the caller and the versions that were agreed."""
         state = advance(self.state, Step.HELLO)
         agreement = negotiate(hello, PROTOCOLS, CAPABILITIES)
         self.caller = Caller(
@@ -50,6 +51,7 @@ class Session:
         return ServerHello(Software("parleyd", VERSION), session_id=self.id, limits=self._limits, **agreement._asdict())
 
     def confirm(self, ready: Ready) -> Ready:
+        """Finish the handshake."""
         state = advance(self.state, Step.READY)
         self.check_id(ready.session_id)
         self.state = state
@@ -60,11 +62,12 @@ class Session:
             raise ParleyError(Code.HANDSHAKE, "Handshake: that `session_id` is not the one in this Server Hello.")
 
     async def notify(self, method: str, params: object, *, since: str) -> None:
-        """Does nothing in a session whose protocol version has no such notification."""
+        """Send a notification, unless the session's protocol is older than `since`."""
         if satisfies(self.agreement.protocol, since):
             await self._send({"jsonrpc": "2.0", "method": method, "params": params})
 
     def admit(self, method: Method[Any, Any]) -> None:
+        """Raise unless the handshake has finished and has agreed on the capability that `method` needs."""
         if method.capability is None:
             return
         advance(self.state, Step.CALL)

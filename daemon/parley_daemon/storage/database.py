@@ -53,7 +53,7 @@ class Database:
         return identity_of(self._path) not in (None, self._identity)
 
     def restore(self) -> None:
-        """Writes a deleted file anew from the open connection. This alone holds up the loop, once."""
+        """Write a deleted file anew from the open connection. Unlike other writes, this holds up the event loop."""
         copy = self._path.with_name(f"{self._path.name}.restored")
         copy.unlink(missing_ok=True)
         copy.touch(mode=0o600)
@@ -71,18 +71,19 @@ class Database:
         self._connect()
 
     def read(self, statement: str, *values: object) -> list[Any]:
+        """Return all the rows of a query."""
         try:
             return self._reader.execute(statement, values).fetchall()
         except sqlite3.DatabaseError as error:
             raise self._explain(error) from None
 
     def value(self, statement: str, *values: object) -> Any:
-        """The first column of the first row, or None."""
+        """Return the first column of a query's first row, or None if it has no rows."""
         rows = self.read(statement, *values)
         return rows[0][0] if rows else None
 
     def submit(self, transaction: Transaction[T]) -> asyncio.Future[T]:
-        """Queues a transaction, which waits out any lock. Whoever does not await the result forgoes its error."""
+        """Queue a transaction, which waits out any lock. If nobody awaits the result, a failure is only logged."""
         self._loop = asyncio.get_running_loop()
         write = asyncio.wrap_future(self._writer.submit(transaction))
         write.add_done_callback(_log_if_failed)
@@ -90,7 +91,7 @@ class Database:
         return write
 
     async def write(self, transaction: Transaction[T]) -> T:
-        """Commits a transaction, or raises if the database stays locked."""
+        """Commit a transaction and return its result, or raise if the database stays locked."""
         try:
             async with asyncio.timeout(LOCK_SECONDS):
                 return await self.submit(transaction)
@@ -98,7 +99,7 @@ class Database:
             raise self.locked() from None
 
     async def wait_unless_locked(self, write: asyncio.Future[Any]) -> None:
-        """Returns when `write` is done, or sooner if another program is keeping it waiting. Raises its error."""
+        """Wait for `write` and raise its error, but return early if another program is keeping it waiting."""
         if not write.done() and not self._is_locked_out:
             waiter = asyncio.Event()
             write.add_done_callback(lambda _: waiter.set())
@@ -111,12 +112,13 @@ class Database:
             write.result()
 
     async def caught_up(self) -> None:
-        """Waits until reads see all that has been submitted, unless another program holds the lock."""
+        """Wait until reads see all that has been submitted, unless another program holds the lock."""
         if self._last_write:
             with contextlib.suppress(ParleyError):
                 await self.wait_unless_locked(self._last_write)
 
     def locked(self) -> ParleyError:
+        """Return the error for a database that another program has kept locked."""
         message = f"Another program has kept {self._path} locked for too long."
         return ParleyError.failure(Code.STORAGE, message, "End that program's transaction, then ask again.")
 
@@ -125,7 +127,7 @@ class Database:
         return int(pages * self.value("PRAGMA page_size"))
 
     async def give_back_space(self) -> None:
-        """Shrinks the file in small steps, so that other writes get their turn between them."""
+        """Shrink the file in small steps, so that other writes get their turn between them."""
 
         def step(connection: sqlite3.Connection) -> None:
             connection.executescript("PRAGMA incremental_vacuum(500)")  # `execute` stops after one page
@@ -189,7 +191,7 @@ class Database:
         return connection
 
     def _inspect(self, newest: int) -> int:
-        """The schema's version, found without changing a byte."""
+        """Return the schema's version, without changing a byte. Raises if the file is too new or is corrupt."""
         mode = "mode=ro" if self._wal.exists() else "immutable=1"
         with contextlib.closing(sqlite3.connect(f"{self._path.as_uri()}?{mode}", uri=True)) as connection:
             version: int = connection.execute("PRAGMA user_version").fetchone()[0]
@@ -202,6 +204,7 @@ class Database:
         return version
 
     def _set_aside(self) -> None:
+        """Rename a corrupt database, and warn of that."""
         kept = f"{self._path}.corrupt-{time.time_ns() // 1_000_000}"
         for suffix in ("-wal", "-shm", ""):
             with contextlib.suppress(FileNotFoundError):

@@ -46,7 +46,7 @@ class Writer:
         return future
 
     def close(self) -> None:
-        """Commits what is waiting, unless the database stays locked for a moment longer."""
+        """Commit what is waiting, unless the database stays locked for a moment longer, and end the thread."""
         self._give_up_at = time.monotonic() + _CLOSING_SECONDS
         self._queue.put(None)
         self._thread.join()
@@ -73,6 +73,7 @@ class Writer:
             future.set_result(result)
 
     def _begin(self, future: Future[Any]) -> None:
+        """Begin a transaction, waiting for the write lock until `future` is cancelled or the writer has to close."""
         try:
             while not future.cancelled():
                 try:

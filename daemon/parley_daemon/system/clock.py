@@ -6,12 +6,12 @@ from zoneinfo import ZoneInfo
 
 
 def iso_time(seconds: float) -> str:
-    """From seconds since 1970."""
+    """Format seconds since 1970 as an ISO 8601 time in UTC."""
     return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds")
 
 
 def time_zone(env: Mapping[str, str]) -> tzinfo | None:
-    """That of a process with this environment. None stands for the daemon's own."""
+    """Return the time zone of a process with this environment. None stands for the daemon's own."""
     try:
         return ZoneInfo(env["TZ"].removeprefix(":"))
     except (KeyError, ValueError, OSError):
@@ -19,4 +19,5 @@ def time_zone(env: Mapping[str, str]) -> tzinfo | None:
 
 
 def now() -> str:
+    """Return the present time in ISO 8601, in UTC and to the millisecond."""
     return datetime.now(UTC).isoformat(timespec="milliseconds")

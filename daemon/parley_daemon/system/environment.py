@@ -24,7 +24,7 @@ _SEARCH_PATHS = ("PATH", "PYTHONPATH", "NODE_PATH")
 
 
 def clients_environment(given: Mapping[str, str], pid: int) -> dict[str, str]:
-    """A client's environment as the daemon keeps it: with its umask, and without the programs of its own project."""
+    """Return a client's environment as the daemon keeps it: with its umask, and without its project's programs."""
     env = dict(given)
     if umask := umask_of(pid):
         env[UMASK_VARIABLE] = umask
@@ -41,6 +41,10 @@ def clients_environment(given: Mapping[str, str], pid: int) -> dict[str, str]:
 def child_environment(
     callers: Mapping[str, str], env_vars: Mapping[str, str], depth: int, cwd: Path | None = None
 ) -> dict[str, str]:
+    """Return a child's environment: the caller's without its host's session, with `env_vars` and the depth.
+
+    Relative entries are taken off the search paths, and so are the programs of the project that has `cwd`.
+    """
     env = {name: value for name, value in callers.items() if not _HOSTS_OWN.fullmatch(name)}
     env |= env_vars
     for name in _SEARCH_PATHS:
@@ -53,7 +57,10 @@ def child_environment(
 
 
 def _keep_out_project(env: dict[str, str], folder: Path) -> None:
-    """`npm run` puts a project's `node_modules/.bin` on PATH, and a dependency may call itself `gemini` or `git`."""
+    """Take the `node_modules` folders of the project that has `folder` off PATH, in place.
+
+    `npm run` puts them there, and a dependency may call itself `gemini` or `git`.
+    """
     if "node_modules" not in env.get("PATH", ""):
         return
     try:

@@ -17,12 +17,13 @@ from parley_protocol.codec import repair
 
 
 def unused_folder(runs: Path, purpose: str) -> Path:
+    """Return a new path in `runs`, named after `purpose`. The folder is not made."""
     return runs / f"{purpose}_{secrets.token_hex(8)}"
 
 
 @contextlib.asynccontextmanager
 async def private_folder(path: Path) -> AsyncIterator[Path]:
-    """A folder with a `tmp` inside, removed however the block ends."""
+    """Make a folder with a `tmp` inside that only the user can enter, and remove it however the block ends."""
     try:
         path.mkdir(mode=0o700)
         (path / "tmp").mkdir(mode=0o700)
@@ -35,6 +36,7 @@ async def private_folder(path: Path) -> AsyncIterator[Path]:
 
 
 def private_file(path: Path) -> IO[bytes]:
+    """Create a file that only the user can read, and open it. Raises if it exists."""
     return os.fdopen(os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600), "r+b")
 
 
@@ -54,6 +56,7 @@ def remove_folder(path: Path) -> None:
 
 
 def write_private_files(files: Mapping[Path, str | bytes]) -> None:
+    """Create files that only the user can read, and any folders that they need."""
     for path, content in files.items():
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with private_file(path) as file:
@@ -61,7 +64,7 @@ def write_private_files(files: Mapping[Path, str | bytes]) -> None:
 
 
 def replace_file(path: Path, data: bytes, *, mode: int) -> None:
-    """All at once or not at all. A file that exists keeps its mode."""
+    """Write a file all at once or not at all. A file that exists keeps its mode, and a new one gets `mode`."""
     draft = path.with_name(f".parley-{secrets.token_hex(4)}")
     try:
         with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
@@ -74,7 +77,10 @@ def replace_file(path: Path, data: bytes, *, mode: int) -> None:
 
 
 def identity_of(path: Path) -> tuple[int, int] | None:
-    """Tells a file that is held open from any other that has taken its name. None if nothing has that name."""
+    """Return a file's device and inode, or None if nothing has that name.
+
+    They tell a file that is held open from any other that has since taken its name.
+    """
     try:
         status = path.stat()
     except OSError:

@@ -19,7 +19,7 @@ log = logging.getLogger("parleyd")
 
 class _PrivateFileHandler(RotatingFileHandler):
     def shouldRollover(self, _record: logging.LogRecord) -> bool:
-        """By the size so far. The inherited way formats each record twice."""
+        """Return whether the file has reached its full size. The inherited way formats each record twice."""
         return self.stream is not None and os.fstat(self.stream.fileno()).st_size >= self.maxBytes
 
     def _open(self) -> TextIOWrapper:
@@ -28,6 +28,7 @@ class _PrivateFileHandler(RotatingFileHandler):
 
 
 def open_log(home: Home, *, echo: bool) -> None:
+    """Send the log to its file in PARLEY_HOME, and with `echo` to stderr too."""
     handlers: list[logging.Handler] = [_PrivateFileHandler(home.log, maxBytes=2 * MIB, backupCount=2)]
     if echo:
         handlers.append(logging.StreamHandler())
@@ -63,7 +64,7 @@ def _type_and_frames(error: BaseException) -> str:
 
 
 def explain(error: Exception) -> ParleyError:
-    """What a client is told about an exception that nothing expected."""
+    """Return the error that a client is given for an exception. One that points to a fault in Parley is logged."""
     if isinstance(error, ParleyError):
         return error
     if isinstance(error, OSError) and is_out_of_space(error):

@@ -22,12 +22,15 @@ _FNM_HOMES = (".local/share/fnm", ".fnm", "Library/Application Support/fnm")
 
 
 def find_program(command: str, env: Mapping[str, str]) -> str | None:
-    """A name or an absolute path. A relative path would name a file of whichever project is worked on."""
+    """Return the path of a program that is given by name or by absolute path, or None if there is none.
+
+    A relative path finds nothing, since it would name a file of whichever project is worked on.
+    """
     return _on_path(command, env) or (None if "/" in command else _elsewhere(command, env))
 
 
 def path_with(command: str, env: Mapping[str, str]) -> str:
-    """PATH, with the folders of `command` and of its interpreter added if they are not on it."""
+    """Return PATH, with the folders of `command` and of its interpreter added if they are not on it."""
     path = env.get("PATH", os.defpath)
     found = _on_path(command, env)
     if found is None and "/" not in command and (found := _elsewhere(command, env)):
@@ -39,6 +42,7 @@ def path_with(command: str, env: Mapping[str, str]) -> str:
 
 
 def lacks_interpreter(executable: str, env: Mapping[str, str]) -> str | None:
+    """Return the interpreter that a script's `#!/usr/bin/env` line names, if that is not on PATH."""
     interpreter = _interpreter(executable)
     return interpreter if interpreter and not shutil.which(interpreter, path=env.get("PATH")) else None
 
@@ -57,6 +61,7 @@ def _interpreter(executable: str) -> str | None:
 
 
 def _elsewhere(program: str, env: Mapping[str, str]) -> str | None:
+    """Look for a program in the folders where installers put things."""
     return shutil.which(program, path=":".join(str(each) for each in _usual_folders(env) if each.is_absolute()))
 
 

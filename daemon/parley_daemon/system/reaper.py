@@ -35,6 +35,7 @@ done
 
 @contextlib.contextmanager
 def standing_by(runs: Path) -> Iterator[None]:
+    """Keep the reaper waiting for the length of the block, ready to end the processes that belong to `runs`."""
     tags.clear()
     command = ["/bin/sh", "-c", _SCRIPT, sys.executable, str(runs), str(tags.checksum(runs))]
     nowhere = subprocess.DEVNULL

@@ -16,7 +16,7 @@ class Stamps(NamedTuple):
     whole: bool
 
     def changed_since(self, earlier: "Stamps") -> set[str]:
-        """Files that were added, changed or removed."""
+        """Return the files that were added, changed or removed since `earlier` was taken."""
         paths = self.by_path.keys() | earlier.by_path.keys()
         if not (self.whole and earlier.whole):  # a file that only one of them has may just have been passed over
             paths = self.by_path.keys() & earlier.by_path.keys()
@@ -24,7 +24,10 @@ class Stamps(NamedTuple):
 
 
 def take_stamps(folder: Path, skipped: Collection[str]) -> Stamps:
-    """Follows no link, and leaves out each `.git` and the `skipped` folders. It may take seconds."""
+    """Return a stamp of each file below `folder`, which may take seconds.
+
+    It follows no link, and leaves out each `.git` and the `skipped` folders.
+    """
     stamps: dict[str, int] = {}
     pending = [""]
     while pending and len(stamps) < MOST_FILES:
@@ -41,7 +44,7 @@ def take_stamps(folder: Path, skipped: Collection[str]) -> Stamps:
 
 
 def changed_between(folder: Path, skipped: Collection[str], start: float, end: float) -> set[str]:
-    """With no earlier stamps to compare with: the files that were last changed within that time."""
+    """Return the files that were last changed within that time. Use it where there are no earlier stamps."""
     changed = set()
     for path in take_stamps(folder, skipped).by_path:
         with contextlib.suppress(OSError):

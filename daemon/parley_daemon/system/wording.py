@@ -7,7 +7,7 @@ from parley_protocol.errors import Code, ParleyError
 
 
 def some_of(names: Sequence[str], most: int = 5) -> str:
-    """As in "a, b and 1,200 more"."""
+    """Join the first few names and count the rest, as in "a, b and 1,200 more"."""
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
     return repair(", ".join(names[:most])) + more
 

@@ -35,7 +35,10 @@ class History(Struct, frozen=True):
 
 
 class Checkout(Struct, frozen=True):
-    """Paths start at `root`. The files of a submodule, or of any repository inside, count as the checkout's own."""
+    """The files, folders and history of a user's checkout, with paths from `root`.
+
+    The files of a submodule, or of any repository inside, count as the checkout's own.
+    """
 
     root: Path
     history: History
@@ -57,7 +60,10 @@ class _Listing(Struct):
 
 
 async def survey(git: Git, env: Mapping[str, str], include: Sequence[str]) -> Checkout:
-    """`git` runs at the root. `include` has patterns of the ignored files that are wanted."""
+    """List what a checkout holds now. Raises in the middle of a merge, or if its untracked files are too large.
+
+    `git` runs at the root. `include` has patterns of the ignored files that are wanted.
+    """
     listing = _Listing()
     history = await _history(git, env)
     if await git.line("rev-parse", "--verify", "--quiet", "MERGE_HEAD"):
@@ -70,7 +76,7 @@ async def survey(git: Git, env: Mapping[str, str], include: Sequence[str]) -> Ch
 
 
 async def without_files(git: Git, env: Mapping[str, str]) -> Checkout:
-    """For a copy of a committed version that is only read."""
+    """Return a checkout's history with none of its files, for a copy of a committed version that is only read."""
     return Checkout(git.cwd, await _history(git, env), [], {}, [], [], Ignored(), [])
 
 
@@ -92,6 +98,7 @@ async def _history(git: Git, env: Mapping[str, str]) -> History:
 
 
 async def _list(git: Git, prefix: str, listing: _Listing) -> None:
+    """Add the paths of one repository to `listing`, each after `prefix`, and then those of the repositories in it."""
     staged, untracked, untracked_tops, ignored = await together(
         git.files("--stage"), git.files("--others"), git.files("--others", "--directory"), git.ignored()
     )
@@ -117,6 +124,7 @@ async def _list(git: Git, prefix: str, listing: _Listing) -> None:
 
 
 def _examine(root: Path, history: History, listing: _Listing, include: Sequence[str], others: list[Path]) -> Checkout:
+    """Build the checkout from git's listing, keeping the paths that are really files or links on the disk."""
     installed = [folder for folder in listing.folders if is_installed_packages(root / folder)]
     foreign = tuple(f"{path.relative_to(root)}/" for path in others if path.is_relative_to(root))
     passed_over = (*foreign, *(f"{folder}/" for folder in installed))

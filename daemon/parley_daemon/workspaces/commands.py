@@ -1,4 +1,4 @@
-"""Runs a shell command in a copy, inside the wall around commands, with a time-out and bounded output."""
+"""Runs a shell command in a copy, inside the sandbox for commands, with a time-out and bounded output."""
 
 import asyncio
 import contextlib
@@ -33,7 +33,7 @@ class Outcome(NamedTuple):
 
 
 class CommandRunner(Struct, frozen=True):
-    """`cwd` is a folder of the original. Without `walls`, commands are not confined."""
+    """Runs commands in copies of a checkout. `cwd` is a folder of the original. Without `walls` none is confined."""
 
     cwd: Path
     env: Mapping[str, str]
@@ -43,6 +43,7 @@ class CommandRunner(Struct, frozen=True):
     timeout: float
 
     async def run(self, command: str, view: WorkspaceView) -> Outcome:
+        """Run a command in the copy's counterpart of `cwd`. Raises `storage` if it fails while the disk is full."""
         if not (self.walls and self.walls.backend.can_mount):
             command = view.repointed(command)
         shell = find_program("bash", self.env) or "/bin/sh"

@@ -72,7 +72,7 @@ class Workspace:
         self.view = WorkspaceView(snapshot.checkout.root, self.files, mounts, objects, python_path)
 
     async def reset(self, tree: str) -> None:
-        """Afterwards it is as a new copy of `tree` would be."""
+        """Make the copy as a new copy of `tree` would be."""
         try:
             await self._reset(tree)
         except (ParleyError, OSError):  # a command has made some of it unreadable
@@ -81,15 +81,17 @@ class Workspace:
             await self._reset(tree)
 
     def begin_editing(self) -> None:
-        """From now until `end_editing`, a daemon that starts after a crash takes the edits out of it."""
+        """Mark the copy as holding unsaved edits, which the next daemon takes out of it after a crash."""
         provided = list(map(os.fsencode, self.snapshot.checkout.ignored.provided))
         origin = Origin(bytes(self.view.original), self.snapshot.tree, provided, str(Path(self._git.program).parent))
         replace_file(self.folder / UNSAVED, msgspec.json.encode(origin), mode=0o600)
 
     def end_editing(self) -> None:
+        """Mark the copy's edits as stored."""
         (self.folder / UNSAVED).unlink(missing_ok=True)
 
     async def edits(self) -> Edits:
+        """Return how the copy now differs from the snapshot."""
         snapshot = self.snapshot
         provided = snapshot.checkout.ignored.provided
         edits = await take_edits(snapshot.store, self.folder, snapshot.tree, provided)
@@ -112,7 +114,7 @@ class Workspace:
             await own.read("read-tree", "--reset", self.snapshot.tree)
 
     def _finish(self) -> None:
-        """Adds what git does not keep, and a repository of the copy's own."""
+        """Add the empty folders and the modes that git does not keep, and a repository of the copy's own."""
         checkout = self.snapshot.checkout
         for path in (self.files / name for name in checkout.folders):
             if path.resolve() == path:
@@ -136,7 +138,7 @@ class Workspace:
 
 @contextlib.asynccontextmanager
 async def removed_afterwards(workspace: Workspace) -> AsyncIterator[Workspace]:
-    """Unless it has edits that could not be stored."""
+    """Remove the copy when the block ends, unless it has edits that could not be stored."""
     try:
         yield workspace
     finally:
@@ -145,7 +147,10 @@ async def removed_afterwards(workspace: Workspace) -> AsyncIterator[Workspace]:
 
 
 async def take_edits(store: Store, folder: Path, base: str, provided: list[str]) -> Edits:
-    """Of the copy in `folder`, which nothing may be running in."""
+    """Return how the copy in `folder` differs from the tree `base`. Nothing may be running in the copy.
+
+    If the patch would be too large, its largest files are dropped.
+    """
     git = store.working_in(folder / "files", folder / "index")
     try:
         tree = await _record(store, git, provided)
@@ -164,6 +169,8 @@ async def take_edits(store: Store, folder: Path, base: str, provided: list[str])
 
 
 async def _record(store: Store, git: Git, provided: list[str]) -> str:
+    """Put the copy's files in the store, except those under `provided`, and return their tree."""
+
     async def touched() -> list[str]:
         return entries_of(await git.read("diff-files", "-z", "--name-only"))
 
@@ -189,6 +196,7 @@ async def _new_files(store: Store, git: Git) -> list[str]:
 
 
 def _is_file_or_link(path: Path) -> bool:
+    """Return whether a file or a link is at `path`, with no link on the way to it."""
     try:
         mode = path.lstat().st_mode
     except (FileNotFoundError, NotADirectoryError):

@@ -18,7 +18,7 @@ _PACKAGE_CACHES = (".cache", ".vite", ".vite-temp", ".vitest", ".tmp")
 
 
 class Dependencies:
-    """Those of one copy. A folder is mounted where the sandbox can do that, and anything else is copied."""
+    """The ignored paths that one copy gets. A folder is mounted where the sandbox can, and the rest is copied."""
 
     def __init__(self, checkout: Checkout, copy: Path, backend: Backend | None, runs: Path) -> None:
         self._root = checkout.root
@@ -40,7 +40,7 @@ class Dependencies:
                 self._copied[path] = None
 
     async def provide(self) -> None:
-        """Makes them as the checkout has them, whatever has been done to the copy since the last call."""
+        """Make each path as the checkout has it, whatever has been done to the copy since the last call."""
         for mount in self.mounts:
             await in_thread(self._clear, str(mount.target.relative_to(self._root)))
             (self._copy / mount.target.relative_to(self._root)).mkdir(exist_ok=True)
@@ -49,6 +49,7 @@ class Dependencies:
                 self._copied[path] = await self._copy_anew(path)
 
     async def _copy_anew(self, path: str) -> Stamps | None:
+        """Copy one path from the checkout. Return its files' stamps, if it is a folder."""
         target = self._copy / path
         await in_thread(self._clear, path)
         if not os.path.lexists(self._root / path):
@@ -63,7 +64,7 @@ class Dependencies:
         return await in_thread(take_stamps, target, ()) if _is_folder(target) else None
 
     def _clear(self, path: str) -> None:
-        """Leaves nothing at the path, and real folders on the way to it: an agent may have put a link there."""
+        """Remove what is at the path, and make real folders on the way to it: an agent may have put a link there."""
         for parent in reversed((self._copy / path).relative_to(self._copy).parents):
             folder = self._copy / parent
             if not _is_folder(folder):
@@ -73,7 +74,10 @@ class Dependencies:
 
 
 def _restore(folder: Path, stamps: Stamps) -> bool:
-    """Mostly a test has only added files, such as bytecode. False if more than that has happened."""
+    """Remove the files that were added to a folder since `stamps`. Return False if that would not restore it.
+
+    Mostly a test has only added files, such as bytecode, and this saves copying the folder again.
+    """
     if folder.resolve() != folder:
         return False
     now = take_stamps(folder, ())

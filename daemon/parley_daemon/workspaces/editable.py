@@ -26,7 +26,7 @@ class Pointer(NamedTuple):
 
 
 def environments(env: Mapping[str, str], command: str, cwd: Path) -> set[Path]:
-    """The prefixes whose packages a command may use."""
+    """Return the prefixes, such as virtual environments, whose packages a command may use."""
     try:
         words = shlex.split(command)
     except ValueError:
@@ -42,6 +42,7 @@ def environments(env: Mapping[str, str], command: str, cwd: Path) -> set[Path]:
 
 
 def pointers_into(checkouts: Iterable[Path], prefixes: Iterable[Path]) -> Iterator[Pointer]:
+    """Yield each editable install or linked package under `prefixes` that leads into one of the checkouts."""
     patterns = [re.compile(rf"{path_pattern(checkout)}[^\n'\"]*") for checkout in checkouts]
     for prefix in prefixes if patterns else ():
         sources = {path: _text(path) for name in _POINTERS for path in prefix.glob(f"{_SITE}/{name}")}
@@ -51,7 +52,7 @@ def pointers_into(checkouts: Iterable[Path], prefixes: Iterable[Path]) -> Iterat
 
 
 def repoint(folder: Path, original: Path, copy: Path) -> None:
-    """Makes a copied folder of packages name the copy wherever it named the original."""
+    """Make a copied folder of packages name the copy wherever it named the original."""
     pattern = re.compile(path_pattern(original))
     for link in _links_in(folder):
         if pattern.match(target := str(link.readlink())):

@@ -57,7 +57,7 @@ class Git:
         return git
 
     def at(self, cwd: Path, **variables: str | Path) -> Self:
-        """The same command for another repository, with further variables."""
+        """Return the same command for another repository, with further variables."""
         other = copy.copy(self)
         other.cwd = cwd
         other._location = {}
@@ -66,13 +66,16 @@ class Git:
         return other
 
     def at_root(self, root: Path) -> Self:
-        """The same command for the same repository."""
+        """Return the same command for the same repository, run at its root."""
         other = self.at(root)
         other._location = self._location | ({"GIT_WORK_TREE": str(root)} if "GIT_DIR" in self._location else {})
         return other
 
     def with_filters(self, names: Iterable[str], wrapping: Wrapping, **variables: str | Path) -> Self:
-        """Runs those filters after all, inside a sandbox. One that fails is an error, and is not passed over."""
+        """Return the same command with those filters turned on again, inside a sandbox.
+
+        A filter that fails is an error, and is not passed over.
+        """
         other = self.at_root(self.cwd)
         other._config = _CONFIG | {f"filter.{name}.required": "true" for name in names}
         other._env = {**wrapping.env, **{name: value for name, value in self._env.items() if name.startswith("GIT_")}}
@@ -81,7 +84,7 @@ class Git:
         return other
 
     async def blobs(self, names: Iterable[str], most: int = _MOST_BYTES) -> dict[str, bytes]:
-        """Those that exist, by names such as `HEAD:path`."""
+        """Return the contents of the blobs with names such as `HEAD:path`. Those that do not exist are left out."""
         wanted = [name for name in dict.fromkeys(names) if "\n" not in name and "\0" not in name]
         request = "".join(f"{name}\n" for name in wanted).encode(errors="surrogateescape")
         output = await self.read("cat-file", "--batch", stdin=request, most=most) if wanted else b""
@@ -96,10 +99,14 @@ class Git:
         return blobs
 
     async def start_of_blob(self, name: str, size: int) -> bytes:
+        """Return the first `size` bytes of a blob."""
         return (await self._capture(("cat-file", "blob", name), b"", size)).stdout
 
     async def disarm_filters(self) -> list[str]:
-        """No flag turns off the clean filters that a diff runs, so each is emptied by name. Returns the names."""
+        """Turn off the repository's filters, and return their names.
+
+        No flag turns off the clean filters that a diff runs, so each is emptied by name.
+        """
         keys = (await self.run("config", "-z", "--name-only", "--get-regexp", r"^filter\.")).stdout
         filters = sorted({key.rpartition(".")[0] for key in entries_of(keys)})
         for name in filters:
@@ -108,10 +115,11 @@ class Git:
         return [name.removeprefix("filter.") for name in filters]
 
     async def files(self, *arguments: str) -> list[str]:
+        """Return the entries of `git ls-files` with those arguments and the usual rules for ignoring."""
         return entries_of(await self.read("ls-files", "-z", "--exclude-standard", *arguments))
 
     async def ignored(self) -> list[str]:
-        """What git ignores. A folder, which ends in a slash, stands for all that is in it or may be put there."""
+        """Return the paths that git ignores. A folder ends in a slash, and stands for all that is or may be in it."""
         entries = await self.files("--others", "--ignored", "--directory")
         folders = [entry for entry in entries if entry.endswith("/")]
         if not folders:
@@ -122,7 +130,7 @@ class Git:
         return [entry for entry in entries if not entry.endswith("/") or f"./{entry}" in matched]
 
     async def ignored_folders(self) -> set[str]:
-        """Paths from `cwd`. There are none outside a repository, or without git."""
+        """Return the folders that git ignores, from `cwd`. There are none outside a repository, or without git."""
         try:
             entries = await self.ignored()
         except ParleyError:
@@ -130,11 +138,12 @@ class Git:
         return {entry.removesuffix("/") for entry in entries if entry.endswith("/")}
 
     async def line(self, *arguments: str) -> str:
-        """The one line that a command prints, or nothing if it fails."""
+        """Return what a command prints, without the last line break, or "" if it fails."""
         output = await self.run(*arguments)
         return "" if output.exit_code else os.fsdecode(output.stdout.removesuffix(b"\n"))
 
     async def read(self, *arguments: str, stdin: bytes = b"", most: int = _MOST_BYTES) -> bytes:
+        """Return what a command prints, or raise if it fails."""
         output = await self.run(*arguments, stdin=stdin, most=most)
         if output.exit_code:
             message = f"git {arguments[0]} failed: {output.stderr or f'it {describe_exit(output.exit_code)}.'}"
@@ -145,6 +154,7 @@ class Git:
         return output.stdout
 
     async def run(self, *arguments: str, stdin: bytes = b"", most: int = _MOST_BYTES) -> Output:
+        """Run a command, and return how it ended. Raises if it prints more than `most` bytes, or the disk is full."""
         output = await self._capture(arguments, stdin, most)
         if output.size > most:
             message = f"The changes come to more than {most // MIB} MiB."
@@ -171,7 +181,7 @@ class Git:
 
 
 def _config_in(env: Mapping[str, str]) -> list[tuple[str, str]]:
-    """In a container, `safe.directory` is often given by variables."""
+    """Return the git settings that are given by variables, as `safe.directory` often is in a container."""
     config = [("safe.directory", folder) for folder in _SAFE_DIRECTORY.findall(env.get("GIT_CONFIG_PARAMETERS", ""))]
     count = env.get("GIT_CONFIG_COUNT", "")
     for number in range(min(int(count), 1000) if count.isdecimal() else 0):
@@ -181,16 +191,17 @@ def _config_in(env: Mapping[str, str]) -> list[tuple[str, str]]:
 
 
 def entries_of(output: bytes) -> list[str]:
-    """Of a command that was given `-z`."""
+    """Split the output of a command that was given `-z` into its entries."""
     return os.fsdecode(output).split("\0")[:-1]
 
 
 def as_entries(paths: Iterable[str]) -> bytes:
-    """For a command that is given `-z --stdin`."""
+    """Join paths into the input of a command that is given `-z --stdin`."""
     return os.fsencode("".join(f"{path}\0" for path in paths))
 
 
 async def repository_root(git: Git) -> Path:
+    """Return the root of the checkout in which `git` runs, or raise if there is none."""
     top = await git.run("rev-parse", "--show-toplevel")
     if top.exit_code and "not a git repository" in top.stderr:
         raise refusal(f"{git.cwd} is not in a git repository.", "Run it inside one, or make one with `git init`.")

@@ -41,7 +41,10 @@ def is_cache(path: str) -> bool:
 
 
 def sort_ignored(root: Path, paths: Iterable[str], include: Sequence[str]) -> Ignored:
-    """`include` has the user's patterns: a name, or a path from the root."""
+    """Sort ignored paths into packages, build output, and those that a copy does not get.
+
+    `include` has the user's patterns for further paths to provide: each is a name, or a path from the root.
+    """
     patterns = [pattern.strip("/") for pattern in include]
     ignored = Ignored()
     provided: set[str] = set()

@@ -20,7 +20,7 @@ class OutsideCode(Struct, frozen=True):
 
 
 def find_outside_code(snapshot: Snapshot, command: str, cwd: Path, env: Mapping[str, str]) -> OutsideCode:
-    """Reads the disk."""
+    """Find the installs and links by which `command`, run in a copy, would reach a checkout. It reads the disk."""
     checkout = snapshot.checkout
     root = checkout.root
     prefixes = environments(env, command, cwd) | {(root / path).resolve() for path in checkout.ignored.packages}

@@ -22,7 +22,7 @@ _IDENTITY = {f"GIT_{who}_NAME": "Parley" for who in ("AUTHOR", "COMMITTER")} | {
 
 
 class Snapshot(Struct, frozen=True):
-    """`tree` has the checkout's files. `commit` has that tree, and is HEAD or else a child of it."""
+    """A checkout's files at one moment, as `tree` in `store`. `commit` has that tree, and is HEAD or a child of it."""
 
     folder: Path
     checkout: Checkout
@@ -37,6 +37,7 @@ MakeTree = Callable[[Store, Git, Checkout], Awaitable[str]]
 
 
 async def files_as_they_are(store: Store, git: Git, checkout: Checkout) -> str:
+    """Put the checkout's files in the store as they are on the disk, and return their tree."""
     return await store.record(git, checkout.files)
 
 
@@ -44,7 +45,10 @@ async def files_as_they_are(store: Store, git: Git, checkout: Checkout) -> str:
 async def snapshot_of(
     checkout: Checkout, git: Git, folder: Path, backend: Backend | None, make_tree: MakeTree = files_as_they_are
 ) -> AsyncIterator[Snapshot]:
-    """Lives in `folder`, with its copies. That is removed afterwards, unless a copy has edits that are not stored."""
+    """Take a snapshot in `folder`, which also holds its copies.
+
+    The folder is removed when the block ends, unless a copy has edits that are not stored.
+    """
     try:
         folder.parent.mkdir(mode=0o700, exist_ok=True)
         folder.mkdir(mode=0o700)
@@ -59,7 +63,10 @@ async def snapshot_of(
 
 
 async def _commit(store: Store, head: str, tree: str) -> str:
-    """Uncommitted work becomes a commit, so that in a copy `git diff` shows the agent's own."""
+    """Return a commit that has `tree`: HEAD, or a new one on top of it.
+
+    Uncommitted work becomes a commit so that, in a copy, `git diff` shows only the agent's own.
+    """
     if head and await store.git.line("rev-parse", f"{head}^{{tree}}") == tree:
         return head
     parent = ("-p", head) if head else ()

@@ -29,7 +29,7 @@ class Store:
         self.git = git.at(folder, GIT_DIR=self.path, GIT_CONFIG_GLOBAL=os.devnull, GIT_CONFIG_NOSYSTEM="1")
 
     def create(self, history: History, provided: Iterable[str]) -> None:
-        """`provided` are the paths that each copy gets by other means, and that no patch may have."""
+        """Make the repository. `provided` are the paths that each copy gets by other means, and no patch may have."""
         self.borrowed.symlink_to(history.objects)
         own = "".join(f"/{literal_pattern(path)}\n" for path in provided)
         write_repository(
@@ -37,14 +37,15 @@ class Store:
         )
 
     def borrow_from(self, objects: list[str]) -> None:
-        """Those of submodules. A copy's own git does not get them."""
+        """Let the store read further folders of objects, such as submodules'. A copy's own git does not get them."""
         self.git = self.git.at(self.git.cwd, GIT_ALTERNATE_OBJECT_DIRECTORIES=":".join(objects))
 
     def working_in(self, files: Path, index: Path) -> Git:
+        """Return the store's git command, with `files` as its working tree and an index of its own."""
         return self.git.at(files, GIT_WORK_TREE=files, GIT_INDEX_FILE=index)
 
     async def record(self, git: Git, present: Iterable[str], absent: Iterable[str] = ()) -> str:
-        """Brings the index of `git`, which is from `working_in`, up to date for those paths. Returns its tree."""
+        """Bring the index of `git`, which is from `working_in`, up to date for those paths, and return its tree."""
         if removed := as_entries(absent):
             await git.read("update-index", "--force-remove", "-z", "--stdin", stdin=removed)
         if added := as_entries(present):
@@ -52,13 +53,14 @@ class Store:
         return (await git.read("write-tree", "--missing-ok")).decode().strip()
 
     async def sizes(self, names: Iterable[str]) -> dict[str, int]:
+        """Return the size in bytes of each of those objects."""
         wanted = list(dict.fromkeys(names))
         output = await self.git.read("cat-file", "--batch-check=%(objectsize)", stdin="\n".join([*wanted, ""]).encode())
         return dict(zip(wanted, map(int, output.split()), strict=True))
 
 
 def write_repository(path: Path, history: History, *, alternate: Path, config: str, excludes: str) -> None:
-    """As `git init` would, but with no template, and so with no hooks."""
+    """Make a repository at `path` as `git init` would, but with no template, and so with no hooks."""
     is_sha1 = history.object_format == "sha1"
     version = "0" if is_sha1 else f"1\n[extensions]\nobjectFormat = {history.object_format}"
     files = {
@@ -76,5 +78,5 @@ def write_repository(path: Path, history: History, *, alternate: Path, config: s
 
 
 def literal_pattern(path: str) -> str:
-    """For `.gitignore` and `.gitattributes`. A character that is hard to spell there becomes a wildcard."""
+    """Return a pattern for one path in `.gitignore` or `.gitattributes`. An awkward character becomes `?`."""
     return "".join("?" if each in ' \t\r\n"[]*\\' else each for each in path)

@@ -28,7 +28,7 @@ Stream = IO[bytes] | int
 
 
 def watch_children_without_threads() -> None:
-    """Python 3.11 starts a thread to wait for each child. Later versions use a pidfd where they can, as this does."""
+    """Make asyncio wait for children by pidfd, as Python 3.12 does. Python 3.11 starts a thread for each."""
     if sys.version_info < (3, 12) and sys.platform == "linux":
         try:
             os.close(os.pidfd_open(os.getpid()))
@@ -40,7 +40,10 @@ def watch_children_without_threads() -> None:
 
 
 def script_argv(python: str, script: Path | str) -> list[str]:
-    """Runs one of our files in any interpreter from 3.8, with neither its folder nor the current one on the path."""
+    """Return the command that runs one of our files in any interpreter from 3.8.
+
+    Neither the file's folder nor the current one is on its module path.
+    """
     start = "import sys; sys.path[:] = filter(None, sys.path); exec(open(sys.argv.pop(1), 'rb').read())"
     return [python, "-u", "-c", start, str(script)]
 

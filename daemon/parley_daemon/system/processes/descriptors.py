@@ -11,10 +11,12 @@ _reserve: list[int] = []
 
 
 def is_exhaustion(error: BaseException) -> bool:
+    """Return whether an error says that there are no file descriptors left."""
     return isinstance(error, OSError) and error.errno in (errno.EMFILE, errno.ENFILE)
 
 
 def fill_the_reserve() -> None:
+    """Open as many of the reserved descriptors as are missing and can be had."""
     with contextlib.suppress(OSError):
         while len(_reserve) < _RESERVED:
             _reserve.append(os.open(os.devnull, os.O_RDONLY))
@@ -22,7 +24,7 @@ def fill_the_reserve() -> None:
 
 @contextlib.contextmanager
 def using_the_reserve() -> Iterator[None]:
-    """The block must not await, or a waiting client would get the descriptors."""
+    """Free the reserved descriptors for the block. It must not await, or a waiting client would get them."""
     while _reserve:
         os.close(_reserve.pop())
     try:

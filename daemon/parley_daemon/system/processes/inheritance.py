@@ -18,7 +18,10 @@ _STACK_BYTES = 8 * 1024 * 1024
 
 
 def shed_starters_settings() -> None:
-    """As far as the system allows. A client replaces an idle daemon that is still more restricted than itself."""
+    """Reset the umask, priority and resource limits that the daemon has inherited, as far as the system allows.
+
+    A client replaces an idle daemon that is still more restricted than itself.
+    """
     tags.clear()
     if sys.platform == "linux":  # elsewhere a client's own umask cannot be read, and the starter's is the best guess
         os.umask(0o022)
@@ -31,7 +34,10 @@ def shed_starters_settings() -> None:
 
 
 def close_starters_descriptors() -> None:
-    """All but stderr. Whoever reads the starter's output would otherwise wait until the daemon exits."""
+    """Close or redirect each inherited descriptor but stderr.
+
+    Whoever reads the starter's output would otherwise wait until the daemon exits.
+    """
     nowhere = os.open(os.devnull, os.O_RDWR)
     for standard in (0, 1):
         os.dup2(nowhere, standard)
@@ -42,7 +48,7 @@ def close_starters_descriptors() -> None:
 
 
 def umask_of(pid: int) -> str | None:
-    """In octal digits. Only Linux tells."""
+    """Return a process's umask in octal digits, or None where that cannot be read, as on any system but Linux."""
     with contextlib.suppress(OSError):
         if found := re.search(rb"^Umask:\s*([0-7]+)", Path(f"/proc/{pid}/status").read_bytes(), re.M):
             return found[1].decode()
@@ -50,6 +56,8 @@ def umask_of(pid: int) -> str | None:
 
 
 def _raise_limit(kind: int, wanted: int) -> None:
+    """Raise a resource limit to `wanted`, or else as far as its hard limit."""
+
     def is_enough(value: int) -> bool:
         return value == resource.RLIM_INFINITY or value >= wanted >= 0
 

@@ -20,21 +20,25 @@ _SOFT_LIMIT = re.compile(rb"^Max file locks +(\d+)", re.M)
 
 
 def checksum(folder: Path) -> int:
+    """Return a number for a folder's path, which fits in `BITS` bits and is never 0."""
     return crc32(os.fsencode(folder)) % ((1 << BITS) - 1) + 1
 
 
 def tag_next_child(folder: Path) -> None:
-    """The daemon takes the tag itself, so that the child has it from its first instruction."""
+    """Give the tag of `folder` to the child that is started next.
+
+    The daemon takes the tag itself, so that the child has it from its first instruction.
+    """
     _set(_tag_of(folder))
 
 
 def clear() -> None:
-    """A daemon that a job has started is no part of that job."""
+    """Remove this process's tag. A daemon that a job has started is no part of that job."""
     _set(resource.RLIM_INFINITY)
 
 
 def has_tag(pid: int, folder: Path) -> bool:
-    """Whether the process has the tag of `folder`, or of a folder in it."""
+    """Return whether the process has the tag of `folder`, or of a folder in it."""
     if sys.platform != "linux":
         return False
     found = _SOFT_LIMIT.search(Path(f"/proc/{pid}/limits").read_bytes())

@@ -50,7 +50,10 @@ class ProcessTree:
         self._sessions.add(leader)
 
     async def end(self, grace: float, *, patience: float = 0) -> None:
-        """Waits `patience` for them to exit, sends SIGTERM, and SIGKILL after `grace`. It looks until none is left."""
+        """End the processes, and any that they start meanwhile.
+
+        They get `patience` seconds to exit by themselves, then SIGTERM, and SIGKILL `grace` seconds later.
+        """
         term_at = time.monotonic() + patience
         kill_at = term_at + grace
         asked: set[int] = set()
@@ -66,6 +69,7 @@ class ProcessTree:
             pause = min(pause * 2, 0.05)
 
     async def members(self) -> list[psutil.Process]:
+        """Return the processes that belong to the folder now."""
         try:
             # A short job usually finds no new pid at all, and so pays for two directory listings only.
             suspects = self._suspects()
@@ -77,10 +81,12 @@ class ProcessTree:
             return self._identify(self._suspects())
 
     def _suspects(self) -> set[int]:
+        """Return the pids that may belong to the folder."""
         is_recent = time.monotonic() - self._born < _PID_REUSE_SECONDS
         return set(psutil.pids()).difference(self._bystanders if is_recent else (), [os.getpid()])
 
     def _identify(self, suspects: set[int]) -> list[psutil.Process]:
+        """Return those of `suspects` that have one of the folder's marks, or are related to one that has."""
         found: dict[int, psutil.Process] = {}
         others = []
         for pid in suspects:
@@ -127,7 +133,10 @@ class ProcessTree:
 
 
 def _is_sandbox(process: psutil.Process) -> bool:
-    """SIGTERM to bubblewrap would kill all that is inside at once. It exits by itself when its command has."""
+    """Return whether a process is bubblewrap, which is spared SIGTERM.
+
+    That signal would kill all that is inside it at once. It exits by itself when its command has.
+    """
     try:
         return process.name() == "bwrap"
     except (psutil.Error, OSError):
@@ -135,7 +144,10 @@ def _is_sandbox(process: psutil.Process) -> bool:
 
 
 def _signal(processes: list[psutil.Process], *numbers: int) -> None:
-    """By pid, which needs no descriptor. They were seen a moment ago, too short a time for a pid to be reused."""
+    """Send signals to processes by pid, which needs no descriptor.
+
+    They were seen a moment ago, too short a time for a pid to be reused.
+    """
     for process in processes:
         for number in numbers:
             with contextlib.suppress(OSError):

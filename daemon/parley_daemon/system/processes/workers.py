@@ -57,7 +57,10 @@ class Worker:
             os.setpriority(os.PRIO_PROCESS, self._child.pid, _NICENESS)
 
     async def call(self, function: Callable[..., T], *arguments: object) -> T:
-        """`function` must be defined at the top of its module, and its arguments and result must pickle."""
+        """Run a function in the worker's process, and return its result.
+
+        `function` must be defined at the top of its module, and its arguments and result must pickle.
+        """
         self._calls.write(worker_main.pack((function, arguments)))
         try:
             (size,) = worker_main.LENGTH.unpack(await self._outcomes.readexactly(worker_main.LENGTH.size))
@@ -98,7 +101,7 @@ class Workers:
 
     @contextlib.asynccontextmanager
     async def lease(self, key: Hashable, *, keep_seconds: float) -> AsyncIterator[Worker]:
-        """A worker for the length of the block. Cancelling the block ends the worker, and so its work."""
+        """Provide a worker for the length of the block. Cancelling the block ends the worker, and so its work."""
         async with self._places:
             kept = self._take(key)
             worker = kept or Worker()
@@ -116,6 +119,7 @@ class Workers:
                 await worker.end()
 
     def discard(self, key: Hashable) -> None:
+        """End the idle worker that is kept under `key`, if there is one."""
         if worker := self._take(key):
             self._endings.start(worker.end())
 

@@ -1,1 +1,1 @@
-"""Walls from the operating system around agents and commands: what each allows, and the programs that build one."""
+"""Sandboxes for agents and for commands: what each allows, and the programs that enforce that."""

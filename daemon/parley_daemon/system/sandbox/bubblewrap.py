@@ -27,7 +27,7 @@ class _Entry(NamedTuple):
 
 
 class Bubblewrap(Backend):
-    """Starts in a few milliseconds, and needs user namespaces."""
+    """The bubblewrap back end. It starts in a few milliseconds, and needs user namespaces."""
 
     name = "bubblewrap"
     program = "bwrap"
@@ -50,7 +50,7 @@ class Bubblewrap(Backend):
         return Wrapping([*argv, "--"])
 
     def _mounts(self, policy: Policy) -> Iterator[_Entry]:
-        """Of two for one path, the later wins."""
+        """Yield the mounts that a policy needs. Of two for one path, the later wins."""
         yield from (_empty(path) for path in _existing(PRIVATE))
         needed = [Path(path) for path in (*_NEEDED_FROM_RUN, *(_RESOLVERS if policy.network else ()))]
         yield from (_bind(path, "--ro-bind-try") for path in _existing((*needed, *policy.readable)))
@@ -66,12 +66,15 @@ class Bubblewrap(Backend):
 
 
 def _covers_parts_of_proc() -> bool:
-    """bubblewrap does so where they could be written, which is for root under any name."""
+    """Return whether the outer bubblewrap has mounted over parts of /proc.
+
+    It does so where they could be written, which is for root under any name.
+    """
     return os.getuid() == 0 or Path("/proc/sys").stat().st_uid == os.getuid()
 
 
 def _existing(paths: tuple[Path, ...]) -> list[Path]:
-    """With their links resolved, since nothing can be mounted on a link."""
+    """Return the paths that exist, with their links resolved, since nothing can be mounted on a link."""
     return list(dict.fromkeys(Path(os.path.realpath(path)) for path in paths if os.path.exists(path)))  # noqa: PTH110
 
 
@@ -99,13 +102,17 @@ def _mounted(mount: Mount) -> _Entry:
 
 
 def _is_absent_from(mount: Mount, path: Path) -> bool:
-    """A mount there would have to make the path in the mount's source."""
+    """Return whether `path` lies in a writable mount whose source lacks it. Hiding it would create it there."""
     is_below = mount.mode == "write" and path.is_relative_to(mount.target)
     return is_below and not (mount.source / path.relative_to(mount.target)).exists()
 
 
 def _state_mounts(state: StateFolder) -> Iterator[_Entry]:
-    """A read-only mount on a settings file would not stop a new file beside it, so the folder itself is a stand-in."""
+    """Yield the mounts that let a program keep its sessions in its folder, but not change its settings.
+
+    A read-only mount on a settings file would not stop a new file beside it. So the folder is replaced by an empty one,
+    unless it is shared, and its entries are mounted in that one by one.
+    """
     folder = Path(os.path.realpath(state.path))
     try:
         for name in state.kept:
@@ -126,7 +133,7 @@ def _state_mounts(state: StateFolder) -> Iterator[_Entry]:
 
 
 def _socket_mounts(mounts: list[_Entry], policy: Policy) -> Iterator[_Entry]:
-    """A read-only mount does not stop `connect`, so each socket that would show is covered."""
+    """Yield a mount that covers each socket that would show, since a read-only mount does not stop `connect`."""
     for socket in _existing(tuple(_bound_sockets())):
         around = [mount for mount in mounts if socket.is_relative_to(mount.path)]
         if policy.keyring and _KEYRING_SOCKET.search(str(socket)):

@@ -79,4 +79,7 @@ class Backend(ABC):
 
     @abstractmethod
     def wrap(self, policy: Policy, folder: Path) -> Wrapping:
-        """Reads the disk. Any files go in `folder`, which the command must not be able to write."""
+        """Return how to start a command under `policy`. It reads the disk.
+
+        Any files that it needs go in `folder`, which the command must not be able to write.
+        """

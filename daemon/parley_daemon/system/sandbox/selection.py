@@ -41,7 +41,10 @@ class Availability(NamedTuple):
 
 
 class Sandboxes:
-    """A back end that has proved itself is kept for the daemon's life. If it breaks, jobs fail: none runs without."""
+    """Finds the sandbox that works on this machine.
+
+    One that has passed its test is kept for the daemon's life. If it breaks later, jobs fail: none runs without it.
+    """
 
     def __init__(self, runs: Path) -> None:
         self._runs = runs
@@ -50,6 +53,7 @@ class Sandboxes:
         self._probing = asyncio.Lock()
 
     async def find(self, env: Mapping[str, str]) -> Availability:
+        """Return the first back end that is installed and passes its test, or else why there is none."""
         problems = []
         for kind in _BACKENDS:
             if isinstance(self._proved, kind):
@@ -63,6 +67,7 @@ class Sandboxes:
         return Availability(None, " ".join(problems) or "No sandbox is installed.", _cure(is_installed=bool(problems)))
 
     async def _try(self, backend: Backend, env: Mapping[str, str]) -> str | None:
+        """Test a back end unless its result is known. Return what is wrong with it, or None."""
         if isinstance(self._proved, type(backend)):
             return None
         retry_at, problem = self._failures.get(backend.executable, (0, ""))
@@ -76,7 +81,7 @@ class Sandboxes:
         return failure
 
     async def _probe(self, backend: Backend, env: Mapping[str, str]) -> str | None:
-        """Overlays need bubblewrap 0.11 and a willing kernel, so it is tried with them first."""
+        """Test a back end, with overlays first: they need bubblewrap 0.11 and a willing kernel."""
         if backend.suits_agents:
             backend.has_overlays = True
             if await self._run_probe(backend, env) is None:
@@ -85,6 +90,7 @@ class Sandboxes:
         return await self._run_probe(backend, env)
 
     async def _run_probe(self, backend: Backend, env: Mapping[str, str]) -> str | None:
+        """Run a program that tries to write and to connect, and return what the back end got wrong, or None."""
         async with private_folder(unused_folder(self._runs, "probe")) as folder:
             inside, outside, cached = folder / "tmp/inside", folder / "outside", folder / "cache/file"
             cached.parent.mkdir()

@@ -10,7 +10,7 @@ _LONGEST_TMPDIR = 64  # it makes sockets there, whose paths must be short
 
 
 class Srt(Backend):
-    """Takes most of a second to start, and reaches the network only through its own proxy, by domain."""
+    """The `srt` back end. It takes most of a second to start, and reaches the network only by domain."""
 
     name = "srt"
     program = "srt"

@@ -9,9 +9,10 @@ from parley_daemon.system.sandbox.policy import Mount
 
 
 class WorkspaceView(Struct, frozen=True):
-    """A back end that can mount puts the copy at the original's path, so every absolute path leads to the copy.
+    """Where a private copy lies, which checkout it stands for, and what must be mounted with it.
 
-    Elsewhere the copy is used where it lies, and paths are rewritten.
+    A back end that can mount puts the copy at the original's path, so every absolute path leads to the copy. Elsewhere
+    the copy is used where it lies, and paths are rewritten.
     """
 
     original: Path
@@ -23,15 +24,18 @@ class WorkspaceView(Struct, frozen=True):
     """Folders of the original that an environment elsewhere imports from."""
 
     def in_copy(self, path: Path) -> Path:
+        """Return the copy's counterpart of a path in the original. Any other path is returned as it is."""
         return self.copy / path.relative_to(self.original) if path.is_relative_to(self.original) else path
 
     def in_original(self, path: Path) -> Path:
+        """Return the original's counterpart of a path in the copy. Any other path is returned as it is."""
         return self.original / path.relative_to(self.copy) if path.is_relative_to(self.copy) else path
 
     def repointed(self, text: str) -> str:
+        """Return `text` with the copy's path in place of each mention of the original's."""
         return re.sub(path_pattern(self.original), lambda _: str(self.copy), text)
 
 
 def path_pattern(folder: Path) -> str:
-    """Matches the folder's path in a text, alone or as the start of a longer one."""
+    """Return a regular expression for the folder's path in a text, alone or as the start of a longer path."""
     return rf"(?<![\w.-]){re.escape(str(folder))}(?![\w-]|\.\w)"

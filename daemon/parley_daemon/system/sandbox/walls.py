@@ -1,4 +1,7 @@
-"""The two walls: around an agent, which needs its keys and the network, and around a command, which gets neither."""
+"""The policies of Parley's two sandboxes, which together are called a turn's walls.
+
+One is around an agent, which needs its keys and the network. The other is around a command, which gets neither.
+"""
 
 import os
 import re
@@ -34,7 +37,7 @@ _FOR_COMMANDS = re.compile(
 
 
 class Walls(Struct, frozen=True):
-    """All that is needed to confine one turn or one check."""
+    """The back end and the settings from which the sandboxes of one turn or one check are built."""
 
     backend: Backend
     home: Home
@@ -48,7 +51,10 @@ class Walls(Struct, frozen=True):
     def agent_policy(
         self, *, cwd: Path, may_write: bool, folder: Path, env: Mapping[str, str], mentioned: Iterable[str]
     ) -> Policy:
-        """The agent's own state is still to be added. `mentioned` are paths that it may need from /tmp."""
+        """Return the policy around an agent, to which the caller adds the agent's own state folders.
+
+        `mentioned` are paths that it may need from /tmp.
+        """
         named = [*mentioned, str(cwd), *_paths_in(env)]
         policy = Policy(
             cwd=cwd,
@@ -63,7 +69,10 @@ class Walls(Struct, frozen=True):
         return self._with_workspace(policy, may_write=may_write)
 
     def wrap_command(self, cwd: Path, folder: Path, env: Mapping[str, str], mentioned: Sequence[str] = ()) -> Wrapping:
-        """For a command that may write in the workspace, or else in `cwd`. Its `env` is the whole environment."""
+        """Return how to start a command that may write in the workspace, or else in `cwd`.
+
+        The result's `env` is the command's whole environment.
+        """
         user_home = Path(env.get("HOME") or "/")
         tmp = folder / "tmp"
         passed = command_environment(env, self.commands, None if self.backend.can_mount else self.workspace)
@@ -89,6 +98,7 @@ class Walls(Struct, frozen=True):
         return Wrapping([*wrapping.argv, *restored], wrapping.files, passed | wrapping.env)
 
     def _with_workspace(self, policy: Policy, *, may_write: bool) -> Policy:
+        """Return the policy with the workspace shown, and put in the original's place if it may be written."""
         view = self.workspace
         if view is None:
             return policy
@@ -119,7 +129,10 @@ class Walls(Struct, frozen=True):
 def command_environment(
     env: Mapping[str, str], commands: CommandsConfig, moved: WorkspaceView | None
 ) -> dict[str, str]:
-    """It has no keys. `moved` is the workspace, if that is not at the original's path."""
+    """Return the variables that a command may have, which include no keys.
+
+    `moved` is the workspace, if that is not at the original's path.
+    """
     passed = {name: value for name, value in env.items() if _FOR_COMMANDS.fullmatch(name) or name in commands.env}
     if moved is None:
         return passed
@@ -133,11 +146,15 @@ def _paths_in(env: Mapping[str, str]) -> list[str]:
 
 
 def expanded(paths: Iterable[str], user_home: Path) -> tuple[Path, ...]:
+    """Return the paths with the user's home in place of a leading `~`."""
     return tuple(Path(re.sub("^~", lambda _: str(user_home), path)) for path in paths)
 
 
 def shown_from_private_folders(paths: Iterable[str]) -> tuple[Path, ...]:
-    """What must be shown of /tmp and /run for those paths to work. A program may need anything beside it."""
+    """Return the folders of /tmp and /run that a sandbox must show for those paths to work.
+
+    Each is the whole top folder of a path, since a program may need anything beside it.
+    """
     shown = set()
     for path in {path for path in paths if path.startswith("/") and "\0" not in path}:
         for spelling in (Path(path), Path(os.path.realpath(path))):
@@ -150,7 +167,7 @@ def shown_from_private_folders(paths: Iterable[str]) -> tuple[Path, ...]:
 
 
 def _cloud_credentials(user_home: Path, env: Mapping[str, str]) -> tuple[StateFolder, ...]:
-    """Bedrock, Vertex and Azure log-ins refresh their tokens in these."""
+    """Return the folders in which Bedrock, Vertex and Azure log-ins refresh their tokens."""
     gcloud = Path(env.get("CLOUDSDK_CONFIG") or user_home / ".config/gcloud")
     folders = (
         StateFolder(user_home / ".aws", kept=("sso", "cli", "login")),

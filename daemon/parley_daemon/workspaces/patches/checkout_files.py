@@ -34,12 +34,13 @@ class Step(Struct, frozen=True):
 
 
 def is_forbidden(path: str) -> bool:
+    """Return whether a path is git's own, or is not a plain path inside the checkout."""
     parts = _IGNORED_BY_MACOS.sub("", path).split("/")
     return any(part in ("", ".", "..") or _GIT_FOLDER.fullmatch(part) for part in parts)
 
 
 def obstacle(root: Path, path: str) -> str | None:
-    """The link or file that stands where the path needs a folder, if any."""
+    """Return the link or file that stands where the path needs a folder, if any."""
     for parent in reversed(Path(path).parents[:-1]):
         if (root / parent).is_symlink() or ((root / parent).exists() and not (root / parent).is_dir()):
             return str(parent)
@@ -47,7 +48,7 @@ def obstacle(root: Path, path: str) -> str | None:
 
 
 def read(root: Path, path: str) -> Content | None:
-    """None also for a folder, and for what lies behind a link."""
+    """Return the file or link at `path`. Return None for nothing, for a folder, and for what lies behind a link."""
     if obstacle(root, path) or not os.path.lexists(root / path):
         return None
     mode = (root / path).lstat().st_mode
@@ -57,12 +58,16 @@ def read(root: Path, path: str) -> Content | None:
 
 
 def missing_folders(root: Path, steps: Iterable[Step]) -> list[bytes]:
+    """Return the folders that would have to be made for those changes."""
     parents = {parent for step in steps if step.after for parent in Path(step.name).parents}
     return [bytes(parent) for parent in parents if not (root / parent).is_dir() or (root / parent).is_symlink()]
 
 
 def carry_out(root: Path, steps: Sequence[Step]) -> list[str]:
-    """Can be run again after a crash. Returns the paths that were as neither side has them, and were left alone."""
+    """Make the changes, and return the paths that were left alone because they match neither side.
+
+    It can be run again after a crash.
+    """
     left_alone = []
     for step in sorted(steps, key=lambda each: each.after is not None):  # a removal may make room for a folder
         now = read(root, step.name)

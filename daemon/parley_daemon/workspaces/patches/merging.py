@@ -32,7 +32,7 @@ class Merger:
         self._umask = umask
 
     async def plan(self, edits: Sequence[Edit]) -> list[Step]:
-        """Raises `conflict`, with the files' names, unless all of it merges."""
+        """Return the changes that merge `edits` into the files, or raise `conflict` with those that do not merge."""
         paths = {path for edit in edits for path in (edit.old_path, edit.path)}
         if forbidden := sorted(filter(is_forbidden, map(os.fsdecode, paths))):
             message = f"The patch would write {repair(forbidden[0])}, which is git's own or outside the repository."
@@ -52,6 +52,7 @@ class Merger:
         return steps
 
     async def _outcome(self, edit: Edit, now: dict[bytes, Content | None]) -> dict[bytes, Content | None]:
+        """Return what each path of one edit is to hold, given what the paths hold `now`."""
         ours = now[edit.old_path]
         if edit.path == edit.old_path:
             return {edit.path: await self._merged(ours, edit)}
@@ -62,6 +63,7 @@ class Merger:
         return {edit.old_path: None, edit.path: await self._merged(ours, edit)}
 
     async def _merged(self, ours: Content | None, edit: Edit) -> Content | None:
+        """Merge one edit into the file as it is now, which is `ours`."""
         base = edit.before
         theirs = edit.after
         if _is_alike(ours, theirs):
@@ -93,13 +95,14 @@ class Merger:
         return output.stdout
 
     def _new(self, content: Content) -> Content:
+        """Return the content with the mode that the user's umask gives a new file."""
         if stat.S_ISLNK(content.mode):
             return content
         return Content(stat.S_IFREG | (0o777 if _is_executable(content) else 0o666) & ~self._umask, content.data)
 
 
 def blocked_paths(root: Path, steps: Sequence[Step]) -> list[str]:
-    """Those that cannot be written, because of a link or a file on the way, or a folder in their place."""
+    """Return the paths that cannot be written, because of a link or file on the way, or a folder in their place."""
     removed = {step.name for step in steps if step.after is None}
 
     def is_blocked(name: str) -> bool:
@@ -115,6 +118,7 @@ def blocked_paths(root: Path, steps: Sequence[Step]) -> list[str]:
 
 
 def conflict(problem: str, paths: Sequence[str], cure: str) -> ParleyError:
+    """Return the `conflict` error for those paths."""
     names = sorted(map(repair, paths))
     message = f"{problem}: {some_of(names, _NAMED_FILES)}."
     return ParleyError.failure(Code.CONFLICT, message, cure, files=names[:1000])
@@ -125,7 +129,7 @@ def _is_executable(content: Content) -> bool:
 
 
 def _is_alike(one: Content | None, other: Content | None) -> bool:
-    """As far as git can tell."""
+    """Return whether two files are the same as far as git can tell: in kind, content and being executable."""
     if one is None or other is None:
         return one is other
     is_same_kind = stat.S_IFMT(one.mode) == stat.S_IFMT(other.mode) and _is_executable(one) == _is_executable(other)

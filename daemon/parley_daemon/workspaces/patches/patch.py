@@ -65,6 +65,7 @@ class Difference(NamedTuple):
 
 
 async def differences(store: Store, base: str, tree: str) -> list[Difference]:
+    """Return the files that differ between two trees, with renames found."""
     fields = iter(entries_of(await store.git.read(*_DIFF, "-z", "--raw", base, tree)))
     found = []
     for facts in fields:
@@ -77,7 +78,7 @@ async def differences(store: Store, base: str, tree: str) -> list[Difference]:
 
 
 async def tree_with(store: Store, tree: str, entries: Iterable[Entry], index: Path) -> str:
-    """`tree` with those paths set or removed. `index` is a scratch file."""
+    """Return `tree` with those paths set or removed. `index` is a scratch file."""
     git = store.git.at(store.git.cwd, GIT_INDEX_FILE=index)
     lines = "".join(f"{mode} {blob}\t{path}\0" for mode, blob, path in sorted(entries))  # the removals first
     await git.read("read-tree", tree)
@@ -86,12 +87,12 @@ async def tree_with(store: Store, tree: str, entries: Iterable[Entry], index: Pa
 
 
 def reverting(chosen: Iterable[Difference]) -> list[Entry]:
-    """The entries that take those differences back."""
+    """Return the entries that take those differences back."""
     return [entry for each in chosen for entry in (each.after._replace(mode="0"), each.before)]
 
 
 async def make_patch(store: Store, base: str, tree: str, scratch: Path) -> Patch:
-    """Raises `too_large` beyond `patch_bytes`. `scratch` is a file that it may write."""
+    """Return the patch from `base` to `tree`, or raise `too_large`. `scratch` is a file that it may write."""
     if tree == base:
         return Patch()
     found = await differences(store, base, tree)
@@ -109,7 +110,7 @@ async def make_patch(store: Store, base: str, tree: str, scratch: Path) -> Patch
 
 
 async def largest(store: Store, base: str, tree: str) -> list[Difference]:
-    """The differences without which a patch is sure to fit."""
+    """Return the largest differences, as many as must go for the patch to be sure to fit."""
     found = await differences(store, base, tree)
     sizes = await store.sizes(_blob_names(found))
 
@@ -136,7 +137,10 @@ def _edit(difference: Difference, blobs: dict[str, bytes]) -> Edit:
 
 
 def _binary_attributes(edits: list[Edit]) -> bytes:
-    """Text in another encoding goes as binary, so that the patch can travel in JSON and stay exact."""
+    """Return git attributes that mark each file that is not UTF-8 as binary.
+
+    The patch can then travel in JSON and stay exact.
+    """
     paths = [path for edit in edits if not _is_utf8(edit) for path in (edit.old_path, edit.path)]
     return b"".join(os.fsencode(f"/{literal_pattern(os.fsdecode(path))} -diff\n") for path in paths)
 

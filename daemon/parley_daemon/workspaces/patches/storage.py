@@ -16,7 +16,7 @@ _GRACE_SECONDS = 7 * 24 * 3600
 
 
 class PatchStore:
-    """Each file is named after its job, and goes when that expires.
+    """The folder of patches. Each file is named after its job, and goes when that expires.
 
     JOB.diff is the patch, and JOB.edits has the whole files for a merge. JOB.wanted marks a best candidate that has not
     been applied, and its delegation. It names the candidate, and becomes JOB.expiring when the job's time is up.
@@ -38,7 +38,7 @@ class PatchStore:
         self.write(job_id, "diff", patch.text)
 
     def edits(self, job_id: str) -> tuple[Path, list[Edit]]:
-        """With the root of the checkout that they were made for."""
+        """Return the root of the checkout that a job's patch was made for, and the patch's edits."""
         try:
             root, edits = msgspec.msgpack.decode(self.path(job_id, "edits").read_bytes(), type=tuple[bytes, list[Edit]])
         except (FileNotFoundError, msgspec.MsgspecError):
@@ -46,7 +46,7 @@ class PatchStore:
         return Path(os.fsdecode(root)), edits
 
     def page(self, job_id: str, offset: int, limit: int) -> tuple[str, int | None]:
-        """At most `limit` bytes of whole characters, and the offset of the next page."""
+        """Return at most `limit` bytes of a patch's text, in whole characters, and the offset of the next page."""
         try:
             with self.path(job_id, "diff").open("rb") as file:
                 data = os.pread(file.fileno(), limit + 1, offset)
@@ -60,6 +60,7 @@ class PatchStore:
         return data[:end].decode(errors="replace"), offset + end
 
     def mark_wanted(self, candidate: str, delegation: str) -> None:
+        """Mark a best candidate and its delegation, so that they do not expire without a warning."""
         for job_id in (candidate, delegation):
             self.write(job_id, "wanted", candidate.encode())
 
@@ -68,13 +69,14 @@ class PatchStore:
             path.unlink(missing_ok=True)
 
     def spares(self, job_id: str) -> bool:
-        """Whether a job that is due to expire must stay for now. The first call begins its week of warning."""
+        """Return whether a job that is due to expire must stay for now. The first call begins its week of warning."""
         expiring = self.path(job_id, "expiring")
         with contextlib.suppress(FileNotFoundError):
             self.path(job_id, "wanted").rename(expiring).touch()
         return expiring.exists() and time.time() < expiring.stat().st_mtime + _GRACE_SECONDS
 
     def warnings(self) -> list[str]:
+        """Return a warning for each patch that was never applied and is about to expire."""
         warnings = []
         for path in sorted(self.folder.glob("*.expiring")):
             with contextlib.suppress(OSError):
@@ -87,7 +89,7 @@ class PatchStore:
         return warnings
 
     def sizes(self) -> dict[str, int]:
-        """By job."""
+        """Return how many bytes each job's files take."""
         sizes: dict[str, int] = {}
         for path in self.folder.glob("job_*"):
             with contextlib.suppress(OSError):
