@@ -32,16 +32,17 @@ class Attached(Struct, frozen=True):
         return base64.b64encode(self.data).decode()
 
     def pasted(self) -> str:
+        """Return the text as it goes into the prompt of an agent that reads no files."""
         return self.data.decode() if self.name == STDIN else f"File: {self.name}\n{self.data.decode()}"
 
     def path_in(self, folder: Path, number: int) -> Path:
-        """The CLIs tell a file's type by its name's end."""
+        """Return where this goes in a run's private folder. The name ends in its type, which the CLIs go by."""
         stem = re.sub(r"[^A-Za-z0-9]+", "-", Path(self.name).name)[-60:]
         return attachments_folder(folder) / f"{number}-{stem}.{self.image_type or 'txt'}"
 
 
 def attachments_folder(folder: Path) -> Path:
-    """Inside the private folder of a run."""
+    """Return the folder for attached files, inside the private folder of a run."""
     return folder / "attached"
 
 

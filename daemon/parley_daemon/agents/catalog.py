@@ -51,7 +51,7 @@ class Catalog:
 
     @classmethod
     def current(cls, settings: SettingsFile) -> Self:
-        """Raises while config.toml cannot be parsed."""
+        """Return the catalog of config.toml as it is now. Raises while that cannot be parsed."""
         config, _, broken = settings.read()
         return cls(config, settings.home.cache, broken)
 
@@ -69,7 +69,7 @@ class Catalog:
         return map(self.find, self._names)
 
     def find(self, name: str, command: str | None = None) -> Agent:
-        """`name` may be NAME:MODEL. `command` is started in place of the agent's own."""
+        """Return the agent called `name`, which may be NAME:MODEL. `command` is started in place of its own."""
         key, model = self._split(name)
         config = self._config.agents.get(key, AgentConfig())
         config = replace(config, command=command or config.command, model=model or config.model)
@@ -78,7 +78,7 @@ class Catalog:
         return agent
 
     def label_of(self, name: str) -> str:
-        """The one spelling of a name, even of one that no agent has."""
+        """Return the standard spelling of a name, even of one that no agent has."""
         try:
             return self.find(name).label
         except ParleyError:
@@ -89,7 +89,10 @@ class Catalog:
             self.find(name)
 
     def for_consultations(self, cli_command: str) -> tuple[str, str | None]:
-        """The arguments of `find`. `cli_command` is an agent's name, or else a Gemini CLI's or `agy`'s name or path."""
+        """Return the arguments of `find` for the `cli_command` setting.
+
+        That is an agent's name, or else the name or path of a Gemini CLI or of `agy`.
+        """
         if cli_command.lower() in (*self._names, *_ALIASES):
             return cli_command, None
         return _ALIASES.get(Path(cli_command).name, "gemini"), cli_command
@@ -98,6 +101,7 @@ class Catalog:
         return [agent for agent in self if agent.locate(agent_environment(agent, env, 0))]
 
     def default(self, env: Mapping[str, str]) -> Agent:
+        """Return the configured default agent, or else the first that is installed and may be used unasked."""
         if self._config.default_agent:
             return self.find(self._config.default_agent)
         installed = self.installed(env)
@@ -111,6 +115,7 @@ class Catalog:
         raise ParleyError.failure(Code.CLI_NOT_FOUND, "No AI CLI is installed.", cure)
 
     def _split(self, name: str) -> tuple[str, str | None]:
+        """Split NAME:MODEL into the agent's key and the model. Raises if there is no such agent."""
         key = name.strip().lower()
         model = None
         if key not in self._names and ":" in key:
@@ -128,6 +133,7 @@ class Catalog:
         return key, model
 
     def _made(self, name: str, base: str, config: AgentConfig) -> Agent:
+        """Build the agent called `name` from the description of `base`."""
         own = self._config.agents.get(base)
         is_users_own = base in ONCE_CUSTOM and own is not None and _is_whole_agent(own)
         kind = CustomCommand if is_users_own else BUILT_IN.get(base, CustomCommand)
@@ -137,7 +143,7 @@ class Catalog:
         return agent
 
     def _named(self, name: str, own: AgentConfig) -> Agent:
-        """Its base under another name, with its own settings on top of the base's."""
+        """Build an agent that has a `base`: that agent under another name, with its own settings on top."""
         base = str(own.base).strip().lower()
         inherited = self._config.agents.get(base, AgentConfig())
         if base not in self._names or inherited.base or (name in BUILT_IN and name not in ONCE_CUSTOM):

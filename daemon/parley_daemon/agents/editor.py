@@ -54,7 +54,10 @@ class AgentEditor:
         return AgentChange(name, agent.command, agent.locate(agent_environment(agent, caller.env, 0)) is not None)
 
     def _edit(self, name: str, fields: dict[str, Any] | None) -> None:
-        """The result must mean exactly what was intended."""
+        """Set an agent's table in config.toml, or remove it if `fields` is None.
+
+        Raises, and writes nothing, unless the edited file would mean exactly what was intended.
+        """
         path = self._home.config.resolve()
         data = self._home.config_bytes()  # it may be a link into dotfiles
         intended = read_toml(data, str(path))

@@ -53,7 +53,10 @@ class AgentListing:
         return AgentList(agents, default, warnings)
 
     async def check_login(self, caller: Caller, info: AgentInfo) -> ParleyError | None:
-        """Sets `authenticated`, unless the question fails for a reason that says nothing about the log-in."""
+        """Ask the agent a question, and return its error, if any.
+
+        `info.authenticated` is set, unless the question fails for a reason that says nothing about the log-in.
+        """
         error = await self._try_question(caller, info.name)
         if error is None or error.code == Code.AUTHENTICATION:
             info.authenticated = error is None

@@ -50,7 +50,7 @@ class Turn(Struct, frozen=True, kw_only=True):
         return len(self.images) < len(self.attached)
 
     def attached_files(self, folder: Path) -> dict[Path, Attached]:
-        """Where each is put in the private folder of a one-shot run."""
+        """Return the attachments by their paths in the private folder of a one-shot run."""
         return {each.path_in(folder, number): each for number, each in enumerate(self.attached, 1)}
 
     @property
@@ -58,11 +58,11 @@ class Turn(Struct, frozen=True, kw_only=True):
         return Path(self.env.get("HOME") or Path.home())
 
     def on_disk(self, path: Path) -> Path:
-        """Where the daemon finds what the agent sees at `path`."""
+        """Return where the daemon finds what the agent sees at `path`."""
         return self.workspace.in_copy(path) if self.workspace else path
 
     def in_checkout(self, path: Path) -> Path:
-        """The user's own counterpart of a path that the agent sees."""
+        """Return the user's own counterpart of a path that the agent sees."""
         return self.workspace.in_original(path) if self.workspace else path
 
 

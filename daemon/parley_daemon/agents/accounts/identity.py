@@ -17,11 +17,11 @@ _ACCOUNT = re.compile(
 
 
 def without_window(env: Mapping[str, str]) -> dict[str, str]:
-    """Less what only identifies a window or a terminal, so that two windows can share a process."""
+    """Return the environment without what only identifies a window or terminal, so that two can share a process."""
     return {name: value for name, value in env.items() if not _WINDOWS_OWN.fullmatch(name)}
 
 
 def account_of(env: Mapping[str, str]) -> bytes:
-    """The same for two environments that lead to the same log-in."""
+    """Return a digest that is the same for two environments that lead to the same log-in."""
     telling = sorted(item for item in without_window(env).items() if _ACCOUNT.search(item[0]))
     return hashlib.sha256(ascii(telling).encode()).digest()

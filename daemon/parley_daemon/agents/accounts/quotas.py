@@ -52,7 +52,7 @@ class Quotas:
         self._accounts = {name: msgspec.json.decode(state, type=_Account) for name, state in rows}
 
     def check(self, agent: Agent, turn: Turn) -> None:
-        """Raises during a cool-down."""
+        """Raise `rate_limit` if the account's quota for the turn's model is spent, and has not come back yet."""
         if (limit := self._limit(agent, turn)) is None:
             return
         seconds = math.ceil(limit.until - time.time())
@@ -64,20 +64,25 @@ class Quotas:
         raise ParleyError.failure(Code.RATE_LIMIT, message, cure, retry_after=seconds, **reset)
 
     def limited_until(self, agent: Agent, turn: Turn) -> str | None:
+        """Return when a spent quota comes back, or None if it is not spent."""
         limit = self._limit(agent, turn)
         return iso_time(limit.until) if limit else None
 
     def is_available(self, agent: Agent, turn: Turn) -> bool:
+        """Return whether the account has quota left, and has not failed to log in lately."""
         failed_at = self._account(agent, turn).login_failed_at
         return self._limit(agent, turn) is None and time.time() - failed_at > _LOGIN_FAILURE_SECONDS
 
     def windows(self, agent: Agent, turn: Turn) -> list[Window]:
-        """Of one that has been reset since, nothing is known."""
+        """Return the account's quota windows. One that has been reset since the last report is left out."""
         known = self._accounts.get(_name(agent, turn), _Account()).windows.values()
         return [each for each in known if each.resets_at is None or each.resets_at > iso_time(time.time())]
 
     def learn(self, agent: Agent, turn: Turn, reply: Reply, error: ParleyError | None, cooldown: float) -> None:
-        """Adds `resets_at` to a quota's error. `cooldown` is the seconds to wait where the CLI names no time."""
+        """Update what is known of the account from a turn's outcome, and add `resets_at` to a quota's error.
+
+        `cooldown` is the seconds to wait where the CLI names no time.
+        """
         before = self._account(agent, turn)
         after = msgspec.structs.replace(before, windows=before.windows | {w.name: w for w in reply.quota.windows})
         if error is None or error.code == Code.RATE_LIMIT:
@@ -97,6 +102,7 @@ class Quotas:
             self._database.submit(lambda connection: connection.execute("REPLACE INTO quotas VALUES (?, ?)", row))
 
     def _account(self, agent: Agent, turn: Turn) -> _Account:
+        """Return what is known of the account. After a new log-in, only its windows still count."""
         account = self._accounts.get(_name(agent, turn)) if self._accounts else None
         if account is None:
             return _Account()
@@ -119,10 +125,12 @@ def _limit_of(error: ParleyError, turn: Turn, reply: Reply, cooldown: float) -> 
 
 
 def _name(agent: Agent, turn: Turn) -> str:
+    """Return the key under which the account is stored."""
     return codec.repair(f"{agent.base} {account_of(turn.env).hex()[:16]}")
 
 
 def _login(agent: Agent, turn: Turn) -> list[int]:
+    """Return when each of the agent's log-in files was last changed."""
     times = []
     for path in agent.login.files(turn):
         try:

@@ -18,7 +18,7 @@ _ONE_MODELS = re.compile(r"(on|for) this model|per model|limit for [\w.-]*\d", r
 
 
 def reset_time(message: str, zone: tzinfo | None) -> float | None:
-    """In seconds since 1970. `zone` is the CLI's own."""
+    """Return when a message says that the quota comes back, in seconds since 1970. `zone` is the CLI's own."""
     with contextlib.suppress(ValueError, OverflowError):
         if (moment := _read(message, zone)) and is_plausible(moment):
             return moment

@@ -40,7 +40,10 @@ class Copilot(Agent):
         )
 
     def _read_notice(self, text: str, reply: Reply) -> bool:
-        """It reports a failure as if the model had said it, and then ends the turn as usual."""
+        """Return whether a piece of a message is a notice of copilot's, and raise if it is an error.
+
+        copilot reports a failure as if the model had said it, and then ends the turn as usual.
+        """
         if error := _ERROR.match(text):
             raise self.fault(error[1])
         if _NOTICE.match(text) and "Retrying" in text:

@@ -125,7 +125,7 @@ class StreamJsonReader(JsonLinesReader[Event]):
         super().judge(0 if self._is_plain_text else exit_code)
 
     def _on_message(self, message: _Message) -> None:
-        """A whole message. Its text has come in pieces already, but a tool's arguments and outcome have not."""
+        """Take the tool calls and their outcomes from a whole message. Its text has come in pieces already."""
         for block in message.content if isinstance(message.content, list) else ():
             if block.type == "tool_use":
                 self.reply.add(tool_call(block.id, block.name, block.input, self.actions))
@@ -170,7 +170,10 @@ class StreamJsonReader(JsonLinesReader[Event]):
 
 
 def _quota_of(limit: _RateLimit) -> Quota:
-    """A window's name is as "five_hour", or "seven_day_opus" for that of one family of models."""
+    """Convert a rate-limit event to a quota.
+
+    A window has a name such as "five_hour", or "seven_day_opus" for that of one family of models.
+    """
     is_spent = limit.status == "rejected"
     used = {limit.rate_limit_type: _Window(1 if is_spent else limit.utilization, limit.resets_at)}
     windows = tuple(
@@ -185,5 +188,5 @@ def _quota_of(limit: _RateLimit) -> Quota:
 
 
 def _is_api_error(text: str) -> bool:
-    """qwen prints an API error as if the model had said it."""
+    """Return whether a text is an API error, which qwen prints as if the model had said it."""
     return text.startswith("[API Error: ") and text.rstrip().endswith("]")

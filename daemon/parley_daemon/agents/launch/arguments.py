@@ -14,11 +14,12 @@ _WIDENING = re.compile(
 
 
 def may_widen_access(arguments: Sequence[str]) -> bool:
+    """Return whether any flag among the arguments looks as if it gave a CLI more access."""
     return any(_WIDENING.search(argument) for argument in arguments if argument.startswith("-"))
 
 
 def checked(agent: str, arguments: Sequence[str], supported: Collection[str]) -> list[str]:
-    """Each argument is a supported one, or the value of the flag before it."""
+    """Return the arguments, or raise unless each is a supported one or the value of the flag before it."""
     value_may_follow = False
     for before, argument in itertools.pairwise(["", *arguments]):
         is_flag = argument.startswith("-")
@@ -33,7 +34,10 @@ def checked(agent: str, arguments: Sequence[str], supported: Collection[str]) ->
 
 
 def as_options(agent: str, arguments: Sequence[str], supported: Collection[str]) -> dict[str, str]:
-    """For flags that all take a value. A flag without one would swallow whichever of Parley's came next."""
+    """Check arguments whose flags all take a value, and return the values by flag.
+
+    A flag without one is refused, since it would swallow whichever of Parley's came next.
+    """
     options = {}
     rest = iter(checked(agent, arguments, supported))
     for argument in rest:

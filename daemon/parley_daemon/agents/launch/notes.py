@@ -22,7 +22,7 @@ _MARKDOWN = (".md", ".mdx", ".markdown")
 
 
 class Notes:
-    """Gathers those of one turn. `has_refused` says that something led where it must not."""
+    """Gathers the notes of one turn. `has_refused` says that a link or an import led where it must not."""
 
     def __init__(self, turn: Turn) -> None:
         self.has_refused = False
@@ -31,11 +31,14 @@ class Notes:
         self._seen: set[Path] = set()
 
     def add_users(self, path: Path) -> None:
-        """The user's own may be a link into their dotfiles, and may import from anywhere."""
+        """Add the user's own notes, which may be a link into their dotfiles, and may import from anywhere."""
         self._add(path, Path("/"), "The user's notes", 0)
 
     def add_projects(self, *choices: Sequence[str]) -> None:
-        """From the repository's root down. In each folder, of each choice of names, the first that is there."""
+        """Add the project's notes, from the repository's root down to the turn's folder.
+
+        Each choice is a list of names, of which the first that a folder has is taken.
+        """
         folders = folders_to_root(self._turn.on_disk(self._turn.cwd))
         for folder in reversed(folders):
             for names in choices:
@@ -44,7 +47,10 @@ class Notes:
                     self._add(path, folders[-1], "The project's notes", 0)
 
     def text(self) -> str:
-        """Where there is too much, the longest are cut, so that a long file does not crowd out a folder's own."""
+        """Return the notes as they go before the prompt.
+
+        Where there is too much, the longest are cut, so that a long file does not crowd out a folder's own.
+        """
         room = _MOST_CHARACTERS
         texts = list(self._texts)
         for done, place in enumerate(sorted(range(len(texts)), key=lambda each: len(texts[each]))):
@@ -56,6 +62,7 @@ class Notes:
         return text and f"{text}\n\n(End of the notes.)"
 
     def _add(self, path: Path, root: Path, heading: str, depth: int) -> None:
+        """Add one file and those that it imports, unless it lies outside `root`."""
         real = Path(os.path.realpath(path))
         if real in self._seen or len(self._seen) >= _MOST_FILES or not os.path.isfile(real):  # noqa: PTH113 - never raises
             return

@@ -10,7 +10,7 @@ _STRICT_KEYS = {"type", "properties", "required", "additionalProperties", "items
 
 
 def as_tool_input(schema: Schema | None) -> str | None:
-    """For claude and qwen, which make a tool of it."""
+    """Return the schema as JSON for claude and qwen, which make a tool of it, or None if they cannot."""
     if schema is None or schema.get("type") != "object":
         return None
     text = json.dumps({key: value for key, value in schema.items() if key not in ("$schema", "$id")})
@@ -18,7 +18,10 @@ def as_tool_input(schema: Schema | None) -> str | None:
 
 
 def as_strict(schema: Schema | None) -> str | None:
-    """For codex, whose provider refuses an optional property, and wants each object closed."""
+    """Return the schema as JSON for codex, or None if it cannot take it.
+
+    Its provider refuses an optional property, and wants each object closed.
+    """
     if schema is None or schema.get("type") != "object":
         return None
     try:
@@ -28,12 +31,14 @@ def as_strict(schema: Schema | None) -> str | None:
 
 
 def request_for(schema: Schema) -> str:
+    """Return the words that ask for the schema in a prompt."""
     return (
         f"Answer with nothing but one JSON value that fits this JSON Schema:\n{json.dumps(schema, ensure_ascii=False)}"
     )
 
 
 def _closed(schema: Any) -> Schema:
+    """Return the schema with every object closed. Raises ValueError if strict mode would refuse it."""
     if not isinstance(schema, dict) or schema.keys() - _STRICT_KEYS or not isinstance(schema.get("type"), str):
         raise ValueError
     if schema["type"] == "array":

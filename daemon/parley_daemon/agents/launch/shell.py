@@ -1,4 +1,4 @@
-"""The shell that an agent is given: a script that runs bash inside the wall around commands."""
+"""The shell that an agent is given: a script that runs bash inside the sandbox for commands."""
 
 import os
 import shlex
@@ -18,7 +18,10 @@ exec {confined} "$@"
 
 
 def add_confined_shell(launch: Launch, turn: Turn, folder: Path) -> Path:
-    """Returns a folder with two programs: `bash`, and `run`, which takes a command as its one argument."""
+    """Add a confined shell to `launch`, and return its folder.
+
+    That has two programs: `bash`, and `run`, which takes a command as its one argument.
+    """
     assert turn.walls, "a turn without walls has no shell"
     bash = find_program("bash", turn.env)
     if bash is None:
@@ -43,6 +46,6 @@ def add_confined_shell(launch: Launch, turn: Turn, folder: Path) -> Path:
 
 
 def put_shell_on_path(launch: Launch, turn: Turn, folder: Path) -> None:
-    """For a CLI that runs whichever `bash` it finds first."""
+    """Add a confined shell to `launch` and put it first on PATH, for a CLI that runs whichever `bash` it finds."""
     programs = add_confined_shell(launch, turn, folder)
     launch.env["PATH"] = f"{programs}:{launch.env['PATH']}"

@@ -34,7 +34,7 @@ class Message(Struct):
         self.has_words = self.has_words or not text.isspace()
 
     def has_text(self, text: str) -> bool:
-        """As far as its length and its ends tell."""
+        """Return whether this message is `text`, as far as its length and its ends tell."""
         text = repair(text)
         return len(text) == self.length and text.startswith(self.head) and text.endswith(self.tail)
 
@@ -51,9 +51,10 @@ class Message(Struct):
 
 
 def first_of_answer(previous: Message | None, last: Message) -> Message:
-    """The answer is the last message: what comes before a tool call is a remark, however long it is.
+    """Return the message with which the answer begins.
 
-    But an agent may give its findings, tick off its list with a tool, and end with a bare "Done."
+    That is the last one: what comes before a tool call is a remark, however long it is. But an agent may give its
+    findings, tick off its list with a tool, and end with a bare "Done."
     """
     if previous and last.is_sign_off and not previous.is_announcement:
         return previous

@@ -21,7 +21,7 @@ class Ending(Struct, frozen=True):
 
 
 def apply_ending(ending: Ending | None, reply: Reply, fault: Fault) -> None:
-    """Corrects the answer, or raises. With no log to go by, the CLI's word stands."""
+    """Raise if the reply was cut off, and correct its text if that differs. With no `ending`, do nothing."""
     if ending is None:
         return
     reason = (ending.finish_reason or "").lower()

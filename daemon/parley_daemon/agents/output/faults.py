@@ -73,13 +73,14 @@ class SessionLost(ParleyError):
 
 
 def error_class(detail: str) -> type[ParleyError]:
-    """`detail` is the CLI's own wording."""
+    """Return the class of error for something that a CLI reported, by its wording."""
     if is_rejected_flag(detail):
         return FlagRejected
     return SessionLost if _LOST_SESSION.search(detail) else ParleyError
 
 
 def classify(detail: str) -> Code:
+    """Return the error code for something that a CLI reported: by its HTTP status, and else by its wording."""
     if is_rejected_flag(detail):  # the usage text that follows mentions keys and limits
         return Code.EXECUTION
     detail = _QUOTED_CODE.sub("", detail[:10_000])
@@ -89,7 +90,10 @@ def classify(detail: str) -> Code:
 
 
 def code_of_status(status: int) -> Code | None:
-    """None where an HTTP status leaves the cause open. gemini says 500 for any error that has no status."""
+    """Return the error code for an HTTP status, or None if that leaves the cause open.
+
+    500 does, since gemini says it for any error that has no status.
+    """
     decisive = {401: Code.AUTHENTICATION, 403: Code.AUTHENTICATION, 413: Code.TOO_LARGE, 429: Code.RATE_LIMIT}
     return Code.UNAVAILABLE if 500 < status < 600 else decisive.get(status)
 

@@ -19,7 +19,7 @@ class Patience(Struct, frozen=True):
 
 
 class RetryWatch:
-    """Follows the retries of one turn. Only a further failure counts: silence may be a model that is thinking."""
+    """Times the retries of one turn. Only a further failure counts: silence may be a model that is thinking."""
 
     def __init__(self, patience: Patience) -> None:
         self._patience = patience
@@ -29,6 +29,7 @@ class RetryWatch:
         self._since = None
 
     def is_lasting(self, retry: Retry) -> bool:
+        """Note a retry, and return whether its fault has now gone on for too long to wait for."""
         seconds = self._patience.seconds
         if self._patience.has_fallback:
             seconds = min(seconds, _SECONDS_BEFORE_FALLBACK)

@@ -25,7 +25,10 @@ _NOISE = re.compile(r"\s+at |Warning: (Basic terminal|256-color|True color)|Ripg
 
 
 def own_id(reported: str | None) -> str | None:
-    """A conversation's id, if it is safe to hand back: the CLIs take other words as "the latest", or start anew."""
+    """Return a conversation's id if it is a UUID, and so is safe to hand back to the CLI.
+
+    The CLIs take other words as "the latest", or start anew.
+    """
     return reported if reported and _UUID.fullmatch(reported) else None
 
 
@@ -61,7 +64,7 @@ class StderrExcerpt:
                     self.on_line(line)
 
     def last_lines(self) -> str:
-        """An unfinished line too, as a prompt is one."""
+        """Return the last four lines. An unfinished one counts, since a request to log in is often one."""
         return "\n".join([*self._first, *self._last, self._unfinished.decode(errors="replace")][-4:]).strip()
 
     def __str__(self) -> str:
@@ -78,9 +81,10 @@ class Reader(ABC):
 
     @abstractmethod
     def feed(self, data: bytes, *, final: bool = False) -> None:
-        """The next piece of stdout, cut anywhere."""
+        """Read the next piece of stdout, which may be cut anywhere."""
 
     def finish(self, exit_code: int) -> None:
+        """Read what is left once the CLI has exited, and raise unless the run gave a whole answer."""
         self.feed(b"", final=True)
         self.stderr.feed(b"\n")
         self.judge(exit_code)
@@ -120,7 +124,7 @@ class JsonLinesReader(Reader, Generic[E]):
 
     @abstractmethod
     def on_event(self, event: E) -> None:
-        """Sets `completed` or `failure` at the event that closes the turn."""
+        """Handle one event, and set `completed` or `failure` at the one that closes the turn."""
 
     def feed(self, data: bytes, *, final: bool = False) -> None:
         self._read(self._framer.feed(data + b"\n" if final else data))
@@ -141,7 +145,10 @@ class JsonLinesReader(Reader, Generic[E]):
 
 
 def read_event(line: Message, kind: type[E], stderr: StderrExcerpt) -> E | None:
-    """None for JSON of another shape, and for a line that is not JSON, which goes to `stderr`."""
+    """Decode one line as an event. Return None for JSON of another shape, and for other text.
+
+    Text that is not JSON goes to `stderr`.
+    """
     try:
         # One bad byte must not cost the whole answer.
         return msgspec.convert(codec.decode(line.decode(errors="replace").encode()), kind)

@@ -69,7 +69,7 @@ class Reply:
         return first_of_answer(self._previous, self.last_message).start
 
     def add(self, event: AgentEvent) -> None:
-        """Raises the turn's error if the text has grown too long, or a fault that the CLI retries has lasted."""
+        """Take in one event. Raises if the text has grown too long, or if a fault that the CLI retries has lasted."""
         match event:
             case Text(text):
                 self._add_text(text)

@@ -18,12 +18,13 @@ _TARGET_KEYS: dict[Action, tuple[str, ...]] = {
 
 
 def tool_call(call_id: str, tool: str, arguments: Any, actions: Mapping[str, Action]) -> ToolCall:
-    """`actions` is the CLI's table of its own tools. Any that is not in it is "other"."""
+    """Return the event for a tool call. A tool that is not in `actions`, the CLI's own table, counts as "other"."""
     action = actions.get(tool, "other")
     return ToolCall(call_id, tool, action, target_of(action, arguments))
 
 
 def target_of(action: Action, arguments: Any) -> str | None:
+    """Return the path, pattern or command that a tool call is about, if its arguments have one."""
     if not isinstance(arguments, dict):
         return None
     values = (arguments.get(key) for key in _TARGET_KEYS[action])

@@ -30,7 +30,7 @@ class Runners:
         self._runs = runs
 
     async def run(self, agent: Agent, turn: Turn, job_id: str, reply: Reply) -> None:
-        """Returns when `reply` holds a whole answer, and otherwise raises. Cancel it to stop the agent."""
+        """Run a turn until `reply` holds a whole answer, or raise. Cancel it to stop the agent."""
         check_prompt(agent, turn.prompt)
         try:
             await self._run(agent, turn, job_id, reply)
@@ -40,6 +40,7 @@ class Runners:
             raise
 
     async def start_ahead(self, agent: Agent, turn: Turn) -> None:
+        """Start the warm process that such a turn would use, if it would use one."""
         if acp := acp_for(agent, turn):
             await self._acp.start_ahead(agent, acp, turn)
 
@@ -64,7 +65,7 @@ def acp_for(agent: Agent, turn: Turn) -> Acp | None:
 
 
 def add_sandbox_hint(error: ParleyError, agent: Agent) -> None:
-    """For an error of an agent that ran in a sandbox, if that is its likely cause."""
+    """Add advice about the sandbox to the error of an agent that ran in one, if that is its likely cause."""
     if error.code != Code.FORBIDDEN and _BY_THE_SANDBOX.search(error.message):
         error.data["suggestion"] = (
             "Parley's sandbox may be the cause. In config.toml, add the folder that it needs to `writable` under "

@@ -32,7 +32,7 @@ _SLOWEST_POLL = 0.1
 
 
 async def run(agent: Agent, runner: OneShot, turn: Turn, folder: Path, reply: Reply) -> None:
-    """Returns when `reply` holds a whole answer. `folder` exists only meanwhile."""
+    """Run the CLI until `reply` holds a whole answer, or raise. `folder` exists only meanwhile."""
 
     def prepare() -> tuple[ProcessSpec, str | None]:
         launch = runner.launch(with_whole_prompt(agent, turn, folder), folder)
@@ -85,12 +85,14 @@ async def run(agent: Agent, runner: OneShot, turn: Turn, folder: Path, reply: Re
 
 
 async def read_again(reader: Reader, folder: Path) -> None:
-    """Reads what a run had printed when its daemon died."""
+    """Feed `reader` what a run had printed when its daemon died."""
     with (folder / "stdout").open("rb") as stdout:
         await _keep_last_words(_Tail(stdout, reader.feed, reader.reply.drain), reader)
 
 
 class _Tail:
+    """Follows a file that a child is writing, and delivers what is new."""
+
     def __init__(self, file: IO[bytes], deliver: Callable[[bytes], None], drain: Callable[[], Awaitable[None]]) -> None:
         self._drain = drain
         self._descriptor = file.fileno()
@@ -113,7 +115,10 @@ class _Tail:
         return self._position > start
 
     async def was_overwritten(self) -> bool:
-        """On Linux, `> /dev/stdout` empties the file, and leaves the position that the child shares with us behind."""
+        """Return whether the child has overwritten output that it had written before.
+
+        On Linux, `> /dev/stdout` empties the file, and leaves the position that the child shares with us behind.
+        """
         size = os.fstat(self._descriptor).st_size
         if shared_position := os.lseek(self._descriptor, 0, os.SEEK_CUR):
             return shared_position != size
@@ -125,6 +130,7 @@ class _Tail:
 
 
 async def _follow(child: asyncio.subprocess.Process, tails: tuple[_Tail, _Tail]) -> int:
+    """Deliver the child's output until it exits, and return its exit code."""
     exited = asyncio.ensure_future(child.wait())
     pause = _QUICKEST_POLL
     try:
@@ -139,6 +145,7 @@ async def _follow(child: asyncio.subprocess.Process, tails: tuple[_Tail, _Tail])
 
 
 async def _keep_last_words(stdout: _Tail, reader: Reader) -> None:
+    """Read the rest of the output of a run that was stopped, and pass over any error in it."""
     with contextlib.suppress(ParleyError):
         await stdout.catch_up()
         reader.feed(b"", final=True)

@@ -37,7 +37,10 @@ class ProcessSpec(Struct, frozen=True):
 
 
 def process_spec(agent: Agent, turn: Turn, launch: Launch, folder: Path, cwd: Path | None) -> ProcessSpec:
-    """Reads the disk, so it is run in a thread. `cwd` is None for a process that serves any folder."""
+    """Return how to start the agent's process, with its sandbox. It reads the disk, so call it in a thread.
+
+    `cwd` is None for a process that serves any folder.
+    """
     spec = ProcessSpec(agent.executable(turn.env), launch, turn.env, cwd)
     if not (turn.walls and turn.walls.around_agent):
         return spec
@@ -68,7 +71,7 @@ def process_spec(agent: Agent, turn: Turn, launch: Launch, folder: Path, cwd: Pa
 async def agent_process(
     agent: Agent, spec: ProcessSpec, folder: Path, stdio: Sequence[Stream]
 ) -> AsyncIterator[Process]:
-    """Runs the agent for the length of the block. `folder` is the process's private one, and must exist."""
+    """Run the agent for the length of the block. `folder` is the process's private one, and must exist."""
     _write_files(spec.launch)
     argv = [spec.executable, *spec.launch.args]
     env = {**spec.env, **spec.launch.env}

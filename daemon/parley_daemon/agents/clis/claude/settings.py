@@ -26,7 +26,10 @@ def own_folder(turn: Turn) -> Path:
 
 
 def settings_for(turn: Turn, pinned: Mapping[str, str]) -> Document:
-    """A settings file's `env` outranks the real environment, so the `pinned` variables go there too."""
+    """Return the settings that claude is given for a turn.
+
+    A settings file's `env` outranks the real environment, so the `pinned` variables go there too.
+    """
     users = read_settings(own_folder(turn) / "settings.json")  # their key, endpoint and model may be there
     denied = list(_restrictions(users, own_folder(turn), turn.cwd))
     for folder in folders_to_root(turn.cwd):
@@ -41,7 +44,10 @@ def settings_for(turn: Turn, pinned: Mapping[str, str]) -> Document:
 
 
 def _restrictions(settings: Document, anchor: Path, cwd: Path) -> Iterator[str]:
-    """With nobody to ask, "ask" means no. In a rule, `/x` starts at its file's `anchor`, and `./x` at `cwd`."""
+    """Yield the "deny" and "ask" rules of one settings file, with absolute paths.
+
+    With nobody to ask, "ask" means no. In a rule, `/x` starts at its file's `anchor`, and `./x` at `cwd`.
+    """
     for rule in strings_at(settings, "permissions.deny", "permissions.ask"):
         found = _PATH_RULE.fullmatch(rule)
         if found is None or found[2].startswith(("//", "~")):
@@ -54,7 +60,7 @@ def _restrictions(settings: Document, anchor: Path, cwd: Path) -> Iterator[str]:
 
 
 def _against_managed(managed: Document, path: Path, turn: Turn, pinned: Mapping[str, str]) -> Iterator[str]:
-    """Rules that take back the folders which an administrator has added."""
+    """Yield rules that take back the folders which an administrator has added. Raises where no rule can."""
     for name, value in pinned.items():
         matters = name not in PINNED or "@" in turn.prompt
         if matters and table_at(managed, "env").get(name, value) != value:
@@ -71,5 +77,5 @@ def _against_managed(managed: Document, path: Path, turn: Turn, pinned: Mapping[
 
 
 def _absolute(folder: Path) -> str:
-    """As a rule spells it: with a second slash, and as a pattern of .gitignore."""
+    """Spell a folder as a rule does: with a second slash, and as a pattern of .gitignore."""
     return "/" + re.sub(r"[][*?\\]", r"\\\g<0>", str(folder)).removesuffix("/")

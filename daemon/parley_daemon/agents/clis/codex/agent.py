@@ -61,7 +61,7 @@ class Codex(Agent):
         )
 
     def add_notes(self, notes: Notes, turn: Turn) -> None:
-        """It reads the user's by itself."""
+        """Add the project's notes. codex reads the user's by itself."""
         notes.add_projects(("AGENTS.override.md", "AGENTS.md"))
 
     def takes_schema(self, turn: Turn) -> bool:
@@ -112,7 +112,10 @@ class Codex(Agent):
         return launch
 
     def _index_folder(self, turn: Turn) -> Path:
-        """Its SQLite files index its sessions, and cannot be shared one by one. In a sandbox it gets others."""
+        """Return the folder for codex's SQLite files in a sandbox.
+
+        They index its sessions, and the user's own cannot be shared one by one.
+        """
         return self.cache / f"codex-{crc32(os.fsencode(permissions.own_folder(turn))):08x}"
 
     def _login_method(self, turn: Turn) -> LoginMethod | None:

@@ -29,7 +29,7 @@ def own_folder(turn: Turn) -> Path:
 
 
 def configs(turn: Turn, arguments: list[str]) -> list[Document]:
-    """The administrator's and the user's, the one that counts most first. `arguments` may name a profile."""
+    """Return the administrator's and the user's configs, the strongest first. `arguments` may name a profile."""
     words = [word for argument in arguments for word in argument.split("=", 1)]
     profiles = [name for flag, name in itertools.pairwise(words) if flag in ("-p", "--profile")]
     own = [own_folder(turn) / name for name in (*(f"{name}.config.toml" for name in profiles), "config.toml")]
@@ -38,7 +38,10 @@ def configs(turn: Turn, arguments: list[str]) -> list[Document]:
 
 
 def sandbox_arguments(turn: Turn, trusted: list[Document]) -> list[str]:
-    """Plain `-s` where that holds, and otherwise a permission profile."""
+    """Return the arguments that hold codex to the turn's access: `-s` if that is enough, or else a profile.
+
+    Raises if an administrator's settings would overrule them.
+    """
     managed = read_settings(_MANAGED)
     requirements = read_settings(_REQUIREMENTS)
     for name, server in table_at(managed, "mcp_servers").items():
@@ -63,7 +66,7 @@ def sandbox_arguments(turn: Turn, trusted: list[Document]) -> list[str]:
 
 
 def _profile(turn: Turn, trusted: list[Document]) -> tuple[Document, bool]:
-    """Parley's profile, and whether any layer limits what may be read."""
+    """Return Parley's permission profile, and whether any layer limits what may be read."""
     users = list(_active_profiles(trusted))
     projects = [read_settings(folder / ".codex/config.toml") for folder in folders_to_root(turn.in_checkout(turn.cwd))]
     lists_what_it_reads = bool(users) and "extends" not in users[-1]
@@ -88,7 +91,7 @@ def _merge_writing(filesystem: Document, lists_what_it_reads: bool) -> None:
 
 
 def _active_profiles(layers: list[Document]) -> Iterator[Document]:
-    """The profile that those layers choose, and then those that it extends."""
+    """Yield the profile that those layers choose, and then those that it extends."""
     name = next((layer["default_permissions"] for layer in layers if "default_permissions" in layer), None)
     seen = set()
     while isinstance(name, str) and name not in seen:
@@ -100,7 +103,7 @@ def _active_profiles(layers: list[Document]) -> Iterator[Document]:
 
 
 def _merge(into: Document, entries: Document, *, reads: bool) -> None:
-    """Takes the entries that forbid, and with `reads` the others too, as permissions to read only."""
+    """Copy the entries that forbid to `into`, and with `reads` the others too, as permissions to read only."""
     for path, access in entries.items():
         kept: Any = None
         if isinstance(access, dict):

@@ -37,6 +37,7 @@ class _Line(Struct):
 
 
 def last_quota(turn: Turn, session_id: str) -> Quota | None:
+    """Return the last quota that codex has recorded for a session, if any."""
     for path in _records(turn, session_id):
         with contextlib.suppress(OSError, msgspec.MsgspecError), path.open("rb") as file:
             file.seek(max(file.seek(0, os.SEEK_END) - _TAIL_BYTES, 0))
@@ -47,7 +48,7 @@ def last_quota(turn: Turn, session_id: str) -> Quota | None:
 
 
 def _records(turn: Turn, session_id: str) -> list[Path]:
-    """They are filed by the local day, and an id begins with its time."""
+    """Return the files that record a session. They are filed by the local day, and an id begins with its time."""
     with contextlib.suppress(ValueError, OverflowError):
         began = datetime.fromtimestamp(int(session_id.replace("-", "")[:12], 16) / 1000, UTC)
         days = [f"{began + timedelta(days=offset):%Y/%m/%d}" for offset in (0, -1, 1)]

@@ -64,7 +64,7 @@ class _Event(Struct):
 
 
 class CodexReader(JsonLinesReader[_Event]):
-    """Each message comes whole. An `error` line or item may be just a retry or a warning."""
+    """Reads codex's events. Each message comes whole, and an `error` may be just a retry or a warning."""
 
     event_type = _Event
 
@@ -113,7 +113,7 @@ class CodexReader(JsonLinesReader[_Event]):
 
 
 def _without_shell(command: str) -> str:
-    """codex reports `ls` as `/bin/bash -lc ls`."""
+    """Return a command without the shell around it: codex reports `ls` as `/bin/bash -lc ls`."""
     with contextlib.suppress(ValueError):
         match shlex.split(command[:_LONGEST_COMMAND]):
             case [shell, "-lc" | "-c", script] if shell.endswith("sh"):

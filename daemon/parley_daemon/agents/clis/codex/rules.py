@@ -12,7 +12,10 @@ from parley_daemon.system.repository import folders_to_root
 
 
 def apply_rules(launch: Launch, turn: Turn, folder: Path, *, uses_keyring: bool) -> None:
-    """codex takes rules only from files, so restrictions need a view of its home in which those are replaced."""
+    """Change `launch` so that codex obeys the rules that forbid commands, and none that allow one.
+
+    codex takes rules only from files, so this needs a view of its home in which those are replaced.
+    """
     places = [own_folder(turn), SYSTEM, *(each / ".codex" for each in folders_to_root(turn.in_checkout(turn.cwd)))]
     files = [path for place in places for path in sorted(place.glob("rules/*.rules"))]
     forbidden = [pattern for path in files for pattern in _patterns(path, ("forbidden", "prompt"))]
@@ -32,7 +35,10 @@ def apply_rules(launch: Launch, turn: Turn, folder: Path, *, uses_keyring: bool)
 
 
 def _patterns(path: Path, decisions: tuple[str, ...]) -> Iterator[list[object]]:
-    """Rules are Starlark, which parses as Python. Only those whose pattern is written out can be read."""
+    """Yield the pattern of each rule in a file that has one of `decisions`.
+
+    Rules are Starlark, which parses as Python. Only those whose pattern is written out can be read.
+    """
     try:
         tree = ast.parse(read_small_file(path))
     except (SyntaxError, ValueError, RecursionError, MemoryError):

@@ -131,6 +131,7 @@ class Gemini(Agent):
         return self.cache / "node" / "gemini"
 
     def _confined(self, layers: Layers, folder: Path, *, for_acp: bool = False) -> Launch:
+        """Return the part of a launch that warm and one-shot runs share, which holds gemini to the turn's access."""
         turn = layers.turn
         layers.check_folders()
         # gemini's container sees TMPDIR and nothing else of ours. Anywhere else, the policy is out of its reach.
@@ -184,7 +185,7 @@ def _acp_prompt(turn: Turn) -> list[str]:
 
 
 def _project_notes(turn: Turn) -> Notes:
-    """It reads the user's by itself."""
+    """Return the project's notes. gemini reads the user's by itself."""
     chosen = value_at(read_settings(dotenv.own_folder(turn) / "settings.json"), "context.fileName")
     names = [name for name in (chosen if isinstance(chosen, list) else [chosen]) if isinstance(name, str)]
     notes = Notes(turn)
@@ -225,7 +226,10 @@ def _starts_container(turn: Turn) -> bool:
 
 
 def _check_sandboxable(layers: Layers) -> None:
-    """Inside its container gemini starts afresh, without the variables that hold the project's files off."""
+    """Raise if gemini, inside its container, would obey settings that must be kept from it.
+
+    It starts afresh there, without the variables that hold the project's files off.
+    """
     turn = layers.turn
     own_settings = [turn.cwd / ".gemini"] if turn.cwd != turn.home.resolve() else []
     if layers.replacement() is not None:
@@ -236,7 +240,10 @@ def _check_sandboxable(layers: Layers) -> None:
 
 
 def _wait_after(retry: re.Match[str]) -> float:
-    """Where it names none, the least that its backoff can be: 5 s, doubled up to 30, less 30% of jitter."""
+    """Return the seconds until gemini's next try.
+
+    Where it names none, that is the least that its backoff can be: 5 s, doubled up to 30, less 30% of jitter.
+    """
     attempt, milliseconds, is_backoff = retry.groups()
     if is_backoff:
         return 0.7 * min(5 * 2.0 ** (int(attempt[:2]) - 1), 30)

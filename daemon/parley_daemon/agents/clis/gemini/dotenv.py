@@ -19,7 +19,7 @@ _MAX_BYTES = 100_000
 
 
 def _users_variables(turn: Turn) -> dict[str, str]:
-    """What the user's own `.env` adds. gemini skips that file when the project has one."""
+    """Return the variables that the user's own `.env` adds. gemini skips that file when the project has one."""
     from dotenv import dotenv_values
 
     own = next((path for path in _candidates(_home(turn)) if path.is_file()), None)
@@ -28,12 +28,13 @@ def _users_variables(turn: Turn) -> dict[str, str]:
 
 
 def pinned_variables(turn: Turn) -> dict[str, str]:
+    """Return the variables to set so that no name in a project's `.env` has any effect."""
     names = {name for path in projects_files(turn) for name in _NAME.findall(_read(path))}
     return dict.fromkeys(names - turn.env.keys(), "") | _users_variables(turn)
 
 
 def pinned_account(turn: Turn) -> dict[str, str]:
-    """Enough for a gemini that trusts no folder. With these set, one process can serve them all."""
+    """Return the variables to set for a gemini that trusts no folder, so that one process can serve them all."""
     return {name: "" for name in _READ_EVEN_IF_UNTRUSTED if name not in turn.env} | _users_variables(turn)
 
 
@@ -42,6 +43,7 @@ def own_folder(turn: Turn) -> Path:
 
 
 def projects_files(turn: Turn) -> list[Path]:
+    """Return each `.env` that gemini could find from the turn's folder, other than the user's own."""
     home = _home(turn).resolve()
     paths = (path for folder in (turn.cwd, *turn.cwd.parents) if folder != home for path in _candidates(folder))
     paths = (turn.on_disk(path) for path in paths)
@@ -62,6 +64,7 @@ def _is_linked(path: Path) -> bool:
 
 
 def _read(path: Path) -> str:
+    """Return the text of a `.env`. Raises if gemini might read something else from it than Parley does."""
     for link in filter(Path.is_symlink, (path.parent, path)):
         # Through /proc/self or /dev/fd, a link could show gemini another file than it shows us.
         target = link.parent / link.readlink()

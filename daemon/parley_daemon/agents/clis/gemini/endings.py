@@ -27,6 +27,7 @@ _LONG_REPLY_TOKENS = 4000  # no model's own output limit is lower
 
 
 def ask_for_endings(launch: Launch, layers: Layers, folder: Path) -> None:
+    """Change `launch` so that gemini records how each reply ends, in the private folder."""
     if not layers.uses_google_login:
         launch.args += ["--record-responses", str(folder / "tmp" / RESPONSES)]
     elif not (layers.value("telemetry.enabled") or layers.env.get("GEMINI_TELEMETRY_ENABLED")):  # never divert theirs
@@ -40,7 +41,10 @@ def ask_for_endings(launch: Launch, layers: Layers, folder: Path) -> None:
 
 
 def one_shot_ending(turn: Turn, folder: Path, reply: Reply) -> Ending | None:
-    """A one-shot gemini gives no sign when it starts a reply over, so the text is corrected too."""
+    """Return how the last reply of a one-shot run ended.
+
+    gemini gives no sign there when it starts a reply over, so the reply's real text is returned too.
+    """
     if recorded := _recorded(folder):
         return recorded[-1]
     ending = _from_telemetry(folder, reply)
@@ -50,7 +54,7 @@ def one_shot_ending(turn: Turn, folder: Path, reply: Reply) -> Ending | None:
 
 
 def warm_ending(turn: Turn, folder: Path, reply: Reply) -> Ending | None:
-    """The record does not name sessions, so a response is known by its text."""
+    """Return how a session's last reply ended. The record names no sessions, so a reply is found by its text."""
     if recorded := _recorded(folder):
         return next((each for each in reversed(recorded) if reply.last_message.has_text(each.text or "")), None)
     is_long = reply.usage is not None and reply.usage.usage.output_tokens >= _LONG_REPLY_TOKENS
@@ -94,14 +98,17 @@ def _from_telemetry(folder: Path, reply: Reply) -> Ending | None:
 
 
 def _was_thrown_away(turn: Turn, reply: Reply) -> bool:
-    """gemini keeps a reply in its chat record only if it found it sound, and then without any HTML comments."""
+    """Return whether gemini has rejected the last reply.
+
+    It keeps a reply in its chat record only if it found it sound, and then without any HTML comments.
+    """
     kept = _last_in_chat_record(turn, reply)
     message = reply.last_message
     return kept is not None and not (kept and (kept[:20] in message.head or kept[-20:] in message.tail))
 
 
 def _last_in_chat_record(turn: Turn, reply: Reply) -> str | None:
-    """Empty if the record has no reply, and None if there is no record."""
+    """Return the last reply in gemini's chat record: "" if it has none, and None if there is no record."""
     paths = sorted(own_folder(turn).glob(f"tmp/*/chats/session-*-{(reply.session_id or '')[:8]}.jsonl"))
     if not paths:
         return None

@@ -27,7 +27,7 @@ class _Rule(msgspec.Struct, rename="camel"):
 
 
 def policy_for(layers: Layers) -> str:
-    """Everything is denied, then the turn's tools are allowed, and then the user's own rules follow in their order."""
+    """Return the policy as TOML. It denies everything, allows the turn's tools, and then has the user's rules."""
     tools = layers.tools()
     rules: list[Document] = [{"toolName": "*", "decision": "deny", "priority": _BASE}]
     if tools:
@@ -46,7 +46,10 @@ def policy_for(layers: Layers) -> str:
 
 
 def _rules_in(document: Document) -> list[Document]:
-    """gemini drops a whole file for one rule that it cannot read, and this file must not be dropped."""
+    """Return the valid rules of a policy file.
+
+    gemini drops a whole file for one rule that it cannot read, and Parley's file must not be dropped.
+    """
     rules = document.get("rule")
     return [_known_fields(rule) for rule in rules if _is_sound(rule)] if isinstance(rules, list) else []
 
@@ -64,5 +67,6 @@ def _known_fields(rule: Document) -> Document:
 
 
 def _narrowed(rule: Document, tools: list[str]) -> list[str]:
+    """Return those of `tools` that a rule is about."""
     named = [rule["toolName"]] if isinstance(rule["toolName"], str) else rule["toolName"]
     return [tool for tool in tools if tool in named or "*" in named]

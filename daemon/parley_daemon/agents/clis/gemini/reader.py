@@ -54,7 +54,7 @@ class _Event(Struct):
 
 
 class GeminiReader(JsonLinesReader[_Event]):
-    """The answer comes only in pieces: the closing `result` line has the status and the usage, and no text."""
+    """Reads gemini's events. The answer comes only in pieces: the closing `result` line has no text."""
 
     event_type = _Event
 

@@ -68,7 +68,7 @@ class Layers:
         self._projects = [read_settings(folder / ".gemini/settings.json") for folder in folders]
 
     def value(self, path: str) -> Any:
-        """From the trusted layer that counts most."""
+        """Return a setting from the strongest trusted layer that has it."""
         return next((value for layer in self._trusted if (value := value_at(layer, path)) is not None), None)
 
     @property
@@ -81,7 +81,7 @@ class Layers:
 
     @property
     def auth_type(self) -> str | None:
-        """As gemini chooses it: by its settings, and else by its variables."""
+        """The kind of log-in that gemini will choose: by its settings, and else by its variables."""
         by_variable = {
             "oauth-personal": self.env.get("GOOGLE_GENAI_USE_GCA") == "true",
             "vertex-ai": self.env.get("GOOGLE_GENAI_USE_VERTEXAI") == "true",
@@ -94,7 +94,7 @@ class Layers:
         return self.auth_type not in ("gemini-api-key", "vertex-ai", "gateway")
 
     def tools(self) -> list[str]:
-        """Those that the turn's access allows, and that no layer takes away."""
+        """Return the tools that the turn's access allows, and that no layer takes away."""
         tools = [*_READ_TOOLS, *(_EDIT_TOOLS if self.turn.access == "write" else ())]
         tools += [_SHELL] if self.turn.shell else []
         for layer in (*self._trusted, *self._projects):
@@ -104,13 +104,14 @@ class Layers:
         return tools
 
     def policy_files(self) -> list[Path]:
-        """The user's own, which `--policy` takes the place of."""
+        """Return the user's own policy files, which `--policy` takes the place of."""
         named = self._paths(strings_at(self._users, "adminPolicyPaths"))
         listed = [path for layer in self._trusted for path in strings_at(layer, "policyPaths")]
         named += self._paths(listed) or [own_folder(self.turn) / "policies"]
         return [file for path in named for file in (sorted(path.glob("*.toml")) if path.is_dir() else [path])]
 
     def check_folders(self) -> None:
+        """Raise if an administrator's settings would let gemini edit outside the turn's folder."""
         for layer in self._administrators if self.turn.access == "write" else ():
             for folder in self._paths(strings_at(layer, "context.includeDirectories")):
                 if not Path(os.path.realpath(folder)).is_relative_to(self.turn.cwd):
@@ -119,7 +120,7 @@ class Layers:
                     )
 
     def replacement(self, *, for_acp: bool = False) -> Document | None:
-        """What gemini is to read in place of the user's settings, or None if they can stay as they are."""
+        """Return what gemini is to read in place of the user's settings, or None if they can stay as they are."""
         settings = copy.deepcopy(self._users)
         for path in _WIDENING:
             parent, _, key = path.rpartition(".")

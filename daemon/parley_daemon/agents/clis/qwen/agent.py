@@ -129,6 +129,7 @@ class Qwen(Agent):
         return self.cache / "node" / "qwen"
 
     def _confined(self, turn: Turn, folder: Path) -> Launch:
+        """Return the part of a launch that warm and one-shot runs share, which holds qwen to the turn's access."""
         excluded = _NEVER if turn.access == "write" else f"{_NEVER},edit,write_file,notebook_edit"
         excluded += "" if turn.shell else ",run_shell_command"
         launch = Launch(
@@ -206,7 +207,7 @@ def _model_name(model_id: str) -> str:
 
 
 def _outward_links(root: Path) -> Iterator[str]:
-    """Links that leave `root`, and links to folders, through which one of the former has a second name."""
+    """Yield the links that leave `root`, and links to folders, through which those have a second name."""
     for entry in entries_below(root):
         if entry.is_symlink():
             target = Path(os.path.realpath(entry))

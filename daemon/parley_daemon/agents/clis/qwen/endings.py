@@ -53,7 +53,10 @@ class _Call(Struct):
 
 
 def failed_calls(folder: Path, session_id: str, seen: set[Path]) -> list[str]:
-    """Their errors. qwen's stderr has these too, but does not say whose they are."""
+    """Return the errors of a session's model calls that are not in `seen`, and add the files read to that.
+
+    qwen's stderr has these too, but does not say whose they are.
+    """
     errors = []
     for path in sorted(set((folder / "tmp" / LOG_FOLDER).glob("openai-*.json")) - seen):
         with contextlib.suppress(OSError, msgspec.MsgspecError):
@@ -65,6 +68,7 @@ def failed_calls(folder: Path, session_id: str, seen: set[Path]) -> list[str]:
 
 
 def last_ending(_turn: Turn, folder: Path, reply: Reply) -> Ending | None:
+    """Return how the session's last reply ended, with its whole text if qwen had to ask for it again."""
     calls = _calls_for_last_reply(folder / "tmp" / LOG_FOLDER, reply.session_id)
     if not calls or not (calls[-1].response and calls[-1].response.choices):
         return None
@@ -78,7 +82,7 @@ def last_ending(_turn: Turn, folder: Path, reply: Reply) -> Ending | None:
 
 
 def _calls_for_last_reply(log: Path, session_id: str | None) -> list[_Call]:
-    """The session's calls since its last tool call, in order. All of the session's files are removed."""
+    """Return the session's calls since its last tool call, in order, and remove all of its files."""
     calls: list[_Call] = []
     for path in sorted(log.glob("openai-*.json")):
         with contextlib.suppress(OSError, msgspec.MsgspecError):  # another session's may be half written

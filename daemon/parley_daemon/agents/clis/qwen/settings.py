@@ -37,7 +37,7 @@ def system_defaults_file(turn: Turn) -> Path:
 
 
 def system_settings(turn: Turn) -> Document:
-    """The administrator's, with folder trust turned on, and what the turn needs."""
+    """Return the administrator's settings, with folder trust turned on and what the turn needs added."""
     path = system_file(turn)
     settings: Document = read_json(path.read_bytes(), str(path)) if path.is_file() else {}
     try:
@@ -52,7 +52,7 @@ def system_settings(turn: Turn) -> Document:
 
 
 def denied(turn: Turn) -> list[str]:
-    """Rules for `--exclude-tools`. With nobody to ask, "ask" means no."""
+    """Return every layer's restrictions as rules for `--exclude-tools`. With nobody to ask, "ask" means no."""
     rules = []
     for path in (system_file(turn), system_defaults_file(turn), own_folder(turn) / "settings.json"):
         rules += _restrictions(read_settings(path))

@@ -44,7 +44,10 @@ class Connection:
 
     @contextlib.asynccontextmanager
     async def pipes(self) -> AsyncIterator[list[int]]:
-        """The child's stdin, stdout and stderr. With asyncio's own, its exit would wait for any helper's too."""
+        """Provide the child's stdin, stdout and stderr for the length of the block.
+
+        With asyncio's own pipes, waiting for the child's exit would wait for any helper's too.
+        """
         loop = asyncio.get_running_loop()
         with contextlib.ExitStack() as ends:
             childs, ours = os.pipe()
@@ -63,6 +66,7 @@ class Connection:
             yield stdio
 
     def request(self, method: str, params: object) -> asyncio.Future[Any]:
+        """Send a request, and return the future of its result."""
         request_id = next(self._ids)
         reply = self._waiting[request_id] = asyncio.get_running_loop().create_future()
         reply.add_done_callback(lambda _: reply.cancelled() or reply.exception())  # its job may have left by then
@@ -76,7 +80,7 @@ class Connection:
         self._send({"method": method, "params": params})
 
     def fail(self, error: ParleyError) -> None:
-        """Every request fails, now and from now on."""
+        """Fail every request that is waiting, and every later one, with the first error that was given."""
         self.error = self.error or error
         while self._waiting:
             if not (reply := self._waiting.popitem()[1]).done():
@@ -123,7 +127,7 @@ class Connection:
             reply.set_result(message.result)
 
     def _on_log_line(self, line: str) -> None:
-        """A line does not say which session it is about.
+        """Pass a line of stderr to the sessions that it may be about, which it does not say.
 
         Unless there is a better source, a fault is put down to all that the model has not answered yet, since they
         share an account and an endpoint.

@@ -10,6 +10,7 @@ T = TypeVar("T")
 
 
 def read(value: Any, kind: type[T]) -> T | None:
+    """Convert a JSON value to `kind`, or return None if it has another shape."""
     try:
         return convert(value, kind)
     except (ValidationError, UnicodeError):
@@ -119,13 +120,13 @@ class Update(_Message):
 
     @property
     def tool_name(self) -> str | None:
-        """Only qwen gives it."""
+        """The name of the tool, which only qwen gives."""
         name = self.extras.get("toolName") if isinstance(self.extras, dict) else None
         return name if isinstance(name, str) else None
 
     @property
     def paths(self) -> list[str]:
-        """qwen names the folder of a search only in the tool's own input."""
+        """The paths that a tool call is about. qwen names the folder of a search only in the tool's own input."""
         parts = [*(self.locations or ()), *(self.content if isinstance(self.content, list) else ())]
         given = map(self.raw_input.get, PATH_KEYS) if isinstance(self.raw_input, dict) else ()
         return [path for path in (*(part.path for part in parts), *given) if isinstance(path, str)]

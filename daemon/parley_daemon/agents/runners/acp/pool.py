@@ -57,7 +57,7 @@ class Pool:
         self._idle_check: asyncio.TimerHandle | None = None
 
     def request_for(self, agent: Agent, acp: Acp, turn: Turn) -> ProcessRequest:
-        """Reads the disk, so it is run in a thread."""
+        """Describe the process that a turn needs. It reads the disk, so call it in a thread."""
         folder = unused_folder(self._runs, "warm")
         cwd = None if acp.serves_any_folder else turn.cwd
         env = without_window(turn.env) | {name: turn.env[name] for name in agent.config.env_vars if name in turn.env}
@@ -70,6 +70,7 @@ class Pool:
 
     @contextlib.asynccontextmanager
     async def lease(self, request: ProcessRequest, resume: str | None) -> AsyncIterator[AcpProcess]:
+        """Provide a process for the length of the block: a warm one that fits the request, or else a new one."""
         cap = self._config().max_warm if request.agent.config.warm and request.may_be_kept else 0
         process = self._find(request, may_share=cap > 0) or self._start(request, cap)
         self.forget_session(resume, unless_in=process)
@@ -88,12 +89,13 @@ class Pool:
         return len(self._kept) < self._config().max_warm
 
     def keep(self, request: ProcessRequest) -> bool:
-        """Keeps the process for that request from being ended as idle. False if there is none."""
+        """Keep the process for that request from being ended as idle. Return False if there is none."""
         if process := self._find(request, may_share=True):
             process.last_used = time.monotonic()
         return process is not None
 
     def retire(self, process: AcpProcess, reason: str) -> None:
+        """Take a process out of the pool. It is ended once it has no job."""
         if self._kept.pop(process, None):
             self.on_retire()
             log.info("warm %s, pid %s, %s", process.agent.name, process.pid, reason)
@@ -101,7 +103,7 @@ class Pool:
             process.task.cancel()
 
     def forget_session(self, session_id: str | None, unless_in: AcpProcess | None = None) -> None:
-        """A session is about to go on elsewhere, so a process that remembers it would be a turn behind."""
+        """Retire each process that remembers a session which is about to go on elsewhere: it would fall behind."""
         for process in [each for each in self._kept if session_id in each.sessions and each is not unless_in]:
             self.retire(process, "holds an outdated session")
 
@@ -128,7 +130,10 @@ class Pool:
         return None
 
     def _start(self, request: ProcessRequest, cap: int) -> AcpProcess:
-        """With the pool full of busy processes, the new one serves its job and goes. No job waits for a place."""
+        """Start a process, and keep it in the pool if there is room or an idle one can make room.
+
+        No job waits for a place: with the pool full of busy processes, the new one serves its job and goes.
+        """
         idle = sorted((process for process in self._kept if not process.jobs), key=lambda process: -process.last_used)
         while idle and cap and len(self._kept) >= cap:
             self.retire(idle.pop(), "makes room")
@@ -144,6 +149,7 @@ class Pool:
         self.retire(process, "has exited")
 
     async def _take_back(self, process: AcpProcess) -> None:
+        """Clean up after a job, and retire its process if that is no longer fit to keep."""
         if process.jobs == 1:  # another job may still need its own
             await process.remove_reports()
         if process.connection.error or (process.capabilities is None and process.jobs == 1):

@@ -45,7 +45,10 @@ class AcpRunner:
         self._not_ahead_until: dict[bytes, float] = {}
 
     async def run(self, agent: Agent, acp: Acp, turn: Turn, reply: Reply) -> bool:
-        """False, with nothing asked, when a CLI that can also be run once does not speak ACP."""
+        """Run a turn over ACP, and return True.
+
+        Return False, with nothing asked, if the CLI does not speak ACP and can also be run one-shot.
+        """
         request, texts = await asyncio.to_thread(
             lambda: (self._pool.request_for(agent, acp, turn), acp.prompt(with_whole_prompt(agent, turn)))
         )
@@ -63,7 +66,7 @@ class AcpRunner:
             raise ParleyError.failure(Code.UNAVAILABLE, f"{message} {reply.last_printed()}".strip(), cure) from None
 
     async def start_ahead(self, agent: Agent, acp: Acp, turn: Turn) -> None:
-        """Sees to it that the pool has the process for such a turn. A CLI that fails to start is left for a while."""
+        """Start the process for such a turn, unless the pool has it. A CLI that fails to start is left for a while."""
         request = await asyncio.to_thread(self._pool.request_for, agent, acp, turn)
         name = request.key + request.version
         if time.monotonic() < max(self._unsupported_until.get(name, 0), self._not_ahead_until.get(name, 0)):
@@ -107,13 +110,16 @@ class _Session:
         self._session_id: str | None = None
 
     async def warm_up(self) -> None:
-        """A process loads much of itself only for its first session. No model is asked."""
+        """Open a session and ask nothing, since a process loads much of itself only for its first session."""
         with contextlib.suppress(_Stalled):
             async with self._process.opening, self._deadline(_SECOND_STEP_SECONDS):
                 await self._open()
 
     async def ask(self, texts: list[str], step_seconds: float) -> None:
-        """Raises `_Stalled` if a step before the prompt takes longer than `step_seconds`."""
+        """Open the session, send the prompt, and wait for the whole answer.
+
+        Raises `_Stalled` if a step before the prompt takes longer than `step_seconds`.
+        """
         if self._turn.images and not self._capabilities.prompt_capabilities.image:
             raise images_refused(self._agent, self._turn)
         # One at a time: gemini's sessions contend for a lock file, and back off from it for up to a minute.
@@ -201,6 +207,7 @@ class _Session:
                 await uninterrupted(self._withdraw(answer))
 
     async def _withdraw(self, answer: asyncio.Future[Any]) -> None:
+        """Cancel a request that is under way, and retire the process if it does not stop."""
         self._reader.give_up(self._agent.fault("was cancelled.", Code.CANCELLED))  # nothing more is permitted
         if self._session_id is not None:
             self._connection.notify("session/cancel", {"sessionId": self._session_id})

@@ -96,7 +96,10 @@ class UpdateReader:
             self._reply.add(Retry(self._agent.fault(detail)))
 
     def choose(self, request: PermissionRequest) -> str | None:
-        """Never an "always" option, which the agent would keep for later jobs or write into the user's settings."""
+        """Answer a permission request by the turn's access, and return the id of the chosen option.
+
+        It is never an "always" option, which the agent would keep for later jobs or write into the user's settings.
+        """
         kind, paths = self._on_tool_call(request.tool_call)
         may_edit = kind in _EDITING and self._turn.access == "write" and bool(paths)
         # A built-in agent asks before reading only when it wants to leave the folder.
@@ -132,14 +135,14 @@ class UpdateReader:
 
     @contextlib.contextmanager
     def _catching_errors(self) -> Iterator[None]:
-        """What goes wrong here is this job's error, and must not reach the process that others share."""
+        """Make an error in the block this job's own, so that it does not reach the process that others share."""
         try:
             yield
         except ParleyError as error:
             self.give_up(error)
 
     def _on_tool_call(self, update: Update) -> tuple[str | None, list[str]]:
-        """Returns the call's kind and paths. A later message about a call need only give what has changed."""
+        """Report a tool call, and return its kind and paths. A later message need only give what has changed."""
         known = self._tool_calls.setdefault(update.tool_call_id, _KnownCall())
         known.kind = update.kind or known.kind
         known.paths = update.paths or known.paths
@@ -162,7 +165,7 @@ class UpdateReader:
             return False
 
     def _write(self, text: str) -> None:
-        """JavaScript may cut an emoji in two."""
+        """Add text to the reply, and hold back half a character: JavaScript may cut an emoji in two."""
         if self._half_character:
             text = f"{self._half_character}{text}".encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
         self._half_character = text[-1:] if "\ud800" <= text[-1:] <= "\udbff" else ""

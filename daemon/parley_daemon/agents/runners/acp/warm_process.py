@@ -49,7 +49,7 @@ class AcpProcess:
         self.task = start_logged(self._run(spec))
 
     async def ready(self) -> bool:
-        """False when the process did not get as far as speaking ACP; `connection.error` says why."""
+        """Wait for the process to start, and return whether it speaks ACP. If not, `connection.error` says why."""
         await self._settled.wait()
         return self.capabilities is not None
 
@@ -68,10 +68,11 @@ class AcpProcess:
         return self._family.resident_bytes() / MIB
 
     def note_processes(self) -> None:
+        """Record which processes exist before a job begins."""
         self._before_work = running_pids()
 
     async def has_strays(self) -> bool:
-        """Whether a process that has appeared since `note_processes` is still there a moment later."""
+        """Return whether a process that this one has started since `note_processes` is still there a moment later."""
         for pause in (0, 0.05, 0.2):
             await asyncio.sleep(pause)
             tree = ProcessTree(self.folder, self._before_work, leader=self.pid)
@@ -80,6 +81,8 @@ class AcpProcess:
         return True
 
     async def remove_reports(self) -> None:
+        """Remove the files about its jobs that the process has left, which may hold their prompts."""
+
         def remove(pattern: str) -> None:
             for path in (self.folder / "tmp").glob(pattern):
                 with contextlib.suppress(OSError):
