@@ -16,7 +16,7 @@ from parley_daemon.agents.launch.prompts import with_instructions, without_comma
 from parley_daemon.agents.output.endings import Ending
 from parley_daemon.agents.output.events import Quota
 from parley_daemon.agents.output.faults import classify, error_class, suggestion_for
-from parley_daemon.agents.output.readers import Fault, Reader
+from parley_daemon.agents.output.readers import FaultFactory, Reader
 from parley_daemon.agents.output.reply import Reply
 from parley_daemon.agents.turn import Launch, Turn
 from parley_daemon.system.programs import find_program
@@ -35,7 +35,7 @@ class OneShot(Struct, frozen=True):
 
     launch: Callable[[Turn, Path], Launch]
     """Returns how to start it, given the turn and the private folder of this run."""
-    reader: Callable[[Reply, Fault], Reader]
+    reader: Callable[[Reply, FaultFactory], Reader]
     """Makes the reader of its output."""
     expected_model: Callable[[Turn], str | None] = lambda _turn: None
     """Returns the model to report if the CLI does not say which one answered."""
@@ -62,7 +62,7 @@ class Acp(Struct, frozen=True):
     """Whether `launch` chooses the model. Otherwise it is set in each session."""
     modes: Mapping[Access, str] = {}
     """The session mode for each access."""
-    reports: tuple[str, ...] = ()
+    job_files: tuple[str, ...] = ()
     """Patterns of the files about a job that the process leaves in its TMPDIR."""
     settings_files: Callable[[Turn], list[Path]] = lambda _turn: []
     """Returns the files that a process reads only when it starts."""

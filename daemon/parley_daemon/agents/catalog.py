@@ -73,7 +73,7 @@ class Catalog:
         key, model = self._split(name)
         config = self._config.agents.get(key, AgentConfig())
         config = replace(config, command=command or config.command, model=model or config.model)
-        agent = self._named(key, config) if config.base else self._made(key, key, config)
+        agent = self._build_from_base(key, config) if config.base else self._build(key, key, config)
         agent.label = f"{key}:{model}" if model else key
         return agent
 
@@ -132,7 +132,7 @@ class Catalog:
             raise ParleyError.failure(Code.CLI_NOT_FOUND, message, cure)
         return key, model
 
-    def _made(self, name: str, base: str, config: AgentConfig) -> Agent:
+    def _build(self, name: str, base: str, config: AgentConfig) -> Agent:
         """Build the agent called `name` from the description of `base`."""
         own = self._config.agents.get(base)
         is_users_own = base in ONCE_CUSTOM and own is not None and _is_whole_agent(own)
@@ -142,7 +142,7 @@ class Catalog:
             return CustomAcp(name, config, self._cache, agent.config_error)
         return agent
 
-    def _named(self, name: str, own: AgentConfig) -> Agent:
+    def _build_from_base(self, name: str, own: AgentConfig) -> Agent:
         """Build an agent that has a `base`: that agent under another name, with its own settings on top."""
         base = str(own.base).strip().lower()
         inherited = self._config.agents.get(base, AgentConfig())
@@ -154,8 +154,8 @@ class Catalog:
             )
         given = {key: value for key, value in asdict(own).items() if value != getattr(AgentConfig(), key)}
         config = replace(inherited, **given | {"env_vars": inherited.env_vars | own.env_vars})
-        config = replace(config, command=config.command or self._made(base, base, inherited).command)
-        agent = self._made(name, base, config)
+        config = replace(config, command=config.command or self._build(base, base, inherited).command)
+        agent = self._build(name, base, config)
         agent.base = base
         agent.only_when_named = True
         return agent

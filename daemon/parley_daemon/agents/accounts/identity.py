@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections.abc import Mapping
 
-_WINDOWS_OWN = re.compile(
+_TERMINAL_VARIABLES = re.compile(
     r"_|PWD|OLDPWD|SHLVL|TMPDIR|COLUMNS|LINES|COLORTERM|COLORFGBG|TERM(_\w+)?|LC_TERMINAL\w*|WINDOW(ID)?|STY|GPG_TTY"
     r"|SSH_(TTY|CLIENT|CONNECTION)|XDG_SESSION_ID|SECURITYSESSIONID|WSL_INTEROP|(STARSHIP|ATUIN|POSH|SHELL)_SESSION\w*"
     r"|(TMUX|ZELLIJ|ITERM|KITTY|WEZTERM|ALACRITTY|GHOSTTY|KONSOLE|GNOME_TERMINAL|TERMINATOR|TILIX|VSCODE|WT|DIRENV)(_\w+)?"
@@ -16,12 +16,12 @@ _ACCOUNT = re.compile(
 )
 
 
-def without_window(env: Mapping[str, str]) -> dict[str, str]:
+def without_terminal_variables(env: Mapping[str, str]) -> dict[str, str]:
     """Return the environment without what only identifies a window or terminal, so that two can share a process."""
-    return {name: value for name, value in env.items() if not _WINDOWS_OWN.fullmatch(name)}
+    return {name: value for name, value in env.items() if not _TERMINAL_VARIABLES.fullmatch(name)}
 
 
 def account_of(env: Mapping[str, str]) -> bytes:
     """Return a digest that is the same for two environments that lead to the same log-in."""
-    telling = sorted(item for item in without_window(env).items() if _ACCOUNT.search(item[0]))
+    telling = sorted(item for item in without_terminal_variables(env).items() if _ACCOUNT.search(item[0]))
     return hashlib.sha256(ascii(telling).encode()).digest()

@@ -75,7 +75,7 @@ class Quotas:
 
     def windows(self, agent: Agent, turn: Turn) -> list[Window]:
         """Return the account's quota windows. One that has been reset since the last report is left out."""
-        known = self._accounts.get(_name(agent, turn), _Account()).windows.values()
+        known = self._accounts.get(_account_key(agent, turn), _Account()).windows.values()
         return [each for each in known if each.resets_at is None or each.resets_at > iso_time(time.time())]
 
     def learn(self, agent: Agent, turn: Turn, reply: Reply, error: ParleyError | None, cooldown: float) -> None:
@@ -96,17 +96,17 @@ class Quotas:
         elif error and error.code == Code.AUTHENTICATION:
             after.login_failed_at = time.time()
         if after != before:
-            after.login = _login(agent, turn)
-            self._accounts[_name(agent, turn)] = after
-            row = _name(agent, turn), codec.encode(after)
+            after.login = _login_times(agent, turn)
+            self._accounts[_account_key(agent, turn)] = after
+            row = _account_key(agent, turn), codec.encode(after)
             self._database.submit(lambda connection: connection.execute("REPLACE INTO quotas VALUES (?, ?)", row))
 
     def _account(self, agent: Agent, turn: Turn) -> _Account:
         """Return what is known of the account. After a new log-in, only its windows still count."""
-        account = self._accounts.get(_name(agent, turn)) if self._accounts else None
+        account = self._accounts.get(_account_key(agent, turn)) if self._accounts else None
         if account is None:
             return _Account()
-        return account if account.login == _login(agent, turn) else _Account(windows=account.windows)
+        return account if account.login == _login_times(agent, turn) else _Account(windows=account.windows)
 
     def _limit(self, agent: Agent, turn: Turn) -> _Limit | None:
         limits = [limit for limit in self._account(agent, turn).limits if limit.holds_for(turn.model)]
@@ -124,12 +124,12 @@ def _limit_of(error: ParleyError, turn: Turn, reply: Reply, cooldown: float) -> 
     return _Limit(reset or time.time() + cooldown, reset is not None, first_line, models, reply.quota.model)
 
 
-def _name(agent: Agent, turn: Turn) -> str:
+def _account_key(agent: Agent, turn: Turn) -> str:
     """Return the key under which the account is stored."""
     return codec.repair(f"{agent.base} {account_of(turn.env).hex()[:16]}")
 
 
-def _login(agent: Agent, turn: Turn) -> list[int]:
+def _login_times(agent: Agent, turn: Turn) -> list[int]:
     """Return when each of the agent's log-in files was last changed."""
     times = []
     for path in agent.login.files(turn):

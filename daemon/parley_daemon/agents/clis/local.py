@@ -64,9 +64,9 @@ def _model(turn: Turn) -> str:
 
 
 class _LocalReader(TextReader):
-    def judge(self, exit_code: int) -> None:
+    def raise_if_failed(self, exit_code: int) -> None:
         if exit_code == local_model.EXIT_CUT_OFF:
             raise self.fault(f"reached its limit of {local_model.MAX_TOKENS} tokens.", Code.TRUNCATED)
         if exit_code and local_model.ERROR in (log := str(self.stderr)):  # the rest is the engine's chatter
             raise self.fault(log.rpartition(local_model.ERROR)[2])
-        super().judge(exit_code)
+        super().raise_if_failed(exit_code)

@@ -19,7 +19,7 @@ from parley_daemon.agents.output.events import (
     Working,
 )
 from parley_daemon.agents.output.faults import code_of_status
-from parley_daemon.agents.output.readers import Fault, JsonLinesReader, Problem, own_id
+from parley_daemon.agents.output.readers import EventError, FaultFactory, JsonLinesReader, resumable_id
 from parley_daemon.agents.output.reply import Reply
 from parley_daemon.agents.output.tools import tool_call
 from parley_protocol.errors import Code
@@ -75,7 +75,7 @@ class Event(Struct):
     session_id: str | None = None
     event: _Piece | None = None
     message: _Message | str | None = None
-    error: Problem | str | None = None
+    error: EventError | str | None = None
     error_status: int | None = None
     retry_delay_ms: float = 0
     is_error: bool = False
@@ -95,7 +95,7 @@ class StreamJsonReader(JsonLinesReader[Event]):
     actions: ClassVar[Mapping[str, Action]]
     """What each of the CLI's tools does."""
 
-    def __init__(self, reply: Reply, fault: Fault) -> None:
+    def __init__(self, reply: Reply, fault: FaultFactory) -> None:
         super().__init__(reply, fault)
         self._message: list[str] = []
         self._continues = False
@@ -107,7 +107,7 @@ class StreamJsonReader(JsonLinesReader[Event]):
     def on_event(self, event: Event) -> None:
         match event.type, event.subtype:
             case "system", "init":
-                self.reply.add(SessionInfo(event.model, own_id(event.session_id)))
+                self.reply.add(SessionInfo(event.model, resumable_id(event.session_id)))
                 self.reply.add(Working())
             case "system", "api_retry":
                 detail = f"status {event.error_status} ({event.error})" if event.error_status else "connection failed"
@@ -121,8 +121,8 @@ class StreamJsonReader(JsonLinesReader[Event]):
             case "result", _:
                 self._on_result(event)
 
-    def judge(self, exit_code: int) -> None:
-        super().judge(0 if self._is_plain_text else exit_code)
+    def raise_if_failed(self, exit_code: int) -> None:
+        super().raise_if_failed(0 if self._is_plain_text else exit_code)
 
     def _on_message(self, message: _Message) -> None:
         """Take the tool calls and their outcomes from a whole message. Its text has come in pieces already."""
@@ -150,12 +150,12 @@ class StreamJsonReader(JsonLinesReader[Event]):
             self.reply.add(self.usage(event.usage, event.total_cost_usd))
         if "structured_output" in event.subtype:  # claude has given up on its schema
             raise self.fault("gave no answer that fits the schema.", Code.INVALID_ANSWER)
-        if isinstance(event.error, Problem) and "instead of calling the structured_output" in event.error.message:
+        if isinstance(event.error, EventError) and "instead of calling the structured_output" in event.error.message:
             self.completed = self._is_plain_text = True  # qwen exits with 1, but the text may well be the JSON
             return
         # `subtype` stays "success" on an API error, and an interrupted run has only the subtype to show for it.
         if event.is_error or event.subtype.startswith("error") or _is_api_error(event.result):
-            problem = event.error.message if isinstance(event.error, Problem) else event.error
+            problem = event.error.message if isinstance(event.error, EventError) else event.error
             self.failure = problem or event.result or "; ".join(event.errors) or event.subtype
             if event.api_error_status and event.api_error_status != HTTPStatus.BAD_REQUEST:
                 self.failure += f" (status {event.api_error_status})"

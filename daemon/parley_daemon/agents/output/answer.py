@@ -18,7 +18,7 @@ _ANNOUNCEMENT = re.compile(
 )
 
 
-class Message(Struct):
+class AgentMessage(Struct):
     """What an agent says between two tool calls. Only its ends are kept here, as it may be very long."""
 
     start: int
@@ -50,7 +50,7 @@ class Message(Struct):
         )
 
 
-def first_of_answer(previous: Message | None, last: Message) -> Message:
+def first_of_answer(previous: AgentMessage | None, last: AgentMessage) -> AgentMessage:
     """Return the message with which the answer begins.
 
     That is the last one: what comes before a tool call is a remark, however long it is. But an agent may give its

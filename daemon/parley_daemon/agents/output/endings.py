@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from parley_daemon.agents.output.events import Discard, Text
-from parley_daemon.agents.output.readers import Fault
+from parley_daemon.agents.output.readers import FaultFactory
 from parley_daemon.agents.output.reply import Reply
 from parley_protocol.errors import Code
 
@@ -20,7 +20,7 @@ class Ending(Struct, frozen=True):
     """The whole reply, where the CLI may have passed on parts of it that it then threw away."""
 
 
-def apply_ending(ending: Ending | None, reply: Reply, fault: Fault) -> None:
+def apply_ending(ending: Ending | None, reply: Reply, fault: FaultFactory) -> None:
     """Raise if the reply was cut off, and correct its text if that differs. With no `ending`, do nothing."""
     if ending is None:
         return

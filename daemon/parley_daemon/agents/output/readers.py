@@ -24,7 +24,7 @@ _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _NOISE = re.compile(r"\s+at |Warning: (Basic terminal|256-color|True color)|Ripgrep (is )?not available|⚠ SAFE MODE")
 
 
-def own_id(reported: str | None) -> str | None:
+def resumable_id(reported: str | None) -> str | None:
     """Return a conversation's id if it is a UUID, and so is safe to hand back to the CLI.
 
     The CLIs take other words as "the latest", or start anew.
@@ -32,13 +32,13 @@ def own_id(reported: str | None) -> str | None:
     return reported if reported and _UUID.fullmatch(reported) else None
 
 
-class Problem(msgspec.Struct):
+class EventError(msgspec.Struct):
     """An error inside an event."""
 
     message: str = ""
 
 
-class Fault(Protocol):
+class FaultFactory(Protocol):
     """Makes the error for something that a CLI reported; `Agent.fault` is one."""
 
     def __call__(self, detail: str, code: Code | None = None) -> ParleyError: ...
@@ -74,7 +74,7 @@ class StderrExcerpt:
 class Reader(ABC):
     """Reads the output of one run, and adds its events to `reply`. Any method may raise the job's error."""
 
-    def __init__(self, reply: Reply, fault: Fault) -> None:
+    def __init__(self, reply: Reply, fault: FaultFactory) -> None:
         self.reply = reply
         self.fault = fault
         self.stderr = StderrExcerpt()
@@ -87,9 +87,9 @@ class Reader(ABC):
         """Read what is left once the CLI has exited, and raise unless the run gave a whole answer."""
         self.feed(b"", final=True)
         self.stderr.feed(b"\n")
-        self.judge(exit_code)
+        self.raise_if_failed(exit_code)
 
-    def judge(self, exit_code: int) -> None:
+    def raise_if_failed(self, exit_code: int) -> None:
         """Raise unless the run gave a whole answer."""
         if exit_code:
             raise self.fault(f"{describe_exit(exit_code)}. {self.stderr}")
@@ -102,7 +102,7 @@ class Reader(ABC):
 class TextReader(Reader):
     """Takes all of stdout as the answer."""
 
-    def __init__(self, reply: Reply, fault: Fault) -> None:
+    def __init__(self, reply: Reply, fault: FaultFactory) -> None:
         super().__init__(reply, fault)
         self._decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
 
@@ -115,7 +115,7 @@ class JsonLinesReader(Reader, Generic[E]):
 
     event_type: Any
 
-    def __init__(self, reply: Reply, fault: Fault) -> None:
+    def __init__(self, reply: Reply, fault: FaultFactory) -> None:
         super().__init__(reply, fault)
         self._framer = LineFramer()
         self.completed = False
@@ -129,10 +129,10 @@ class JsonLinesReader(Reader, Generic[E]):
     def feed(self, data: bytes, *, final: bool = False) -> None:
         self._read(self._framer.feed(data + b"\n" if final else data))
 
-    def judge(self, exit_code: int) -> None:
+    def raise_if_failed(self, exit_code: int) -> None:
         if self.failure is not None:
             raise self.fault(self.failure, self.failure_code)
-        super().judge(exit_code)
+        super().raise_if_failed(exit_code)
         if not self.completed:
             raise self.fault("stopped before the end of its answer.", Code.TRUNCATED)
 

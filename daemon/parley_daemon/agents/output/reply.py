@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 
-from parley_daemon.agents.output.answer import Message, first_of_answer
+from parley_daemon.agents.output.answer import AgentMessage, first_of_answer
 from parley_daemon.agents.output.events import (
     AgentEvent,
     Discard,
@@ -53,8 +53,8 @@ class Reply:
         """Gives the last lines that the CLI printed beside its answer. The runner sets it."""
         self._on_event = on_event
         self._bytes = 0
-        self._previous: Message | None = None
-        self.last_message = Message(start=0)
+        self._previous: AgentMessage | None = None
+        self.last_message = AgentMessage(start=0)
         self._is_between_messages = True
         self._retries = RetryWatch(patience)
 
@@ -111,7 +111,7 @@ class Reply:
             self._append(_BETWEEN_MESSAGES)
         if self.last_message.has_words:
             self._previous = self.last_message
-        self.last_message = Message(start=self.length)
+        self.last_message = AgentMessage(start=self.length)
         self._is_between_messages = False
         self._on_event(MessageBreak())
 

@@ -62,7 +62,7 @@ async def run(agent: Agent, runner: OneShot, turn: Turn, folder: Path, reply: Re
                 async with agent_process(agent, spec, folder, (stdin, stdout, stderr)) as child:
                     exit_code = await _follow(child, (output, errors))
             except asyncio.CancelledError:
-                await _keep_last_words(output, reader)
+                await _read_the_rest(output, reader)
                 raise
             await output.catch_up()  # a filter behind the CLI may have printed after it
             raise_if_disk_is_full(stdout.fileno())  # a CLI may have ignored a failed write, and cut its answer short
@@ -87,7 +87,7 @@ async def run(agent: Agent, runner: OneShot, turn: Turn, folder: Path, reply: Re
 async def read_again(reader: Reader, folder: Path) -> None:
     """Feed `reader` what a run had printed when its daemon died."""
     with (folder / "stdout").open("rb") as stdout:
-        await _keep_last_words(_Tail(stdout, reader.feed, reader.reply.drain), reader)
+        await _read_the_rest(_Tail(stdout, reader.feed, reader.reply.drain), reader)
 
 
 class _Tail:
@@ -144,7 +144,7 @@ async def _follow(child: asyncio.subprocess.Process, tails: tuple[_Tail, _Tail])
         exited.cancel()
 
 
-async def _keep_last_words(stdout: _Tail, reader: Reader) -> None:
+async def _read_the_rest(stdout: _Tail, reader: Reader) -> None:
     """Read the rest of the output of a run that was stopped, and pass over any error in it."""
     with contextlib.suppress(ParleyError):
         await stdout.catch_up()

@@ -1,4 +1,4 @@
-"""What a process inherits besides its environment. The daemon serves every client, so it sheds its starter's."""
+"""What a process inherits besides its environment. The daemon serves every client, so it drops its starter's."""
 
 import contextlib
 import os
@@ -17,7 +17,7 @@ _OPEN_FILES = 10_240  # the most that macOS gives
 _STACK_BYTES = 8 * 1024 * 1024
 
 
-def shed_starters_settings() -> None:
+def reset_inherited_settings() -> None:
     """Reset the umask, priority and resource limits that the daemon has inherited, as far as the system allows.
 
     A client replaces an idle daemon that is still more restricted than itself.

@@ -22,7 +22,7 @@ def detach_from_starter() -> None:
         exit_at_once()
     os.setsid()
     inheritance.close_starters_descriptors()
-    inheritance.shed_starters_settings()
+    inheritance.reset_inherited_settings()
 
 
 def close_stderr() -> None:

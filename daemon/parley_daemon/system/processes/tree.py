@@ -29,7 +29,7 @@ from parley_protocol.limits import LIMITS
 _PID_REUSE_SECONDS = 10.0  # no system runs through all its pids this fast
 
 
-class _Candidate(NamedTuple):
+class _ProcessInfo(NamedTuple):
     process: psutil.Process
     session: int
     parent: int
@@ -72,50 +72,50 @@ class ProcessTree:
         """Return the processes that belong to the folder now."""
         try:
             # A short job usually finds no new pid at all, and so pays for two directory listings only.
-            suspects = self._suspects()
-            return await asyncio.to_thread(self._identify, suspects) if suspects else []
+            pids = self._possible_pids()
+            return await asyncio.to_thread(self._identify, pids) if pids else []
         except OSError as error:
             if not is_exhaustion(error):
                 raise
         with using_the_reserve():
-            return self._identify(self._suspects())
+            return self._identify(self._possible_pids())
 
-    def _suspects(self) -> set[int]:
+    def _possible_pids(self) -> set[int]:
         """Return the pids that may belong to the folder."""
         is_recent = time.monotonic() - self._born < _PID_REUSE_SECONDS
         return set(psutil.pids()).difference(self._bystanders if is_recent else (), [os.getpid()])
 
-    def _identify(self, suspects: set[int]) -> list[psutil.Process]:
-        """Return those of `suspects` that have one of the folder's marks, or are related to one that has."""
+    def _identify(self, pids: set[int]) -> list[psutil.Process]:
+        """Return those of `pids` that have one of the folder's marks, or are related to one that has."""
         found: dict[int, psutil.Process] = {}
         others = []
-        for pid in suspects:
+        for pid in pids:
             try:
                 process = psutil.Process(pid)
-                candidate = _Candidate(process, os.getsid(pid), process.ppid())
+                info = _ProcessInfo(process, os.getsid(pid), process.ppid())
                 if process.status() == psutil.STATUS_ZOMBIE:
                     continue
-                if self._is_kin(candidate, found) or self._is_marked(process):
-                    self._adopt(candidate, found)
+                if self._is_related(info, found) or self._is_marked(process):
+                    self._adopt(info, found)
                 else:
-                    others.append(candidate)
+                    others.append(info)
             except (psutil.Error, OSError) as error:
                 if is_exhaustion(error):
                     raise
-        while kin := [candidate for candidate in others if self._is_kin(candidate, found)]:
-            for candidate in kin:
-                others.remove(candidate)
-                self._adopt(candidate, found)
+        while related := [info for info in others if self._is_related(info, found)]:
+            for info in related:
+                others.remove(info)
+                self._adopt(info, found)
         return list(found.values())
 
-    def _is_kin(self, candidate: _Candidate, found: dict[int, psutil.Process]) -> bool:
-        is_related = candidate.session in self._sessions or candidate.parent in found
-        return is_related and candidate.process.pid not in self._bystanders
+    def _is_related(self, info: _ProcessInfo, found: dict[int, psutil.Process]) -> bool:
+        is_related = info.session in self._sessions or info.parent in found
+        return is_related and info.process.pid not in self._bystanders
 
-    def _adopt(self, candidate: _Candidate, found: dict[int, psutil.Process]) -> None:
-        pid = candidate.process.pid
-        found[pid] = candidate.process
-        if candidate.session == pid:
+    def _adopt(self, info: _ProcessInfo, found: dict[int, psutil.Process]) -> None:
+        pid = info.process.pid
+        found[pid] = info.process
+        if info.session == pid:
             self._sessions.add(pid)
 
     def _is_marked(self, process: psutil.Process) -> bool:

@@ -18,7 +18,7 @@ from parley_daemon.agents.output.events import (
     UsageReport,
     Working,
 )
-from parley_daemon.agents.output.readers import JsonLinesReader, own_id
+from parley_daemon.agents.output.readers import JsonLinesReader, resumable_id
 from parley_daemon.agents.output.tools import target_of
 from parley_protocol.agents import Usage
 from parley_protocol.errors import Code
@@ -71,7 +71,7 @@ class CodexReader(JsonLinesReader[_Event]):
     def on_event(self, event: _Event) -> None:
         match event:
             case _Event(type="thread.started"):
-                self.reply.add(SessionInfo(session_id=own_id(event.thread_id)))
+                self.reply.add(SessionInfo(session_id=resumable_id(event.thread_id)))
             case _Event(type="turn.started"):
                 self.reply.add(Working())
             case _Event(type="item.completed", item=_Item(type="agent_message", text=text)):

@@ -61,7 +61,7 @@ class Gemini(Agent):
             is_required=_needs_acp,
             serves_any_folder=True,
             takes_model_at_start=True,
-            reports=("gemini-client-error-*.json", endings.RESPONSES),  # an error report has the prompt in it
+            job_files=("gemini-client-error-*.json", endings.RESPONSES),  # an error report has the prompt in it
             ending=endings.warm_ending,
             settings_files=_settings_files,
             login_prompt="Please visit the following URL to authorize",

@@ -12,7 +12,7 @@ from parley_daemon.agents.output.events import (
     UsageReport,
     Working,
 )
-from parley_daemon.agents.output.readers import JsonLinesReader, Problem, own_id
+from parley_daemon.agents.output.readers import EventError, JsonLinesReader, resumable_id
 from parley_daemon.agents.output.tools import tool_call
 from parley_protocol.agents import Usage
 from parley_protocol.errors import Code
@@ -49,7 +49,7 @@ class _Event(Struct):
     severity: str = ""
     message: str = ""
     status: str = ""
-    error: Problem | None = None
+    error: EventError | None = None
     stats: _Stats | None = None
 
 
@@ -61,7 +61,7 @@ class GeminiReader(JsonLinesReader[_Event]):
     def on_event(self, event: _Event) -> None:
         match event:
             case _Event(type="init"):
-                self.reply.add(SessionInfo(event.model, own_id(event.session_id)))
+                self.reply.add(SessionInfo(event.model, resumable_id(event.session_id)))
                 self.reply.add(Working())
             case _Event(type="message", role="assistant"):
                 self.reply.add(Text(event.content))
@@ -85,7 +85,7 @@ class GeminiReader(JsonLinesReader[_Event]):
         elif stats.models is not None and not self.reply.has_answer:
             raise self.fault("asked no model, as it does when the prompt exceeds the context window.", Code.TOO_LARGE)
 
-    def judge(self, exit_code: int) -> None:
+    def raise_if_failed(self, exit_code: int) -> None:
         if exit_code in _EXIT_CODES:
             raise self.fault(self.failure or str(self.stderr), _EXIT_CODES[exit_code])
-        super().judge(exit_code)
+        super().raise_if_failed(exit_code)

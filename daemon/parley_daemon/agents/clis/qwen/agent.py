@@ -67,7 +67,7 @@ class Qwen(Agent):
             takes_model_at_start=True,  # its `session/set_model` rewrites the user's settings
             settings_files=_settings_files,
             model_name=_model_name,
-            reports=(f"{LOG_FOLDER}/*",),
+            job_files=(f"{LOG_FOLDER}/*",),
             ending=last_ending,
             failed_calls=failed_calls,
         )

@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Struct
 
 from parley_daemon.agents.output.endings import Ending
-from parley_daemon.agents.output.readers import Problem
+from parley_daemon.agents.output.readers import EventError
 from parley_daemon.agents.output.reply import Reply
 from parley_daemon.agents.turn import Turn
 
@@ -49,7 +49,7 @@ class _Call(Struct):
     request: _Exchange
     response: _Exchange | None = None
     context: _Context | None = None
-    error: Problem | None = None
+    error: EventError | None = None
 
 
 def failed_calls(folder: Path, session_id: str, seen: set[Path]) -> list[str]:

@@ -10,8 +10,8 @@ from typing import Any
 
 from parley_daemon.agents.base import Acp
 from parley_daemon.agents.output.faults import code_of_status
-from parley_daemon.agents.output.readers import Fault, StderrExcerpt, read_event
-from parley_daemon.agents.runners.acp.messages import Incoming, PermissionRequest, Problem, UpdateNotification, read
+from parley_daemon.agents.output.readers import FaultFactory, StderrExcerpt, read_event
+from parley_daemon.agents.runners.acp.messages import Incoming, PermissionRequest, RpcError, UpdateNotification, read
 from parley_daemon.agents.runners.acp.updates import UpdateReader
 from parley_protocol import codec
 from parley_protocol.errors import Code, ParleyError
@@ -29,10 +29,10 @@ class _Pipe(asyncio.Protocol):
         self._deliver(data)
 
 
-class Connection:
+class AcpConnection:
     """The pipes to one process. `readers` has each session with a prompt under way; other updates are dropped."""
 
-    def __init__(self, fault: Fault, acp: Acp) -> None:
+    def __init__(self, fault: FaultFactory, acp: Acp) -> None:
         self._acp = acp
         self.readers: dict[str, UpdateReader] = {}
         self.stderr = StderrExcerpt(self._on_log_line)
@@ -138,7 +138,7 @@ class Connection:
             if len(self.readers) == 1 or not (self._acp.failed_calls or reader.has_heard_back):
                 reader.on_log_line(line)
 
-    def _explain(self, problem: Problem) -> ParleyError:
+    def _explain(self, problem: RpcError) -> ParleyError:
         details = problem.data.get("details") if isinstance(problem.data, dict) else problem.data
         text = str(details or problem.message)
         if problem.code == _AUTH_REQUIRED:

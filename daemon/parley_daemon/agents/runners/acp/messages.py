@@ -62,7 +62,7 @@ class Models(_Message):
     current_model_id: str | None = None
 
 
-class Session(_Message):
+class SessionResult(_Message):
     """The reply to `session/new` or `session/load`."""
 
     session_id: str = ""
@@ -74,7 +74,7 @@ class Session(_Message):
         return next((option for option in self.config_options or () if option.category == "model"), None)
 
 
-class Tokens(_Message):
+class TokenCounts(_Message):
     """What a turn, or one model call, has used."""
 
     input_tokens: int = 0
@@ -90,31 +90,31 @@ class PromptResult(_Message):
     extras: Any = field(default=None, name="_meta")
 
 
-class Content(_Message):
+class ContentBlock(_Message):
     """A block of a message or of a tool call, or a location."""
 
     text: str = ""
     path: str | None = None
     uri: str = ""
-    resource: "Content | None" = None
+    resource: "ContentBlock | None" = None
 
 
 class Update(_Message):
     """Any session update, and also the tool call in a permission request. `extras` may hold anything."""
 
     session_update: str = ""
-    content: Content | list[Content] | None = None
+    content: ContentBlock | list[ContentBlock] | None = None
     tool_call_id: str = ""
     kind: str | None = None
     title: str | None = None
     status: str | None = None
-    locations: list[Content] | None = None
+    locations: list[ContentBlock] | None = None
     raw_input: Any = None
     extras: Any = field(default=None, name="_meta")
 
     @property
     def text(self) -> str:
-        content = self.content if isinstance(self.content, Content) else Content()
+        content = self.content if isinstance(self.content, ContentBlock) else ContentBlock()
         content = content.resource or content
         return content.text or content.uri
 
@@ -154,7 +154,7 @@ class PermissionRequest(_Message):
     options: list[Option]
 
 
-class Problem(_Message):
+class RpcError(_Message):
     """A JSON-RPC error."""
 
     code: int = 0
@@ -169,4 +169,4 @@ class Incoming(_Message):
     method: str | None = None
     params: Any = None
     result: Any = None
-    error: Problem | None = None
+    error: RpcError | None = None

@@ -16,7 +16,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from parley_common.config import Config
-from parley_daemon.agents.accounts.identity import without_window
+from parley_daemon.agents.accounts.identity import without_terminal_variables
 from parley_daemon.agents.base import Acp, Agent
 from parley_daemon.agents.runners.acp.warm_process import AcpProcess
 from parley_daemon.agents.runners.process import ProcessSpec, process_spec
@@ -60,7 +60,9 @@ class Pool:
         """Describe the process that a turn needs. It reads the disk, so call it in a thread."""
         folder = unused_folder(self._runs, "warm")
         cwd = None if acp.serves_any_folder else turn.cwd
-        env = without_window(turn.env) | {name: turn.env[name] for name in agent.config.env_vars if name in turn.env}
+        env = without_terminal_variables(turn.env) | {
+            name: turn.env[name] for name in agent.config.env_vars if name in turn.env
+        }
         spec = process_spec(agent, replace(turn, env=env), acp.launch(turn, folder), folder, cwd)
         fixed = agent.name, spec.executable, spec.launch, sorted(env.items()), cwd, spec.policy, turn.access
         settings = [path.read_bytes() if path.is_file() else None for path in acp.settings_files(turn)]
@@ -151,12 +153,14 @@ class Pool:
     async def _take_back(self, process: AcpProcess) -> None:
         """Clean up after a job, and retire its process if that is no longer fit to keep."""
         if process.jobs == 1:  # another job may still need its own
-            await process.remove_reports()
+            await process.remove_job_files()
         if process.connection.error or (process.capabilities is None and process.jobs == 1):
             self.retire(process, "has failed, or never started")
         elif process.megabytes() > self._config().warm_memory_mb:
             self.retire(process, "has grown too large")
-        elif process in self._kept and process.jobs == 1 and await process.has_strays() and process.jobs == 1:
+        elif (
+            process in self._kept and process.jobs == 1 and await process.has_leftover_processes() and process.jobs == 1
+        ):
             self.retire(process, "kept a job's process running")
         process.jobs -= 1
         process.last_used = time.monotonic()

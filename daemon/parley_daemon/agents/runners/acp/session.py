@@ -17,7 +17,7 @@ from parley_daemon.agents.output.events import (
 )
 from parley_daemon.agents.output.faults import SessionLost
 from parley_daemon.agents.output.reply import Reply
-from parley_daemon.agents.runners.acp.messages import Capabilities, PromptResult, Session
+from parley_daemon.agents.runners.acp.messages import Capabilities, PromptResult, SessionResult
 from parley_daemon.agents.runners.acp.pool import Pool, ProcessRequest
 from parley_daemon.agents.runners.acp.updates import UpdateReader
 from parley_daemon.agents.runners.acp.warm_process import AcpProcess
@@ -138,7 +138,9 @@ class _Session:
             prompt += [
                 {"type": "image", "mimeType": each.media_type, "data": each.base64} for each in self._turn.images
             ]
-            self._reader.judge(self._process.parse(await self._call("session/prompt", prompt=prompt), PromptResult))
+            self._reader.raise_if_failed(
+                self._process.parse(await self._call("session/prompt", prompt=prompt), PromptResult)
+            )
             if self._acp.ending:
                 ending = await asyncio.to_thread(self._acp.ending, self._turn, self._process.folder, self._reply)
                 apply_ending(ending, self._reply, self._agent.fault)
@@ -169,18 +171,20 @@ class _Session:
             self._pool.retire(self._process, "has stopped answering")
             raise _Stalled from None
 
-    async def _open(self) -> Session:
+    async def _open(self) -> SessionResult:
         place = {"cwd": str(self._turn.cwd), "mcpServers": []}
         if self._turn.resume is None:
-            return self._process.parse(await self._call("session/new", **place), Session)
+            return self._process.parse(await self._call("session/new", **place), SessionResult)
         try:
-            return self._process.parse(await self._call("session/load", sessionId=self._turn.resume, **place), Session)
+            return self._process.parse(
+                await self._call("session/load", sessionId=self._turn.resume, **place), SessionResult
+            )
         except ParleyError as error:
             if error.code != Code.EXECUTION:
                 raise
             raise SessionLost(error.code, error.message, error.data) from None
 
-    async def _configure(self, session: Session) -> None:
+    async def _configure(self, session: SessionResult) -> None:
         option = session.model_option
         model = self._turn.model
         current = str(option.current_value) if option else session.models and session.models.current_model_id

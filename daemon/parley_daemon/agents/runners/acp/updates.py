@@ -23,7 +23,7 @@ from parley_daemon.agents.output.events import (
 )
 from parley_daemon.agents.output.reply import Reply
 from parley_daemon.agents.output.tools import target_of
-from parley_daemon.agents.runners.acp.messages import PermissionRequest, PromptResult, Tokens, Update, read
+from parley_daemon.agents.runners.acp.messages import PermissionRequest, PromptResult, TokenCounts, Update, read
 from parley_daemon.agents.turn import Turn
 from parley_protocol.agents import Usage
 from parley_protocol.errors import Code, ParleyError
@@ -111,7 +111,7 @@ class UpdateReader:
         wanted = "allow_once" if allowed else "reject_once"
         return next((option.option_id for option in request.options if option.kind == wanted), None)
 
-    def judge(self, ending: PromptResult) -> None:
+    def raise_if_failed(self, ending: PromptResult) -> None:
         """Raise unless the turn gave a whole answer."""
         reply = self._reply
         fault = self._agent.fault
@@ -172,7 +172,7 @@ class UpdateReader:
         self._reply.add(Text(text.removesuffix(self._half_character)))
 
     def _count(self, counts: Any, so_far: Usage) -> None:
-        if tokens := read(counts, Tokens):
+        if tokens := read(counts, TokenCounts):
             usage = Usage(
                 so_far.input_tokens + tokens.input_tokens,
                 so_far.output_tokens + tokens.output_tokens,

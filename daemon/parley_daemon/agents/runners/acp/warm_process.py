@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from parley_daemon.agents.base import Acp, Agent
-from parley_daemon.agents.runners.acp.connection import Connection
+from parley_daemon.agents.runners.acp.connection import AcpConnection
 from parley_daemon.agents.runners.acp.messages import Capabilities, InitializeResult
 from parley_daemon.agents.runners.process import ProcessSpec, agent_process
 from parley_daemon.system.files import private_folder
@@ -35,7 +35,7 @@ class AcpProcess:
         self.agent = agent
         self.acp = acp
         self.folder = folder
-        self.connection = Connection(agent.fault, acp)
+        self.connection = AcpConnection(agent.fault, acp)
         self.capabilities: Capabilities | None = None
         self.pid: int | None = None
         self.jobs = 0
@@ -71,7 +71,7 @@ class AcpProcess:
         """Record which processes exist before a job begins."""
         self._before_work = running_pids()
 
-    async def has_strays(self) -> bool:
+    async def has_leftover_processes(self) -> bool:
         """Return whether a process that this one has started since `note_processes` is still there a moment later."""
         for pause in (0, 0.05, 0.2):
             await asyncio.sleep(pause)
@@ -80,7 +80,7 @@ class AcpProcess:
                 return False
         return True
 
-    async def remove_reports(self) -> None:
+    async def remove_job_files(self) -> None:
         """Remove the files about its jobs that the process has left, which may hold their prompts."""
 
         def remove(pattern: str) -> None:
@@ -88,7 +88,7 @@ class AcpProcess:
                 with contextlib.suppress(OSError):
                     path.unlink()
 
-        for pattern in self.acp.reports:
+        for pattern in self.acp.job_files:
             await asyncio.to_thread(remove, pattern)
 
     async def end(self) -> None:
