@@ -117,6 +117,14 @@ def test_a_package_imports_nothing_that_it_should_not_know(package, forbidden):
     assert chains(package, forbidden) == []
 
 
+FEATURES = sorted({".".join(module.split(".")[:3]) for module in FILES if module.startswith("parley_daemon.features.")})
+
+
+@pytest.mark.parametrize("feature", FEATURES)
+def test_no_feature_imports_another(feature):
+    assert chains(feature, [other for other in FEATURES if other != feature]) == []
+
+
 def test_an_indirect_import_is_seen():
     (chain,) = chains("parley_daemon.handlers", ["parley_daemon.storage.writer"])
     assert chain.count("->") > 1
@@ -138,7 +146,6 @@ MOST_LOOSE_MODULES = 16
 LOOSE_MODULES = Counter(module.rpartition(".")[0] for module, path in FILES.items() if path.name != "__init__.py")
 TOO_LARGE = {
     "parley_protocol": "programs import its modules by their released names, so they cannot be moved into folders",
-    "parley_daemon.features.review": "its modules are not grouped yet",
 }
 
 

@@ -26,7 +26,7 @@ async def main(name, prompt):
     home = Home()
     home.runs.mkdir(exist_ok=True)
     settings = SettingsFile(home)
-    confinement = Confinement(settings, Sandboxes(home.runs))
+    confinement = Confinement(settings.read().config, home, Sandboxes(home.runs))
     turn = Turn(prompt=prompt, cwd=Path.cwd(), env=dict(os.environ), access="write", shell=True)
     if name == "-":
         async with private_folder(home.runs / "check") as folder:

@@ -56,12 +56,6 @@ class Catalog:
         return cls(config, settings.home.cache, broken)
 
     @classmethod
-    def last_readable(cls, settings: SettingsFile) -> Self:
-        """For work that was accepted before the file broke."""
-        config, _, broken = settings.last_readable()
-        return cls(config, settings.home.cache, broken)
-
-    @classmethod
     def built_in(cls, cache: Path) -> Self:
         return cls(Config(), cache)
 

@@ -23,6 +23,7 @@ from parley_daemon.system.environment import child_environment
 from parley_daemon.system.files import unused_folder
 from parley_daemon.system.processes.children import capture
 from parley_daemon.system.programs import lacks_interpreter
+from parley_daemon.system.sandbox.selection import Sandboxes
 from parley_protocol.agents import AgentHealth, AgentInfo, HealthReport, ListParams, Login, SandboxHealth
 from parley_protocol.errors import Code, ParleyError
 
@@ -33,11 +34,15 @@ _WANTS_A_PROMPT = re.compile(r"no (input|prompt)|(input|prompt) (must be|is requ
 class HealthCheck:
     """Answers `agents.check`, which is what `parley doctor` shows of the agents."""
 
-    def __init__(self, settings: SettingsFile, listing: AgentListing, confinement: Confinement, runs: Path) -> None:
-        self._confinement = confinement
+    def __init__(self, settings: SettingsFile, listing: AgentListing, sandboxes: Sandboxes, runs: Path) -> None:
+        self._sandboxes = sandboxes
         self._settings = settings
         self._listing = listing
         self._runs = runs
+
+    @property
+    def _confinement(self) -> Confinement:
+        return Confinement(self._settings.last_config(), self._settings.home, self._sandboxes)
 
     async def report(self, caller: Caller, *, live: bool) -> HealthReport:
         found = await self._listing.list(caller, ListParams())
@@ -89,7 +94,10 @@ class HealthCheck:
             health.cure = f"Run `{agent.command} --version` by hand."
 
     async def _try_flags(self, agent: Agent, runner: OneShot, turn: Turn, health: AgentHealth) -> None:
-        """Given no prompt, each CLI reads its flags and then asks for one. gemini and qwen want a log-in first."""
+        """Start the CLI with Parley's flags and no prompt, and note in `health` what it complains of.
+
+        A CLI that accepts the flags then asks for a prompt. gemini and qwen ask for a log-in first.
+        """
         health.flags_accepted = True
         health.login = "unknown"
         try:

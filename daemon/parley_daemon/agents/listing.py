@@ -14,6 +14,7 @@ from parley_daemon.agents.runners.dispatch import acp_for
 from parley_daemon.agents.versions import Versions
 from parley_daemon.config.caller import Caller
 from parley_daemon.config.settings import SettingsFile
+from parley_daemon.system.sandbox.selection import Sandboxes
 from parley_protocol.agents import AgentInfo, AgentList, ListParams
 from parley_protocol.errors import Code, ParleyError
 
@@ -28,11 +29,11 @@ class AgentListing:
         self,
         settings: SettingsFile,
         versions: Versions,
-        confinement: Confinement,
+        sandboxes: Sandboxes,
         quotas: Quotas,
         try_question: LoginCheck,
     ) -> None:
-        self._confinement = confinement
+        self._sandboxes = sandboxes
         self._settings = settings
         self._versions = versions
         self._quotas = quotas
@@ -65,14 +66,15 @@ class AgentListing:
     async def _describe(self, caller: Caller, agent: Agent, check_auth: bool) -> AgentInfo:
         turn = empty_turn(agent, caller, self._settings.home)
         path = agent.locate(turn.env)
-        sandbox = await self._confinement.backend_around(agent, turn)
+        confinement = Confinement(self._settings.last_config(), self._settings.home, self._sandboxes)
+        sandbox = await confinement.backend_around(agent, turn)
         info = AgentInfo(
             name=agent.name,
             command=agent.command,
             installed=path is not None,
             path=path,
             version=None,
-            read_only_enforced=agent.is_read_only or bool(sandbox and not agent.is_sandboxed_by_default),
+            read_only_enforced=await confinement.is_read_only(agent, turn),
             install_hint=agent.install_hint,
             driver="acp" if acp_for(agent, turn) else "file",
             supported_args=supported_args(agent),

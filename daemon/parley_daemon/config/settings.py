@@ -1,6 +1,7 @@
 """The user's config.toml, as it is on disk right now. A broken edit of it never drops a safety setting."""
 
 import contextlib
+import time
 
 from msgspec.structs import asdict, replace
 
@@ -10,6 +11,8 @@ from parley_common.documents import read_text
 from parley_common.home import Home
 from parley_daemon.config.safe_side import SAFE_SIDE, still_in_force
 from parley_protocol.errors import ParleyError
+
+_SAVING_SECONDS = 1.0
 
 
 class SettingsFile:
@@ -21,14 +24,18 @@ class SettingsFile:
         self._settings = Settings(Config(), [], {})
 
     def read(self) -> Settings:
-        """A file that cannot be parsed stops new work: going on with defaults could drop a safety setting."""
-        if (data := self.home.config_bytes()) != self._data:
+        """Return the settings as the file has them now.
+
+        Raises if it cannot be parsed, since going on with defaults could drop a safety setting.
+        """
+        data = self.home.config_bytes()
+        if data != self._data and (data or not self._may_be_mid_save()):
             self._settings = self._on_the_safe_side(data)
             self._data = data
         return self._settings
 
     def last_readable(self) -> Settings:
-        """For work that was accepted before the file broke."""
+        """Return the current settings or, while the file is broken, those from before it broke."""
         with contextlib.suppress(ParleyError):
             self.read()
         return self._settings
@@ -36,7 +43,16 @@ class SettingsFile:
     def last_config(self) -> Config:
         return self.last_readable().config
 
+    def _may_be_mid_save(self) -> bool:
+        """Return whether the file was emptied or removed only just now, as editors do for a moment when they save."""
+        file = self.home.config.resolve()
+        with contextlib.suppress(OSError):
+            changed_at = (file if file.exists() else file.parent).stat().st_mtime
+            return abs(time.time() - changed_at) < _SAVING_SECONDS
+        return False
+
     def _on_the_safe_side(self, data: bytes) -> Settings:
+        """Parse the file. A safety setting that cannot be read gets its strictest value, or keeps its last one."""
         config, warnings, broken = read_config(data, str(self.home.config))
         keys = [key for key in SAFE_SIDE if broken.keys() & {"gemini", f"gemini.{key}"}]
         kept = still_in_force(keys, asdict(self._settings.config.gemini), read_text(data, ""))

@@ -18,8 +18,8 @@ from parley_protocol.jobs import JobParams
 def register(rpc: Dispatcher, jobs: JobService, delegations: DelegationService, applier: Applier) -> None:
     @rpc.handles(methods.DELEGATION_START)
     async def start(call: Call, params: DelegateParams) -> Delegation:
-        """Where its agents failed, a delegation still has a result, which says how."""
-        job, has_begun = await delegations.start(call.caller, params)
+        """Run a delegation. Where its agents failed it still has a result, which says how."""
+        job, has_begun = await delegations.start(jobs.context_for(call.caller), params)
         if params.detach:
             await wait_for_acceptance(call, job)
             await _begun_or_ended(job, has_begun)
@@ -27,7 +27,7 @@ def register(rpc: Dispatcher, jobs: JobService, delegations: DelegationService, 
             await wait_for_job(jobs, call, job)
         if job.error and (job.error.code != Code.EXECUTION or not has_begun.is_set()):
             await job.ended()
-            jobs.answer(job)
+            jobs.raise_if_failed(job)
         return delegations.get(job.id)
 
     @rpc.handles(methods.DELEGATION_GET)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from parley_daemon.jobs.deletion import Deleter
 from parley_daemon.jobs.inputs.intake import Intake
 from parley_daemon.jobs.job import ActiveJob
+from parley_daemon.jobs.resuming import Resumer
 from parley_daemon.jobs.service import JobService, Observer
 from parley_daemon.server.call import Call
 from parley_daemon.server.dispatch import Dispatcher
@@ -25,11 +26,22 @@ from parley_protocol.jobs import (
 
 
 def register(
-    rpc: Dispatcher, jobs: JobService, intake: Intake, deleter: Deleter, warnings: Callable[[], list[str]]
+    rpc: Dispatcher,
+    jobs: JobService,
+    intake: Intake,
+    deleter: Deleter,
+    resumer: Resumer,
+    warnings: Callable[[], list[str]],
 ) -> None:
     @rpc.handles(methods.JOBS_START)
     async def start(call: Call, params: RunParams) -> Job:
         job = jobs.submit(await intake.request(call.caller, params))
+        await wait_for_acceptance(call, job)
+        return job.describe()
+
+    @rpc.handles(methods.JOBS_RESUME)
+    async def resume(call: Call, params: JobParams) -> Job:
+        job = await resumer.resume(call.caller, params.job_id)
         await wait_for_acceptance(call, job)
         return job.describe()
 
@@ -61,13 +73,13 @@ def register(
 
 
 async def wait_for_acceptance(call: Call, job: ActiveJob) -> None:
-    """For the job that `call` started. Cancelling the request ends the job; hanging up does not."""
+    """Wait until the job that `call` started is stored. Cancelling the request ends the job; hanging up does not."""
     call.on_cancel = job.cancel
     await job.accepted()
 
 
 async def wait_for_job(jobs: JobService, call: Call, job: ActiveJob) -> None:
-    """As `wait_for_acceptance`, and then until the job has ended, with progress if the client asked for it."""
+    """Wait until the job that `call` started has ended, and report its progress if the client asked for that."""
     try:
         await wait_for_acceptance(call, job)
     except ParleyError as error:

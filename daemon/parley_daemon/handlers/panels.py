@@ -1,8 +1,10 @@
 """The `panels` capability."""
 
-from parley_daemon.features.panels.service import PanelService, Result, StartedPanel
+from parley_daemon.features.meetings.service import MeetingService
+from parley_daemon.features.panels.service import PanelService
 from parley_daemon.features.review.service import ReviewService
 from parley_daemon.handlers.jobs import wait_for_acceptance, wait_for_job
+from parley_daemon.jobs.job import ActiveJob
 from parley_daemon.jobs.service import JobService
 from parley_daemon.server.call import Call
 from parley_daemon.server.dispatch import Dispatcher
@@ -13,20 +15,30 @@ from parley_protocol.panels import AskPanelParams, Meeting, MeetParams, Panel, P
 from parley_protocol.reviews import Dismissals, DismissalsParams, DismissParams, Review, ReviewParams
 
 
-def register(rpc: Dispatcher, jobs: JobService, panels: PanelService, reviews: ReviewService) -> None:
+def register(
+    rpc: Dispatcher, jobs: JobService, panels: PanelService, meetings: MeetingService, reviews: ReviewService
+) -> None:
     @rpc.handles(methods.PANELS_ASK)
     async def ask(call: Call, params: AskPanelParams) -> PanelAnswers:
-        return await outcome(call, await panels.ask(call.caller, params), detach=params.detach)
+        job, answers = await panels.start(call.caller, params)
+        await wait(call, job, detach=params.detach)
+        return answers
 
     @rpc.handles(methods.PANELS_MEET)
     async def meet(call: Call, params: MeetParams) -> Meeting:
-        meeting = await outcome(call, panels.meet(call.caller, params), detach=params.detach)
-        return panels.get(meeting.meeting_id).meeting or meeting
+        job = meetings.start(jobs.context_for(call.caller), params)
+        await wait(call, job, detach=params.detach)
+        meeting = panels.get(job.id).meeting
+        assert meeting
+        return meeting
 
     @rpc.handles(methods.PANELS_REVIEW)
     async def review(call: Call, params: ReviewParams) -> Review:
-        result = await outcome(call, await reviews.start(call.caller, params), detach=params.detach)
-        return (result.job_id and panels.get(result.job_id).review) or result
+        job, result = await reviews.start(jobs.context_for(call.caller), params)
+        if job is None:
+            return result
+        await wait(call, job, detach=params.detach)
+        return panels.get(job.id).review or result
 
     @rpc.handles(methods.PANELS_DISMISS)
     async def dismiss(call: Call, params: DismissParams) -> Dismissals:
@@ -40,12 +52,11 @@ def register(rpc: Dispatcher, jobs: JobService, panels: PanelService, reviews: R
     async def get(_call: Call, params: JobParams) -> Panel:
         return panels.get(params.job_id)
 
-    async def outcome(call: Call, panel: StartedPanel[Result], *, detach: bool) -> Result:
-        """Where its agents failed, a panel still has a result, which says how. One that was stopped has an error."""
-        if panel.job and detach:
-            await wait_for_acceptance(call, panel.job)
-        elif panel.job:
-            await wait_for_job(jobs, call, panel.job)
-            if panel.job.error and panel.job.error.code != Code.EXECUTION:
-                jobs.answer(panel.job)
-        return panel.result
+    async def wait(call: Call, job: ActiveJob, *, detach: bool) -> None:
+        """Wait for the job, and raise if it was stopped. Where its agents failed it has a result, which says how."""
+        if detach:
+            await wait_for_acceptance(call, job)
+            return
+        await wait_for_job(jobs, call, job)
+        if job.error and job.error.code != Code.EXECUTION:
+            jobs.raise_if_failed(job)

@@ -32,7 +32,7 @@ _SAVE = "REPLACE INTO conversations VALUES (?, ?, ?)"
 
 
 class _State(Struct):
-    """Stored as JSON. The transcript is the prompts and answers of `jobs`."""
+    """A conversation as it is stored, in JSON. The transcript is the prompts and answers of `jobs`."""
 
     jobs: list[int]
     agent: str
@@ -75,12 +75,12 @@ class Conversation:
         self._save(_State(self._jobs, job.agent, "", None, Usage(), job.label))
 
     def earlier_turns(self) -> list[JobRecord]:
-        """Those that a replay has."""
+        """Return the earlier turns that a replay includes."""
         records = map(self._store.by_number, self._state.jobs if self._state and self._key else ())
         return [each for each in records if each and each.error_type not in ("cancelled", "too_large")]
 
     def take_session(self, agent: str, cwd: Path) -> CliSession | None:
-        """The CLI's own session, if that agent can resume it in that folder. It is given out once."""
+        """Return the CLI's own session, if that agent can resume it in that folder. It is given out once."""
         state = self._state
         if not (state and state.session_id and state.agent == agent and state.cwd == codec.repair(str(cwd))):
             return None
@@ -88,7 +88,7 @@ class Conversation:
         return CliSession(state.session_id, state.total_usage)
 
     def replaying(self, turn: Turn) -> Turn:
-        """The turn, with any earlier ones in front of its prompt."""
+        """Return the turn, with any earlier ones in front of its prompt."""
         if self._state is None or self._key is None:
             return turn
         records = [self._store.by_number(seq) for seq in self._state.jobs]
@@ -143,28 +143,34 @@ class Conversations:
 
     @contextlib.asynccontextmanager
     async def next_turn(self, job: ActiveJob, *, resume: bool) -> AsyncIterator[Conversation]:
+        """Wait until the job's conversation is free, and hold it for the block. Without `resume` it starts over."""
         record = job.record
         if record.conversation is None:
             yield self.unnamed()
             return
         key = key_of(record.cwd, record.conversation)
         async with self._locks.setdefault(key, asyncio.Lock()):
-            state = await self._load(key) if resume else None
-            if resume and state is None and record.parent is None:
-                others = [each.name for each in self.latest(record.cwd)]
-                hint = did_you_mean(record.conversation, others)
+            state = await self._load(key)
+            if state and record.seq in state.jobs:  # the job was resumed, and takes its turn again
+                others = [seq for seq in state.jobs if seq != record.seq]
+                state = replace(state, jobs=others, session_id=None) if others else None
+            elif not resume:
+                state = None
+            elif state is None and record.parent is None:
+                names = [each.name for each in self.latest(record.cwd)]
+                hint = did_you_mean(record.conversation, names)
                 job.warn(f"This starts a new conversation, {record.conversation!r}.{hint}")
             conversation = Conversation(self._store, key, record.conversation, state)
             conversation.begin(record)
             yield conversation
 
     def agent_of(self, cwd: str, name: str) -> str | None:
-        """The one that had its last turn."""
+        """Return the agent that had the conversation's last turn."""
         state = self._stored(key_of(cwd, name))
         return (state.label or state.agent or None) if state else None
 
     def latest(self, cwd: str | None) -> list[ConversationInfo]:
-        """Those that hold in `cwd`, or all."""
+        """Return the newest conversations of the repository that has `cwd`, or of all."""
         prefix = "" if cwd is None else key_of(cwd, "")
         query = "SELECT name, last_job, state FROM conversations WHERE instr(name, ?) = 1 ORDER BY 2 DESC LIMIT ?"
         found = []
@@ -191,7 +197,7 @@ class Conversations:
         return list(filter(None, map(self._store.by_number, state.jobs)))
 
     async def leave_out(self, record: JobRecord) -> None:
-        """For a job that is about to be deleted, which would take its conversation along if it is the last turn."""
+        """Take a job out of its conversation, which would otherwise be deleted along with its last turn."""
         key = key_of(record.cwd, record.conversation or "")
         state = await self._load(key)
         if state and record.seq in state.jobs:
@@ -208,11 +214,11 @@ class Conversations:
         return None if data is None else msgspec.json.decode(data, type=_State)
 
     async def _load(self, key: str) -> _State | None:
-        """On the writer's thread, so that it comes after the save of the turn before."""
+        """Read a conversation's state on the writer's thread, so that the save of the turn before comes first."""
         row = await self._store.database.submit(lambda connection: connection.execute(_LOAD, (key,)).fetchone())
         return None if row is None else msgspec.json.decode(row[0], type=_State)
 
 
 def key_of(cwd: str, name: str) -> str:
-    """A name holds within one repository. Models in two projects may well both choose "review"."""
+    """Return a conversation's key. It includes the repository, since two projects may both have a "review"."""
     return codec.repair(f"{folders_to_root(Path(cwd))[-1]}//{name}")

@@ -22,7 +22,7 @@ class Deleter:
         self._patches = patches
 
     async def delete(self, caller: Caller, job_ids: Sequence[str]) -> Deleted:
-        """With the jobs that they started. If one has not ended, none is deleted."""
+        """Delete the jobs, and those that they started. If one has not ended, none is deleted."""
         caller.check_access("write")
         records = list(map(self._store.find, job_ids))
         for record in records:

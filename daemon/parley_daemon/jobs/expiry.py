@@ -12,7 +12,11 @@ from parley_protocol.limits import MIB
 
 _AT_LEAST_EVERY = 600
 _AT_MOST_EVERY = 1
-_OLDEST = "SELECT seq, id, ended FROM jobs WHERE ended IS NOT NULL ORDER BY ended LIMIT 1 OFFSET ?"
+_OLDEST = """
+    SELECT seq, id, ended FROM jobs AS job
+    WHERE ended IS NOT NULL AND NOT EXISTS (SELECT 1 FROM jobs WHERE id = job.parent AND ended IS NULL)
+    ORDER BY ended LIMIT 1 OFFSET ?
+"""  # a job that runs still needs the members that have ended
 _TIME_TO_COLLECT = 600  # however large a result is, its client may not have fetched it yet
 
 
@@ -40,7 +44,7 @@ class Expiry:
             self._due.clear()
 
     async def _sweep(self) -> None:
-        """In small steps, so that running jobs are saved between them."""
+        """Delete the jobs that are due, one at a time, so that running jobs are saved in between."""
         config, _, broken = self._settings.read()
         if broken.keys() & {"keep_days", "max_store_mb"}:
             return

@@ -5,8 +5,7 @@ import contextlib
 import time
 from collections.abc import Iterable, Sequence
 
-from parley_daemon.jobs.record import JobRecord
-from parley_daemon.jobs.store import JobStore
+from parley_daemon.jobs.store import JobDraft, JobStore
 from parley_daemon.jobs.trail import Trail
 from parley_daemon.storage.database import LOCK_SECONDS
 from parley_daemon.system.clock import now
@@ -24,6 +23,7 @@ _LONGEST_CHUNK = 256 * 1024
 
 
 def status_after(error: ParleyError | None) -> Status:
+    """Return the status of work that has ended with that error, or with none."""
     if error is None:
         return "completed"
     special: dict[int, Status] = {Code.CANCELLED: "cancelled", Code.INTERRUPTED: "interrupted"}
@@ -31,6 +31,7 @@ def status_after(error: ParleyError | None) -> Status:
 
 
 def interruption() -> ParleyError:
+    """Return the error of a job whose daemon stopped or was killed."""
     message = "The daemon stopped before the job ended."
     return ParleyError.failure(Code.INTERRUPTED, message, "It is not run again by itself; ask again if need be.")
 
@@ -41,9 +42,12 @@ class ActiveJob:
     Whatever does the job's work calls `start`, then `say` and `report`. `JobService` calls `admit` and `finish`.
     """
 
-    def __init__(self, store: JobStore, record: JobRecord, prompt: str | None = None, *, private: bool = False) -> None:
-        """A `private` job's trail has no targets, since a command or a pattern may quote the prompt."""
-        self.record = record
+    def __init__(self, store: JobStore, draft: JobDraft, *, private: bool = False) -> None:
+        """Begin to store the job, which may be one that was stored before and now goes on.
+
+        A `private` job's trail has no targets, since a command or a pattern may quote the prompt.
+        """
+        self.record = draft.record
         self.activity = "queued"
         self.activity_lines: Sequence[str] = ()
         self.has_acted = False
@@ -54,16 +58,18 @@ class ActiveJob:
         self.task: asyncio.Task[None] | None = None
         """What `stop` cancels."""
         self._store = store
-        self._draft = store.open(record, prompt)
+        self._draft = draft
         self._first_save = store.save(self._draft)  # at once, so that rows which refer to the job can follow
         self.trail = Trail(self._draft, self.save_soon, keep_targets=not private)
+        self.trail.count = store.last_event(self.record.seq) if draft.is_in_database else 0
         self._unflushed: list[str] = []
         self._unflushed_length = 0
         self._flush_timer: asyncio.TimerHandle | None = None
         self._heartbeat: asyncio.TimerHandle | None = None
         self._saving: asyncio.Future[None] | None = None
         self._save_again = False
-        self._started: float | None = None
+        self._timed_at: float | None = None
+        """When the duration was last brought up to date. None while the job waits in a queue."""
         self._is_accepted = False
         self._is_over = False
         self._changed = asyncio.Event()
@@ -89,7 +95,7 @@ class ActiveJob:
         return job
 
     def next_change(self) -> asyncio.Event:
-        """Take this before looking at the job, and no change can slip by."""
+        """Return an event that the next change sets. Take it before looking at the job, so that no change is missed."""
         return self._changed
 
     async def accepted(self) -> None:
@@ -104,7 +110,7 @@ class ActiveJob:
             await self._changed.wait()
 
     def stop(self, reason: ParleyError) -> None:
-        """The first reason stands. The job ends once its processes have."""
+        """Make the job end with that error, once its processes have. Of two reasons, the first stands."""
         if self.error is None and not self.record.ended:
             self.error = reason
             if self.task:
@@ -124,17 +130,26 @@ class ActiveJob:
         self._announce()
         await asyncio.sleep(0)  # whoever waits for the acceptance is told of a job that is still queued
 
-    def start(self) -> None:
+    def start(self, activity: str = "starting") -> None:
+        """Mark the job as running, for the first time or after `pause`. Raises if it has been stopped."""
         if self.error:
             raise self.error
-        self._started = time.monotonic()
+        self._update_duration()
+        self._timed_at = time.monotonic()
         self.record.status = "running"
-        self.record.started_at = now()
-        self.report("starting")
-        self._beat()
+        self.record.started_at = self.record.started_at or now()
+        self.report(activity)
+        if self._heartbeat is None:
+            self._beat()
+
+    def pause(self, activity: str = "queued") -> None:
+        """Stop counting the job's duration until the next `start`, because it waits for a slot."""
+        self._update_duration()
+        self._timed_at = None
+        self.report(activity)
 
     def report(self, activity: str, lines: Sequence[str] = ()) -> None:
-        """What the job is doing now. It is shown, and never stored."""
+        """Tell watchers what the job is doing now. This is never stored."""
         if activity != self.activity:
             self.activity = activity
             self.activity_lines = lines
@@ -161,12 +176,18 @@ class ActiveJob:
         else:
             self.save_soon()
 
+    def keep_step_result(self, name: str, result: bytes) -> None:
+        """Store a step's result with the next save, if the job is one that can be resumed."""
+        if self.record.has_request:
+            self._draft.steps[name] = result
+            self.save_soon()
+
     def save_soon(self) -> None:
         if self._flush_timer is None and not self.record.ended:
             self._flush_timer = asyncio.get_running_loop().call_later(_FLUSH_SECONDS, self._save)
 
     def answer_so_far(self) -> str:
-        """Of the attempt that has just answered."""
+        """Return the answer of the attempt that has just ended."""
         self._flush()
         return self._store.text(self.record.seq, self.answer_start, self.record.length)
 
@@ -208,12 +229,19 @@ class ActiveJob:
             record.error_type = error.error_type
             record.suggestion = error.suggestion
             record.resets_at = error.data.get("resets_at")
+            was_refused = error.code == Code.STORAGE and not self._draft.is_in_database
+            record.resumable = record.has_request and record.was_cut_short and not was_refused
+            if record.resumable:
+                error = _with_advice_to_resume(error, self.id)
+                record.suggestion = error.suggestion
         self.error = error
         self.activity = ""
 
     def _update_duration(self) -> None:
-        if self._started is not None and not self.record.ended:
-            self.record.duration = time.monotonic() - self._started
+        if self._timed_at is not None and not self.record.ended:
+            moment = time.monotonic()
+            self.record.duration += moment - self._timed_at
+            self._timed_at = moment
 
     def _beat(self) -> None:
         self.save_soon()
@@ -235,7 +263,10 @@ class ActiveJob:
             self._announce()
 
     def _save(self) -> None:
-        """At most one save is under way, so a locked database costs one waiting transaction for each job."""
+        """Save the job now or, if a save is under way, right after that one.
+
+        So a locked database costs only one waiting transaction for each job.
+        """
         self._flush()
         self._save_again = self._saving is not None
         if self._saving is None:
@@ -253,3 +284,9 @@ class ActiveJob:
     def _announce(self) -> None:
         self._changed.set()
         self._changed = asyncio.Event()
+
+
+def _with_advice_to_resume(error: ParleyError, job_id: str) -> ParleyError:
+    advice = f"`parley jobs resume {job_id}` goes on with it."
+    suggestion = f"{error.suggestion} {advice}" if error.code == Code.STORAGE else advice
+    return ParleyError(error.code, error.message, error.data | {"suggestion": suggestion})

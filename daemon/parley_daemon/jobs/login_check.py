@@ -17,7 +17,7 @@ async def try_question(jobs: JobService, caller: Caller, agent: str) -> ParleyEr
         agent=agent, prompt="Reply with the one word: OK", timeout=_SECONDS, fallback=[], ignore_cooldown=True
     )
     try:
-        job = jobs.submit(JobRequest(caller, params))
+        job = jobs.submit(JobRequest(context=jobs.context_for(caller), params=params))
         try:
             async with asyncio.timeout(_SECONDS):  # the queue counts too
                 await job.ended()

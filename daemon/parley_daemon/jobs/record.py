@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Self
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from parley_daemon.system.clock import now
 from parley_protocol.agents import Usage
@@ -33,6 +34,11 @@ class JobRecord(Struct, kw_only=True, omit_defaults=True):
     summary: str = ""
     conversation: str | None = None
     parent: str | None = None
+    step: str | None = None
+    """For a member of a job made of jobs, the name of the step that it does there."""
+    has_request: bool = False
+    """Whether its request was stored, without which it cannot be resumed."""
+    resumable: bool = False
     context_truncated: bool = False
     created_at: str
     started_at: str | None = None
@@ -43,6 +49,8 @@ class JobRecord(Struct, kw_only=True, omit_defaults=True):
     usage: Usage | None = None
     answer_start: int = 0
     """Where, in all that was said, the text that clients fetch begins. It is 0 unless the job has completed."""
+    attempt_start: int = 0
+    """Where, in all that was said, the text of the last attempt begins."""
     length: int = 0
     """Of the text from `answer_start` on."""
     has_data: bool = False
@@ -62,6 +70,17 @@ class JobRecord(Struct, kw_only=True, omit_defaults=True):
     @property
     def ended(self) -> bool:
         return self.status not in ("queued", "running")
+
+    @property
+    def was_cut_short(self) -> bool:
+        """Whether a cancel, a stop of the daemon or a fault of the disk ended it, and not its own work."""
+        return self.error_type in ("cancelled", "interrupted", "storage")
+
+    def reopened(self) -> Self:
+        """Return the record with which a job that was cut short goes on: queued again, with all its history."""
+        return replace(
+            self, status="queued", ended_at=None, error=None, error_type=None, suggestion=None, resumable=False
+        )
 
     def describe(self, activity: str = "") -> Job:
         fields = {name: getattr(self, name) for name in _SHARED_FIELDS}

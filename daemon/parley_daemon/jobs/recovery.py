@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from parley_common.config import Config
@@ -13,36 +14,41 @@ from parley_daemon.agents.runners import one_shot
 from parley_daemon.jobs.job import ActiveJob, interruption
 from parley_daemon.jobs.running.changed_files import estimate_changes
 from parley_daemon.jobs.store import JobStore
-from parley_daemon.system.files import remove_folder
 from parley_daemon.system.log import explain
 from parley_daemon.system.processes.tree import ProcessTree
 from parley_protocol.agents import AgentConfig
 from parley_protocol.limits import LIMITS
 
 
-async def recover(home: Home, store: JobStore) -> None:
-    leftovers = list(home.runs.iterdir())
-    if leftovers:  # the reaper has most likely done this, unless it was killed too
-        await asyncio.gather(*(ProcessTree(folder).end(LIMITS.kill_seconds) for folder in leftovers))
-    await store.recover_unsaved_ends()
-    for record in store.unended():
+async def end_leftover_processes(leftovers: Sequence[Path]) -> None:
+    """End the processes of earlier daemons, given their run folders. Mostly their reapers have done so already."""
+    await asyncio.gather(*(ProcessTree(folder).end(LIMITS.kill_seconds) for folder in leftovers))
+
+
+async def interrupt_unended_jobs(
+    home: Home, store: JobStore, leftovers: Sequence[Path], conclude: Callable[[ActiveJob], None]
+) -> None:
+    """End each job that was queued or running as `interrupted`, with all that can be found of its work.
+
+    Members end before their parents. `conclude` is called with each job just before its end is stored.
+    """
+    for record in sorted(store.unended(), key=lambda each: -each.seq):
         record.length = store.text_length(record.seq)
-        job = ActiveJob(store, record)
+        job = ActiveJob(store, store.open(record))
         try:
             _close_trail(job, store)
             for folder in leftovers:
                 await _take_unread_text(job, folder / job.id, home)
             await estimate_changes(job, home.runs)
-        except Exception as error:  # one odd job must not keep the daemon from starting
+            conclude(job)
+        except Exception as error:  # one odd job must not keep the others from ending
             explain(error)
         await job.finish(interruption())
-    for folder in leftovers:
-        remove_folder(folder)
 
 
 def _close_trail(job: ActiveJob, store: JobStore) -> None:
+    """Mark whatever was under way, in the job's trail and among its attempts, as interrupted."""
     for event in store.events(job.record.seq, 0, LIMITS.job_events):
-        job.trail.count = event.seq
         if event.status == "running":
             job.trail.update(event, status="interrupted")
     attempts = job.record.attempts
@@ -53,10 +59,10 @@ def _close_trail(job: ActiveJob, store: JobStore) -> None:
 
 
 async def _take_unread_text(job: ActiveJob, folder: Path, home: Home) -> None:
-    """The CLI may have printed more than had been stored."""
+    """Add to the job's text what its last attempt had printed, and the daemon had not stored yet."""
     if not folder.exists():
         return
-    stored = job.text_length
+    stored = job.text_length - job.record.attempt_start
 
     def keep_the_rest(event: AgentEvent) -> None:
         if isinstance(event, Text) and (rest := event.text[max(stored - reply.length, 0) :]):

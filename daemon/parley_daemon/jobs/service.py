@@ -10,17 +10,20 @@ from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
+from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from parley_daemon.agents.catalog import Catalog
+from parley_daemon.agents.base import Agent
+from parley_daemon.agents.turn import Turn
 from parley_daemon.config.caller import Caller
 from parley_daemon.config.settings import SettingsFile
+from parley_daemon.jobs.context import JobContext
 from parley_daemon.jobs.conversations import Conversations, key_of
 from parley_daemon.jobs.inputs.request import JobRequest, working_folder
 from parley_daemon.jobs.job import ActiveJob, interruption
 from parley_daemon.jobs.record import JobRecord
 from parley_daemon.jobs.running.executor import Executor
-from parley_daemon.jobs.store import JobStore
+from parley_daemon.jobs.store import JobDraft, JobStore
 from parley_daemon.system.log import explain, log
 from parley_daemon.system.repository import folders_to_root
 from parley_daemon.system.tasks import BackgroundTasks
@@ -76,45 +79,52 @@ class JobService:
     def last_busy(self) -> float:
         return time.monotonic() if self._active else self._last_end
 
-    def submit(self, request: JobRequest) -> ActiveJob:
-        """Makes a job that runs an agent, or raises at once. Await `accepted` before telling anyone of it."""
+    def context_for(self, caller: Caller) -> JobContext:
+        """Read the settings for a request that has just arrived."""
+        return JobContext.current(caller, self._settings)
+
+    def submit(self, request: JobRequest, earlier: JobRecord | None = None) -> ActiveJob:
+        """Start a job that asks an agent, or raise at once. Await `accepted` before telling anyone of it.
+
+        `earlier` is the record of a job that was cut short, and that now goes on under the same id.
+        """
         if request.params.agent is None and request.params.conversation and request.params.resume:
-            request = replace(request, params=replace(request.params, agent=self._agent_of_conversation(request)))
-        agent, turn = self._executor.check(request, Catalog.current(self._settings))
-        record = JobRecord.new(request.kind, agent.name, turn.cwd, turn.access)
-        if model := request.params.model or agent.label.partition(":")[2]:
-            record.label = f"{agent.name}:{model}"
-        record.summary = request.summary
-        record.conversation = request.params.conversation
-        record.parent = request.parent
-        record.context_truncated = request.context_truncated
-        request = replace(request, params=replace(request.params, agent=agent.label))  # the default may change
-        job = self.submit_work(request.caller, record, turn.prompt, partial(self._executor.execute, request))
+            request = request.with_params(agent=self._agent_of_conversation(request))
+        agent, turn = self._executor.check(request)
+        request = request.with_params(agent=agent.label)  # the default agent may be another one later
+        record = earlier.reopened() if earlier else _record_for(request, agent, turn)
+        # A member is resumed through its parent. Asking again for edits of the checkout could make them twice.
+        to_store = request.question if request.step is None and turn.access == "read" else None
+        job = self.submit_work(request.context, record, turn.prompt, partial(self._executor.execute, request), to_store)
         for warning in request.warnings:
             job.warn(warning)
         if turn.access == "write":
             self._warn_of_other_writers(job)
         return job
 
-    def submit_work(self, caller: Caller, record: JobRecord, prompt: str, work: Work) -> ActiveJob:
-        """Makes a job of any kind. It has completed when `work` returns, and failed when that raises."""
+    def submit_work(
+        self, context: JobContext, record: JobRecord, prompt: str, work: Work, request: Struct | None = None
+    ) -> ActiveJob:
+        """Start a job of any kind. It has completed when `work` returns, and failed when that raises.
+
+        With a `request`, which is stored, the job can be resumed.
+        """
         if not self.accepting:
             cure = "Ask again; a new one will start."
             raise ParleyError.failure(Code.UNAVAILABLE, "The daemon is stopping.", cure, stopping=True)
         if self.active - self._executor.running >= LIMITS.queued_jobs:
             message = f"{LIMITS.queued_jobs:,} jobs are waiting already."
             raise ParleyError.failure(Code.TOO_LARGE, message, "Wait for some, or cancel them.", limit="queued_jobs")
-        private = not self._settings.read().config.store_prompts
-        record.parent = record.parent or caller.job_id
-        record.summary = "" if private else (record.summary or prompt)[:_SUMMARY_CHARACTERS]
         self._store.retry_failed_saves()
-        job = self._active[record.job_id] = ActiveJob(self._store, record, None if private else prompt, private=private)
-        log.info("%s submitted %s for %r", caller.id, job.id, record.agent)
+        draft = self._store.open(record) if record.seq else self._new_draft(context, record, prompt, request)
+        draft.discards_text = draft.is_in_database and not record.length
+        job = self._active[record.job_id] = ActiveJob(self._store, draft, private=not context.config.store_prompts)
+        log.info("%s submitted %s for %r", context.caller.id, job.id, record.agent)
         self._tasks.start(self._run(job, work))
         return job
 
     async def follow(self, job_id: str, observer: Observer | None, *, with_text: bool = False) -> None:
-        """Until the job has ended. A slow observer skips states, but no text."""
+        """Tell the observer of each change until the job has ended. A slow one skips states, but no text."""
         record = self._store.find(job_id)
         seq = record.seq
         job_id = record.job_id
@@ -183,24 +193,36 @@ class JobService:
         return [self._describe(record) for record in records[: request.limit]]
 
     async def cancel(self, job_id: str) -> Job:
-        """Returns once the job's processes are gone. A job that has ended stays as it is."""
+        """Cancel a job, and return once its processes are gone. A job that has ended stays as it is."""
         job_id = self._store.find(job_id).job_id
         if job := self._active.get(job_id):
             job.cancel()
             await job.ended()
         return self.describe(job_id)
 
-    def answer(self, job: ActiveJob) -> Answer:
-        """The whole answer of a job that has ended, or its error."""
-        record = job.record
+    def raise_if_failed(self, job: ActiveJob) -> None:
+        """Raise the error of a job that has ended, if it has one, with the text and the edits that it had by then."""
         if job.error:
-            raise self._with_partial_result(job.error, record)
+            raise self._with_partial_result(job.error, job.record)
+
+    def answer(self, job: ActiveJob) -> Answer:
+        """Return the whole answer of a job that has ended, or raise its error."""
+        self.raise_if_failed(job)
+        record = job.record
         if record.length < LIMITS.message_bytes - MIB:
             text = self._store.text(record.seq, record.answer_start, record.length)
             if len(codec.encode(text)) < LIMITS.message_bytes - MIB:
-                facts = record.agent, record.model, record.usage, record.duration, record.job_id
                 return Answer(
-                    text, *facts, job.trail.tool_calls, record.changed_files, record.warnings, _data(record, text)
+                    text=text,
+                    agent=record.agent,
+                    model=record.model,
+                    usage=record.usage,
+                    duration=record.duration,
+                    job_id=record.job_id,
+                    tool_calls=job.trail.tool_calls,
+                    changed_files=record.changed_files,
+                    warnings=record.warnings,
+                    data=_data(record, text),
                 )
         message = f"The job completed, but its answer of {record.length:,} characters does not fit in one message."
         cure = f"Read it with `jobs.get`, or `parley jobs show {record.job_id}`."
@@ -213,6 +235,18 @@ class JobService:
             job.stop(interruption())
         await self._tasks.join()
         self._store.retry_failed_saves()
+
+    def _new_draft(self, context: JobContext, record: JobRecord, prompt: str, request: Struct | None) -> JobDraft:
+        """Return what is first stored of a new job. With `store_prompts` off, that has nothing of the prompt."""
+        record.parent = record.parent or context.caller.job_id
+        if not context.config.store_prompts:
+            record.summary = ""
+            return self._store.open(record)
+        record.summary = (record.summary or prompt)[:_SUMMARY_CHARACTERS]
+        record.has_request = request is not None
+        draft = self._store.open(record, prompt)
+        draft.request = None if request is None else codec.encode(request)
+        return draft
 
     async def _run(self, job: ActiveJob, work: Work) -> None:
         error = job.error
@@ -236,9 +270,12 @@ class JobService:
         self._on_end()
 
     def _agent_of_conversation(self, request: JobRequest) -> str | None:
-        """So that a follow-up does not send the transcript to another company. The last turn may still be waiting."""
+        """Return the agent of the conversation's last turn, which may still be waiting.
+
+        A follow-up that names no agent goes to that one, so that the transcript is not sent to another company.
+        """
         name = request.params.conversation or ""
-        cwd = str(working_folder(request.caller, request.params, self._settings.home))
+        cwd = str(working_folder(request.context, request.params))
         stored = self._conversations.agent_of(cwd, name)
         for job in reversed(self._active.values()):
             if job.record.conversation == name and key_of(job.record.cwd, name) == key_of(cwd, name):
@@ -268,7 +305,21 @@ class JobService:
                 other.warn(_OTHER_WRITER.format(job.id))
 
 
+def _record_for(request: JobRequest, agent: Agent, turn: Turn) -> JobRecord:
+    record = JobRecord.new(request.kind, agent.name, turn.cwd, turn.access)
+    if model := request.params.model or agent.label.partition(":")[2]:
+        record.label = f"{agent.name}:{model}"
+    record.base = agent.base if agent.base != agent.name else None
+    record.summary = request.summary
+    record.conversation = request.params.conversation
+    record.parent = request.parent
+    record.step = request.step
+    record.context_truncated = request.context_truncated
+    return record
+
+
 def _data(record: JobRecord, text: str) -> object:
+    """Return the value of an answer that fits a schema, if `text` is the whole of it."""
     is_whole = record.has_data and record.status == "completed" and len(text) == record.length
     return msgspec.json.decode(text) if is_whole else None
 

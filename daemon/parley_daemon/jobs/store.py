@@ -1,4 +1,4 @@
-"""Jobs, their prompts, their text and their events in the database.
+"""Jobs in the database: their records, prompts, text and events, and what resuming them needs.
 
 Text is kept in chunks, so no answer need fit in memory. What a job has not had committed yet waits in its
 `JobDraft`, and every read here includes that, so a locked or a full disk hides nothing from clients.
@@ -25,10 +25,9 @@ from parley_protocol import codec
 from parley_protocol.errors import ParleyError
 from parley_protocol.jobs import Event
 
-_HAS_PARENT = b'"parent":"'
 _NEWEST = 2**62
 _SAVE_JOB = """
-    INSERT INTO jobs (seq, id, cwd, ended, answer_start, job) VALUES (?, ?, ?, ?, ?, ?)
+    INSERT INTO jobs (seq, id, cwd, parent, ended, answer_start, job) VALUES (?, ?, ?, ?, ?, ?, ?)
     ON CONFLICT (seq) DO UPDATE SET ended = excluded.ended, answer_start = excluded.answer_start, job = excluded.job
 """
 _INDEXED_CHARACTERS = 256 * 1024
@@ -52,6 +51,11 @@ class JobDraft:
         self.chunks: dict[int, str] = {}
         """By where each begins in the job's text."""
         self.events: dict[int, Event] = {}
+        self.request: bytes | None = None
+        self.steps: dict[str, bytes] = {}
+        """The results of the steps that have ended, by name."""
+        self.discards_text = False
+        """Whether the next save deletes the text that is stored, because the job writes it anew."""
         self.is_in_database = False
 
 
@@ -59,6 +63,7 @@ class _UnsavedEnd(msgspec.Struct):
     record: JobRecord
     chunks: dict[int, str]
     events: dict[int, Event]
+    steps: dict[str, bytes] = {}
 
 
 class JobStore:
@@ -75,7 +80,7 @@ class JobStore:
         self._numbers = itertools.count(last_seq + 1)
 
     def open(self, record: JobRecord, prompt: str | None = None) -> JobDraft:
-        """A new record gets its number here, and is stored by the first `save`."""
+        """Return a draft for a job's changes. A new record gets its number here, and is stored by the first `save`."""
         draft = JobDraft(record, prompt and codec.repair(prompt))
         draft.is_in_database = bool(record.seq)
         record.seq = record.seq or next(self._numbers)
@@ -88,15 +93,28 @@ class JobStore:
         seq = record.seq
         has_ended = record.ended
         ended = time.time() if has_ended else None
-        row = (seq, record.job_id, codec.repair(record.cwd), ended, record.answer_start, codec.encode(record))
+        cwd = codec.repair(record.cwd)
+        row = (seq, record.job_id, cwd, record.parent, ended, record.answer_start, codec.encode(record))
         prompt = draft.prompt
         chunks = dict(draft.chunks)
         events = dict(draft.events)
+        request = draft.request
+        steps = dict(draft.steps)
+        discards_text = draft.discards_text
+        discards_request = record.has_request and has_ended and not record.resumable
 
         def transaction(connection: sqlite3.Connection) -> None:
             connection.execute(_SAVE_JOB, row)
             if prompt is not None:
                 connection.execute("INSERT OR IGNORE INTO prompts VALUES (?, ?)", (seq, prompt))
+            if request is not None:
+                connection.execute("INSERT OR IGNORE INTO requests VALUES (?, ?)", (seq, request))
+            for name, result in steps.items():
+                connection.execute("REPLACE INTO steps VALUES (?, ?, ?)", (seq, name, result))
+            if discards_request:
+                connection.execute("DELETE FROM requests WHERE job = ?", (seq,))
+            if discards_text:
+                connection.execute("DELETE FROM chunks WHERE job = ?", (seq,))
             for start, text in chunks.items():
                 connection.execute("INSERT OR IGNORE INTO chunks VALUES (?, ?, ?)", (seq, start, text))
             for event in events.values():
@@ -111,6 +129,9 @@ class JobStore:
                 return
             draft.is_in_database = True
             draft.prompt = None
+            draft.request = None
+            draft.discards_text = False
+            draft.steps = {name: result for name, result in draft.steps.items() if name not in steps}
             draft.chunks = {start: text for start, text in draft.chunks.items() if start not in chunks}
             draft.events = {key: event for key, event in draft.events.items() if event is not events.get(key)}
             if has_ended:
@@ -127,7 +148,7 @@ class JobStore:
         if write.done() or not draft.is_in_database:
             return
         path = self._unsaved / f"{draft.record.job_id}.json"
-        data = codec.encode(_UnsavedEnd(draft.record, draft.chunks, draft.events))
+        data = codec.encode(_UnsavedEnd(draft.record, draft.chunks, draft.events, draft.steps))
 
         def set_aside() -> None:
             self._unsaved.mkdir(mode=0o700, exist_ok=True)
@@ -150,16 +171,22 @@ class JobStore:
                     draft = self.open(end.record)
                     draft.chunks = end.chunks
                     draft.events = end.events
+                    draft.steps = end.steps
                     await self.save_end(draft)
             if path.stem not in self._drafts_by_id:
                 path.unlink(missing_ok=True)
 
     def retry_failed_saves(self) -> None:
-        """A job that ended on a full disk stays in memory, so that clients still learn how it ended."""
+        """Try again to store the jobs that ended on a full disk. Until that works, clients get them from memory."""
         while self._failed:
             self.save(self._failed.pop())
 
+    def has_draft(self, record: JobRecord) -> bool:
+        """Return whether the job still runs, or has an end that is not committed yet."""
+        return record.seq in self._drafts
+
     def find(self, job_id: str) -> JobRecord:
+        """Return the job with that id or short name, or raise."""
         if draft := self._drafts_by_id.get(job_id):
             return draft.record
         found = self._select("id = ?", codec.repair(job_id)) or self._by_short_name(codec.repair(job_id))
@@ -191,9 +218,8 @@ class JobStore:
         return [record for row in rows if (record := self._record_of(*row))]
 
     def members(self, record: JobRecord) -> list[JobRecord]:
-        """The jobs that it started. Its id is looked for as it stands in their JSON."""
-        mention = f'"parent":"{record.job_id}"'.encode()
-        return self._select("seq BETWEEN ? AND ? + 10000 AND instr(job, ?)", record.seq, record.seq, mention)
+        """Return the jobs that this one started, oldest first."""
+        return self._select("parent = ? ORDER BY seq", record.job_id)
 
     def unended(self) -> list[JobRecord]:
         return [record for record in self._select("ended IS NULL") if not record.ended]
@@ -204,6 +230,17 @@ class JobStore:
     def prompt(self, seq: int) -> str | None:
         text: str | None = self.database.value("SELECT text FROM prompts WHERE job = ?", seq)
         return text
+
+    def request(self, seq: int) -> bytes | None:
+        request: bytes | None = self.database.value("SELECT request FROM requests WHERE job = ?", seq)
+        return request
+
+    def step_results(self, seq: int) -> dict[str, bytes]:
+        return dict(self.database.read("SELECT name, result FROM steps WHERE job = ?", seq))
+
+    def last_event(self, seq: int) -> int:
+        """Return the number of the last event that has been committed, or 0."""
+        return self.database.value("SELECT max(seq) FROM events WHERE job = ?", seq) or 0
 
     def text(self, seq: int, start: int, count: int) -> str:
         """Up to `count` characters of all that was said in the job."""
@@ -217,7 +254,7 @@ class JobStore:
         return "".join(text[max(start - at, 0) : end - at] for at, text in chunks.items() if at < end)
 
     def text_length(self, seq: int) -> int:
-        """Of the text that has been committed."""
+        """Return the length of the job's text, as far as it has been committed."""
         rows = self.database.read("SELECT start, text FROM chunks WHERE job = ? ORDER BY start DESC LIMIT 1", seq)
         return sum(at + len(text) for at, text in rows)
 
@@ -228,15 +265,18 @@ class JobStore:
         return [events[number] for number in sorted(events) if number > after][:limit]
 
     def _by_short_name(self, name: str) -> list[JobRecord]:
-        """`last` is the newest job that no other job started, and `last:FOLDER` that of the folder's repository."""
-        newest = "NOT instr(job, ?) ORDER BY seq DESC LIMIT 1"
+        """Return the jobs, at most two, that `last`, `last:FOLDER` or the start of an id stands for.
+
+        `last` is the newest job that no other job started, and `last:FOLDER` that of the folder's repository.
+        """
+        newest = "parent IS NULL ORDER BY seq DESC LIMIT 1"
         if name == "last":
-            return self._select(newest, _HAS_PARENT)
+            return self._select(newest)
         if name.startswith("last:/"):
             root = folders_to_root(Path(os.path.realpath(name.removeprefix("last:").replace("\0", ""))))[-1]
             is_repository = os.path.lexists(root / ".git")
             here = "(cwd = ? OR (? AND instr(cwd, ?) = 1))"
-            return self._select(f"{here} AND {newest}", str(root), is_repository, f"{root}/", _HAS_PARENT)
+            return self._select(f"{here} AND {newest}", str(root), is_repository, f"{root}/")
         prefix = f"job_{name.removeprefix('job_')}"
         return self._select("id > ? AND id < ? LIMIT 2", prefix, f"{prefix}~") if prefix != "job_" else []
 

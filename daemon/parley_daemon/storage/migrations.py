@@ -89,4 +89,18 @@ MIGRATIONS = (
             FROM (SELECT text FROM chunks WHERE chunks.job = seq AND start < 262144 ORDER BY start)
         ) FROM jobs WHERE ended NOT NULL;
     """,
+    """
+    ALTER TABLE jobs ADD COLUMN parent TEXT;  -- the id of the job that started this one
+    UPDATE jobs SET parent = json_extract(CAST(job AS TEXT), '$.parent')
+        WHERE instr(job, CAST('"parent":' AS BLOB)) AND json_valid(CAST(job AS TEXT));
+    CREATE INDEX jobs_by_parent ON jobs (parent) WHERE parent IS NOT NULL;
+    -- These two hold what resuming a job needs, as JSON, for as long as it runs or can be resumed.
+    CREATE TABLE requests (job INTEGER PRIMARY KEY REFERENCES jobs ON DELETE CASCADE, request BLOB NOT NULL);
+    CREATE TABLE steps (
+        job INTEGER NOT NULL REFERENCES requests ON DELETE CASCADE,
+        name TEXT NOT NULL,
+        result BLOB NOT NULL,
+        PRIMARY KEY (job, name)
+    );
+    """,
 )

@@ -1,21 +1,24 @@
 """A checkout, fixed at one moment. Each copy is made from this, so the user can go on editing."""
 
-import contextlib
-from collections.abc import AsyncIterator, Awaitable, Callable
+import os
+import shutil
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 
+import msgspec
 from msgspec import Struct
 
-from parley_daemon.system.files import remove_folder
+from parley_daemon.system.files import remove_folder, replace_file
 from parley_daemon.system.sandbox.policy import Backend
-from parley_daemon.system.tasks import in_thread
+from parley_daemon.system.wording import refusal
 from parley_daemon.workspaces.checkout import Checkout
 from parley_daemon.workspaces.git import Git
-from parley_daemon.workspaces.store import Store
+from parley_daemon.workspaces.store import STORE_NAME, Store
 
 UNSAVED = "unsaved.json"
 """A copy has a file of this name for as long as it may hold edits that are stored nowhere else."""
 
+_SAVED = "snapshot.json"
 _IDENTITY = {f"GIT_{who}_NAME": "Parley" for who in ("AUTHOR", "COMMITTER")} | {
     f"GIT_{who}_EMAIL": "parley@localhost" for who in ("AUTHOR", "COMMITTER")
 }
@@ -41,25 +44,71 @@ async def files_as_they_are(store: Store, git: Git, checkout: Checkout) -> str:
     return await store.record(git, checkout.files)
 
 
-@contextlib.asynccontextmanager
-async def snapshot_of(
-    checkout: Checkout, git: Git, folder: Path, backend: Backend | None, make_tree: MakeTree = files_as_they_are
-) -> AsyncIterator[Snapshot]:
-    """Take a snapshot in `folder`, which also holds its copies.
+class _Saved(Struct, frozen=True):
+    """What is needed, besides its store, to open a snapshot again. It is written into the store once that is whole."""
 
-    The folder is removed when the block ends, unless a copy has edits that are not stored.
+    head: str
+    tree: str
+    commit: str
+    other_objects: list[bytes]
+
+
+async def take_snapshot(
+    checkout: Checkout, git: Git, folder: Path, backend: Backend | None, make_tree: MakeTree = files_as_they_are
+) -> Snapshot:
+    """Take a snapshot in the new `folder`, where its copies will be too. Always call `put_away` afterwards."""
+    store = _store_in(folder, git)
+    store.create(checkout.history, checkout.ignored.provided)
+    folder = store.path.parent
+    tree = await make_tree(store, store.working_in(checkout.root, folder / "index"), checkout)
+    commit = await _commit(store, checkout.history.head, tree)
+    saved = _Saved(checkout.history.head, tree, commit, list(map(os.fsencode, store.other_objects)))
+    replace_file(store.path / _SAVED, msgspec.json.encode(saved), mode=0o600)
+    return Snapshot(folder, checkout, store, tree, commit, backend)
+
+
+def reopen_snapshot(checkout: Checkout, git: Git, folder: Path, backend: Backend | None, kept: Path) -> Snapshot:
+    """Move a snapshot that `put_away` has kept back into `folder`. Its files are as they were when it was taken."""
+    saved = _read_saved(kept)
+    store = _store_in(folder, git)
+    shutil.move(kept, store.path)
+    store.create(checkout.history, checkout.ignored.provided)
+    if saved.other_objects:
+        store.borrow_from(list(map(os.fsdecode, saved.other_objects)))
+    return Snapshot(store.path.parent, checkout, store, saved.tree, saved.commit, backend)
+
+
+async def check_can_reopen(git: Git, kept: Path) -> None:
+    """Raise if a kept snapshot rests on a commit that the user's repository no longer has."""
+    head = _read_saved(kept).head if kept.exists() else ""
+    if head and not await git.line("rev-parse", "--verify", "--quiet", f"{head}^{{commit}}"):
+        message = f"The repository at {git.cwd} no longer has the commit {head[:12]}, on which this job began."
+        raise refusal(message, "Fetch that commit, or start the job anew.")
+
+
+def put_away(folder: Path, keep_at: Path | None) -> None:
+    """Remove a snapshot's folder, and move the snapshot itself to `keep_at`, if that is given.
+
+    Nothing is done while a copy in it has edits that are not stored.
     """
+    if any(folder.glob(f"*/{UNSAVED}")):
+        return
     try:
-        folder.parent.mkdir(mode=0o700, exist_ok=True)
-        folder.mkdir(mode=0o700)
-        folder = folder.resolve()
-        store = Store(folder, git)
-        store.create(checkout.history, checkout.ignored.provided)
-        tree = await make_tree(store, store.working_in(checkout.root, folder / "index"), checkout)
-        yield Snapshot(folder, checkout, store, tree, await _commit(store, checkout.history.head, tree), backend)
+        if keep_at and (folder / STORE_NAME / _SAVED).exists():
+            keep_at.parent.mkdir(mode=0o700, exist_ok=True)
+            shutil.move(folder / STORE_NAME, keep_at)
     finally:
-        if not any(folder.glob(f"*/{UNSAVED}")):
-            await in_thread(remove_folder, folder)
+        remove_folder(folder)
+
+
+def _store_in(folder: Path, git: Git) -> Store:
+    folder.parent.mkdir(mode=0o700, exist_ok=True)
+    folder.mkdir(mode=0o700)
+    return Store(folder.resolve(), git)
+
+
+def _read_saved(store: Path) -> _Saved:
+    return msgspec.json.decode((store / _SAVED).read_bytes(), type=_Saved)
 
 
 async def _commit(store: Store, head: str, tree: str) -> str:

@@ -11,6 +11,7 @@ from pathlib import Path
 from parley_daemon.workspaces.checkout import History
 from parley_daemon.workspaces.git import Git, as_entries
 
+STORE_NAME = "store"
 RAW_ATTRIBUTES = "* -text -filter -ident -working-tree-encoding\n"
 
 _STORE_CONFIG = "[core]\nlooseCompression = 0\n[pack]\ncompression = 0\n[checkout]\nworkers = 0\n"
@@ -22,8 +23,9 @@ class Store:
     """The repository in `folder`."""
 
     def __init__(self, folder: Path, git: Git) -> None:
-        self.path = folder / "store"
+        self.path = folder / STORE_NAME
         self.objects = self.path / "objects"
+        self.other_objects: list[str] = []
         self.borrowed = folder / "borrowed"
         """A link to the user's objects. A sandbox, in which a copy covers the checkout, mounts them here."""
         self.git = git.at(folder, GIT_DIR=self.path, GIT_CONFIG_GLOBAL=os.devnull, GIT_CONFIG_NOSYSTEM="1")
@@ -38,6 +40,7 @@ class Store:
 
     def borrow_from(self, objects: list[str]) -> None:
         """Let the store read further folders of objects, such as submodules'. A copy's own git does not get them."""
+        self.other_objects = objects
         self.git = self.git.at(self.git.cwd, GIT_ALTERNATE_OBJECT_DIRECTORIES=":".join(objects))
 
     def working_in(self, files: Path, index: Path) -> Git:
@@ -71,7 +74,7 @@ def write_repository(path: Path, history: History, *, alternate: Path, config: s
         "objects/info/alternates": f"{alternate}\n",
         **({"shallow": history.shallow} if history.shallow else {}),
     }
-    (path / "refs").mkdir(parents=True)
+    (path / "refs").mkdir(parents=True, exist_ok=True)
     for name, text in files.items():
         (path / name).parent.mkdir(parents=True, exist_ok=True)
         (path / name).write_bytes(os.fsencode(text))

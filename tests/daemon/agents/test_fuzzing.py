@@ -11,8 +11,8 @@ from parley_common.config import Config
 from parley_daemon.agents.catalog import Catalog
 from parley_daemon.agents.output.events import Text
 from parley_daemon.agents.output.reply import Reply
-from parley_daemon.features.panels.votes import read_vote
-from parley_daemon.features.review.findings import read_findings
+from parley_daemon.features.meetings.votes import read_vote
+from parley_daemon.features.review.findings.reading import read_findings
 from parley_protocol import codec
 from parley_protocol.agents import AgentConfig
 from parley_protocol.errors import ParleyError

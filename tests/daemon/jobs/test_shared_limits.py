@@ -71,10 +71,11 @@ def test_raising_max_jobs_starts_those_that_wait(world):
     assert world.client().job(waiting, wait=20).text == "hi"
 
 
-def test_an_attempt_resolves_its_agent_when_it_starts(world):
-    world.configure('max_jobs = 1\n[agents.late]\ncommand = "cat"')
+def test_an_attempt_finds_its_program_when_it_starts(world):
+    write(world.bin / "late", "#!/bin/sh\ncat").chmod(0o755)
+    world.configure("max_jobs = 1\n[agents.late]")
     world.begin(f"!wait {world.root}/go\n!say done")
     queued = world.begin("!say from the new command", "late")
-    world.configure('max_jobs = 1\n[agents.late]\ncommand = "fake"')
+    world.install_fake("late")
     (world.root / "go").touch()
     assert world.outcome(queued).text == "from the new command"

@@ -5,10 +5,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from parley_common.config import Config
+from parley_common.home import Home
 from parley_daemon.agents.base import Agent
 from parley_daemon.agents.catalog import Catalog
 from parley_daemon.agents.turn import Turn
-from parley_daemon.config.settings import SettingsFile
 from parley_daemon.system.sandbox.policy import Backend
 from parley_daemon.system.sandbox.selection import Availability, Sandboxes
 from parley_daemon.system.sandbox.walls import Walls
@@ -16,19 +17,20 @@ from parley_protocol.errors import Code, ParleyError
 
 
 class Confinement:
-    """Applies the `sandbox` settings."""
+    """Applies the `sandbox` settings of one version of config.toml."""
 
-    def __init__(self, settings: SettingsFile, sandboxes: Sandboxes) -> None:
-        self._settings = settings
+    def __init__(self, config: Config, home: Home, sandboxes: Sandboxes) -> None:
+        self._config = config
+        self._home = home
         self._sandboxes = sandboxes
 
     async def availability(self, env: Mapping[str, str]) -> Availability:
-        if self._settings.last_config().sandbox == "off":
+        if self._config.sandbox == "off":
             return Availability(None, 'config.toml has `sandbox = "off"`.', "Take that line out.")
         return await self._sandboxes.find(env)
 
     async def backend_around(self, agent: Agent, turn: Turn) -> Backend | None:
-        """What the agent itself would run in."""
+        """Return the sandbox that the agent itself would run in, if any."""
         if not self._is_wanted(agent, turn):
             return None
         backend = (await self.availability(turn.env)).backend
@@ -36,9 +38,9 @@ class Confinement:
         return backend if suits and not agent.sandbox_needs.starts_container(turn) else None
 
     async def confined(self, agent: Agent, turn: Turn) -> Turn:
-        """The turn with its walls. Raises if the config requires one around the agent, and there is none."""
+        """Return the turn with its walls. Raises if the config requires one around the agent, and there is none."""
         is_confined = await self.backend_around(agent, turn) is not None
-        if not is_confined and self._settings.last_config().sandbox == "required":
+        if not is_confined and self._config.sandbox == "required":
             raise self._refusal(agent, await self.availability(turn.env))
         walls = await self.walls(turn) if is_confined or turn.shell else None
         has_shell = (
@@ -54,8 +56,14 @@ class Confinement:
             turn, cwd=turn.workspace.in_copy(turn.cwd), prompt=turn.workspace.repointed(turn.prompt), env=env
         )
 
-    async def holds(self, agent: Agent, turn: Turn) -> bool:
-        """Whether a sandbox keeps a delegate's edits and commands to its copy."""
+    async def is_read_only(self, agent: Agent, turn: Turn) -> bool:
+        """Return whether read access is enforced for the agent, by its own flags or by a sandbox around it."""
+        if agent.is_read_only:
+            return True
+        return not agent.is_sandboxed_by_default and await self.backend_around(agent, turn) is not None
+
+    async def confines_delegate(self, agent: Agent, turn: Turn) -> bool:
+        """Return whether a sandbox keeps a delegate's edits and commands to its copy."""
         if await self.backend_around(agent, turn):
             return True
         return agent.is_read_only and (await self.availability(turn.env)).backend is not None
@@ -64,19 +72,17 @@ class Confinement:
         backend = (await self.availability(turn.env)).backend
         if backend is None:
             return None
-        return Walls(backend, self._settings.home, self._settings.last_config().commands, self._cli_state(turn))
+        return Walls(backend, self._home, self._config.commands, self._cli_state(turn))
 
     def _is_wanted(self, agent: Agent, turn: Turn) -> bool:
-        if self._settings.last_config().sandbox == "required":
+        if self._config.sandbox == "required":
             return True
         by_default = agent.is_sandboxed_by_default or turn.shell
         return by_default if agent.config.sandbox is None else agent.config.sandbox
 
     def _cli_state(self, turn: Turn) -> tuple[Path, ...]:
         return tuple(
-            state.path
-            for agent in Catalog.built_in(self._settings.home.cache)
-            for state in agent.sandbox_needs.state(turn)
+            state.path for agent in Catalog.built_in(self._home.cache) for state in agent.sandbox_needs.state(turn)
         )
 
     def _refusal(self, agent: Agent, found: Availability) -> ParleyError:

@@ -7,7 +7,6 @@ from typing import Any
 
 from msgspec.structs import asdict, replace
 
-from parley_daemon.agents.catalog import Catalog
 from parley_daemon.config.caller import Caller
 from parley_daemon.config.settings import SettingsFile
 from parley_daemon.features.consult.history import ConsultationHistory
@@ -122,11 +121,12 @@ class Consultant:
         return config, settings.warnings + warnings
 
     def _job_request(self, caller: Caller, request: ConsultParams, config: GeminiConfig, is_cut: bool) -> JobRequest:
-        agent, command = Catalog.current(self._settings).for_consultations(config.cli_command)
+        context = self._jobs.context_for(caller)
+        agent, command = context.catalog.for_consultations(config.cli_command)
         prompt = compose(request, config.max_context_length)
         return JobRequest(
-            caller,
-            RunParams(
+            context=context,
+            params=RunParams(
                 agent=agent,
                 prompt=prompt,
                 cwd=request.cwd,

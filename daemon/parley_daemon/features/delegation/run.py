@@ -3,146 +3,115 @@
 import asyncio
 from collections import Counter
 from collections.abc import Sequence
-
-from msgspec import Struct
+from functools import partial
 
 from parley_common import delegation_report
-from parley_daemon.agents.base import Agent
 from parley_daemon.features.delegation import ranking
-from parley_daemon.features.delegation.candidate import Assignment, CandidateRun
-from parley_daemon.features.delegation.checking import Checker
-from parley_daemon.features.delegation.workspaces import Site, Workspaces
-from parley_daemon.features.panels.run import PanelRun
-from parley_daemon.jobs.inputs.request import JobRequest
-from parley_daemon.jobs.job import ActiveJob
+from parley_daemon.features.delegation.candidate import Assignment, outcome_of, try_task
+from parley_daemon.features.delegation.judging import ask_judge
 from parley_daemon.jobs.record import JobRecord
-from parley_daemon.jobs.running.executor import Executor
-from parley_daemon.jobs.service import JobService
+from parley_daemon.steps.copies import Copies
+from parley_daemon.steps.editing import Delegate
+from parley_daemon.steps.sources import CopySource
+from parley_daemon.steps.steps import Steps
+from parley_daemon.steps.workflow import Workflow, WorkflowRequest
 from parley_daemon.system.tasks import together
 from parley_daemon.workspaces.patches.patch import Edit
 from parley_protocol.delegation import Candidate, Check, Delegation
 from parley_protocol.errors import Code, ParleyError
 
-_SUMMARY_CHARACTERS = 2000
 
+class DelegationRequest(WorkflowRequest, frozen=True, kw_only=True):
+    """A delegation's request. The task is the question's prompt, and `agents` has one entry for each candidate."""
 
-class DelegationPlan(Struct, frozen=True):
-    """A request that has been found to be sound. `agents` has one entry for each candidate."""
-
-    request: JobRequest
-    site: Site
-    agents: list[str]
+    check: str | None
+    check_timeout: float
     retries: int
-    judge: Agent | None
-    earlier_edits: Sequence[Edit]
+    judge: str | None
+    continue_from: str | None
 
 
-class DelegationRun:
-    """Fills in `result`. `has_begun` is set once the snapshot is taken, when the user may go on editing."""
+class DelegationRun(Workflow[DelegationRequest, Delegation]):
+    """Has each agent try the task in a copy of its own, checks the patches, and ranks them."""
+
+    kind = "delegation"
+    request_type = DelegationRequest
+    result_type = Delegation
 
     def __init__(
-        self, workspaces: Workspaces, jobs: JobService, executor: Executor, plan: DelegationPlan, result: Delegation
+        self, request: DelegationRequest, result: Delegation, source: CopySource, earlier_edits: Sequence[Edit]
     ) -> None:
+        super().__init__(request, result)
         self.has_begun = asyncio.Event()
-        self._workspaces = workspaces
-        self._jobs = jobs
-        self._executor = executor
-        self._plan = plan
-        self._result = result
-        self._checker: Checker | None = None
+        """Set once the snapshot is taken, when the user may go on editing."""
+        self._source = source
+        self._earlier_edits = earlier_edits
+        self._task = request.question.params.prompt
+        self._members: list[JobRecord] = []
 
-    async def work(self, panel: PanelRun) -> None:
-        plan = self._plan
-        result = self._result
-        panel.set_stage("taking a snapshot")
-        async with self._workspaces.snapshot(plan.site, result.job_id) as snapshot:
-            outside_code = await self._workspaces.outside_code(plan.site, snapshot, result.check_command or "")
-            if result.check_command:
-                self._checker = Checker(result.check_command, plan.site.commands, outside_code.warning)
-
-            def save() -> None:
-                result.baseline = self._checker.baseline if self._checker else None
-                panel.save()
-
-            shared = plan.request, plan.site, snapshot, outside_code, self._checker, plan.retries, plan.earlier_edits
-            try:
-                members = [self._start(panel, Assignment(*shared, save), agent) for agent in plan.agents]
-                panel.set_stage("")
-                save()
-                self.has_begun.set()
-                await together(*map(panel.follow, _labels(plan.agents), members))
-            finally:
-                await panel.close()  # each stores its patch, which it takes from the snapshot's folder
-        for candidate in result.candidates:
-            take_jobs_state(candidate, self._jobs)
-        result.warnings += [f"{member.id}: {warning}" for member in members for warning in member.record.warnings]
-        await self._rank(panel)
-        panel.say(delegation_report.markdown(result))
+    async def run(self, steps: Steps) -> None:
+        result = self.result
+        preferred: list[str] = []
+        try:
+            steps.set_stage("taking a snapshot")
+            async with steps.snapshot(self._source) as copies:
+                await self._run_candidates(steps, copies)
+            ranking.update_from_jobs(result, steps.jobs)
+            tied = ranking.tied_for_first(result)
+            if self.request.judge and len(tied) > 1:
+                steps.set_stage("judging")
+                result.judgement, preferred = await ask_judge(steps, self.request.judge, self._task, tied)
+        finally:
+            if result.candidates:  # one that is cut short still ranks what it has
+                self._conclude(steps, preferred)
         if all(candidate.error for candidate in result.candidates):
             raise ParleyError.failure(Code.EXECUTION, result.message, "See each agent's own error.")
 
-    def _start(self, panel: PanelRun, assignment: Assignment, agent: str) -> ActiveJob:
-        record = JobRecord.new("candidate", agent, assignment.site.commands.cwd)
-        candidate = Candidate(job_id=record.job_id, agent=agent, check=Check())
-        run = CandidateRun(self._workspaces, self._executor, assignment, candidate)
-        member = panel.start(record, assignment.request.params.prompt, run.work)
-        self._result.candidates.append(candidate)
-        return member
+    async def _run_candidates(self, steps: Steps, copies: Copies) -> None:
+        request = self.request
+        result = self.result
+        check_runner = await steps.check_runner(copies, request.check) if request.check else None
+        assignment = Assignment(
+            task=self._task, check_runner=check_runner, retries=request.retries, earlier_edits=self._earlier_edits
+        )
+        candidates = {each.job_id: each for each in result.candidates}
 
-    async def _rank(self, panel: PanelRun) -> None:
-        result = self._result
-        has_check = self._checker is not None
-        tied = ranking.tied_for_first(result.candidates, has_check=has_check)
-        preferred: list[str] = []
-        if self._plan.judge and len(tied) > 1:
-            panel.set_stage("judging")
-            task = self._plan.request.params.prompt
-            judged = await ranking.ask_judge(panel, self._workspaces.patches, self._plan.judge, task, tied)
-            result.judgement, preferred = judged
-        result.candidates = ranking.ranked(result.candidates, preferred, has_check=has_check)
-        if tied:
-            result.best = result.candidates[0].job_id
-            self._workspaces.patches.mark_wanted(result.best, result.job_id)
-        result.message = _conclusion(result)
+        def save() -> None:
+            result.baseline = check_runner.baseline if check_runner else None
+            steps.save()
 
+        async def work(delegate: Delegate) -> None:
+            await try_task(assignment, delegate, candidates[delegate.job.id], save)
 
-def take_jobs_state(candidate: Candidate, jobs: JobService) -> None:
-    """Does nothing once the candidate's job has expired."""
-    try:
-        job = jobs.describe(candidate.job_id)
-    except ParleyError:
-        return
-    candidate.agent = job.agent
-    candidate.status = job.status
-    candidate.usage = job.usage
-    candidate.duration = round(job.duration, 3)
-    candidate.error = job.error
-    candidate.error_type = job.error_type
-    candidate.suggestion = job.suggestion
-    candidate.summary = jobs.start_of_answer(job.job_id, _SUMMARY_CHARACTERS) if job.ended else ""
+        async def follow(label: str, member: JobRecord) -> None:
+            outcome = partial(outcome_of, candidates[member.job_id], has_check=check_runner is not None)
+            await steps.follow(label, member, outcome)
+
+        for number, agent in enumerate(request.agents, 1):
+            name = f"candidate {number}"
+            member = steps.start_delegate(name, agent, copies, work, task=self._task, command=request.check or "")
+            candidates.setdefault(member.job_id, Candidate(job_id=member.job_id, agent=agent, check=Check()))
+            self._members.append(member)
+            result.candidates = [candidates[each.job_id] for each in self._members]
+        steps.set_stage("")
+        save()
+        self.has_begun.set()
+        await together(*map(follow, _labels(request.agents), self._members))
+
+    def _conclude(self, steps: Steps, preferred: Sequence[str]) -> None:
+        result = self.result
+        warnings = [f"{member.job_id}: {warning}" for member in self._members for warning in member.warnings]
+        result.warnings = list(dict.fromkeys((*result.warnings, *warnings)))
+        ranking.update_from_jobs(result, steps.jobs)
+        ranking.choose_best(result, steps.patches, preferred)
+        steps.say(delegation_report.markdown(result))
 
 
 def _labels(agents: Sequence[str]) -> list[str]:
+    """Return a name for each candidate's live line: its agent, with a number if that agent tries more than once."""
     seen: Counter[str] = Counter()
     labels = []
     for agent in agents:
         seen[agent] += 1
         labels.append(f"{agent} {seen[agent]}" if agents.count(agent) > 1 else agent)
     return labels
-
-
-def _conclusion(result: Delegation) -> str:
-    first = result.candidates[0]
-    if result.best is None:
-        if all(candidate.error for candidate in result.candidates):
-            return "No agent finished."
-        if not any(candidate.files for candidate in result.candidates):
-            return "No candidate changed anything that a patch can hold."
-        return "No candidate passed the check." if result.check_command else "No agent that finished changed anything."
-    evidence = {
-        "passed": "It passes the check.",
-        "passed_with_changed_tests": "It passes the check only with its own changes to the tests, so read those first.",
-    }
-    return (
-        f"The best is {first.job_id}, by {first.agent}. {evidence.get(first.check.status, 'No check was run on it.')}"
-    )

@@ -1,1 +1,1 @@
-"""Jobs made of jobs: several agents asked at once, and meetings."""
+"""Panels: one question, put to several agents at once."""

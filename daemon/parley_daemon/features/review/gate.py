@@ -1,6 +1,6 @@
 """Decides whether a review passes. It fails while any change is unreviewed, or a severe enough finding remains."""
 
-from parley_daemon.features.review.merging import is_reproduced
+from parley_daemon.features.review.findings.merging import is_reproduced
 from parley_daemon.system.wording import some_of
 from parley_protocol.errors import ParleyError
 from parley_protocol.reviews import SEVERITIES, Finding, Review, ReviewParams

@@ -5,12 +5,12 @@ from collections import Counter
 
 from msgspec import Struct
 
-from parley_daemon.features.panels.run import PanelRun
-from parley_daemon.features.review.changes import Changes
-from parley_daemon.features.review.findings import read_findings
-from parley_daemon.features.review.memory import Memory
-from parley_daemon.features.review.merging import merge, rank
-from parley_daemon.features.review.quotes import LocatedFinding, QuoteVerifier
+from parley_daemon.features.review.changes.parts import Changes
+from parley_daemon.features.review.findings.memory import Memory
+from parley_daemon.features.review.findings.merging import merge, rank
+from parley_daemon.features.review.findings.quotes import LocatedFinding, QuoteVerifier
+from parley_daemon.features.review.findings.reading import read_findings
+from parley_daemon.steps.steps import Steps
 from parley_daemon.system.sandbox.view import WorkspaceView
 from parley_daemon.system.tasks import together
 from parley_protocol.reviews import SEVERITIES, Finding, KnownFinding, Review, Reviewer
@@ -42,9 +42,9 @@ class Brief(Struct, frozen=True):
 class Reviewing:
     """Brings `review` up to date with each reply, so that one which is stopped keeps what had been found."""
 
-    def __init__(self, panel: PanelRun, review: Review, changes: Changes, brief: Brief, memory: Memory) -> None:
+    def __init__(self, steps: Steps, review: Review, changes: Changes, brief: Brief, memory: Memory) -> None:
         self.findings: list[LocatedFinding] = []
-        self._panel = panel
+        self._steps = steps
         self._review = review
         self._changes = changes
         self._brief = brief
@@ -63,7 +63,10 @@ class Reviewing:
         await together(*(ask_one(part, place) for part in parts for place in range(len(self._brief.agents))))
 
     async def _update(self) -> None:
-        """Replies that come in meanwhile are taken in one go, so the work does not grow with their square."""
+        """Merge all replies so far into the review.
+
+        Replies that come in meanwhile are taken in one go, so the work does not grow with their square.
+        """
         async with self._updating:
             if self._counted == len(self._done):
                 return
@@ -78,12 +81,13 @@ class Reviewing:
             review.reviewers = [reviewer for reviewer, _ in done.values()]
             review.findings = sorted((each.finding for each in self.findings), key=rank)
             review.unreviewed = list(dict.fromkeys((*lacking, *self._changes.unread)))
-            self._panel.save()
+            self._steps.save()
 
     async def _ask(self, agent: str, number: int, workspace: WorkspaceView | None) -> tuple[Reviewer, list[Finding]]:
         part = self._changes.parts[number]
         name = f"review-{str(self._review.job_id)[4:10]}-{agent}" + (f"-{number + 1}" if number else "")
-        answer = await self._panel.ask(agent, self._prompt(part), conversation=name, workspace=workspace)
+        step = f"review of part {number + 1} by {agent}"
+        answer = await self._steps.ask(step, agent, self._prompt(part), conversation=name, workspace=workspace)
         files = list(part)
         agent = answer.agent or agent
         self._review.warnings = list(dict.fromkeys((*self._review.warnings, *answer.warnings)))

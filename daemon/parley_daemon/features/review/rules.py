@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterable
 from pathlib import PurePosixPath
 
-from parley_daemon.features.review.diffs import as_text
+from parley_daemon.features.review.changes.diffs import as_text
 from parley_daemon.workspaces.git import Git
 from parley_protocol.errors import ParleyError
 

@@ -6,37 +6,47 @@ from pathlib import Path
 from msgspec import Struct
 
 from parley_common import review_report
-from parley_daemon.features.delegation.workspaces import Site, Workspaces
-from parley_daemon.features.panels.run import PanelRun
-from parley_daemon.features.review.changes import Changes
+from parley_daemon.features.review.changes.parts import Changes
+from parley_daemon.features.review.changes.selection import Selection
+from parley_daemon.features.review.changes.subject import Subject
+from parley_daemon.features.review.changes.versions import TextOf, text_in_snapshot
+from parley_daemon.features.review.findings.memory import Memory
+from parley_daemon.features.review.findings.merging import rank
+from parley_daemon.features.review.findings.quotes import QuoteVerifier
 from parley_daemon.features.review.gate import gate_failures
-from parley_daemon.features.review.memory import Memory
-from parley_daemon.features.review.merging import rank
-from parley_daemon.features.review.proving import Prover
-from parley_daemon.features.review.quotes import QuoteVerifier
+from parley_daemon.features.review.proving import prove
 from parley_daemon.features.review.reviewers import Brief, Reviewing
-from parley_daemon.features.review.selection import Selection
-from parley_daemon.features.review.versions import TextOf, text_in_snapshot
-from parley_daemon.jobs.inputs.request import JobRequest
-from parley_daemon.jobs.running.executor import Executor
+from parley_daemon.steps.copies import Copies
+from parley_daemon.steps.sources import CopySource
+from parley_daemon.steps.steps import Steps
+from parley_daemon.steps.workflow import Workflow, WorkflowRequest
 from parley_daemon.system.tasks import together, uninterrupted
-from parley_daemon.workspaces.outside_code import OutsideCode
-from parley_daemon.workspaces.snapshot import MakeTree, Snapshot
+from parley_daemon.workspaces.snapshot import MakeTree
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.reviews import Finding, Proof, Review, ReviewParams
+
+
+class ReviewRequest(WorkflowRequest, frozen=True, kw_only=True):
+    """A review's request, with what a resumed review needs in order to be of the same changes."""
+
+    params: ReviewParams
+    subject: Subject
+    digest: str
+    """Of the changes."""
+    last_ids: list[str] | None
+    """The findings that were open before this review."""
 
 
 class Copying(Struct, frozen=True):
     """How to make copies of the version under review."""
 
-    site: Site
+    source: CopySource
     make_tree: MakeTree
 
 
 class ReviewPlan(Struct, frozen=True, kw_only=True):
-    """A review that has been found to be sound."""
+    """What a review reads from the repository and the settings before it starts."""
 
-    params: ReviewParams
     root: Path
     changes: Changes
     selection: Selection
@@ -45,80 +55,79 @@ class ReviewPlan(Struct, frozen=True, kw_only=True):
     text_of: TextOf | None
     """None where reviewers need a copy, because the version under review is not checked out."""
     copying: Copying | None
-    delegate: JobRequest
     provers: dict[str, str]
     """The vendor of each agent that may prove, the preferred first."""
     vendors: dict[str, str]
-    keep_days: float
 
 
-class ReviewRun:
-    """Fills in `review`."""
+class ReviewRun(Workflow[ReviewRequest, Review]):
+    """Has the reviewers read the changes, and then has provers test what they found."""
 
-    def __init__(self, workspaces: Workspaces, executor: Executor, plan: ReviewPlan, review: Review) -> None:
-        self._workspaces = workspaces
-        self._executor = executor
+    kind = "review"
+    request_type = ReviewRequest
+    result_type = Review
+
+    def __init__(self, request: ReviewRequest, result: Review, plan: ReviewPlan) -> None:
+        super().__init__(request, result)
         self._plan = plan
-        self._review = review
 
-    async def work(self, panel: PanelRun) -> None:
+    async def run(self, steps: Steps) -> None:
         plan = self._plan
-        review = self._review
-        reviewing = Reviewing(panel, review, plan.changes, plan.brief, plan.memory)
+        reviewing = Reviewing(steps, self.result, plan.changes, plan.brief, plan.memory)
         try:
-            async with contextlib.AsyncExitStack() as held:
-                snapshot = await self._snapshot(held)
-                view = None
-                text_of = plan.text_of
-                if text_of is None:
-                    assert snapshot
-                    workspace = await held.enter_async_context(
-                        self._workspaces.copy(snapshot, "reviewers", OutsideCode())
-                    )
-                    await workspace.reset(snapshot.tree)
-                    view = workspace.view
-                    text_of = text_in_snapshot(snapshot)
-                held.push_async_callback(panel.close)  # the members end before their copies go
-                roots = [view.copy, plan.root] if view else [plan.root]
-                await reviewing.run(QuoteVerifier(text_of, plan.changes.patches, roots), view)
-                if plan.params.prove:
-                    await self._prove(panel, snapshot)
+            async with self._snapshot(steps) as copies:
+                await self._review(steps, reviewing, copies)
+                if copies and self.request.params.prove:
+                    await self._prove(steps, copies)
         finally:
-            await uninterrupted(self._conclude(panel, reviewing))
-        if review.unreviewed:
-            raise ParleyError.failure(Code.EXECUTION, review.message, "See what was left out, and each agent's reply.")
+            await uninterrupted(self._conclude(steps, reviewing))
+        if self.result.unreviewed:
+            cure = "See what was left out, and each agent's reply."
+            raise ParleyError.failure(Code.EXECUTION, self.result.message, cure)
 
-    async def _snapshot(self, held: contextlib.AsyncExitStack) -> Snapshot | None:
-        if (copying := self._plan.copying) is None:
-            return None
-        taking = self._workspaces.snapshot(copying.site, str(self._review.job_id), copying.make_tree)
-        return await held.enter_async_context(taking)
+    def _snapshot(self, steps: Steps) -> contextlib.AbstractAsyncContextManager[Copies | None]:
+        copying = self._plan.copying
+        return steps.snapshot(copying.source, copying.make_tree) if copying else contextlib.nullcontext()
 
-    async def _prove(self, panel: PanelRun, snapshot: Snapshot | None) -> None:
+    async def _review(self, steps: Steps, reviewing: Reviewing, copies: Copies | None) -> None:
+        """Ask the reviewers, in the checkout if that has the version under review, and else in a copy."""
         plan = self._plan
-        findings = [each for each in self._review.findings if not each.dismissed]
+        if plan.text_of:
+            await reviewing.run(QuoteVerifier(plan.text_of, plan.changes.patches, [plan.root]), None)
+            return
+        assert copies
+        async with copies.new("reviewers") as workspace:
+            await workspace.reset(copies.snapshot.tree)
+            roots = [workspace.view.copy, plan.root]
+            verifier = QuoteVerifier(text_in_snapshot(copies.snapshot), plan.changes.patches, roots)
+            try:
+                await reviewing.run(verifier, workspace.view)
+            finally:
+                await steps.end_members()  # before their copy goes
+
+    async def _prove(self, steps: Steps, copies: Copies) -> None:
+        budget = self.request.params.max_proofs
+        findings = [each for each in self.result.findings if not each.dismissed]
         for finding in findings:
-            finding.proof = Proof("not_tried", f"It is beyond the budget of {plan.params.max_proofs} proofs.")
-        assert snapshot
-        assert plan.copying
-        prover = Prover(self._workspaces, self._executor, plan.copying.site, snapshot, plan.delegate)
+            finding.proof = Proof("not_tried", f"It is beyond the budget of {budget} proofs.")
 
-        async def prove(finding: Finding) -> None:
+        async def prove_one(finding: Finding) -> None:
             finding.proof = Proof("not_tried", "Its proof has not ended.")
-            finding.proof = await prover.prove(panel, finding, self._prover_of(finding))
-            panel.save()
+            finding.proof = await prove(steps, copies, finding, self._prover_of(finding))
+            steps.save()
 
-        panel.set_stage("proving")
-        await together(*map(prove, findings[: plan.params.max_proofs]))
+        steps.set_stage("proving")
+        await together(*map(prove_one, findings[:budget]))
 
     def _prover_of(self, finding: Finding) -> str:
+        """Return who is to prove a finding: if possible, an agent of another vendor than those who reported it."""
         provers = self._plan.provers
         vendors = {self._plan.vendors.get(agent) for agent in finding.agents}
         return min(provers, key=lambda agent: (agent in finding.agents, provers[agent] in vendors))
 
-    async def _conclude(self, panel: PanelRun, reviewing: Reviewing) -> None:
+    async def _conclude(self, steps: Steps, reviewing: Reviewing) -> None:
         plan = self._plan
-        review = self._review
+        review = self.result
         unread = {*review.unreviewed, *review.left_out}
 
         def was_read(file: str) -> bool:
@@ -126,7 +135,7 @@ class ReviewRun:
 
         review.findings.sort(key=rank)
         review.gone = plan.memory.gone(reviewing.findings, was_read)
-        review.gate_failures = gate_failures(review, plan.params)
+        review.gate_failures = gate_failures(review, self.request.params)
         review.message = review_report.summary(review, len(plan.changes.patches))
-        panel.say(review_report.markdown(review))
-        await plan.memory.store(reviewing.findings, was_read, plan.keep_days)
+        steps.say(review_report.markdown(review))
+        await plan.memory.store(reviewing.findings, was_read, steps.context.config.keep_days)

@@ -1,34 +1,37 @@
-"""Starts a review as a panel, and keeps its dismissals."""
+"""Starts reviews, and keeps their dismissals."""
 
 import asyncio
+import hashlib
 from pathlib import Path
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from parley_daemon.agents.catalog import Catalog
 from parley_daemon.agents.launch.preparation import agent_environment
 from parley_daemon.config.caller import Caller
-from parley_daemon.config.settings import SettingsFile
-from parley_daemon.features.delegation.workspaces import Site, Workspaces
-from parley_daemon.features.panels.service import PanelService, StartedPanel
-from parley_daemon.features.review import versions
-from parley_daemon.features.review.changes import Changes
+from parley_daemon.features.review.changes import versions
+from parley_daemon.features.review.changes.gathering import Gathered, Gatherer, from_patch
+from parley_daemon.features.review.changes.parts import Changes
+from parley_daemon.features.review.changes.selection import Selection
+from parley_daemon.features.review.changes.subject import Subject, find_subject
+from parley_daemon.features.review.findings.memory import Memory
 from parley_daemon.features.review.gate import gate_failures, required_reviewers
-from parley_daemon.features.review.gathering import Gathered, Gatherer, from_patch
-from parley_daemon.features.review.memory import Memory
 from parley_daemon.features.review.reviewers import Brief
 from parley_daemon.features.review.rules import read_rules
-from parley_daemon.features.review.run import Copying, ReviewPlan, ReviewRun
-from parley_daemon.features.review.selection import Selection
-from parley_daemon.features.review.subject import Subject, find_subject
-from parley_daemon.jobs.inputs.request import JobRequest, working_folder
-from parley_daemon.jobs.record import JobRecord
-from parley_daemon.jobs.running.executor import Executor
+from parley_daemon.features.review.run import Copying, ReviewPlan, ReviewRequest, ReviewRun
+from parley_daemon.jobs.context import JobContext
+from parley_daemon.jobs.inputs.request import Question, working_folder
+from parley_daemon.jobs.job import ActiveJob
+from parley_daemon.steps.asking import agents_to_ask
+from parley_daemon.steps.sources import CopySource
+from parley_daemon.steps.steps import StepServices
+from parley_daemon.steps.workflow import Workflows
 from parley_daemon.storage.database import Database
 from parley_daemon.system.wording import refusal
 from parley_daemon.workspaces.checkout import without_files
 from parley_daemon.workspaces.git import Git, repository_root
-from parley_daemon.workspaces.snapshot import files_as_they_are
+from parley_daemon.workspaces.snapshot import check_can_reopen, files_as_they_are
 from parley_protocol.agents import RunParams
 from parley_protocol.codec import repair
 from parley_protocol.errors import ParleyError
@@ -38,71 +41,64 @@ _COMMAND_SECONDS = 300
 _NO_FIT = "The patch fits neither your files nor HEAD"
 
 
+class _Material(Struct, frozen=True):
+    """What there is to review, and a result in which none of it has been reviewed yet."""
+
+    git: Git
+    selection: Selection
+    changes: Changes
+    review: Review
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(ascii(self.changes.parts).encode()).hexdigest()
+
+
 class ReviewService:
     """Answers `panels.review`, `panels.dismiss` and `panels.dismissals`."""
 
-    def __init__(
-        self,
-        settings: SettingsFile,
-        database: Database,
-        panels: PanelService,
-        executor: Executor,
-        workspaces: Workspaces,
-    ) -> None:
-        self._settings = settings
+    def __init__(self, workflows: Workflows, services: StepServices, database: Database) -> None:
+        self._workflows = workflows
+        self._sources = services.sources
+        self._patches = services.patches
         self._database = database
-        self._panels = panels
-        self._executor = executor
-        self._workspaces = workspaces
+        workflows.register(ReviewRun, self._restore)
 
-    async def start(self, caller: Caller, request: ReviewParams) -> StartedPanel[Review]:
-        if request.cwd is None:
+    async def start(self, context: JobContext, params: ReviewParams) -> tuple[ActiveJob | None, Review]:
+        """Start a review, and return its job with the result that the job fills in. With no changes there is no job."""
+        if params.cwd is None:
             raise ParleyError.invalid_params("a review needs a `cwd` inside a git repository.")
-        if (request.reproduced_only or request.prover) and not request.prove:
+        if (params.reproduced_only or params.prover) and not params.prove:
             raise ParleyError.invalid_params("`reproduced_only` and `prover` need `prove`.")
-        if request.reproduced_only and not request.fail_on:
-            request = replace(request, fail_on="info")
-        catalog = Catalog.current(self._settings)
-        named = [catalog.find(name).label for name in request.agents]
-        catalog.check_names(request.fallback)
-        cwd = working_folder(caller, RunParams(prompt="Review", cwd=request.cwd), self._settings.home)
-        git = await self._git_at_root(caller, cwd)
-        subject = await find_subject(git, request)
-        selection = Selection(git.cwd, cwd, request)
-        changes = await self._gather(caller, git, subject, selection, request)
-        review = Review(root=str(git.cwd), message="The review is under way.", left_out=changes.left_out)
-        review.unreviewed = list(dict.fromkeys((*changes.patches, *changes.unread)))
-        review.warnings = await _what_is_not_included(git, request, is_empty=not changes.parts)
-        if not changes.parts:
-            review.message = f"There are no changes {'that can be reviewed' if changes.left_out else 'to review'}."
-            review.gate_failures = gate_failures(review, request)
-            return StartedPanel(None, review)
+        if params.reproduced_only and not params.fail_on:
+            params = replace(params, fail_on="info")
+        named = [context.catalog.find(name).label for name in params.agents]
+        context.catalog.check_names(params.fallback)
+        git = await self._git_at_root(context.caller, _folder(context, params))
+        subject = await find_subject(git, params)
+        material = await self._gather(context, git, subject, params)
+        review = material.review
+        if not material.changes.parts:
+            review.message = f"There are no changes {'that can be reviewed' if review.left_out else 'to review'}."
+            review.gate_failures = gate_failures(review, params)
+            return None, review
 
-        agents = self._panels.members(caller, named, prefer_read_only=True)
-        rules = await read_rules(git, subject.base, changes.patches)
-        params = RunParams(
-            prompt=f"Review {subject.words}", cwd=review.root, timeout=request.timeout, fallback=request.fallback
+        memory = await self._memory(git, subject.series)
+        prompt = f"Review {subject.words}"
+        run_params = RunParams(prompt=prompt, cwd=review.root, timeout=params.timeout, fallback=params.fallback)
+        request = ReviewRequest(
+            # With the project's notes, a change could rewrite the rules that it is judged by.
+            question=Question(params=run_params, with_notes=False),
+            agents=agents_to_ask(context, named, prefer_read_only=True),
+            params=params,
+            subject=subject,
+            digest=material.digest,
+            last_ids=memory.last_ids,
         )
-        text_of, copying = await self._version(caller, git, subject, changes, request, review)
-        plan = ReviewPlan(
-            params=request,
-            root=git.cwd,
-            changes=changes,
-            selection=selection,
-            brief=Brief(agents, required_reviewers(request, len(agents)), request.focus, rules),
-            memory=await self._memory(git, subject.series),
-            text_of=text_of,
-            copying=copying,
-            delegate=JobRequest(caller, params, is_delegate=True, with_notes=False),
-            provers=_provers(catalog, caller, agents, request.prover) if request.prove else {},
-            vendors={agent.label: agent.vendor for agent in (*catalog, *map(catalog.find, agents))},
-            keep_days=self._settings.read().config.keep_days,
-        )
-        record = JobRecord.new("review", ",".join(agents), git.cwd)
+        record = ReviewRun.new_record(context, request)
         review.job_id = record.job_id
-        review.gate_failures = ["The review has not ended."]
-        run = ReviewRun(self._workspaces, self._executor, plan, review)
-        return self._panels.start(JobRequest(caller, params), record, agents, review, run.work)
+        run = ReviewRun(request, review, await self._plan(context, request, material, memory))
+        return self._workflows.start(context, record, run), review
 
     async def dismissals(self, caller: Caller, cwd: str) -> Dismissals:
         return Dismissals((await self._memory(await self._git_at_root(caller, caller.folder(cwd)))).dismissed())
@@ -114,7 +110,7 @@ class ReviewService:
         return Dismissals(memory.dismissed())
 
     async def _git_at_root(self, caller: Caller, cwd: Path) -> Git:
-        git = Git(cwd, caller.env, self._workspaces.runs)
+        git = Git(cwd, caller.env, self._sources.runs)
         git = git.at_root(caller.folder(str(await repository_root(git))))
         await git.disarm_filters()
         return git
@@ -122,47 +118,94 @@ class ReviewService:
     async def _memory(self, git: Git, series: str | None = None) -> Memory:
         return Memory(self._database, await git.line("rev-parse", "--path-format=absolute", "--git-common-dir"), series)
 
-    async def _gather(
-        self, caller: Caller, git: Git, subject: Subject, selection: Selection, request: ReviewParams
-    ) -> Changes:
-        if request.patch is None:
+    async def _restore(self, context: JobContext, request: ReviewRequest, earlier: Review) -> ReviewRun:
+        git = await self._git_at_root(context.caller, _folder(context, request.params))
+        await check_can_reopen(git, self._patches.path(str(earlier.job_id), "snapshot"))
+        material = await self._gather(context, git, request.subject, request.params)
+        if material.digest != request.digest:
+            message = f"The changes that {earlier.job_id} was reviewing have been edited since."
+            raise refusal(message, "Start a new review, since its findings so far are about the old ones.")
+        material.review.job_id = earlier.job_id
+        memory = await self._memory(git, request.subject.series)
+        memory.last_ids = request.last_ids
+        return ReviewRun(request, material.review, await self._plan(context, request, material, memory))
+
+    async def _gather(self, context: JobContext, git: Git, subject: Subject, params: ReviewParams) -> _Material:
+        selection = Selection(git.cwd, _folder(context, params), params)
+        if params.patch is None:
             found = Gathered()
-            runner = await self._workspaces.command_runner(caller, git.cwd, _COMMAND_SECONDS)
+            runner = await self._sources.command_runner(context, git.cwd, _COMMAND_SECONDS)
             await Gatherer(git, subject, runner, found).gather()
         else:
-            found = await asyncio.to_thread(from_patch, request.patch)
+            found = await asyncio.to_thread(from_patch, params.patch)
             if not (found.patches or found.left_out or found.unread):
                 raise refusal("The patch has no diff in it.", "Make it with `git diff`, `git show` or `diff -u`.")
         await selection.narrow(found, git, subject.base)
-        return await asyncio.to_thread(Changes, found)
+        changes = await asyncio.to_thread(Changes, found)
+        review = Review(
+            root=str(git.cwd),
+            message="The review is under way.",
+            left_out=changes.left_out,
+            unreviewed=list(dict.fromkeys((*changes.patches, *changes.unread))),
+            warnings=await _what_is_not_included(git, params, is_empty=not changes.parts),
+            gate_failures=["The review has not ended."],
+        )
+        return _Material(git, selection, changes, review)
+
+    async def _plan(
+        self, context: JobContext, request: ReviewRequest, material: _Material, memory: Memory
+    ) -> ReviewPlan:
+        catalog = context.catalog
+        params = request.params
+        agents = request.agents
+        rules = await read_rules(material.git, request.subject.base, material.changes.patches)
+        text_of, copying = await self._version(context, request.subject, params, material)
+        return ReviewPlan(
+            root=material.git.cwd,
+            changes=material.changes,
+            selection=material.selection,
+            brief=Brief(agents, required_reviewers(params, len(agents)), params.focus, rules),
+            memory=memory,
+            text_of=text_of,
+            copying=copying,
+            provers=_provers(catalog, context.caller, agents, params.prover) if params.prove else {},
+            vendors={agent.label: agent.vendor for agent in (*catalog, *map(catalog.find, agents))},
+        )
 
     async def _version(
-        self, caller: Caller, git: Git, subject: Subject, changes: Changes, request: ReviewParams, review: Review
+        self, context: JobContext, subject: Subject, request: ReviewParams, material: _Material
     ) -> tuple[versions.TextOf | None, Copying | None]:
-        """Where its text is read, if not in a copy, and how to copy it, if that is needed."""
+        """Return a reader of the version under review, unless that needs a copy, and how to copy it, if need be."""
+        git = material.git
+        changes = material.changes
         patch = repair(request.patch or "")
         is_checked_out = await versions.is_checked_out(git, subject, patch)
         make_tree = files_as_they_are if is_checked_out else await versions.tree_maker(git, subject, patch)
         if make_tree is None:
             if request.prove:
                 raise refusal(f"{_NO_FIT}, so nothing can be run on it.", "Check out the commit that it was made on.")
-            review.warnings.append(f"{_NO_FIT}, so the files that reviewers can read are not the ones that it changes.")
+            warning = f"{_NO_FIT}, so the files that reviewers can read are not the ones that it changes."
+            material.review.warnings.append(warning)
             return versions.text_in_patches(changes.patches), None
         text_of = await versions.text_in_checkout(git.cwd, changes.patches) if is_checked_out else None
         if is_checked_out and not request.prove:
             return text_of, None
         if request.prove or subject.target == "patch":
-            site = await self._workspaces.examine(caller, git.cwd, command_timeout=_COMMAND_SECONDS)
+            source = await self._sources.examine(context, git.cwd, command_timeout=_COMMAND_SECONDS)
         else:
-            runner = await self._workspaces.command_runner(caller, git.cwd, _COMMAND_SECONDS)
-            site = Site(git, await without_files(git, caller.env), runner)
+            runner = await self._sources.command_runner(context, git.cwd, _COMMAND_SECONDS)
+            source = CopySource(git, await without_files(git, context.caller.env), runner)
         if request.prove:
-            await self._workspaces.check_commands_may_run(caller, site, "A proof")
-        return text_of, Copying(site, make_tree)
+            await self._sources.check_commands_may_run(context, source, "A proof")
+        return text_of, Copying(source, make_tree)
+
+
+def _folder(context: JobContext, params: ReviewParams) -> Path:
+    return working_folder(context, RunParams(prompt="Review", cwd=params.cwd))
 
 
 def _provers(catalog: Catalog, caller: Caller, reviewers: list[str], chosen: str | None) -> dict[str, str]:
-    """The reviewers first, since they have been sent the code already."""
+    """Return the vendor of each agent that may prove. Reviewers come first, as they have been sent the code already."""
     if chosen:
         agent = catalog.find(chosen)
         agent.executable(agent_environment(agent, caller.env, 0))

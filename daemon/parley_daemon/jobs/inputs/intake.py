@@ -5,6 +5,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from parley_daemon.config.caller import Caller
+from parley_daemon.config.settings import SettingsFile
+from parley_daemon.jobs.context import JobContext
 from parley_daemon.jobs.inputs.attachments import PASTED_BYTES, AttachmentReader, Attachments
 from parley_daemon.jobs.inputs.request import JobRequest
 from parley_daemon.jobs.inputs.schemas import Schemas
@@ -15,7 +17,8 @@ from parley_protocol.gemini import ConsultParams
 class Intake:
     """Turns a client's parameters into a request."""
 
-    def __init__(self, schemas: Schemas, runs: Path) -> None:
+    def __init__(self, settings: SettingsFile, schemas: Schemas, runs: Path) -> None:
+        self._settings = settings
         self._schemas = schemas
         self._runs = runs
 
@@ -25,7 +28,8 @@ class Intake:
         found = await self.attachments(caller, params)
         prompt = found.after(params.prompt) or ("See what is attached." if found.apart else "")
         params = replace(params, prompt=prompt, files=[], attachments=[])
-        return JobRequest(caller, params, attached=tuple(found.apart), warnings=tuple(found.warnings))
+        context = JobContext.current(caller, self._settings)
+        return JobRequest(context=context, params=params, attached=tuple(found.apart), warnings=tuple(found.warnings))
 
     async def attachments(
         self, caller: Caller, params: RunParams | ConsultParams, room: int = PASTED_BYTES

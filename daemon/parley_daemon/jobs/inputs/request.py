@@ -1,24 +1,23 @@
 """A request to run an agent, and how it is resolved into an agent and a turn.
 
 It is resolved twice: on arrival, so that whatever can be refused is refused before there is a job, and again when an
-attempt starts, since the config, the program or the folder may have changed while the job was waiting.
+attempt starts, since the program or the folder may have changed while the job was waiting.
 """
 
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from parley_common.home import Home
 from parley_daemon.agents.attached import Attached
 from parley_daemon.agents.base import Agent
-from parley_daemon.agents.catalog import Catalog
 from parley_daemon.agents.launch.preparation import agent_environment
 from parley_daemon.agents.launch.prompts import with_instructions
 from parley_daemon.agents.launch.validation import check_config, check_prompt, check_turn, with_args
 from parley_daemon.agents.turn import Turn
 from parley_daemon.config.caller import Caller
+from parley_daemon.jobs.context import JobContext
 from parley_daemon.jobs.running.fallback import Roster
 from parley_daemon.system.sandbox.view import WorkspaceView
 from parley_protocol.agents import RunOptions, RunParams
@@ -26,15 +25,13 @@ from parley_protocol.errors import Code, ParleyError
 from parley_protocol.limits import LIMITS
 
 
-class JobRequest(Struct, frozen=True):
-    """What a client, or a feature on its behalf, wants an agent to do."""
+class Question(Struct, frozen=True, kw_only=True):
+    """What an agent is asked. This part of a request is stored, so that its job can be resumed."""
 
-    caller: Caller
     params: RunParams
     kind: str = "agent"
     summary: str = ""
     """What lists show, where the start of the prompt would say little."""
-    parent: str | None = None
     context_truncated: bool = False
     command: str | None = None
     """A program to start in place of the agent's own."""
@@ -42,15 +39,40 @@ class JobRequest(Struct, frozen=True):
     debug: bool = False
     start_interval: float | None = None
     """Seconds to keep from the start of the last job that had such an interval."""
-    workspace: WorkspaceView | None = None
-    """A private copy to work in, in place of the checkout."""
     with_notes: bool = True
-    is_delegate: bool = False
-    """Whether the agent gets edit tools and a confined shell, in its `workspace`."""
-    roster: Roster | None = None
-    """Those of the panel that the job is a member of."""
     attached: tuple[Attached, ...] = ()
     warnings: tuple[str, ...] = ()
+
+    def asked_in(self, context: JobContext) -> "JobRequest":
+        return JobRequest(context=context, **_fields_of(Question, self))
+
+
+class JobRequest(Question, frozen=True, kw_only=True):
+    """A question with what it is run under: its caller, the settings, and its place in a job made of jobs."""
+
+    context: JobContext
+    parent: str | None = None
+    step: str | None = None
+    """The name of the parent's step that the job does."""
+    roster: Roster | None = None
+    """The agents that the parent has already, and that so cannot be a fallback."""
+    workspace: WorkspaceView | None = None
+    """A private copy to work in, in place of the checkout."""
+    is_delegate: bool = False
+    """Whether the agent gets edit tools and a confined shell, in its `workspace`."""
+    must_not_write: bool = False
+    """Whether an agent that Parley cannot keep from writing gets an empty folder, in place of the checkout."""
+
+    @property
+    def caller(self) -> Caller:
+        return self.context.caller
+
+    @property
+    def question(self) -> Question:
+        return Question(**_fields_of(Question, self))
+
+    def with_params(self, **changes: Any) -> Self:
+        return replace(self, params=replace(self.params, **changes))
 
 
 class Resolved(NamedTuple):
@@ -61,18 +83,23 @@ class Resolved(NamedTuple):
 
 
 def handed_to(agent: str, request: JobRequest) -> JobRequest:
-    """The same request for a fallback, without what was meant for the first agent alone."""
+    """Return the same request for a fallback, without what was meant for the first agent alone."""
     params = replace(request.params, agent=agent, model=None, args=[])
     return replace(request, params=params, command=None, container=False, debug=False)
 
 
 def options_of(params: RunOptions) -> dict[str, Any]:
-    """Just the run options among a method's parameters."""
-    return {name: getattr(params, name) for name in RunOptions.__struct_fields__}
+    """Return just the run options among a method's parameters."""
+    return _fields_of(RunOptions, params)
 
 
-def working_folder(caller: Caller, params: RunParams, home: Home) -> Path:
+def _fields_of(base: type[Struct], value: Struct) -> dict[str, Any]:
+    return {name: getattr(value, name) for name in base.__struct_fields__}
+
+
+def working_folder(context: JobContext, params: RunParams) -> Path:
     """Checks what holds for any agent, and returns the folder to work in."""
+    caller = context.caller
     if not params.prompt or params.prompt.isspace():
         raise ParleyError.invalid_params("the prompt is empty.")
     if caller.depth >= LIMITS.agent_depth:
@@ -81,14 +108,16 @@ def working_folder(caller: Caller, params: RunParams, home: Home) -> Path:
     caller.check_access(params.access)
     if params.cwd is None and params.access == "write":
         raise ParleyError.invalid_params("write access needs a `cwd`.")
-    return home.empty.resolve() if params.cwd is None else caller.folder(params.cwd)
+    return context.home.empty.resolve() if params.cwd is None else caller.folder(params.cwd)
 
 
-def resolve(request: JobRequest, catalog: Catalog, home: Home) -> Resolved:
+def resolve(request: JobRequest) -> Resolved:
+    """Find the request's agent and build its turn, or raise if it cannot be run."""
+    catalog = request.context.catalog
     caller = request.caller
     params = request.params
     agent = catalog.default(caller.env) if params.agent is None else catalog.find(params.agent, request.command)
-    cwd = working_folder(caller, params, home)
+    cwd = working_folder(request.context, params)
     check_config(agent)
     pasted = [each.pasted() for each in request.attached if not (each.image_type or agent.reads_files)]
     prompt = "\n\n".join((params.prompt, *pasted))

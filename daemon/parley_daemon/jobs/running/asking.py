@@ -5,12 +5,10 @@ import contextlib
 from msgspec.structs import replace
 
 from parley_daemon.agents.accounts.quotas import Quotas
-from parley_daemon.agents.catalog import Catalog
 from parley_daemon.agents.launch.preparation import empty_turn
 from parley_daemon.agents.output.faults import SessionLost
 from parley_daemon.agents.runners.dispatch import Runners
-from parley_daemon.config.caller import Caller
-from parley_daemon.config.settings import SettingsFile
+from parley_daemon.jobs.context import JobContext
 from parley_daemon.jobs.conversations import Conversation
 from parley_daemon.jobs.inputs.kept_attachments import KeptAttachments
 from parley_daemon.jobs.inputs.request import Resolved
@@ -38,7 +36,6 @@ class Asker:
 
     def __init__(
         self,
-        settings: SettingsFile,
         runners: Runners,
         quotas: Quotas,
         ledger: Ledger,
@@ -47,27 +44,26 @@ class Asker:
     ) -> None:
         self._attachments = attachments
         self._schemas = schemas
-        self._settings = settings
         self._runners = runners
         self._quotas = quotas
         self._ledger = ledger
 
-    def check_quota(self, caller: Caller, resolved: Resolved) -> None:
+    def check_quota(self, context: JobContext, resolved: Resolved) -> None:
         try:
             if not resolved.turn.options.ignore_cooldown:
                 self._quotas.check(*resolved)
         except ParleyError as error:
-            self._add_cure(error, caller, resolved)
+            self._add_cure(error, context, resolved)
             raise
 
     async def ask(
-        self, caller: Caller, job: ActiveJob, resolved: Resolved, conversation: Conversation, deadline: float
+        self, context: JobContext, job: ActiveJob, resolved: Resolved, conversation: Conversation, deadline: float
     ) -> Attempt:
         """Returns the attempt that has answered."""
-        attempt = await self._continue(caller, job, resolved, conversation, deadline)
+        attempt = await self._continue(context, job, resolved, conversation, deadline)
         if (problem := await self._take_data(job, attempt)) is None:
             return attempt
-        attempt = await self._run(caller, job, _correction(job, attempt, problem), deadline)
+        attempt = await self._run(context, job, _correction(job, attempt, problem), deadline)
         if (problem := await self._take_data(job, attempt)) is None:
             return attempt
         raise resolved.agent.fault(f"its answer does not fit the schema: {problem}.", Code.INVALID_ANSWER)
@@ -88,62 +84,62 @@ class Asker:
         return None
 
     async def _continue(
-        self, caller: Caller, job: ActiveJob, resolved: Resolved, conversation: Conversation, deadline: float
+        self, context: JobContext, job: ActiveJob, resolved: Resolved, conversation: Conversation, deadline: float
     ) -> Attempt:
         agent, turn = resolved
-        await self._attachments.keep(job, turn, may_store=self._settings.last_config().store_prompts)
+        await self._attachments.keep(job, turn, may_store=context.config.store_prompts)
         earlier = conversation.earlier_turns()
         if session := conversation.take_session(agent.name, turn.cwd):
             resumed = await self._attachments.with_earlier(job, agent, session.resuming(turn), earlier)
             attempt = Attempt(job, agent, resumed, session.usage)
             try:
-                return await self._run(caller, job, attempt, deadline)
+                return await self._run(context, job, attempt, deadline)
             except SessionLost:
                 if attempt.reply.length:  # a model has been asked, and a replay would run the prompt twice
                     raise
         replayed = await self._attachments.with_earlier(job, agent, conversation.replaying(turn), earlier)
-        return await self._run(caller, job, Attempt(job, agent, replayed), deadline)
+        return await self._run(context, job, Attempt(job, agent, replayed), deadline)
 
-    async def _run(self, caller: Caller, job: ActiveJob, attempt: Attempt, deadline: float) -> Attempt:
+    async def _run(self, context: JobContext, job: ActiveJob, attempt: Attempt, deadline: float) -> Attempt:
         agent = attempt.agent
         is_new_job = all(earlier.agent != agent.name for earlier in job.record.attempts)
-        cooldown = self._settings.last_config().cooldown_seconds
+        cooldown = context.config.cooldown_seconds
         try:
             await attempt.run(self._runners, deadline)
         except ParleyError as error:
             self._quotas.learn(agent, attempt.turn, attempt.reply, error, cooldown)
-            self._add_cure(error, caller, Resolved(agent, attempt.turn))
+            self._add_cure(error, context, Resolved(agent, attempt.turn))
             raise
         finally:
             self._ledger.add(agent.name, attempt.record.usage, is_new_job=is_new_job)
         self._quotas.learn(agent, attempt.turn, attempt.reply, None, cooldown)
         return attempt
 
-    def _add_cure(self, error: ParleyError, caller: Caller, failed: Resolved) -> None:
+    def _add_cure(self, error: ParleyError, context: JobContext, failed: Resolved) -> None:
         cures = [error.suggestion]
         if error.code == Code.RATE_LIMIT:
-            available = error.data["available_agents"] = self._available(caller, failed)
+            available = error.data["available_agents"] = self._available(context, failed)
             cures.append(f"Available now: {', '.join(available) or 'none'}.")
-        if error.code == Code.AUTHENTICATION and caller.client == _BRIDGE:
+        if error.code == Code.AUTHENTICATION and context.caller.client == _BRIDGE:
             cures.append(_WITHHELD)
         if error.code == Code.AUTHENTICATION and IS_MACOS:
             cures.append(_KEYCHAIN)
         error.data["suggestion"] = " ".join(cures)
 
-    def _available(self, caller: Caller, failed: Resolved) -> list[str]:
+    def _available(self, context: JobContext, failed: Resolved) -> list[str]:
         with contextlib.suppress(ParleyError):
             return [
                 agent.name
-                for agent in Catalog.current(self._settings).installed(caller.env)
+                for agent in context.catalog.installed(context.caller.env)
                 if agent.name != failed.agent.name
                 and not agent.only_when_named
-                and self._quotas.is_available(agent, empty_turn(agent, caller, self._settings.home))
+                and self._quotas.is_available(agent, empty_turn(agent, context.caller, context.home))
             ]
         return []
 
 
 def _correction(job: ActiveJob, first: Attempt, problem: str) -> Attempt:
-    """It may not edit, so that the work is not done twice."""
+    """Return the attempt that asks for an answer which fits the schema. It may not edit, so no work is done twice."""
     turn = replace(first.turn, access="read", prompt=_CORRECTION.format(problem))
     if session_id := first.reply.session_id:
         return Attempt(job, first.agent, replace(turn, resume=session_id, attached=()), first.session_usage)

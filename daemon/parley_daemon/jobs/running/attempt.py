@@ -38,7 +38,7 @@ class Attempt:
     """Runs a turn, and derives the job's text, trail, activity line, model and usage from the agent's events."""
 
     def __init__(self, job: ActiveJob, agent: Agent, turn: Turn, earlier_turns: Usage = _NO_USAGE) -> None:
-        """`earlier_turns` is what the CLI's session had used before, if the turn resumes one."""
+        """Prepare the run. `earlier_turns` is what the CLI's session had used before, if the turn resumes one."""
         self.agent = agent
         self.turn = turn
         self.reply = Reply(self._on_event, job.drain, turn.patience)
@@ -63,10 +63,12 @@ class Attempt:
         job.trail.add(self.record.number, "start", agent=self.agent.name)
         if job.text_length:
             job.say("\n\n")
-        text_start = job.text_length
+        text_start = job.record.attempt_start = job.text_length
         started = time.monotonic()
         error = None
         try:
+            if self.record.number > 1:  # after a crash, the record says whose output lies in the job's folder
+                await job.save_now()
             await self._run_until(runners, deadline)
             job.answer_start = text_start + self.reply.answer_start
         except asyncio.CancelledError:
@@ -152,7 +154,7 @@ class Attempt:
             self._job.note_changed_files([event.target])
 
     def _shown(self, target: str, action: Action | None) -> str:
-        """A path inside the folder is given from there."""
+        """Return a tool's target as the trail shows it: shortened, and relative if it is a path inside the folder."""
         target = repair(target[:_TARGET_CHARACTERS])
         if action in ("read", "edit"):
             target = os.path.normpath(target)

@@ -3,12 +3,13 @@
 import asyncio
 import contextlib
 
-from parley_daemon.agents.catalog import Catalog
 from parley_daemon.agents.launch.confinement import Confinement
 from parley_daemon.agents.runners.dispatch import Runners
 from parley_daemon.config.caller import Caller
 from parley_daemon.config.settings import SettingsFile
+from parley_daemon.jobs.context import JobContext
 from parley_daemon.jobs.inputs.request import JobRequest, resolve
+from parley_daemon.system.sandbox.selection import Sandboxes
 from parley_protocol.agents import RunParams
 from parley_protocol.errors import ParleyError
 
@@ -19,10 +20,10 @@ _AT_MOST_EVERY = 0.5
 class KeepWarm:
     """Holds, for each session that has asked, the kind of question that it is likely to put."""
 
-    def __init__(self, settings: SettingsFile, runners: Runners, confinement: Confinement) -> None:
+    def __init__(self, settings: SettingsFile, runners: Runners, sandboxes: Sandboxes) -> None:
         self._settings = settings
         self._runners = runners
-        self._confinement = confinement
+        self._sandboxes = sandboxes
         self._sessions: dict[str, tuple[Caller, str | None]] = {}
         self._due = asyncio.Event()
         runners.pool.on_retire = self._due.set
@@ -48,12 +49,14 @@ class KeepWarm:
             for caller, cwd in list(self._sessions.values()):
                 for name in self._agents():
                     with contextlib.suppress(ParleyError, OSError):  # a question would report it
-                        await self._start(JobRequest(caller, RunParams(agent=name, prompt="Hello", cwd=cwd)))
+                        await self._start(caller, RunParams(agent=name, prompt="Hello", cwd=cwd))
             await asyncio.sleep(_AT_MOST_EVERY)
 
     def _agents(self) -> list[str]:
         return [name for name, agent in self._settings.last_config().agents.items() if agent.keep_warm and agent.warm]
 
-    async def _start(self, request: JobRequest) -> None:
-        agent, turn = resolve(request, Catalog.last_readable(self._settings), self._settings.home)
-        await self._runners.start_ahead(agent, await self._confinement.confined(agent, turn))
+    async def _start(self, caller: Caller, params: RunParams) -> None:
+        context = JobContext.current(caller, self._settings)
+        agent, turn = resolve(JobRequest(context=context, params=params))
+        confinement = Confinement(context.config, context.home, self._sandboxes)
+        await self._runners.start_ahead(agent, await confinement.confined(agent, turn))

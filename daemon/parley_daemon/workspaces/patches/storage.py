@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from parley_daemon.system.files import replace_file
+from parley_daemon.system.files import remove_folder, replace_file
 from parley_daemon.workspaces.patches.patch import Edit, Patch
 from parley_protocol.errors import Code, ParleyError
 
@@ -20,7 +20,8 @@ class PatchStore:
 
     JOB.diff is the patch, and JOB.edits has the whole files for a merge. JOB.wanted marks a best candidate that has not
     been applied, and its delegation. It names the candidate, and becomes JOB.expiring when the job's time is up.
-    JOB.attached has the images and long texts of a conversation's turn.
+    JOB.attached has the images and long texts of a conversation's turn. JOB.snapshot is a folder, with the snapshot of
+    a job that can be resumed.
     """
 
     def __init__(self, folder: Path) -> None:
@@ -93,12 +94,16 @@ class PatchStore:
         sizes: dict[str, int] = {}
         for path in self.folder.glob("job_*"):
             with contextlib.suppress(OSError):
-                sizes[path.stem] = sizes.get(path.stem, 0) + path.stat().st_size
+                files = path.rglob("*") if path.is_dir() else [path]
+                sizes[path.stem] = sizes.get(path.stem, 0) + sum(file.stat().st_size for file in files)
         return sizes
 
     def remove(self, job_id: str) -> None:
         for path in self.folder.glob(f"{job_id}.*"):
-            path.unlink(missing_ok=True)
+            if path.is_dir():
+                remove_folder(path)
+            else:
+                path.unlink(missing_ok=True)
 
     def _missing(self, job_id: str) -> ParleyError:
         return ParleyError.failure(

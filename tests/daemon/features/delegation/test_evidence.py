@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 
 import pytest
 
-from parley_daemon.features.delegation.changed_tests import changed_tests
+from parley_daemon.steps.changed_tests import changed_tests
 from parley_daemon.workspaces.patches.patch import Difference, Entry
 from support.waiting import until, with_enough_time
 from support.world import write

@@ -2,7 +2,7 @@
 
 import pytest
 
-from parley_daemon.features.panels.votes import passes, read_vote
+from parley_daemon.features.meetings.votes import passes, read_vote
 from parley_protocol.panels import VoteSummary
 
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from parley_daemon.features.review.findings import read_findings
+from parley_daemon.features.review.findings.reading import read_findings
 from support.repository import commit
 from support.reviewers import CODE, INJECTION, prompts, review, reviewers
 from support.waiting import until

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from parley_daemon.features.review import diffs
+from parley_daemon.features.review.changes import diffs
 from support import repository
 from support.real_clis import use_sandbox
 from support.repository import commit, state_of

@@ -7,9 +7,9 @@ import re
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from pathlib import Path
 
-from parley_daemon.features.review import diffs
-from parley_daemon.features.review.gathering import MOST_FILE_BYTES, submodules
-from parley_daemon.features.review.subject import Subject
+from parley_daemon.features.review.changes import diffs
+from parley_daemon.features.review.changes.gathering import MOST_FILE_BYTES, submodules
+from parley_daemon.features.review.changes.subject import Subject
 from parley_daemon.workspaces.checkout import Checkout
 from parley_daemon.workspaces.git import Git, entries_of
 from parley_daemon.workspaces.snapshot import MakeTree, Snapshot, files_as_they_are

@@ -14,9 +14,10 @@ _EMPHASIS = dict.fromkeys(map(ord, "*_`"))
 
 
 def read_vote(reply: str) -> Vote:
-    """The last line that begins as a vote does. The word "agree" in a sentence or a quotation is none.
+    """Return the vote on the reply's last line of the form "VOTE: x".
 
-    One in a code block or a list may be an example, so it never turns a plain vote into agreement.
+    The word "agree" in a sentence or a quotation is no vote. A vote in a code block or a list may be an example, so it
+    never turns a plain vote into agreement.
     """
     last: Vote = "abstain"
     last_plain: Vote | None = None
@@ -44,7 +45,7 @@ def tally(votes: Iterable[Vote]) -> VoteSummary:
 
 
 def passes(votes: VoteSummary, rule: ConsensusType) -> bool:
-    """Abstainers stay in the count, so they never help."""
+    """Return whether enough agree under the rule. Abstainers stay in the count, so they never help."""
     total = votes.agree + votes.disagree + votes.abstain
     needed = {"unanimous": total, "supermajority": total * 2 / 3, "majority": total // 2 + 1}
     return votes.agree >= needed[rule]

@@ -28,11 +28,14 @@ _INTERPRETER = re.compile(r"(python|pypy|node|ruby|perl|php|(ba|z|da)?sh|source|
 
 
 def changed_tests(changes: Iterable[Difference], command: str, folder: PurePosixPath) -> list[Difference]:
-    """`folder` is where the check runs, from the repository's root. A new test is not among them."""
+    """Return the changes to existing tests, and to what runs them. A new test is not among them.
+
+    `folder` is where the check runs, from the repository's root.
+    """
     programs, arguments = _files_named(command)
 
     def is_run(file: Entry) -> bool:
-        """A wrapper, such as `timeout`, takes a program as an argument."""
+        """Return whether the command runs the file, itself or through a wrapper such as `timeout`."""
         names = programs | arguments if file.mode == _EXECUTABLE else programs
         return any(f"/{file.path}".endswith(f"/{name}") or name.endswith(f"/{file.path}") for name in names)
 
@@ -61,7 +64,7 @@ def is_test(name: str | PurePosixPath) -> bool:
 
 
 def _files_named(command: str) -> tuple[set[str], set[str]]:
-    """The programs that the command runs, and all its other words. It may `cd`, so only a path's end is telling."""
+    """Return the programs that the command runs, and all its words. It may `cd`, so only a path's end is telling."""
     programs = set()
     arguments = set()
     for simple_command in re.split(r"[;&|()\n]+", command):
@@ -74,6 +77,6 @@ def _files_named(command: str) -> tuple[set[str], set[str]]:
 
 
 def _shadows_a_runner(path: PurePosixPath, command: str, folder: PurePosixPath) -> bool:
-    """`python -m pytest` would take a new pytest.py for pytest itself."""
+    """Return whether a new file would be imported in place of a test runner, as pytest.py by `python -m pytest`."""
     runners = {"pytest", "_pytest", "pluggy", "unittest", *re.findall(r"-m +(\w+)", command)}
     return path.is_relative_to(folder) and path.relative_to(folder).parts[0].removesuffix(".py") in runners

@@ -11,8 +11,8 @@ from collections.abc import Callable, Sequence
 import msgspec
 from msgspec import Struct
 
-from parley_daemon.features.review.merging import similarity
-from parley_daemon.features.review.quotes import LocatedFinding
+from parley_daemon.features.review.findings.merging import similarity
+from parley_daemon.features.review.findings.quotes import LocatedFinding
 from parley_daemon.storage.database import Database
 from parley_daemon.system.wording import refusal
 from parley_protocol import codec
@@ -57,7 +57,8 @@ class Memory:
             self._entries[entry.id] = entry
         query = "SELECT ids FROM last_reviews WHERE repository = ? AND subject = ?"
         last = database.value(query, self._key, self._series)
-        self._last: list[str] | None = last and msgspec.json.decode(last)
+        self.last_ids: list[str] | None = last and msgspec.json.decode(last)
+        """The findings that were open after the previous review of the series, if there was one."""
 
     def dismissed(self) -> list[KnownFinding]:
         return [entry.known() for entry in self._entries.values() if entry.reason is not None]
@@ -101,8 +102,8 @@ class Memory:
             finding.id = known.id if known else _new_id(located, used)
             finding.dismissed = known is not None and known.reason is not None
             finding.dismissal_reason = known.reason if known else None
-            if self._last is not None:
-                finding.history = "still_there" if finding.id in self._last else "new"
+            if self.last_ids is not None:
+                finding.history = "still_there" if finding.id in self.last_ids else "new"
             used.add(finding.id)
 
     def gone(self, findings: Sequence[LocatedFinding], was_read: Callable[[str], bool]) -> list[KnownFinding]:
@@ -137,7 +138,7 @@ class Memory:
     def _missing(self, findings: Sequence[LocatedFinding]) -> list[_Entry]:
         """Return the findings of the previous review that are not among `findings`."""
         present = {each.finding.id for each in findings}
-        return [self._entries[each] for each in self._last or () if each in self._entries and each not in present]
+        return [self._entries[each] for each in self.last_ids or () if each in self._entries and each not in present]
 
 
 def _entry(located: LocatedFinding) -> _Entry:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from parley_daemon.features.review.quotes import LocatedFinding
+from parley_daemon.features.review.findings.quotes import LocatedFinding
 from parley_protocol.reviews import SEVERITIES, Finding
 
 _NEARBY_LINES = 3

@@ -1,7 +1,7 @@
 """The changes to review, packed into parts that an agent can take in."""
 
-from parley_daemon.features.review.diffs import in_pieces
-from parley_daemon.features.review.gathering import Gathered
+from parley_daemon.features.review.changes.diffs import in_pieces
+from parley_daemon.features.review.changes.gathering import Gathered
 
 PART_CHARACTERS = 120_000
 MOST_PARTS = 32

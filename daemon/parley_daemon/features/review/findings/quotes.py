@@ -9,8 +9,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from parley_daemon.features.review import diffs
-from parley_daemon.features.review.versions import TextOf
+from parley_daemon.features.review.changes import diffs
+from parley_daemon.features.review.changes.versions import TextOf
 from parley_protocol.reviews import Finding
 
 _CONTEXT_LINES = 2

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from parley_daemon.features.review import diffs, filters
-from parley_daemon.features.review.subject import Subject
+from parley_daemon.features.review.changes import diffs, filters
+from parley_daemon.features.review.changes.subject import Subject
 from parley_daemon.workspaces.commands import CommandRunner
 from parley_daemon.workspaces.git import Git, entries_of
 from parley_protocol.codec import repair

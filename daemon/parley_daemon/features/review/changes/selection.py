@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from parley_daemon.features.review.filters import git_attribute
-from parley_daemon.features.review.gathering import Gathered
+from parley_daemon.features.review.changes.filters import git_attribute
+from parley_daemon.features.review.changes.gathering import Gathered
 from parley_daemon.system.wording import refusal
 from parley_daemon.workspaces.git import Git
 from parley_protocol.errors import ParleyError

@@ -1,0 +1,1 @@
+"""Meetings: rounds of opinions and votes on one proposal."""

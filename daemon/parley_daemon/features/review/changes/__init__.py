@@ -1,0 +1,1 @@
+"""What is reviewed: which version, which files, and their diffs, packed into parts."""

@@ -1,0 +1,1 @@
+"""What reviewers report: read from their replies, verified, merged and remembered."""

@@ -1,0 +1,1 @@
+"""Jobs made of jobs: their members, the journal of their steps, and their results."""

@@ -1,0 +1,39 @@
+"""Makes the private copies of one snapshot, in which agents edit and checks run."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator
+
+from parley_daemon.steps.sources import CopySource
+from parley_daemon.workspaces.copy import Workspace, removed_afterwards
+from parley_daemon.workspaces.outside_code import OutsideCode, find_outside_code
+from parley_daemon.workspaces.snapshot import Snapshot
+
+
+class Copies:
+    """A snapshot, and the checkout that it was taken of."""
+
+    def __init__(self, source: CopySource, snapshot: Snapshot) -> None:
+        self.source = source
+        self.snapshot = snapshot
+        self._outside_code: dict[str, OutsideCode] = {}
+
+    async def outside_code(self, command: str) -> OutsideCode:
+        """Return the ways in which that command, run in a copy, could run other code than the copy's."""
+        if command not in self._outside_code:
+            commands = self.source.commands
+            found = await asyncio.to_thread(find_outside_code, self.snapshot, command, commands.cwd, commands.env)
+            self._outside_code[command] = found
+        return self._outside_code[command]
+
+    @contextlib.asynccontextmanager
+    async def new(self, name: str, command: str | None = None) -> AsyncIterator[Workspace]:
+        """Make a copy for the length of the block. It is empty until it is reset.
+
+        `command` is what will be run in it, if anything. A copy that an agent edits must have that agent's job id as
+        its name, so that its edits find their job after a crash.
+        """
+        python_path = () if command is None else (await self.outside_code(command)).python_path
+        workspace = Workspace(self.snapshot, name, self.source.commands.runs, python_path)
+        async with removed_afterwards(workspace):
+            yield workspace

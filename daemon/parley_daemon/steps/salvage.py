@@ -1,0 +1,99 @@
+"""Saves what is left in the copies of a job whose daemon was killed, or whose disk was full."""
+
+import asyncio
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+import msgspec
+
+from parley_common.home import Home
+from parley_daemon.jobs.job import MOST_CHANGED_FILES
+from parley_daemon.jobs.record import JobRecord
+from parley_daemon.jobs.store import JobStore
+from parley_daemon.system.log import explain
+from parley_daemon.system.tasks import in_thread
+from parley_daemon.system.wording import some_of
+from parley_daemon.workspaces.copy import Edits, Origin, take_edits
+from parley_daemon.workspaces.git import Git
+from parley_daemon.workspaces.patches.patch import Patch
+from parley_daemon.workspaces.patches.storage import PatchStore
+from parley_daemon.workspaces.snapshot import UNSAVED, put_away
+from parley_daemon.workspaces.store import Store
+from parley_protocol.errors import Code, ParleyError
+
+
+class Salvage:
+    """Turns the edits in leftover copies into patches, and then clears the copies away."""
+
+    def __init__(self, home: Home, store: JobStore, patches: PatchStore) -> None:
+        self.on_patch: list[Callable[[JobRecord, Patch], None]] = []
+        """Called with each job whose patch was saved, so that a feature can bring its own result up to date."""
+        self._home = home
+        self._store = store
+        self._patches = patches
+        self._lock = asyncio.Lock()
+
+    async def store_all_edits(self) -> None:
+        """Store the edits of every leftover copy. Those that cannot be stored stay where they are, with a warning."""
+        for folder in self._home.workspaces.resolve().glob("*"):
+            self._store.database.warnings += await self._store_edits_in(folder)
+
+    async def clear_all_away(self) -> None:
+        """Remove the leftover copies, and keep the snapshots of the jobs that can be resumed."""
+        for folder in self._home.workspaces.resolve().glob("*"):
+            try:
+                await self._clear_away(folder)
+            except OSError as error:
+                explain(error)
+
+    async def before_resuming(self, record: JobRecord) -> None:
+        """Store any edits that are still in this job's copies, or raise."""
+        folder = self._home.workspaces.resolve() / record.job_id
+        async with self._lock:
+            if not folder.exists() or not self._store.find(record.job_id).ended:
+                return
+            if problems := await self._store_edits_in(folder):
+                raise ParleyError.failure(Code.STORAGE, problems[0], "Mend that, and resume the job again.")
+            await self._clear_away(folder)
+
+    async def _store_edits_in(self, folder: Path) -> list[str]:
+        """Store the edits of each copy in a snapshot's folder, and return what went wrong."""
+        problems = []
+        for mark in folder.glob(f"*/{UNSAVED}"):
+            try:
+                await self._note_patch(mark.parent.name, await self._store_patch(mark))
+                mark.unlink()
+            except Exception as error:  # one odd copy must not keep the others from being saved
+                problems.append(f"The edits in {mark.parent / 'files'} could not be stored: {explain(error).message}")
+        return problems
+
+    async def _store_patch(self, mark: Path) -> Edits:
+        origin = msgspec.json.decode(mark.read_bytes(), type=Origin)
+        copy = mark.parent
+        (copy / "index.lock").unlink(missing_ok=True)
+        env = {**os.environ, "PATH": f"{origin.git_folder}:{os.environ.get('PATH', '')}"}
+        store = Store(copy.parent, Git(copy, env, self._home.runs))
+        edits = await take_edits(store, copy, origin.base, list(map(os.fsdecode, origin.provided)))
+        self._patches.save(copy.name, Path(os.fsdecode(origin.root)), edits.patch)
+        return edits
+
+    async def _note_patch(self, job_id: str, edits: Edits) -> None:
+        record = self._store.find(job_id)
+        record.changed_files = sorted(file.path for file in edits.patch.files)[:MOST_CHANGED_FILES]
+        if edits.dropped:
+            record.warnings.append(f"The patch was too large, so it lacks {some_of(edits.dropped)}.")
+        for tell in self.on_patch:
+            tell(record, edits.patch)
+        draft = self._store.open(record)
+        if record.ended:
+            await self._store.save_end(draft)
+        else:
+            await self._store.database.wait_unless_locked(self._store.save(draft))
+
+    async def _clear_away(self, folder: Path) -> None:
+        try:
+            is_resumable = self._store.find(folder.name).resumable
+        except ParleyError:
+            is_resumable = False
+        await in_thread(put_away, folder, self._patches.path(folder.name, "snapshot") if is_resumable else None)
