@@ -10,7 +10,7 @@ from support.waiting import pid_from
 
 def test_the_public_names_are_these():
     methods = {"agents", "ask", "call", "close", "connect", "consult", "gemini_status", "set_auto_consult"}
-    methods |= {"cancel", "delete", "events", "job", "jobs", "start", "watch", "usage"}
+    methods |= {"cancel", "delete", "events", "job", "jobs", "resume", "start", "watch", "usage"}
     methods |= {"conversations", "conversation", "remove_conversation"}
     methods |= {"ask_panel", "meet", "review", "dismiss", "dismissals", "panel"}
     methods |= {"delegate", "delegation", "diff", "apply", "undo", "execute_code", "registry_context"}

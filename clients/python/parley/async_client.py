@@ -170,6 +170,13 @@ class AsyncClient:
         """End a job, and return it. What it has said so far is kept."""
         return await self._request(methods.JOBS_CANCEL, JobParams(job_id))
 
+    async def resume(self, job_id: str) -> Job:
+        """Go on with a job that was cut short, under the same id, and return it without waiting for it.
+
+        No step that has ended is run again. The rest runs with this client's environment and limits.
+        """
+        return await self._request(methods.JOBS_RESUME, JobParams(job_id))
+
     async def delete(self, job_id: str) -> Deleted:
         """Delete a job that has ended, with its members and its patch."""
         return await self._request(methods.JOBS_DELETE, JobParams(job_id))

@@ -73,6 +73,7 @@ class Client:
     watch = _blocking(AsyncClient.watch)
     events = _blocking(AsyncClient.events)
     cancel = _blocking(AsyncClient.cancel)
+    resume = _blocking(AsyncClient.resume)
     delete = _blocking(AsyncClient.delete)
     conversations = _blocking(AsyncClient.conversations)
     conversation = _blocking(AsyncClient.conversation)

@@ -8,6 +8,8 @@ import { CAPABILITIES, PROTOCOLS } from "./protocol.js";
 import type { Methods, PatchPage, Progress, ServerHello } from "./protocol.js";
 
 const ATTEMPTS = 4;
+const METHOD_NOT_FOUND = -32601;
+const UPDATE = "Update Parley, and run `parley daemon stop` once its jobs are done.";
 
 interface Session {
   connection: Connection;
@@ -35,8 +37,16 @@ export class Client {
   call<M extends Bare>(method: M): Result<M>;
   call<M extends keyof Methods>(method: M, params: Params<M>, options?: CallOptions): Result<M>;
   async call(method: string, params: object = {}, options?: CallOptions): Promise<unknown> {
-    const { connection } = await this.#ensureSession();
-    return connection.call(method, params, options);
+    const { connection, hello } = await this.#ensureSession();
+    try {
+      return await connection.call(method, params, options);
+    } catch (error) {
+      // Only the protocol's methods pass the type check, so a daemon that lacks one is older than this client.
+      if (error instanceof ParleyError && error.code === METHOD_NOT_FOUND) {
+        error.data.suggestion ??= `The daemon (${hello.server.version}) may be older than this client. ${UPDATE}`;
+      }
+      throw error;
+    }
   }
 
   agents(options: Options<"agents.list"> = {}): Result<"agents.list"> {
@@ -86,6 +96,11 @@ export class Client {
 
   cancel(job_id: string): Result<"jobs.cancel"> {
     return this.call("jobs.cancel", { job_id });
+  }
+
+  /** Goes on with a job that was cut short, under the same id, and returns it without waiting for it. */
+  resume(job_id: string): Result<"jobs.resume"> {
+    return this.call("jobs.resume", { job_id });
   }
 
   delete(job_id: string): Result<"jobs.delete"> {

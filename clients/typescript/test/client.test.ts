@@ -2,7 +2,8 @@
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { existsSync } from "node:fs";
+import { existsSync, rmSync, writeFileSync } from "node:fs";
+import { resolve } from "node:path";
 import { after, test } from "node:test";
 
 import { Client, ParleyError, type Progress } from "../src/index.js";
@@ -52,6 +53,22 @@ test("a call cut off by a crash fails, and the next one starts a new daemon", as
   const onProgress = (progress: Progress) => progress.activity === "answering" && process.kill(pid, "SIGKILL");
   await assert.rejects(client.ask("!say a\n!sleep 50", { agent: "fake", onProgress }), { errorType: "interrupted" });
   assert.notEqual((await client.call("daemon.status", {})).pid, pid);
+});
+
+test("a cancelled job is resumed under its id, and one that has completed is refused", async () => {
+  const { job_id } = await client.start(`!wait ${resolve("go")}\n!say whole`, { agent: "fake" });
+  assert.ok((await client.cancel(job_id)).resumable);
+  writeFileSync("go", "");
+  assert.equal((await client.resume(job_id)).job_id, job_id);
+  assert.equal((await client.job(job_id, { wait: 30 })).text, "whole");
+  await assert.rejects(client.resume(job_id), /was not cut short/);
+  rmSync("go");
+});
+
+test("a method that the daemon lacks says that the daemon may be older", async () => {
+  const error: unknown = await client.call("jobs.future" as "jobs.resume", { job_id: "last" }).catch((e) => e);
+  assert.ok(error instanceof ParleyError);
+  assert.match(error.suggestion, /^The daemon \([\d.]+\) may be older than this client/);
 });
 
 test("a delegated patch is fetched, applied and undone", async () => {
