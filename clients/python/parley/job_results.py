@@ -20,16 +20,24 @@ def consultation_of(job: JobPage) -> Consultation:
     result = Consultation(
         "success", job.created_at, job.job_id, job.text, job.duration, job.model, job.context_truncated
     )
+    result.warnings = job.warnings
     if job.error is None:
-        return result
+        return replace(result, agent=job.agent)
+    result.resets_at = job.resets_at
     failure = {"error": job.error, "error_type": job.error_type, "suggestion": job.suggestion}
     return replace(result, status="error", response=None, partial_text=job.text or None, **failure)
 
 
 def raise_if_failed(job: JobPage) -> None:
-    """Raise the error that a job ended with, if any, with its partial text and changed files."""
+    """Raise the error that a job ended with, if any, with its partial text, changed files and warnings."""
     if job.error:
         code = Code.__members__.get(str(job.error_type).upper(), Code.EXECUTION)
-        data: dict[str, object] = {"job_id": job.job_id, "partial_text": job.text, "changed_files": job.changed_files}
-        data |= {"resets_at": job.resets_at} if job.resets_at else {}
+        facts = {
+            "job_id": job.job_id,
+            "partial_text": job.text,
+            "changed_files": job.changed_files,
+            "warnings": job.warnings,
+            "resets_at": job.resets_at,
+        }
+        data = {name: value for name, value in facts.items() if value}  # as the daemon's own error has them
         raise ParleyError.failure(code, job.error, job.suggestion or "", **data)

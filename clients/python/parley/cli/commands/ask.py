@@ -10,10 +10,10 @@ from parley import Client
 from parley.cli.arguments.files import TakesFiles, files_option, no_stdin_option, read_inputs
 from parley.cli.arguments.options import agents_option, detach_option, fallback_option, run_options
 from parley.cli.output import terminal
-from parley.cli.output.results import report_answer, report_panel, show_started, show_text
+from parley.cli.output.results import report_answer, report_consultation, report_panel, show_started, show_text
 from parley.options import AskOptions
 from parley.shared_options import SharedOptions
-from parley_protocol.errors import Code, ParleyError
+from parley_protocol.errors import ParleyError
 
 _conversation_option = click.option(
     "--conversation", metavar="NAME", help="Continue the conversation of this name, or begin it."
@@ -129,17 +129,4 @@ def consult(
             attachments=inputs.attachments,
             on_progress=show_progress,
         )
-    if terminal.wants_json():
-        terminal.show_json(result)
-        sys.exit(result.status != "success")
-    terminal.show_warnings(result.warnings)
-    if result.context_truncated:
-        terminal.note("The context was cut to `max_context_length`.")
-    if result.status == "disabled":
-        raise ParleyError.failure(
-            Code.FORBIDDEN, "Gemini consultations are switched off.", "Add --force to ask anyway."
-        )
-    if result.response is None:
-        details = {"suggestion": result.suggestion or "", "partial_text": result.partial_text or ""}
-        raise ParleyError(Code.EXECUTION, result.error or "", details)
-    terminal.show_answer(result.response)
+    sys.exit(report_consultation(result))

@@ -10,9 +10,10 @@ from parley import Client
 from parley.cli.arguments.completion import job_ids
 from parley.cli.arguments.options import job_argument, resolve_last_job
 from parley.cli.commands.patches import apply, diff, undo
+from parley.cli.commands.resume import resume
 from parley.cli.output import terminal
 from parley.cli.output.delegation import show_candidate, show_delegation
-from parley.cli.output.job_table import show_jobs, watch_all
+from parley.cli.output.job_table import show_jobs, show_resumable, watch_all
 from parley.cli.output.results import show_text, with_all_text
 from parley.cli.output.trail import show_trail
 from parley_common import review_report
@@ -22,14 +23,17 @@ from parley_protocol.notifications import Progress
 from parley_protocol.panels import PANEL_KINDS
 
 
-@click.group(invoke_without_command=True, commands=[diff, apply, undo])
+@click.group(invoke_without_command=True, commands=[resume, diff, apply, undo])
 @click.option("--here", is_flag=True, help="Only this folder's jobs.")
 @click.option("--search", metavar="TEXT", help="Only those with these words in their prompt or answer.")
 @click.option("-n", "--limit", type=click.IntRange(1, 1000), default=20, show_default=True)
 @terminal.json_option
 @click.pass_context
 def jobs(context: click.Context, here: bool, search: str | None, limit: int) -> None:
-    """List recent jobs. Show, watch, cancel or delete one, or take its patch. JOB may be an id's start, or `last`."""
+    """List recent jobs. Show, watch, cancel, resume or delete one, or take its patch.
+
+    JOB may be an id's start, or `last`.
+    """
     if context.invoked_subcommand:
         return
     with Client(name="parley") as client:
@@ -39,6 +43,7 @@ def jobs(context: click.Context, here: bool, search: str | None, limit: int) -> 
         return
     if found.jobs:
         show_jobs(found.jobs)
+        show_resumable(found.jobs)
     else:
         terminal.note("There are no jobs yet." if search is None else "No job that has ended has all of those words.")
     terminal.show_warnings(found.warnings)
@@ -47,7 +52,7 @@ def jobs(context: click.Context, here: bool, search: str | None, limit: int) -> 
 @jobs.command()
 @job_argument
 @click.option("--prompt", is_flag=True, help="Print what was asked, in place of the answer.")
-@click.option("--trail", is_flag=True, help="Print what the agent read, searched, ran and edited.")
+@click.option("--trail", is_flag=True, help="Print its steps, or what its agent read, searched, ran and edited.")
 @terminal.json_option
 def show(job_id: str, prompt: bool, trail: bool) -> None:
     """Print a job's answer, or what there is of it."""
@@ -164,6 +169,7 @@ def _exit_with_job_state(job: Job) -> None:
         terminal.show_changes(job.changed_files, job.warnings)
         if job.error:
             terminal.note(f"parley: {job.error}\n{job.suggestion}")
+            show_resumable([job])
         elif not job.ended:
             terminal.note(f"The job is still {job.status}. Follow it with `parley jobs watch {job.job_id}`.")
         elif sys.stderr.isatty():

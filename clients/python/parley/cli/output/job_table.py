@@ -21,6 +21,7 @@ _COLUMNS_BY_WIDTH = {
 _KINDS = {"answers": "panel", "meeting": "meeting", "review": "review", "delegation": "delegation"}
 _SHORT_ID = len("job_") + 8
 _REFRESH_SECONDS = 0.5
+_LISTED_RESUMABLE = 3
 
 
 def show_jobs(jobs: Sequence[Job]) -> None:
@@ -35,6 +36,17 @@ def show_jobs(jobs: Sequence[Job]) -> None:
         each["Agent"] = _agent_label(job, jobs)
         each["State"] = each["State"] if width >= _WIDE else job.status
     terminal.show_table(columns, ([each[name] for name in columns] for each in cells), cut_last=True)
+
+
+def show_resumable(jobs: Sequence[Job]) -> None:
+    """Print to stderr the command that resumes each of the first few jobs that can be resumed."""
+    resumable = [job for job in jobs if job.resumable]
+    for job in resumable[:_LISTED_RESUMABLE]:
+        terminal.note(
+            f"To go on with the {job.status} {_KINDS.get(job.kind, 'question')}: parley jobs resume {job.job_id}"
+        )
+    if (more := len(resumable) - _LISTED_RESUMABLE) > 0:
+        terminal.note(f"{more:,} more can be resumed; `parley jobs --json` marks them as `resumable`.")
 
 
 def watch_all(client: Client) -> None:

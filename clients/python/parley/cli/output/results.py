@@ -12,6 +12,8 @@ from parley.cli.output.sarif import to_sarif
 from parley_common import review_report
 from parley_protocol.agents import Answer
 from parley_protocol.delegation import Delegation
+from parley_protocol.errors import Code, ParleyError
+from parley_protocol.gemini import Consultation
 from parley_protocol.jobs import Job, JobPage
 from parley_protocol.panels import Meeting, PanelAnswers
 from parley_protocol.reviews import Review
@@ -29,6 +31,25 @@ def report_answer(answer: Answer, *, has_schema: bool) -> int:
     terminal.show_changes(answer.changed_files, answer.warnings)
     if sys.stderr.isatty():
         terminal.show_run_summary(answer)
+    return 0
+
+
+def report_consultation(result: Consultation) -> int:
+    """Print Gemini's second opinion. Without `--json`, a failure is raised."""
+    if terminal.wants_json():
+        terminal.show_json(result)
+        return 0 if result.status == "success" else 1
+    terminal.show_warnings(result.warnings)
+    if result.context_truncated:
+        terminal.note("The context was cut to `max_context_length`.")
+    if result.status == "disabled":
+        raise ParleyError.failure(
+            Code.FORBIDDEN, "Gemini consultations are switched off.", "Add --force to ask anyway."
+        )
+    if result.response is None:
+        details = {"suggestion": result.suggestion or "", "partial_text": result.partial_text or ""}
+        raise ParleyError(Code.EXECUTION, result.error or "", details)
+    terminal.show_answer(result.response)
     return 0
 
 

@@ -1,4 +1,4 @@
-"""`parley jobs show --trail`: what a job's agent did, as a timeline."""
+"""`parley jobs show --trail`: a job's steps, or what its agent did, as a timeline."""
 
 from datetime import datetime
 
@@ -18,7 +18,7 @@ def show_trail(client: Client, job: Job) -> None:
     elif page.events:
         terminal.write("".join(_lines(client, job, page)))
     else:
-        terminal.note("This job has no trail. A panel's members each have their own, and a queued job has none yet.")
+        terminal.note("This job has no trail. A queued job has none yet.")
 
 
 def _lines(client: Client, job: Job, page: EventPage) -> list[str]:
@@ -26,7 +26,7 @@ def _lines(client: Client, job: Job, page: EventPage) -> list[str]:
     lines = []
     for event in page.events:
         seconds = (datetime.fromisoformat(event.time) - start).total_seconds()
-        label = event.action or event.kind
+        label = event.step or event.action or event.kind
         lines.append(f"{seconds:6.1f} s  {label:<8} {terminal.one_line(_detail(client, job, event))}\n")
     return lines
 
@@ -36,6 +36,9 @@ def _detail(client: Client, job: Job, event: Event) -> str:
     match event.kind:
         case "start":
             return (event.agent or "") + (f" (attempt {event.attempt})" if len(job.attempts) > 1 else "")
+        case "step":
+            subject = " ".join(filter(None, (event.member, event.agent, event.target)))
+            return ": ".join(filter(None, (subject, event.outcome or event.status)))
         case "tool":
             outcome = "" if event.status == "completed" else f" ({event.status})"
             return (event.target or event.tool or "") + outcome
