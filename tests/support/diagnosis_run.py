@@ -1,6 +1,6 @@
 """diagnosis_run.py FILE COMMAND AGENT: runs the feature in FILE on the daemon's core, and prints its result and steps.
 
-With a job's id in place of COMMAND and AGENT, it resumes that job. SIGTERM interrupts the job, as it does in the daemon.
+With a job's id in place of COMMAND and AGENT, it resumes that job. SIGTERM interrupts the job, as in the daemon.
 """
 
 import asyncio
