@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from compat import versions
+from compat.releases import EARLIER, needs_history
 from parley import ParleyError
 from support import real_clis
 from support.members import members
@@ -222,8 +222,9 @@ def test_a_refusal_says_why(world):
 
 
 @pytest.mark.skipif(not versions.has_history(), reason="the older releases need this repository's git history")
+@needs_history
 def test_a_daemon_from_before_resuming_is_said_to_be_older(world):
-    versions.start_daemon(world, versions.releases()["1.2.0"])
+    EARLIER["0.7.0"].start_daemon(world)
     job_id = world.begin("!sleep 50")  # a daemon that is busy is not replaced
     with pytest.raises(ParleyError) as caught:
         world.client().resume(job_id)
