@@ -22,8 +22,8 @@ echo "${PARLEY_RUN_FOLDER##*/}:$try" >> ~/notes/runs
 AGENTS = {
     "direct": "echo one > first; sleep 0.1; echo right > value; echo Done.",
     "spent": "echo 'You have hit your usage limit.' >&2; exit 1",
-    "spare": "sleep 0.1; if [ $try = 1 ]; then echo near > value; else echo right > value; echo two > second; fi",
-    "judge": r"""sleep 0.1; letter=$(echo "$prompt" | awk '/^Patch /{ patch = $2 } /^\+two/{ print substr(patch, 1, 1) }')
+    "spare": "sleep 0.1; if [ $try = 1 ]; then echo near > value; else echo right > value; echo two > more; fi; echo Done.",
+    "judge": r"""sleep 0.1; letter=$(echo "$prompt" | /usr/bin/awk '/^Patch /{ patch = $2 } /^\+two/{ print substr(patch, 1, 1) }')
 echo "{\"ranking\": [\"$letter\"]}" """,
 }
 AT_ONCE = 3
@@ -74,7 +74,7 @@ def kill_and_resume(world, count, seed=1):
     began = time.monotonic()
     undisturbed = [result_of(world, job_id) for job_id in [start(world) for _ in range(AT_ONCE)]][-1]
     seconds = time.monotonic() - began
-    assert undisturbed[2][0][:2] == ("spare", "completed"), "the judge must overrule the smaller patch"
+    assert undisturbed[2][0][:2] == ("spare", "completed"), "the judge did not choose the best"
 
     chance = random.Random(seed)
     killed = set()

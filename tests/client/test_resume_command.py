@@ -31,17 +31,8 @@ def start_until_held(world, *arguments):
     return process, next(job.job_id for job in world.client().jobs().jobs if job.parent is None)
 
 
-def wait_for_step(world, job_id, **fields):
-    client = world.client()
-    until(
-        lambda: any(
-            all(getattr(event, name) == value for name, value in fields.items())
-            for event in client.events(job_id).events
-        )
-    )
-
-
 def release(world):
+    world.start()  # which ends any agent that a killed daemon has left
     (world.user_home / "go").touch()
 
 
@@ -83,7 +74,7 @@ def test_a_resumed_question_prints_and_exits_as_an_undisturbed_one(world, script
 
 
 def test_a_resumed_question_with_a_schema_prints_its_value(world):
-    members(world, ann=f"""{HOLD}; echo 'Here: {{"safe": true}}'""")
+    members(world, ann=f"""{HOLD}; echo '{{"safe": true}}'""")
     schema = write(world.root / "schema.json", {"type": "object", "required": ["safe"]})
     _, job_id = start_until_held(world, "ask", "-a", "ann", "--schema", schema, "Safe?")
     world.signal(signal.SIGKILL)
@@ -120,9 +111,10 @@ def test_a_resumed_panel_asks_only_the_rest_and_ends_as_an_undisturbed_one(world
     release(world)
     resumed = world.parley("jobs", "resume", job_id, code=code)
     assert runs_of(world, "ann") == 1
-    world.parley("jobs", "delete", job_id)  # or the next review would be compared with this one
+    git("checkout", "-q", "-b", "other")  # or the next review would be compared with this one
     undisturbed = world.parley(*command, "-a", "ann,bob", code=code)
-    assert comparable(resumed.stdout) == comparable(undisturbed.stdout)
+    # Answers stand in the order in which they came.
+    assert sorted(comparable(resumed.stdout).splitlines()) == sorted(comparable(undisturbed.stdout).splitlines())
     assert comparable(resumed.stderr) == comparable(undisturbed.stderr)
 
 
@@ -130,7 +122,7 @@ def cut_a_delegation_short(world, ending):
     """Return the id of a delegation that was ended after `one` had passed the check, while `two` was at work."""
     process, job_id = start_until_held(world, *DELEGATE)
     first = world.client().delegation(job_id).candidates[0].job_id
-    wait_for_step(world, job_id, step="check", member=first, status="completed")
+    assert world.outcome(first).status == "completed"
     if ending == "cancelled":
         process.send_signal(signal.SIGINT)
         assert process.wait() == 130
@@ -174,8 +166,8 @@ def test_a_delegations_trail_has_each_step_with_its_outcome(world):
     one, two = (candidate["job_id"] for candidate in result["candidates"])
     trail = world.parley("jobs", "show", "--trail", result["job_id"]).stdout
     assert re.search(rf" s  edit +{one} one: .+\n", trail)
-    assert re.search(rf" s  check +{one} .*: passed the check\n", trail)
-    assert re.search(rf" s  check +{two} .*: failed the check\n", trail)
+    assert re.search(rf" s  check +{one} .*: the patch passed the check\n", trail)
+    assert re.search(rf" s  check +{two} .*: the patch failed the check\n", trail)
 
 
 def test_ctrl_c_cancels_a_resumed_job_and_detach_returns_at_once(world):
@@ -189,12 +181,12 @@ def test_ctrl_c_cancels_a_resumed_job_and_detach_returns_at_once(world):
     assert world.parley("jobs", "resume", "--detach", job_id).stdout == f"{job_id}\n"
     assert not world.client().job(job_id).ended
     release(world)
-    assert world.outcome(job_id).text == "whole"
+    assert world.outcome(job_id).text == "whole\n"
 
 
 def test_the_list_names_only_the_newest_few_that_can_be_resumed(world):
     client = world.client()
-    ids = [client.cancel(world.begin("!sleep 50")).job_id for _ in range(5)]
+    ids = [client.cancel(world.begin("!sleep 600")).job_id for _ in range(5)]
     commands = [f"To go on with the cancelled question: parley jobs resume {job_id}" for job_id in ids[:1:-1]]
     more = "2 more can be resumed; `parley jobs --json` marks them as `resumable`."
     assert world.parley("jobs").stderr.splitlines() == [*commands, more]
@@ -202,11 +194,11 @@ def test_the_list_names_only_the_newest_few_that_can_be_resumed(world):
 
 def test_a_refusal_says_why(world):
     completed = world.ask("hi", "echo").job_id
-    writer = world.client().cancel(world.begin("!sleep 50", access="write")).job_id
+    writer = world.client().cancel(world.begin("!sleep 600", access="write")).job_id
     world.configure("store_prompts = false")
-    private = world.client().cancel(world.begin("!sleep 50")).job_id
+    private = world.client().cancel(world.begin("!sleep 600")).job_id
     assert "resume" not in world.parley("jobs").stderr
-    running = world.begin("!sleep 50")
+    running = world.begin("!sleep 600")
     reasons = {
         completed: "was not cut short",
         writer: "edits your checkout",
@@ -221,11 +213,10 @@ def test_a_refusal_says_why(world):
     assert reasons[writer] in json.loads(world.parley("jobs", "resume", "--json", writer, code=1).stdout)["error"]
 
 
-@pytest.mark.skipif(not versions.has_history(), reason="the older releases need this repository's git history")
 @needs_history
 def test_a_daemon_from_before_resuming_is_said_to_be_older(world):
     EARLIER["0.7.0"].start_daemon(world)
-    job_id = world.begin("!sleep 50")  # a daemon that is busy is not replaced
+    job_id = world.begin("!sleep 600")  # a daemon that is busy is not replaced
     with pytest.raises(ParleyError) as caught:
         world.client().resume(job_id)
     assert re.fullmatch(r"The daemon is older \(.+\)\. Run `parley daemon stop` .*", caught.value.suggestion)

@@ -9,7 +9,6 @@ import pytest
 
 from support.real_clis import use_sandbox
 from support.repository import state_of
-from support.waiting import until
 from support.world import write
 
 pytestmark = pytest.mark.sandbox
@@ -65,7 +64,7 @@ EXPECTED = {
     "question": ("spare", "VOTE: agree\n"),
     "panel": [("worker", "VOTE: agree\n"), ("spare", "VOTE: agree\n")],
     "meeting": ("consensus", 1),
-    "review": [(["worker", "spare"], "reproduced", "spare")],
+    "review": [(["spare", "worker"], "reproduced", "spare")],
     "delegation": ([("spare", "passed"), ("worker", "passed")], "failed", "spare", True),
 }
 
@@ -110,4 +109,4 @@ def test_every_job_ends_with_its_undisturbed_result_and_no_finished_member_runs_
     assert {job_id: counts[job_id] for job_id in runs_when_finished} == runs_when_finished
     assert state_of(project) == before
     assert world.job_files() == []
-    until(lambda: len(world.processes()) == 2)  # the daemon and its reaper
+    assert [each.cmdline() for each in world.processes() if "PARLEY_RUN_FOLDER" in each.info["environ"]] == []

@@ -88,7 +88,7 @@ def test_a_job_that_was_still_queued_can_be_resumed_and_does_not_resume_by_itsel
 @pytest.mark.parametrize("ending", ENDINGS)
 def test_a_meeting_goes_on_in_the_round_that_it_was_in(world, notes, ending):
     count = "echo >> ~/notes/${0##*/}"
-    second_round = f"if grep -q 'last round' ~/bob; then {HOLD}; echo VOTE: agree; else echo VOTE: disagree; fi"
+    second_round = f"if /bin/grep -q 'last round' ~/bob; then {HOLD}; echo VOTE: agree; else echo VOTE: disagree; fi"
     agents = members(world, ann=f"{count}; echo VOTE: agree", bob=f"{count}; {second_round}")
     job_id = world.client().meet("Tabs?", agents=agents, consensus_type="unanimous", detach=True).meeting_id
     until(lambda: outcomes(world, job_id).count("answered") == 3)

@@ -63,7 +63,7 @@ def test_checks_have_one_slot_for_each_core_and_no_question_waits_for_them(world
     notes = world.user_home / "notes"
     notes.mkdir()
     world.configure('[commands]\nwritable = ["~/notes"]')
-    check = f"mktemp -p {notes} check.XXXXXX; until [ -e {notes}/go ]; do sleep 0.05; done"
+    check = "/bin/mktemp -p ~/notes check.XXXXXX; until [ -e ~/notes/go ]; do sleep 0.05; done"
     job_id = delegate(TIE, best_of=8, check=check, detach=True).job_id
     client = world.client()
     running = min(usable_cores(), 8)
@@ -126,7 +126,7 @@ def test_the_last_text_of_a_fallback_survives_a_kill(world):
     (world.root / "go").touch()
     until((world.root / "said").exists)
     daemon.send_signal(signal.SIGKILL)
-    until(lambda: not alive(daemon.pid))
+    until(lambda: not alive(daemon.pid) and not world.is_up())
     assert world.outcome(job_id).text.endswith("the last")
 
 

@@ -169,7 +169,6 @@ def _exit_with_job_state(job: Job) -> None:
         terminal.show_changes(job.changed_files, job.warnings)
         if job.error:
             terminal.note(f"parley: {job.error}\n{job.suggestion}")
-            show_resumable([job])
         elif not job.ended:
             terminal.note(f"The job is still {job.status}. Follow it with `parley jobs watch {job.job_id}`.")
         elif sys.stderr.isatty():
