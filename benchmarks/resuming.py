@@ -22,8 +22,11 @@ echo "${PARLEY_RUN_FOLDER##*/}:$try" >> ~/notes/runs
 AGENTS = {
     "direct": "echo one > first; sleep 0.1; echo right > value; echo Done.",
     "spent": "echo 'You have hit your usage limit.' >&2; exit 1",
-    "spare": "sleep 0.1; if [ $try = 1 ]; then echo near > value; else echo right > value; echo two > more; fi; echo Done.",
-    "judge": r"""sleep 0.1; letter=$(echo "$prompt" | /usr/bin/awk '/^Patch /{ patch = $2 } /^\+two/{ print substr(patch, 1, 1) }')
+    "spare": """sleep 0.1
+if [ $try = 1 ]; then echo near > value; else echo right > value; echo two > more; fi
+echo Done.""",
+    "judge": r"""sleep 0.1
+letter=$(echo "$prompt" | /usr/bin/awk '/^Patch /{ patch = $2 } /^\+two/{ print substr(patch, 1, 1) }')
 echo "{\"ranking\": [\"$letter\"]}" """,
 }
 AT_ONCE = 3
