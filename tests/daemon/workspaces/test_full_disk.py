@@ -20,6 +20,7 @@ DISK_BYTES = 8 * MIB
 # Whichever write meets the full disk first reports it: one of git's or the daemon's, or one to the database.
 DISK_IS_FULL = re.compile(
     r"storage: The disk that holds PARLEY_HOME is full \(.+\)\. Free some space, then ask again\."
+    r"( `parley jobs resume job_\w+` goes on with it\.)?"
     r"|storage: Could not use .*parley\.db: database or disk is full\. Free some space on that disk, .*"
 )
 
