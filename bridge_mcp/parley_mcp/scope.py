@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from parley import AsyncClient
 from parley_common.config import Config
 from parley_common.config_reading import read_config
 from parley_common.home import DEPTH_VARIABLE, Home
+from parley_common.worktrees import worktrees
 from parley_protocol.errors import ParleyError
 from parley_protocol.handshake import Access
 from parley_protocol.methods import AGENTS_KEEP_WARM
@@ -79,7 +80,7 @@ class Scope:
         roots = [Path(os.path.expanduser(root)) for root in config.allowed_roots]  # noqa: PTH111
         roots = [root for root in roots if root.is_absolute()]  # "~nobody" stays as it is
         for project in self._projects:
-            roots += [project, *filter(_is_project, _worktrees(project))]
+            roots += [project, *filter(_is_project, worktrees(project))]
         return roots
 
 
@@ -89,33 +90,3 @@ def _is_project(folder: Path) -> bool:
     Desktop apps start their servers in `/` or in HOME, and a model must not get all of that.
     """
     return not Path.home().resolve().is_relative_to(folder)
-
-
-def _worktrees(folder: Path) -> Iterator[Path]:
-    """Yield the worktrees of `folder`'s repository. They are read from git's files, since git would obey its config."""
-    top = next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None)
-    if top is None:
-        return
-    yield top
-    common = top / ".git"
-    if common.is_file():
-        common = _git_folder_of(top).parent.parent
-    linked = [_path_named_in(entry / "gitdir").parent for entry in sorted(common.glob("worktrees/*"))]
-    # Both ends must name each other, or a file in an unpacked archive could claim any folder.
-    linked = [tree for tree in linked if _git_folder_of(tree).parent.parent == common]
-    if common.name == ".git" and (common.parent == top or top in linked):
-        yield from (common.parent, *linked)
-    elif top in linked:  # a bare repository has no main worktree
-        yield from linked
-
-
-def _git_folder_of(worktree: Path) -> Path:
-    return _path_named_in(worktree / ".git")
-
-
-def _path_named_in(file: Path) -> Path:
-    """Return the path that one of git's pointer files holds, or `/` if it cannot be read."""
-    with contextlib.suppress(OSError, ValueError, RuntimeError):
-        if file.is_file():
-            return (file.parent / os.fsdecode(file.read_bytes()).removeprefix("gitdir:").strip()).resolve()
-    return Path("/")

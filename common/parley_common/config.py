@@ -30,6 +30,16 @@ class CommandsConfig(Struct, frozen=True):
     domains: list[str] = []
     writable: list[Folder] = []
     env: list[str] = []
+    ports: list[Annotated[int, Meta(ge=1, le=65_535)]] = []
+    setup: Command | None = None
+
+
+class ProjectConfig(CommandsConfig, frozen=True):
+    """A `[projects."PATH"]` table. Once it has been read, a key that it leaves out has the rest of the file's value."""
+
+    check: Command | None = None
+    agents: list[str] = []
+    workspace_include: list[str] = []
 
 
 class Config(Struct, frozen=True):
@@ -59,3 +69,4 @@ class Config(Struct, frozen=True):
     agents: dict[str, AgentConfig] = {}
     gemini: GeminiConfig = GeminiConfig()
     commands: CommandsConfig = CommandsConfig()
+    projects: dict[str, ProjectConfig] = {}

@@ -1,20 +1,24 @@
 """Reads settings as people write them. A bad value is passed over with a warning."""
 
+import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Any, Literal, NamedTuple, get_args, get_origin
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import asdict, replace
 
-from parley_common.config import CommandsConfig, Config
+from parley_common.config import CommandsConfig, Config, ProjectConfig
 from parley_common.documents import read_toml
 from parley_protocol.agents import AgentConfig
 from parley_protocol.errors import closest, did_you_mean
 from parley_protocol.gemini import GeminiConfig
 
 _EXTRA_TOOLS = ("add_agent", "execute_code", "registry")
+_FOLDER = re.compile(r"[/~][^\x00]*")
+_NAMED_TABLES = (dict[str, AgentConfig], dict[str, ProjectConfig])
 _TYPE_NAMES = {
     "str": "text",
     "int": "a whole number",
@@ -35,7 +39,7 @@ class Values(NamedTuple):
 
 
 class Settings(NamedTuple):
-    """A config as it was read. `broken` is keyed by path, as in "gemini.enabled" or "agents.mine.extra_args"."""
+    """A config as it was read. `broken` is keyed by path, as in "gemini.enabled" or 'projects."~/shop".check'."""
 
     config: Config
     warnings: list[str]
@@ -64,8 +68,17 @@ def read_config(data: bytes, source: str) -> Settings:
             broken[key] = warnings[-1]
         read = read_values(kind, entries, place)
         warnings.extend(read.warnings)
-        broken.update({f"{path.lower()}.{key}".lstrip("."): why for key, why in read.broken.items()})
+        prefix = path.lower() if kind is AgentConfig else path
+        broken.update({f"{prefix}.{key}".lstrip("."): why for key, why in read.broken.items()})
         return read.good
+
+    def project(tables: dict[str, Any], folder: str, inherited: dict[str, Any]) -> ProjectConfig:
+        path = project_table(folder)
+        entries = table(tables, folder, path)
+        if entries.pop("commands", None) is not None:
+            warnings.append(f"{source}: [{path}.commands] is ignored. Write its keys in [{path}] itself.")
+            broken[path] = warnings[-1]
+        return ProjectConfig(**inherited | values(ProjectConfig, entries, path))
 
     commands = CommandsConfig(**values(CommandsConfig, table(document, "commands", "commands"), "commands"))
     gemini = GeminiConfig(**values(GeminiConfig, table(document, "gemini", "gemini"), "gemini"))
@@ -77,10 +90,34 @@ def read_config(data: bytes, source: str) -> Settings:
             warnings.append(f"{source}: [{path}] is there twice, since an agent's name has no letter case.")
             broken[f"{path.lower()}.command"] = warnings[-1]
         agents[name.lower()] = AgentConfig(**values(AgentConfig, table(tables, name, path), path))
+    tables = table(document, "projects", "projects")
     config = Config(**values(Config, document, ""), agents=agents, gemini=gemini, commands=commands)
+    inherited = asdict(commands) | {"workspace_include": config.workspace_include}
+    projects: dict[str, ProjectConfig] = {}
+    for folder in list(tables):
+        if problem := _problem_with_folder(folder, projects):
+            warnings.append(f"{source}: [{project_table(folder)}] {problem}")
+        if _FOLDER.fullmatch(folder):
+            projects[folder] = project(tables, folder, inherited)
+    config = replace(config, projects=projects)
     for name in sorted(set(config.extra_tools).difference(_EXTRA_TOOLS)):
         warnings.append(f"{source}: `extra_tools` has no tool {name[:100]!r}.{did_you_mean(name, _EXTRA_TOOLS)}")
     return Settings(config, warnings, broken)
+
+
+def project_table(folder: str) -> str:
+    """Return the name of a project's table, as it stands between the brackets."""
+    return f"projects.{msgspec.json.encode(folder).decode()}"
+
+
+def _problem_with_folder(folder: str, earlier: Iterable[str]) -> str | None:
+    """Return what is wrong with the folder that a project's table names, if anything, and the cure."""
+    if not _FOLDER.fullmatch(folder):
+        return 'is ignored. Name a folder by its whole path, from / or ~, as in [projects."~/code/shop"].'
+    for other in earlier:
+        if os.path.normpath(other) == os.path.normpath(folder):
+            return f"names the same folder as [{project_table(other)}], so neither is used. Make one table of them."
+    return None
 
 
 def read_values(kind: type[Struct], entries: Mapping[str, Any], source: str) -> Values:
@@ -91,7 +128,7 @@ def read_values(kind: type[Struct], entries: Mapping[str, Any], source: str) -> 
         if key not in types:
             read.warnings.append(f"{source}: unknown key {key[:100]!r} is ignored.{did_you_mean(key, types)}")
             meant = closest(key, types)
-            if meant and meant not in entries and (meant != "agents" or isinstance(value, dict)):
+            if meant and meant not in entries and (types[meant] not in _NAMED_TABLES or isinstance(value, dict)):
                 read.broken[meant] = read.warnings[-1]
             continue
         try:
@@ -106,6 +143,8 @@ def _normalize(value: Any, kind: Any) -> Any:
     """Return a value in the form that its type needs, where the meaning is plain: "yes" for true, "x" for ["x"]."""
     if isinstance(value, dict) and get_origin(kind) is dict:  # PORT = 8080, DEBUG = true; but 1.10 would lose its 0
         return {name: str(each).lower() if isinstance(each, int) else each for name, each in value.items()}
+    if type(value) is int and get_origin(kind) is list:  # ports = 5432
+        return [value]
     if not isinstance(value, str):
         return value
     if kind is bool:

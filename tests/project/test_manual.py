@@ -40,7 +40,7 @@ def test_each_config_key_has_a_row_with_its_default():
     for kind, section in zip((Config, AgentConfig, GeminiConfig, CommandsConfig), sections, strict=True):
         table = rows(section)
         defaults = {field.name: getattr(kind(), field.name) for field in msgspec.structs.fields(kind)}
-        assert table.keys() == defaults.keys() - {"agents", "gemini", "commands"}
+        assert table.keys() == defaults.keys() - {"agents", "gemini", "commands", "projects"}
         for key in table:
             assert defaults[key] is None or table[key][0].strip(" `") == json.dumps(defaults[key]), key
 

@@ -92,6 +92,8 @@ class JobService:
             request = request.with_params(agent=self._agent_of_conversation(request))
         agent, turn = self._executor.check(request)
         request = request.with_params(agent=agent.label)  # the default agent may be another one later
+        if request.step is None:  # a member has its parent's project
+            request = replace(request, context=request.context.in_project(turn.cwd))
         record = earlier.reopened() if earlier else _record_for(request, agent, turn)
         # A member is resumed through its parent. Asking again for edits of the checkout could make them twice.
         to_store = request.question if request.step is None and turn.access == "read" else None

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
 from functools import partial
+from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
 
 import msgspec
@@ -94,7 +95,7 @@ class Workflows:
     def start(self, context: JobContext, record: JobRecord, workflow: Workflow[Any, Any]) -> ActiveJob:
         """Start the workflow as the job of that record. Await `accepted` before telling anyone of it."""
         question = workflow.request.question
-        work = partial(self._run, context, workflow, is_resumed=bool(record.seq))
+        work = partial(self._run, context.in_project(Path(record.cwd)), workflow, is_resumed=bool(record.seq))
         job = self._services.jobs.submit_work(context, record, question.params.prompt, work, workflow.request)
         self._results.save(record, workflow.result)
         return job

@@ -142,6 +142,7 @@ class DelegationService:
         """Return the checkout to copy, and the edits to go on from. Raises if the caller may not have this run."""
         await self._check_agents(context, request)
         cwd = working_folder(context, request.question.params)
+        context = context.in_project(cwd)
         source = await self._sources.examine(context, cwd, command_timeout=request.check_timeout)
         if request.check is not None:
             await self._sources.check_commands_may_run(context, source, "A check")

@@ -75,6 +75,7 @@ class ReviewService:
         named = [context.catalog.find(name).label for name in params.agents]
         context.catalog.check_names(params.fallback)
         git = await self._git_at_root(context.caller, _folder(context, params))
+        context = context.in_project(git.cwd)
         subject = await find_subject(git, params)
         material = await self._gather(context, git, subject, params)
         review = material.review
@@ -120,6 +121,7 @@ class ReviewService:
 
     async def _restore(self, context: JobContext, request: ReviewRequest, earlier: Review) -> ReviewRun:
         git = await self._git_at_root(context.caller, _folder(context, request.params))
+        context = context.in_project(git.cwd)
         await check_can_reopen(git, self._patches.path(str(earlier.job_id), "snapshot"))
         material = await self._gather(context, git, request.subject, request.params)
         if material.digest != request.digest:

@@ -58,5 +58,5 @@ class KeepWarm:
     async def _start(self, caller: Caller, params: RunParams) -> None:
         context = JobContext.current(caller, self._settings)
         agent, turn = resolve(JobRequest(context=context, params=params))
-        confinement = Confinement(context.config, context.home, self._sandboxes)
+        confinement = Confinement(context.in_project(turn.cwd).config, context.home, self._sandboxes)
         await self._runners.start_ahead(agent, await confinement.confined(agent, turn))
