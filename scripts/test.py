@@ -1,8 +1,12 @@
-"""python3 scripts/test.py [PYTEST ARGUMENTS]: install what the tests need, then run them."""
+"""python3 scripts/test.py [--toolchains] [PYTEST ARGUMENTS]: install what the tests need, then run them.
+
+`--toolchains` also installs uv, Go, Cargo, Redis and the like. Until then, the tests that need them are skipped.
+"""
 
 import os
 import sys
 
+import project_tools
 import toolchain
 
 if __name__ == "__main__":
@@ -11,6 +15,9 @@ if __name__ == "__main__":
     toolchain.install_sandboxes()
     toolchain.build_typescript()
     toolchain.install_older_releases()
+    if "--toolchains" in sys.argv:
+        sys.argv.remove("--toolchains")
+        project_tools.install()
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each worker compiles everything anew
     os.chdir(toolchain.ROOT)
     os.execv(python, [python, "-m", "pytest", "--numprocesses=5", "--dist=worksteal", *sys.argv[1:]])

@@ -28,7 +28,7 @@ AGENT_CLIS = {
 SRT = "@anthropic-ai/sandbox-runtime@0.0.84"
 SANDBOX_PROGRAMS = {"bwrap": "bubblewrap=0.11.1", "socat": "socat", "rg": "ripgrep"}  # srt needs all three
 PEER = "other-agents-mcp==0.0.8"
-_NPM_FLAGS = ("--no-save", "--no-package-lock", "--no-audit", "--no-fund", "--loglevel=error")
+NPM_FLAGS = ("--no-save", "--no-package-lock", "--no-audit", "--no-fund", "--loglevel=error")
 NODE_MAJOR = 22  # the oldest that qwen accepts
 
 
@@ -43,11 +43,11 @@ def install_python(extra: str) -> Path:
     bin_dir = VENV / "bin"
     stamp = VENV / f"installed-{extra}"
     wanted = hashlib.sha256((ROOT / "pyproject.toml").read_bytes()).hexdigest()
-    if not _holds(stamp, wanted):
+    if not holds(stamp, wanted):
         say(f"Installing Parley [{extra}] into .venv ...")
         if not (bin_dir / "pip").exists():
             venv.create(VENV, with_pip=True)
-        _run([*_pip(VENV), "--editable", f"{ROOT}[{extra}]"])
+        run([*pip_install(VENV), "--editable", f"{ROOT}[{extra}]"])
         stamp.write_text(wanted)
     return bin_dir
 
@@ -56,7 +56,7 @@ def install_agent_clis() -> None:
     """Install the pinned AI CLIs into `.tools/bin`, or say why their tests will be skipped."""
     stamp = TOOLS / "installed"
     packages = [f"{name}@{version}" for name, version in AGENT_CLIS.items()]
-    if _holds(stamp, " ".join(packages)):
+    if holds(stamp, " ".join(packages)):
         return
     npm = shutil.which("npm")
     node = _recent_node() if npm else None
@@ -65,7 +65,7 @@ def install_agent_clis() -> None:
         say(f"No {missing} here: the tests that run the real AI CLIs will be skipped.")
         return
     say("Installing the AI CLIs into .tools ...")
-    _run([npm, "install", "--prefix", str(TOOLS), *_NPM_FLAGS, *packages])
+    run([npm, "install", "--prefix", str(TOOLS), *NPM_FLAGS, *packages])
     bin_dir = TOOLS / "bin"
     shutil.rmtree(bin_dir, ignore_errors=True)
     bin_dir.mkdir()
@@ -79,21 +79,21 @@ def install_sandboxes() -> None:
     stamp = TOOLS / "installed-sandboxes"
     wanted = " ".join((SRT, *SANDBOX_PROGRAMS.values()))
     npm = shutil.which("npm")
-    if sys.platform != "linux" or npm is None or _holds(stamp, wanted):
+    if sys.platform != "linux" or npm is None or holds(stamp, wanted):
         return
     say("Installing the sandboxes into .tools ...")
     search = os.environ.get("PATH", os.defpath)
     if micromamba := shutil.which("micromamba"):
-        _run([micromamba, "create", "-qy", "-p", str(TOOLS / "conda"), "-c", "conda-forge", *SANDBOX_PROGRAMS.values()])
+        run([micromamba, "create", "-qy", "-p", str(TOOLS / "conda"), "-c", "conda-forge", *SANDBOX_PROGRAMS.values()])
         search = str(TOOLS / "conda/bin")
     elif os.getuid() == 0 and shutil.which("apt-get"):
-        _run(["apt-get", "update", "-qq"])
-        _run(["apt-get", "install", "-qqy", *(package.partition("=")[0] for package in SANDBOX_PROGRAMS.values())])
+        run(["apt-get", "update", "-qq"])
+        run(["apt-get", "install", "-qqy", *(package.partition("=")[0] for package in SANDBOX_PROGRAMS.values())])
     found = {name: path for name in SANDBOX_PROGRAMS if (path := shutil.which(name, path=search))}
     if found.keys() != SANDBOX_PROGRAMS.keys():
         say("No micromamba here, nor bubblewrap, socat and ripgrep: the tests of the sandbox will be skipped.")
         return
-    _run([npm, "install", "--prefix", str(TOOLS / "srt-package"), *_NPM_FLAGS, SRT])
+    run([npm, "install", "--prefix", str(TOOLS / "srt-package"), *NPM_FLAGS, SRT])
     for folder in (TOOLS / "bubblewrap", TOOLS / "srt"):
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir()
@@ -111,11 +111,11 @@ def build_typescript() -> None:
     stamp = package / "node_modules" / "installed"
     wanted = (package / "package.json").read_text("utf-8")
     if npm := shutil.which("npm"):
-        if not _holds(stamp, wanted):
+        if not holds(stamp, wanted):
             say("Installing the TypeScript client's tools ...")
-            _run([npm, "install", "--prefix", str(package), *_NPM_FLAGS])
+            run([npm, "install", "--prefix", str(package), *NPM_FLAGS])
             stamp.write_text(wanted)
-        _run([npm, "run", "--silent", "--prefix", str(package), "build"])
+        run([npm, "run", "--silent", "--prefix", str(package), "build"])
 
 
 def install_older_releases() -> None:
@@ -135,7 +135,7 @@ def install_older_releases() -> None:
                 continue
             unfinished = target.with_suffix(".unfinished")  # so that an interrupted install is never taken for whole
             shutil.rmtree(unfinished, ignore_errors=True)
-            _run([*_pip(VENV), "--no-deps", "--target", str(unfinished), archive])
+            run([*pip_install(VENV), "--no-deps", "--target", str(unfinished), archive])
             unfinished.rename(target)
 
 
@@ -145,7 +145,7 @@ def install_peer() -> Path:
     if not command.exists():
         say(f"Installing {PEER} into .tools ...")
         venv.create(TOOLS / "peer", with_pip=True)
-        _run([*_pip(TOOLS / "peer"), PEER])
+        run([*pip_install(TOOLS / "peer"), PEER])
     return command
 
 
@@ -157,19 +157,19 @@ def _recent_node() -> Path | None:
             return Path(node).absolute()
     if micromamba := shutil.which("micromamba"):
         say("Installing Node from conda-forge into .tools ...")
-        _run([micromamba, "create", "-qy", "-p", str(TOOLS / "node"), "-c", "conda-forge", f"nodejs>={NODE_MAJOR}"])
+        run([micromamba, "create", "-qy", "-p", str(TOOLS / "node"), "-c", "conda-forge", f"nodejs>={NODE_MAJOR}"])
         return own
     return None
 
 
-def _pip(environment: Path) -> list[str]:
+def pip_install(environment: Path) -> list[str]:
     return [str(environment / "bin" / "python"), "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
 
 
-def _holds(stamp: Path, text: str) -> bool:
+def holds(stamp: Path, text: str) -> bool:
     return stamp.exists() and stamp.read_text() == text
 
 
-def _run(command: list[str]) -> None:
-    if code := subprocess.run(command, stdout=sys.stderr, check=False).returncode:
+def run(command: list[str], cwd: Path | None = None, env: dict[str, str] | None = None) -> None:
+    if code := subprocess.run(command, cwd=cwd, env=env, stdout=sys.stderr, check=False).returncode:
         sys.exit(f"{Path(command[0]).name} failed with exit code {code}; its output is above.")

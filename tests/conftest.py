@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from support import network, real_clis
+from support import network, real_clis, toolchains
 from support.account_stub import AccountStub
 from support.model_stub import ModelStub
 from support.preloaded import Preloaded
@@ -49,6 +49,9 @@ def pytest_runtest_setup(item):
     if item.get_closest_marker("sandbox") and not (real_clis.TOOLS / "installed-sandboxes").exists():
         give_up = pytest.fail if os.environ.get("CI") else pytest.skip
         give_up("the sandboxes are not installed: scripts/test.py needs Linux, npm and micromamba for that")
+    if item.get_closest_marker("toolchain") and not toolchains.installed():
+        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
+        give_up("the toolchains are not installed: run scripts/test.py with --toolchains")
 
 
 @pytest.fixture
