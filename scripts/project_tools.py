@@ -35,7 +35,8 @@ CONDA_PACKAGES = (
 PYTHON_PROGRAMS = {"uv": "0.13.15", "poetry": "2.5.3", "tox": "4.71.1"}
 NODE_PROGRAMS = {"pnpm": "12.31.0", "yarn": "1.22.22"}
 OLD_BUBBLEWRAP = "bubblewrap=0.8.0-*"
-WHEELS = ("editables==0.6", "hatchling==1.33.0", "pytest==9.2.0")
+# pytest needs colorama only on Windows, but uv and Poetry lock it everywhere.
+WHEELS = ("colorama==0.4.6", "editables==0.6", "hatchling==1.33.0", "pytest==9.2.0")
 TEST_RUNNERS = {"npm": {"mocha": "12.0.3"}, "yarn": {"jest": "30.5.2"}, "pnpm": {"vitest": "5.1.2"}}
 
 
