@@ -2,10 +2,13 @@
 
 import asyncio
 import contextlib
+import sqlite3
 import time
+from typing import NamedTuple
 
 from parley_daemon.config.settings import SettingsFile
 from parley_daemon.storage.database import Database
+from parley_daemon.system.log import log_exception
 from parley_daemon.workspaces.patches.storage import PatchStore
 from parley_protocol.errors import ParleyError
 from parley_protocol.limits import MIB
@@ -13,11 +16,22 @@ from parley_protocol.limits import MIB
 _AT_LEAST_EVERY = 600
 _AT_MOST_EVERY = 1
 _OLDEST = """
-    SELECT seq, id, ended FROM jobs AS job
-    WHERE ended IS NOT NULL AND NOT EXISTS (SELECT 1 FROM jobs WHERE id = job.parent AND ended IS NULL)
-    ORDER BY ended LIMIT 1 OFFSET ?
+    SELECT job.seq, job.id, job.ended,
+        EXISTS (SELECT 1 FROM requests WHERE requests.job = job.seq),
+        EXISTS (SELECT 1 FROM requests WHERE requests.job = parent.seq)
+    FROM jobs AS job LEFT JOIN jobs AS parent ON parent.id = job.parent
+    WHERE job.ended IS NOT NULL AND (parent.seq IS NULL OR parent.ended IS NOT NULL)
+    ORDER BY job.ended LIMIT 1 OFFSET ?
 """  # a job that runs still needs the members that have ended
 _TIME_TO_COLLECT = 600  # however large a result is, its client may not have fetched it yet
+
+
+class _EndedJob(NamedTuple):
+    seq: int
+    job_id: str
+    ended: float
+    is_resumable: bool
+    has_resumable_parent: bool
 
 
 class Expiry:
@@ -52,20 +66,38 @@ class Expiry:
         patch_bytes = sum(patch_sizes.values())
         spared = 0
         while oldest := self._database.read(_OLDEST, spared):
-            seq, job_id, ended = oldest[0]
-            age = time.time() - ended
+            job = _EndedJob(*oldest[0])
+            age = time.time() - job.ended
             too_old = age > config.keep_days * 24 * 3600
             size = self._database.bytes_in_use() + patch_bytes
             if not too_old and not (age > _TIME_TO_COLLECT and size > config.max_store_mb * MIB):
                 break
-            if job_id in patch_sizes and self._patches.spares(job_id):
+            if await self._expire(job, has_files=job.job_id in patch_sizes):
+                patch_bytes -= patch_sizes.get(job.job_id, 0)
+                if job.is_resumable:  # its members were passed over, and are due now
+                    spared = 0
+            else:
                 spared += 1
-                continue
-            await self._delete(seq)
-            if job_id in patch_sizes:
-                patch_bytes -= patch_sizes[job_id]
-                await asyncio.to_thread(self._patches.remove, job_id)
         await self._database.give_back_space()
 
-    async def _delete(self, seq: int) -> None:
-        await self._database.write(lambda connection: connection.execute("DELETE FROM jobs WHERE seq = ?", (seq,)))
+    async def _expire(self, job: _EndedJob, *, has_files: bool) -> bool:
+        """Delete a job that is due, with its files, unless it is still needed. Return whether it has gone.
+
+        A fault with one job's files is only logged, or no later job would ever expire.
+        """
+
+        def delete_unless_resumed(connection: sqlite3.Connection) -> bool:
+            statement = "DELETE FROM jobs WHERE seq = ? AND ended = ?"
+            return connection.execute(statement, (job.seq, job.ended)).rowcount > 0
+
+        is_deleted = False
+        try:
+            # Without its members, a resumed job would do their work again.
+            if (has_files and self._patches.spares(job.job_id)) or job.has_resumable_parent:
+                return False
+            is_deleted = await self._database.write(delete_unless_resumed)
+            if is_deleted and has_files:
+                await asyncio.to_thread(self._patches.remove, job.job_id)
+        except OSError as error:
+            log_exception(f"expiry failed on the files of {job.job_id}", error)
+        return is_deleted
