@@ -1,5 +1,6 @@
 """Goes on, under the same id, with a job that was cut short. Nothing resumes by itself."""
 
+import contextlib
 from collections.abc import Awaitable, Callable
 from functools import partial
 from pathlib import Path
@@ -35,7 +36,8 @@ class Resumer:
     async def resume(self, caller: Caller, job_id: str) -> ActiveJob:
         """Start the job again, or raise with the reason why it cannot go on."""
         self._store.retry_failed_saves()
-        await self._store.database.caught_up()
+        # An empty write waits out a lock, so a deletion that was waiting comes first, and a time-out changes nothing.
+        await self._store.database.write(lambda _connection: None)
         record = self._store.find(job_id)
         request = self._stored_request(record)
         prepare = self._kinds.get(record.kind, self._prepare_question)
@@ -51,13 +53,16 @@ class Resumer:
     def _stored_request(self, record: JobRecord) -> bytes:
         """Return the request of a job that can be resumed, or raise with the reason why it cannot."""
         job_id = record.job_id
-        if not record.ended:
-            raise refusal(f"{job_id} is still {record.status}.", _watch(record))
+        if not (job := self._jobs.describe(job_id)).ended:
+            raise refusal(f"{job_id} is still {job.status}.", _watch(record))
+        if record.status == "failed" and not record.was_cut_short:
+            message = f"{job_id} was not cut short: it has failed ({record.error_type})."
+            raise refusal(message, f"`parley jobs show {job_id}` says why. Mend that, and start it anew.")
         if not record.was_cut_short:
             message = f"{job_id} was not cut short: it has {record.status}."
             raise refusal(message, f"`parley jobs show {job_id}` has its result.")
         if record.step:
-            raise refusal(f"{job_id} is a part of {record.parent}.", f"Run `parley jobs resume {record.parent}`.")
+            raise refusal(f"{job_id} is a part of {record.parent}.", self._advice_for_member(record))
         if record.access == "write":
             message = f"{job_id} edits your checkout itself, so asking again could make its edits twice."
             raise refusal(message, "See what it has changed, and ask for the rest.")
@@ -65,12 +70,22 @@ class Resumer:
             message = f"The end of {job_id} is not stored yet, because the database is locked or its disk is full."
             raise ParleyError.failure(Code.STORAGE, message, "Mend that, and resume it again.")
         if (request := self._store.request(record.seq)) is None:
-            has_prompt = self._store.prompt(record.seq) is not None
-            reason = "an older Parley ran it" if has_prompt else "`store_prompts` was off"
+            reason = self._why_no_request(record)
             raise refusal(f"The request of {job_id} was not stored, because {reason}.", "Start it anew.")
         if not Path(record.cwd).is_dir():
             raise refusal(f"The folder of {job_id}, {record.cwd}, is gone.", "Put it back, or start the job anew.")
         return request
+
+    def _advice_for_member(self, member: JobRecord) -> str:
+        with contextlib.suppress(ParleyError):  # its parent may have expired
+            if self._store.find(member.parent or "").resumable:
+                return f"Run `parley jobs resume {member.parent}`."
+        return "A part goes on only with the whole job, which cannot be resumed now."
+
+    def _why_no_request(self, record: JobRecord) -> str:
+        if record.has_request:
+            return "the database was locked or full when it arrived"
+        return "`store_prompts` was off" if self._store.prompt(record.seq) is None else "an older Parley ran it"
 
 
 def _watch(record: JobRecord) -> str:
