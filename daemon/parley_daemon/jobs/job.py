@@ -57,6 +57,8 @@ class ActiveJob:
         self.error: ParleyError | None = None
         self.task: asyncio.Task[None] | None = None
         """What `stop` cancels."""
+        self.started_by: str | None = None
+        """The job that started or resumed this one, and that cancels it unless it completes itself."""
         self._store = store
         self._draft = draft
         self._first_save = store.save(self._draft)  # at once, so that rows which refer to the job can follow

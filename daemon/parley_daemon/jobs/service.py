@@ -121,6 +121,7 @@ class JobService:
         draft = self._store.open(record) if record.seq else self._new_draft(context, record, prompt, request)
         draft.discards_text = draft.is_in_database and not record.length
         job = self._active[record.job_id] = ActiveJob(self._store, draft, private=not context.config.store_prompts)
+        job.started_by = record.parent if record.step else context.caller.job_id
         log.info("%s submitted %s for %r", context.caller.id, job.id, record.agent)
         self._tasks.start(self._run(job, work))
         return job
@@ -264,7 +265,7 @@ class JobService:
             job.task = None
         if error:
             for child in self._active.values():
-                if child.record.parent == job.id:
+                if child.started_by == job.id:
                     child.cancel()
         await job.finish(error)
         del self._active[job.id]

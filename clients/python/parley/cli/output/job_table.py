@@ -39,8 +39,12 @@ def show_jobs(jobs: Sequence[Job]) -> None:
 
 
 def show_resumable(jobs: Sequence[Job]) -> None:
-    """Print to stderr the command that resumes each of the first few jobs that can be resumed."""
-    resumable = [job for job in jobs if job.resumable]
+    """Print to stderr the command that resumes each of the first few jobs that can be resumed.
+
+    One that an agent started is left out if the agent's own job can be resumed, since that would ask it anew.
+    """
+    ids = {job.job_id for job in jobs if job.resumable}
+    resumable = [job for job in jobs if job.resumable and job.parent not in ids]
     for job in resumable[:_LISTED_RESUMABLE]:
         terminal.note(
             f"To go on with the {job.status} {_KINDS.get(job.kind, 'question')}: parley jobs resume {job.job_id}"
