@@ -92,6 +92,21 @@ def test_a_resumed_consultation_prints_as_an_undisturbed_one(world):
     assert comparable(resumed.stdout) == comparable(world.parley("consult", "Why?", "--json").stdout)
 
 
+def test_a_resumed_consultation_is_logged_and_counted(world):
+    members(world, ann=f"{HOLD}; echo whole")
+    world.configure('[gemini]\ncli_command = "ann"\nrate_limit_delay = 0\n[agents.ann]\n')
+    _, job_id = start_until_held(world, "consult", "Why?")
+    world.signal(signal.SIGKILL)
+    release(world)
+    world.parley("jobs", "resume", job_id)
+    status = world.client().gemini_status()
+    assert [(each.id, each.query, each.status) for each in status.consultations] == [
+        (job_id, "Why?", "error"),
+        (job_id, "Why?", "success"),
+    ]
+    assert (status.failed_consultations, status.successful_consultations) == (1, 1)
+
+
 @pytest.mark.parametrize(
     ("command", "reply", "code"),
     [

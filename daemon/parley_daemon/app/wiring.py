@@ -66,7 +66,7 @@ async def serve(home: Home, *, on_demand: bool, on_listening: Callable[[], None]
         listener = Listener()
         versions = Versions(runs)
         keep_warm = KeepWarm(settings, core.runners, core.sandboxes)
-        consultant = Consultant(settings, core.jobs, history, core.intake)
+        consultant = Consultant(settings, core.jobs, history, core.intake, core.resumer)
         repl = ReplService(settings, runs)
         loops = BackgroundTasks()
 

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any
 
+import msgspec
 from msgspec.structs import asdict, replace
 
 from parley_daemon.config.caller import Caller
@@ -12,9 +13,12 @@ from parley_daemon.config.settings import SettingsFile
 from parley_daemon.features.consult.history import ConsultationHistory
 from parley_daemon.features.consult.question import compose
 from parley_daemon.features.consult.settings import resolve
+from parley_daemon.jobs.context import JobContext
 from parley_daemon.jobs.inputs.intake import Intake
-from parley_daemon.jobs.inputs.request import JobRequest
+from parley_daemon.jobs.inputs.request import JobRequest, Question
 from parley_daemon.jobs.job import ActiveJob
+from parley_daemon.jobs.record import JobRecord
+from parley_daemon.jobs.resuming import Resumer, Submit
 from parley_daemon.jobs.service import JobService
 from parley_daemon.system.clock import now
 from parley_daemon.system.tasks import BackgroundTasks
@@ -42,13 +46,16 @@ _FOR_HEADINGS = 2000  # of the files that are pasted into the context
 class Consultant:
     """Answers `gemini.consult`, `gemini.status` and `gemini.set_auto_consult`."""
 
-    def __init__(self, settings: SettingsFile, jobs: JobService, history: ConsultationHistory, intake: Intake) -> None:
+    def __init__(
+        self, settings: SettingsFile, jobs: JobService, history: ConsultationHistory, intake: Intake, resumer: Resumer
+    ) -> None:
         self._intake = intake
         self._settings = settings
         self._jobs = jobs
         self._history = history
         self._projects: dict[Path, dict[str, Any]] = {}
         self._logging = BackgroundTasks()
+        resumer.register("consultation", self._prepare_to_resume)
 
     async def consult(self, caller: Caller, request: ConsultParams, wait_for_job: WaitForJob) -> Consultation:
         if not request.query.strip():
@@ -69,8 +76,7 @@ class Consultant:
             asked = self._job_request(caller, request, config, result.context_truncated)
             job = self._jobs.submit(replace(asked, attached=tuple(found.apart), warnings=tuple(found.warnings)))
             entry.id = job.id
-            self._history.open(entry, is_logged=config.log_consultations)
-            self._logging.start(self._log_outcome(job, entry, config))
+            self._log(job, entry, config)
             await wait_for_job(job)
             answer = self._jobs.answer(job)
             result = replace(result, status="success", response=answer.text, model=answer.model, agent=answer.agent)
@@ -143,6 +149,24 @@ class Consultant:
             debug=config.debug_mode,
             start_interval=config.rate_limit_delay,
         )
+
+    async def _prepare_to_resume(self, context: JobContext, record: JobRecord, request: bytes) -> Submit:
+        """Return the function that asks a consultation again. That is logged and counted like any other."""
+        question = msgspec.json.decode(request, type=Question)
+        config, _ = self.settings_for(context.caller, question.params.cwd)
+        query = question.summary[:_QUERY_CHARACTERS] if context.config.store_prompts else ""
+
+        def submit() -> ActiveJob:
+            job = self._jobs.submit(question.asked_in(context), record)
+            self._log(job, LogEntry(job.id, now(), query, "error", 0), config)
+            return job
+
+        return submit
+
+    def _log(self, job: ActiveJob, entry: LogEntry, config: GeminiConfig) -> None:
+        """Note that a consultation has begun, and log its outcome once its job has ended."""
+        self._history.open(entry, is_logged=config.log_consultations)
+        self._logging.start(self._log_outcome(job, entry, config))
 
     async def _log_outcome(self, job: ActiveJob, entry: LogEntry, config: GeminiConfig) -> None:
         """In a task of its own, since the job goes on when its client has gone."""
