@@ -10,6 +10,7 @@ from parley_daemon.jobs.record import JobRecord
 from parley_daemon.jobs.store import JobStore
 from parley_daemon.system.wording import refusal
 from parley_daemon.workspaces.patches.storage import PatchStore
+from parley_protocol.errors import ParleyError
 from parley_protocol.jobs import Deleted
 
 
@@ -32,8 +33,23 @@ class Deleter:
                 )
             records += self._store.members(record)
         for record in records:
+            self._check_is_not_needed(record, records)
+        for record in records:
             await self._delete(record)
         return Deleted([record.job_id for record in records])
+
+    def _check_is_not_needed(self, record: JobRecord, deleted_too: Sequence[JobRecord]) -> None:
+        """Raise for a candidate whose parent runs or can be resumed. The parent would miss its patch, or pay again."""
+        if record.kind != "candidate" or not record.parent:
+            return
+        try:
+            parent = self._store.find(record.parent)
+        except ParleyError:  # it has expired
+            return
+        if (parent.resumable or not parent.ended) and parent not in deleted_too:
+            state = "can be resumed" if parent.ended else f"is still {parent.status}"
+            message = f"{record.job_id} is a part of {parent.job_id}, which {state} and needs it."
+            raise refusal(message, f"Delete it after that job has completed, or delete {parent.job_id} as a whole.")
 
     async def _delete(self, record: JobRecord) -> None:
         def transaction(connection: sqlite3.Connection) -> None:

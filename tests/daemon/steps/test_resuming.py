@@ -223,3 +223,30 @@ def test_of_two_clients_that_resume_at_once_one_is_refused(world):
     raw = world.raw().shake_hands(env=world.env)
     requests = [raw.start("jobs.resume", {"job_id": job_id}) for _ in range(2)]
     assert sorted("error" in raw.reply_to(each) for each in requests) == [False, True]
+
+
+def cancel_once_one_has_passed(world):
+    """Return the ids of a cancelled delegation and of its best candidate. Its other candidate has not finished."""
+    job_id = start(world, f"one: echo right > value\ntwo: {HOLD}", agents=["one", "two"], check="sh test.sh")
+    until(lambda: world.client().job(job_id).activity.startswith("one: passed the check"))
+    cut_short(world, job_id, "cancel")
+    return job_id, world.client().delegation(job_id).best
+
+
+@pytest.mark.sandbox
+def test_a_candidate_is_not_deleted_alone_while_its_delegation_can_be_resumed(world, delegates):
+    job_id, best = cancel_once_one_has_passed(world)
+    with pytest.raises(ParleyError) as caught:
+        world.client().delete(best)
+    assert caught.value.message == f"{best} is a part of {job_id}, which can be resumed and needs it."
+    resume(world, job_id)
+    assert world.client().delete(best).job_ids == [best]
+
+
+@pytest.mark.sandbox
+def test_a_patch_that_was_applied_before_a_resume_is_not_kept_as_never_applied(world, delegates):
+    job_id, best = cancel_once_one_has_passed(world)
+    world.client().apply(job_id)
+    resume(world, job_id)
+    assert world.client().delegation(job_id).best == best
+    assert list(world.home.patches.glob("*.wanted")) == []

@@ -45,8 +45,16 @@ def choose_best(result: Delegation, patches: PatchStore, preferred: Sequence[str
         patches.unmark(result.best, result.job_id)
     result.best = result.candidates[0].job_id if tied_for_first(result) else None
     result.message = _conclusion(result)
-    if result.best:
+    if result.best and not _is_applied(result.best, patches):
         patches.mark_wanted(result.best, result.job_id)
+
+
+def _is_applied(job_id: str, patches: PatchStore) -> bool:
+    """Return whether the candidate's patch, as it is now, has been applied. That can precede a resume."""
+    try:
+        return patches.path(job_id, "applied").stat().st_mtime_ns >= patches.path(job_id, "diff").stat().st_mtime_ns
+    except FileNotFoundError:
+        return False
 
 
 def _is_eligible(candidate: Candidate, result: Delegation) -> bool:
