@@ -7,6 +7,7 @@ import signal
 import pytest
 
 from parley import ParleyError
+from support.database import sql
 from support.members import members
 from support.real_clis import use_sandbox
 from support.repository import commit, git
@@ -148,6 +149,8 @@ def test_an_interrupted_check_is_run_again_and_neither_the_agent_nor_the_baselin
 def test_a_resumed_retry_still_gets_the_failure_that_it_is_to_mend(world, delegates, notes):
     retry = f'if grep -q "^> told" "$TMPDIR/prompt"; then {HOLD}; echo right > value; else echo near > value; fi'
     job_id = start(world, f"$ echo >> ~/notes/edits; {retry}", check="echo told; sh test.sh", retries=1)
+    stored_steps = f"SELECT count(*) FROM events JOIN jobs ON events.job = jobs.seq WHERE id = '{job_id}'"
+    until(lambda: sql(world.home.database, stored_steps) == [(4,)])  # a step's start is stored a moment after it
     cut_short(world, job_id, "kill")
     resume(world, job_id)
     assert len((notes / "edits").read_text()) == 3
