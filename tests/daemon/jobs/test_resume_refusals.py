@@ -44,13 +44,15 @@ def test_a_job_that_the_database_refused_is_not_put_down_to_an_older_parley(worl
 
 def test_a_resume_does_not_bring_back_a_job_whose_deletion_waits_for_a_lock(world):
     job_id = world.client().cancel(world.begin("!sleep 600")).job_id
+    other = world.begin("!sleep 600")
     raw = world.raw().shake_hands(env=world.env)
     with contextlib.closing(sqlite3.connect(world.home.database, isolation_level=None)) as outsider:
         outsider.execute("BEGIN IMMEDIATE")
+        world.client().cancel(other)  # this returns once the daemon has met the lock
         deletion = raw.start("jobs.delete", {"job_id": job_id})
         assert raw.result("ping")["pong"]
         resuming = raw.start("jobs.resume", {"job_id": job_id})
         assert raw.result("ping")["pong"]
     assert "result" in raw.reply_to(deletion)
     assert "there is no job" in raw.reply_to(resuming)["error"]["message"]
-    assert world.client().jobs().jobs == []
+    assert [job.job_id for job in world.client().jobs().jobs] == [other]
