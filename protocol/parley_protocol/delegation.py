@@ -17,7 +17,7 @@ class DelegateParams(Params, frozen=True):
 
     task: str
     cwd: str
-    agents: Annotated[list[str], Meta(description="Default: `default_agent`, or the first one installed.")] = []
+    agents: Annotated[list[str], Meta(description="Default: the project's, or else the default agent.")] = []
     best_of: Annotated[Annotated[int, Meta(ge=1)] | None, Meta(description="Default: one for each agent.")] = None
     check: Annotated[str | None, Meta(description="A shell command that exits with 0 if all is well.")] = None
     retries: Annotated[int, Meta(ge=0, le=20, description="How often a failing check goes back to its agent.")] = 0
@@ -27,6 +27,7 @@ class DelegateParams(Params, frozen=True):
     timeout: Annotated[Seconds | None, Meta(description="For each try of an agent. Default: 1800.")] = None
     check_timeout: Seconds = 900
     fallback: Fallback = None
+    no_check: Annotated[bool, Meta(description="Run no check, though the project or `continue_from` has one.")] = False
 
 
 class Check(Struct):
@@ -109,4 +110,27 @@ class Applied(Struct):
     job_id: str
     root: str
     files: list[str]
+    warnings: list[str] = []
+
+
+class InitParams(Params, frozen=True):
+    """The parameters of `delegation.init`."""
+
+    cwd: str
+    check: Annotated[str | None, Meta(description="Default: the project's own, or one that its files suggest.")] = None
+    dry_run: Annotated[bool, Meta(description="Try the check, but write nothing.")] = False
+    check_timeout: Seconds = 900
+
+
+class ProjectInit(Struct, kw_only=True):
+    """The result of `delegation.init`: how a check went on a copy of the checkout, and whether it was saved."""
+
+    job_id: str
+    message: str = ""
+    check_command: str
+    check: Check | None = None
+    other_checks: Annotated[list[str], Meta(description="Further commands that the project's files suggest.")] = []
+    config: Annotated[str, Meta(description="The path of config.toml.")]
+    table: Annotated[str, Meta(description="The project's table in TOML, with only the keys to set.")]
+    written: bool = False
     warnings: list[str] = []

@@ -195,6 +195,14 @@ DELEGATION_GET = Method("delegation.get", jobs.JobParams, delegation.Delegation,
 DELEGATION_DIFF = Method("delegation.diff", delegation.DiffParams, delegation.PatchPage, "Get a patch.", "delegation")
 DELEGATION_APPLY = Method("delegation.apply", jobs.JobParams, delegation.Applied, "Apply a patch.", "delegation")
 DELEGATION_UNDO = Method("delegation.undo", jobs.JobParams, delegation.Applied, "Take a patch back.", "delegation")
+DELEGATION_INIT = Method(
+    "delegation.init",
+    delegation.InitParams,
+    delegation.ProjectInit,
+    "Try a project's check, and save it.",
+    "delegation",
+    since="1.1.0",
+)
 
 REGISTRY_CONTEXT = Method(
     "registry.context", registry.RegistryParams, registry.Collected, "Collect the context.", "registry"

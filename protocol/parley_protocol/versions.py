@@ -11,7 +11,7 @@ CAPABILITIES = {
     "jobs": "1.3.0",
     "conversations": "1.0.0",
     "panels": "1.2.0",
-    "delegation": "1.0.0",
+    "delegation": "1.1.0",
     "code": "1.1.0",
     "registry": "1.1.0",
 }

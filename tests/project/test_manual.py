@@ -7,7 +7,7 @@ import click
 import msgspec
 
 from parley.cli.root import parley
-from parley_common.config import CommandsConfig, Config
+from parley_common.config import CommandsConfig, Config, ProjectConfig
 from parley_mcp.catalog import TOOLS
 from parley_protocol.agents import AgentConfig
 from parley_protocol.errors import Code
@@ -43,6 +43,11 @@ def test_each_config_key_has_a_row_with_its_default():
         assert table.keys() == defaults.keys() - {"agents", "gemini", "commands", "projects"}
         for key in table:
             assert defaults[key] is None or table[key][0].strip(" `") == json.dumps(defaults[key]), key
+
+
+def test_each_key_that_only_a_project_has_is_in_its_table():
+    section = page("configuration").split("\n## ")[4]
+    assert rows(section).keys() == set(ProjectConfig.__struct_fields__) - set(CommandsConfig.__struct_fields__)
 
 
 def test_each_method_error_and_limit_is_in_the_protocol():

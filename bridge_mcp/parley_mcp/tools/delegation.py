@@ -89,7 +89,8 @@ TOOLS = [
         {
             "task": {"type": "string", "minLength": 1},
             "agents": STRINGS,
-            "check": {"type": "string", "description": "Shell command that must pass, such as the tests."},
+            "check": {"type": "string", "description": "Shell command that must pass. Default: the project's, if set."},
+            "no_check": {"type": "boolean"},
             "best_of": {"type": "integer", "minimum": 1},
             "retries": {"type": "integer", "minimum": 0},
             "judge": {"type": "string", "description": "Agent that ranks those that pass."},

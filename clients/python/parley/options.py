@@ -67,10 +67,11 @@ class ReviewOptions(PanelOptions, total=False):
 
 
 class DelegateOptions(PanelOptions, total=False):
-    """The parameters of `delegation.start`. `agents` defaults to the default agent."""
+    """The parameters of `delegation.start`. `agents` and `check` default to the project's."""
 
     best_of: int | None
     check: str | None
+    no_check: bool
     retries: int
     judge: str | None
     continue_from: str | None

@@ -702,6 +702,22 @@ export interface Applied {
   warnings?: Array<string>;
 }
 
+/** The result of `delegation.init`: how a check went on a copy of the checkout, and whether it was saved. */
+export interface ProjectInit {
+  job_id: string;
+  message?: string;
+  check_command: string;
+  check?: Check | null;
+  /** Further commands that the project's files suggest. */
+  other_checks?: Array<string>;
+  /** The path of config.toml. */
+  config: string;
+  /** The project's table in TOML, with only the keys to set. */
+  table: string;
+  written?: boolean;
+  warnings?: Array<string>;
+}
+
 /** The result of `registry.context`. `parsed` counts the files that were not in the cache. */
 export interface Collected {
   context: JinjaContext;
@@ -1336,7 +1352,7 @@ export interface Methods {
     params: {
       task: string;
       cwd: string;
-      /** Default: `default_agent`, or the first one installed. */
+      /** Default: the project's, or else the default agent. */
       agents?: Array<string> | null;
       /** Default: one for each agent. */
       best_of?: number | null;
@@ -1354,6 +1370,8 @@ export interface Methods {
       check_timeout?: number | null;
       /** Who takes over if an agent cannot. Default: from config.toml. */
       fallback?: Array<string> | null;
+      /** Run no check, though the project or `continue_from` has one. */
+      no_check?: boolean | null;
     };
     result: Delegation;
   };
@@ -1391,6 +1409,18 @@ export interface Methods {
       job_id: string;
     };
     result: Applied;
+  };
+  /** Try a project's check, and save it. */
+  "delegation.init": {
+    params: {
+      cwd: string;
+      /** Default: the project's own, or one that its files suggest. */
+      check?: string | null;
+      /** Try the check, but write nothing. */
+      dry_run?: boolean | null;
+      check_timeout?: number | null;
+    };
+    result: ProjectInit;
   };
   /** Collect the context. */
   "registry.context": {

@@ -4,16 +4,14 @@ from typing import Any
 
 import msgspec
 
-from parley_common.documents import read_text, read_toml, unreadable
 from parley_common.home import Home
 from parley_common.toml_edits import replace_table
 from parley_daemon.agents.catalog import BUILT_IN, ONCE_CUSTOM, Catalog
 from parley_daemon.agents.launch.preparation import agent_environment
 from parley_daemon.config.caller import Caller
+from parley_daemon.config.editing import ConfigEdit
 from parley_daemon.config.settings import SettingsFile
-from parley_daemon.system.files import replace_file
 from parley_protocol.agents import AddAgentParams, AgentChange, AgentConfig, RemoveAgentParams
-from parley_protocol.codec import repair
 from parley_protocol.errors import Code, ParleyError, did_you_mean
 
 
@@ -58,19 +56,9 @@ class AgentEditor:
 
         Raises, and writes nothing, unless the edited file would mean exactly what was intended.
         """
-        path = self._home.config.resolve()
-        data = self._home.config_bytes()  # it may be a link into dotfiles
-        intended = read_toml(data, str(path))
-        tables = intended.pop("agents", {})
-        agents = {key: tables[key] for key in tables if key.lower() != name} if isinstance(tables, dict) else {}
+        edit = ConfigEdit(self._home, "agents")
+        agents = {key: table for key, table in edit.tables.items() if key.lower() != name}
         if fields is not None:
             agents[name] = fields
-        text = repair(replace_table(read_text(data, str(path)), "agents", name, fields))
-        edited = text.replace("\n", "\r\n" if b"\r" in data else "\n").encode()
-        try:
-            outcome: dict[str, Any] = {"agents": {}} | read_toml(edited, "")
-        except ParleyError:
-            outcome = {}
-        if outcome != {**intended, "agents": agents}:
-            raise unreadable(str(path), "its agents are not all written as [agents.NAME] tables", "Edit it by hand.")
-        replace_file(path, edited, mode=0o600)
+        text = replace_table(edit.text, "agents", name, fields)
+        edit.write(text, agents, "its agents are not all written as [agents.NAME] tables")

@@ -26,6 +26,7 @@ from parley_daemon.features.delegation.applying import Applier
 from parley_daemon.features.delegation.service import DelegationService
 from parley_daemon.features.meetings.service import MeetingService
 from parley_daemon.features.panels.service import PanelService
+from parley_daemon.features.projects.service import ProjectService
 from parley_daemon.features.repl.service import ReplService
 from parley_daemon.features.review.service import ReviewService
 from parley_daemon.handlers import agents, code, conversations, daemon, delegation, gemini, jobs, panels, registry
@@ -126,7 +127,9 @@ def _offer_jobs(rpc: Dispatcher, core: Core) -> None:
 
 def _offer_workflows(rpc: Dispatcher, core: Core) -> None:
     delegations = DelegationService(core.workflows, core.step_services, core.results)
-    delegation.register(rpc, core.jobs, delegations, Applier(delegations, core.jobs, core.patches, core.runs))
+    applier = Applier(delegations, core.jobs, core.patches, core.runs)
+    projects = ProjectService(core.workflows, core.step_services.sources)
+    delegation.register(rpc, core.jobs, delegations, applier, projects)
     panel_service = PanelService(core.workflows, core.jobs, core.results, core.intake)
     reviews = ReviewService(core.workflows, core.step_services, core.database)
     panels.register(rpc, core.jobs, panel_service, MeetingService(core.workflows), reviews)

@@ -84,7 +84,8 @@ def _read(settings: Settings, names: list[str], levels_up: int) -> Project:
     causes = {key: settings.broken.get(table) or settings.broken.get(f"{table}.{key}") for key in _KEYS}
     broken = {key: why for key, why in causes.items() if why}
     values = {key: value for key, value in asdict(settings.config.projects[names[0]]).items() if key not in broken}
-    for key in ("check", "setup"):
+    is_own_setup = values.get("setup") != settings.config.commands.setup
+    for key in ("check", "setup") if is_own_setup else ("check",):
         if levels_up and values.get(key):
             values[key] = f"cd {'/'.join(['..'] * levels_up)}; {values[key]}"
     return Project(ProjectConfig(**values), broken)

@@ -4,18 +4,29 @@ import asyncio
 
 from parley_daemon.features.delegation.applying import Applier
 from parley_daemon.features.delegation.service import DelegationService
+from parley_daemon.features.projects.service import ProjectService
 from parley_daemon.handlers.jobs import wait_for_acceptance, wait_for_job
 from parley_daemon.jobs.job import ActiveJob
 from parley_daemon.jobs.service import JobService
 from parley_daemon.server.call import Call
 from parley_daemon.server.dispatch import Dispatcher
 from parley_protocol import methods
-from parley_protocol.delegation import Applied, DelegateParams, Delegation, DiffParams, PatchPage
+from parley_protocol.delegation import (
+    Applied,
+    DelegateParams,
+    Delegation,
+    DiffParams,
+    InitParams,
+    PatchPage,
+    ProjectInit,
+)
 from parley_protocol.errors import Code
 from parley_protocol.jobs import JobParams
 
 
-def register(rpc: Dispatcher, jobs: JobService, delegations: DelegationService, applier: Applier) -> None:
+def register(
+    rpc: Dispatcher, jobs: JobService, delegations: DelegationService, applier: Applier, projects: ProjectService
+) -> None:
     @rpc.handles(methods.DELEGATION_START)
     async def start(call: Call, params: DelegateParams) -> Delegation:
         """Run a delegation. Where its agents failed it still has a result, which says how."""
@@ -45,6 +56,15 @@ def register(rpc: Dispatcher, jobs: JobService, delegations: DelegationService, 
     @rpc.handles(methods.DELEGATION_UNDO)
     async def undo(call: Call, params: JobParams) -> Applied:
         return await applier.undo(call.caller, params.job_id)
+
+    @rpc.handles(methods.DELEGATION_INIT)
+    async def init(call: Call, params: InitParams) -> ProjectInit:
+        """Try a project's check. Where that did not pass there is still a result, which says why."""
+        job, result = await projects.start(jobs.context_for(call.caller), params)
+        await wait_for_job(jobs, call, job)
+        if not result.message:
+            jobs.raise_if_failed(job)
+        return result
 
 
 async def _begun_or_ended(job: ActiveJob, has_begun: asyncio.Event) -> None:

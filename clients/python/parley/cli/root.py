@@ -11,7 +11,7 @@ from parley.cli.commands.completion import completion
 from parley.cli.commands.connect import connect
 from parley.cli.commands.conversations import conversations
 from parley.cli.commands.daemon import daemon
-from parley.cli.commands.delegate import delegate
+from parley.cli.commands.delegate import delegate, init
 from parley.cli.commands.doctor import doctor
 from parley.cli.commands.install import install, uninstall
 from parley.cli.commands.jobs import jobs
@@ -44,6 +44,7 @@ class _Parley(click.Group):
         consult,
         review,
         delegate,
+        init,
         meet,
         agents,
         jobs,

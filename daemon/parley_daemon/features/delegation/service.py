@@ -7,6 +7,7 @@ import itertools
 import msgspec
 from msgspec.structs import replace
 
+from parley_daemon.config.projects import Project
 from parley_daemon.features.delegation import ranking
 from parley_daemon.features.delegation.run import DelegationRequest, DelegationRun
 from parley_daemon.jobs.context import JobContext
@@ -103,10 +104,12 @@ class DelegationService:
             raise ParleyError.invalid_params("the task is empty.")
         if params.check is not None and (not params.check.strip() or "\0" in params.check):
             raise ParleyError.invalid_params("the check is no command. Give one, such as your tests, or leave it out.")
+        if params.no_check and params.check is not None:
+            raise ParleyError.invalid_params("give `check` or `no_check`, not both.")
         earlier = self.candidate(params.continue_from) if params.continue_from else None
         params = await self._going_on_from(earlier, params) if earlier else params
         run_params = RunParams(prompt=params.task, cwd=params.cwd, timeout=params.timeout, fallback=params.fallback)
-        working_folder(context, run_params)
+        params = _with_project_defaults(context.in_project(working_folder(context, run_params)).project, params)
         context.catalog.check_names(params.fallback)
         agents = _agents(context, params)
         if params.retries and params.check is None:
@@ -124,11 +127,12 @@ class DelegationService:
     async def _going_on_from(self, earlier: Job, params: DelegateParams) -> DelegateParams:
         """Return the parameters with the earlier candidate's task and folder, and by default its agent and check."""
         task = (await self._jobs.get(GetParams(earlier.job_id, limit=0, with_prompt=True))).prompt
-        check = params.check
-        with contextlib.suppress(ParleyError):  # its delegation may have expired
-            check = check or self.get(earlier.job_id).check_command
+        if params.check is None and not params.no_check:
+            with contextlib.suppress(ParleyError):  # its delegation may have expired
+                check = self.get(earlier.job_id).check_command
+                params = replace(params, check=check, no_check=check is None)
         remarks = _FOLLOW_UP.format(task=task or "", remarks=params.task).lstrip()
-        return replace(params, task=remarks, cwd=earlier.cwd, agents=params.agents or [earlier.agent], check=check)
+        return replace(params, task=remarks, cwd=earlier.cwd, agents=params.agents or [earlier.agent])
 
     async def _restore(self, context: JobContext, request: DelegationRequest, result: Delegation) -> DelegationRun:
         kept = self._patches.path(result.job_id, "snapshot")
@@ -165,6 +169,17 @@ class DelegationService:
                     raise
             else:
                 await self._executor.check_delegate(context, resolved)
+
+
+def _with_project_defaults(project: Project | None, params: DelegateParams) -> DelegateParams:
+    """Return the parameters with the project's check and agents, where they name none.
+
+    With a `best_of` below the number of the project's agents, only the first of them try.
+    """
+    if project is None:
+        return params
+    check = None if params.no_check else params.check or project.default_check()
+    return replace(params, check=check, agents=params.agents or project.default_agents()[: params.best_of])
 
 
 def _agents(context: JobContext, params: DelegateParams) -> list[str]:

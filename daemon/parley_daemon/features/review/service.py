@@ -72,7 +72,9 @@ class ReviewService:
             raise ParleyError.invalid_params("`reproduced_only` and `prover` need `prove`.")
         if params.reproduced_only and not params.fail_on:
             params = replace(params, fail_on="info")
-        named = [context.catalog.find(name).label for name in params.agents]
+        project = context.in_project(_folder(context, params)).project
+        names = params.agents or (project.default_agents() if project else [])
+        named = [context.catalog.find(name).label for name in names]
         context.catalog.check_names(params.fallback)
         git = await self._git_at_root(context.caller, _folder(context, params))
         context = context.in_project(git.cwd)

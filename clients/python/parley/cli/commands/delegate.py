@@ -1,9 +1,11 @@
-"""`parley delegate`."""
+"""`parley delegate`, and `parley init`, which saves the check that it runs."""
 
 import sys
+from pathlib import Path
 from typing import Unpack
 
 import click
+import msgspec
 
 from parley import Client
 from parley.cli.arguments.completion import agent_names, job_ids
@@ -11,12 +13,17 @@ from parley.cli.arguments.options import agents_option, detach_option, fallback_
 from parley.cli.output import terminal
 from parley.cli.output.results import report_delegation, show_started
 from parley.options import DelegateOptions
+from parley_protocol.delegation import ProjectInit
+from parley_protocol.methods import DELEGATION_INIT
+
+_OUTPUT_LINES = 30
 
 
 @click.command()
 @click.argument("task", nargs=-1, required=True)
-@agents_option("Who tries it. Default: `default_agent`, or the first one installed.")
-@click.option("--check", metavar="COMMAND", help="A shell command that must pass, such as your tests.")
+@agents_option("Who tries it. Default: the project's agents, `default_agent`, or the first one installed.")
+@click.option("--check", metavar="COMMAND", help="A shell command that must pass. Default: the project's.")
+@click.option("--no-check", is_flag=True, help="Run no check, though the project has one.")
 @click.option("--best-of", type=click.IntRange(1), metavar="N", help="Make N candidates, taking the agents in turn.")
 @click.option("--retries", type=click.IntRange(0), default=0, metavar="N", help="Hand a failing check back N times.")
 @click.option("--judge", metavar="AGENT", shell_complete=agent_names, help="Who ranks the candidates that pass.")
@@ -43,3 +50,28 @@ def delegate(task: tuple[str, ...], **options: Unpack[DelegateOptions]) -> None:
             show_started(client.job(result.job_id, limit=0))
             return
     sys.exit(report_delegation(result))
+
+
+@click.command()
+@click.option("--check", metavar="COMMAND", help="The command that runs your tests. Default: one is proposed.")
+@click.option("--dry-run", is_flag=True, help="Try the check and show the table, but write nothing.")
+@timeout_option("For the run of the check. Default: 900.", default=900, flag="--check-timeout")
+@terminal.json_option
+def init(**options: object) -> None:
+    """Find this project's check, try it on a copy in the sandbox, and save it in config.toml."""
+    with Client(name="parley") as client, terminal.status_line("trying the check"):
+        result = msgspec.convert(client.call(DELEGATION_INIT.name, {"cwd": str(Path.cwd()), **options}), ProjectInit)
+    if terminal.wants_json():
+        terminal.show_json(result)
+    else:
+        _show_init(result)
+    sys.exit(0 if result.check and result.check.status == "passed" else 1)
+
+
+def _show_init(result: ProjectInit) -> None:
+    terminal.show_warnings(result.warnings)
+    if result.check and result.check.status != "passed" and result.check.output.strip():
+        terminal.note("\n".join(result.check.output.rstrip().splitlines()[-_OUTPUT_LINES:]) + "\n")
+    terminal.write(f"{result.table}\n{result.message}\n")
+    if result.other_checks:
+        terminal.note(f"The project's files also suggest: {', '.join(f'`{each}`' for each in result.other_checks)}.")

@@ -13,7 +13,13 @@ from parley_protocol.jobs import Job, JobPage
 from parley_protocol.limits import LIMITS
 from parley_protocol.panels import PANEL_KINDS
 
-_SUBJECTS = {"answers": "asking", "meeting": "meeting", "review": "reviewing", "delegation": "delegating"}
+_SUBJECTS = {
+    "answers": "asking",
+    "meeting": "meeting",
+    "review": "reviewing",
+    "delegation": "delegating",
+    "init": "trying the check",
+}
 _WAIT_SECONDS = 3600
 
 

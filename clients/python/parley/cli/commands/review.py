@@ -29,7 +29,7 @@ def _parse_require(_context: click.Context, _option: click.Parameter, value: str
 
 @click.command()
 @click.argument("paths", nargs=-1)
-@agents_option("Who reviews. Default: the installed agents.")
+@agents_option("Who reviews. Default: the project's agents, or the installed ones.")
 @click.option("--staged", is_flag=True, help="Review what is staged.")
 @click.option("--commit", metavar="REV", help="Review one commit.")
 @click.option("--range", metavar="A..B", help="Review the commits that B has and A lacks.")
