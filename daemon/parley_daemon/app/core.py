@@ -59,7 +59,7 @@ class Core:
 
         self.salvage = Salvage(home, self.store, self.patches)
         self.step_services = StepServices(
-            self.jobs, executor, Sources(self.sandboxes, runs), self.patches, CheckSlots()
+            self.jobs, executor, Sources(self.sandboxes, runs), self.patches, CheckSlots(self.sandboxes.port_locks)
         )
         self.workflows = Workflows(self.step_services, self.store, self.results, self.resumer, self.salvage)
 

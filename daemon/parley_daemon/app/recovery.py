@@ -9,6 +9,7 @@ from parley_daemon.features.delegation.recovery import DelegationRecovery
 from parley_daemon.jobs.recovery import end_leftover_processes, interrupt_unended_jobs
 from parley_daemon.system.files import remove_folder
 from parley_daemon.system.log import explain
+from parley_daemon.system.short_tmp import remove_short_tmps
 
 
 async def recover(core: Core, history: ConsultationHistory) -> None:
@@ -40,4 +41,5 @@ async def recover(core: Core, history: ConsultationHistory) -> None:
     with stage("remove leftover folders"):
         await core.salvage.clear_all_away()
         for folder in leftovers:
+            remove_short_tmps(folder)
             remove_folder(folder)

@@ -1,18 +1,22 @@
 """The step that gives Parley its own evidence: a command, run on a clean copy with nothing but a patch."""
 
 import asyncio
-from collections.abc import Callable
-from contextlib import AbstractAsyncContextManager
-from functools import partial
+import contextlib
+from collections.abc import AsyncIterator, Callable
 from pathlib import PurePosixPath
+
+from msgspec.structs import replace
 
 from parley_common.config import Config
 from parley_daemon.config.caller import Caller
 from parley_daemon.jobs.groups.journal import Journal
 from parley_daemon.jobs.running.scheduler import Scheduler
 from parley_daemon.steps.changed_tests import changed_tests
+from parley_daemon.steps.check_run import CheckRun
 from parley_daemon.steps.editing import Delegate
+from parley_daemon.steps.obstacles import finds_no_command
 from parley_daemon.system.platforms import usable_cores
+from parley_daemon.system.sandbox.ports import PortLocks
 from parley_daemon.system.wording import some_of
 from parley_daemon.workspaces.commands import CommandRunner
 from parley_daemon.workspaces.copy import Workspace
@@ -23,21 +27,25 @@ OUTCOMES: dict[CheckStatus, str] = {
     "passed": "passed the check",
     "passed_with_changed_tests": "passed the check only with its changes to the tests",
     "failed": "failed the check",
-    "not_run": "was not checked",
+    "not_run": "could not be checked",
 }
 
-TakeSlot = Callable[[], AbstractAsyncContextManager[None]]
+TakeSlot = Callable[[], contextlib.AbstractAsyncContextManager[None]]
 
 
 class CheckSlots:
     """Lets one check run for each core. Checks do not take the agents' slots, so no question waits for one."""
 
-    def __init__(self) -> None:
+    def __init__(self, port_locks: PortLocks) -> None:
         limits = Config(max_jobs=usable_cores())
         self._scheduler = Scheduler(lambda: limits)
+        self._port_locks = port_locks
 
-    def slot_of(self, caller: Caller) -> TakeSlot:
-        return partial(self._scheduler.slot, caller.id, "", caller.depth)
+    @contextlib.asynccontextmanager
+    async def slot(self, caller: Caller, ports: list[int]) -> AsyncIterator[None]:
+        """Wait for a slot, and until no other command uses those ports."""
+        async with self._port_locks.holding(ports), self._scheduler.slot(caller.id, "", caller.depth):
+            yield
 
 
 class CheckRunner:
@@ -89,6 +97,10 @@ class CheckRunner:
         if not self._taking_baseline.locked():
             await self.take_baseline(workspace, delegate)
         own = await self.run(delegate, tree, "the patch")
+        if own.status == "failed" and finds_no_command(own):
+            baseline = await self.take_baseline(workspace, delegate)
+            if finds_no_command(baseline):  # then it is not the patch that has removed the command
+                return replace(own, status="not_run", note=baseline.note)
         if own.status != "passed":
             return own
         folder = PurePosixPath(self._commands.cwd.relative_to(snapshot.checkout.root))
@@ -97,31 +109,26 @@ class CheckRunner:
             return own
         restored = await tree_with(snapshot.store, tree, reverting(changed), workspace.folder / "scratch")
         again = await self.run(delegate, restored, "the patch without its changes to the tests")
-        if again.status == "passed":
-            return own
+        if again.status != "failed":
+            return own if again.status == "passed" else again
         note = f"It passes only with its own changes to {some_of([each.before.path for each in changed])}."
         return Check("passed_with_changed_tests", own.exit_code, f"Without those changes:\n{again.output}", note)
 
     async def _run(self, name: str, workspace: Workspace, tree: str, delegate: Delegate | None, subject: str) -> Check:
         if earlier := self._journal.result(name, Check):
             return earlier
+        is_baseline = name == self._baseline_step
+        run = CheckRun(self.command, self._commands, workspace, self._warning)
         if delegate:
             delegate.job.pause("waiting to run the check")
         async with self._take_slot():
             if delegate:
                 delegate.job.start("running the check")
-            member = delegate.job.id if delegate and name != self._baseline_step else None
+            member = delegate.job.id if delegate and not is_baseline else None
             with self._journal.step(name, "check", member=member, target=self.command) as step:
-                await workspace.reset(tree)
-                check = self._as_check(*await self._commands.run(self.command, workspace.view))
+                check = await run.on(tree, is_baseline=is_baseline)
+                if delegate:
+                    for warning in run.warnings:
+                        delegate.job.warn(warning)
                 await step.end(check, f"{subject} {OUTCOMES[check.status]}")
         return check
-
-    def _as_check(self, exit_code: int | None, output: str) -> Check:
-        if exit_code is None:
-            return Check("failed", None, output, f"It did not end within {self._commands.timeout:g} s.")
-        if exit_code:
-            return Check("failed", exit_code, output)
-        if self._warning:
-            return Check("not_run", 0, output, f"It exited with 0, but may have run other code. {self._warning}")
-        return Check("passed", 0, output)

@@ -33,7 +33,7 @@ class Copies:
         `command` is what will be run in it, if anything. A copy that an agent edits must have that agent's job id as
         its name, so that its edits find their job after a crash.
         """
-        python_path = () if command is None else (await self.outside_code(command)).python_path
-        workspace = Workspace(self.snapshot, name, self.source.commands.runs, python_path)
+        outside_code = OutsideCode() if command is None else await self.outside_code(command)
+        workspace = Workspace(self.snapshot, name, self.source.commands.runs, outside_code)
         async with removed_afterwards(workspace):
             yield workspace

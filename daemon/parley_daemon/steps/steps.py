@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from functools import partial
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -142,5 +143,5 @@ class Steps(JobGroup):
     async def check_runner(self, copies: Copies, command: str) -> CheckRunner:
         """Return what runs that command on copies, as steps of this job."""
         warning = (await copies.outside_code(command)).warning
-        slot = self._services.check_slots.slot_of(self.context.caller)
+        slot = partial(self._services.check_slots.slot, self.context.caller, copies.source.commands.config.ports)
         return CheckRunner(self.journal, slot, command, copies.source.commands, warning)

@@ -21,11 +21,12 @@ _HOSTS_OWN = re.compile(
 )
 # An empty or relative entry would find a `node`, or a Python module, in the project's folder.
 _SEARCH_PATHS = ("PATH", "PYTHONPATH", "NODE_PATH")
+_KEPT = "PARLEY_WHOLE_"
 
 
 def clients_environment(given: Mapping[str, str], pid: int) -> dict[str, str]:
     """Return a client's environment as the daemon keeps it: with its umask, and without its project's programs."""
-    env = dict(given)
+    env = _with_search_paths_kept(given)
     if umask := umask_of(pid):
         env[UMASK_VARIABLE] = umask
     folders = [env.get(name, "") for name in ("PWD", "INIT_CWD", "npm_config_local_prefix")]
@@ -53,6 +54,21 @@ def child_environment(
     if cwd:
         _keep_out_project(env, cwd)
     env[DEPTH_VARIABLE] = str(depth)
+    return env
+
+
+def as_the_user_has_it(env: Mapping[str, str]) -> dict[str, str]:
+    """Return the environment with its search paths whole again. A check runs the project's code in any case."""
+    return {**env, **{name: env[_KEPT + name] for name in _SEARCH_PATHS if _KEPT + name in env}}
+
+
+def _with_search_paths_kept(given: Mapping[str, str]) -> dict[str, str]:
+    """Return the environment, with a spare copy of each search path that Parley may shorten."""
+    env = {name: value for name, value in given.items() if not name.startswith(_KEPT)}
+    for name in _SEARCH_PATHS:
+        entries = given[name].split(os.pathsep) if name in given else []
+        if any("node_modules" in entry or not entry.startswith("/") for entry in entries):
+            env[_KEPT + name] = given[name]
     return env
 
 

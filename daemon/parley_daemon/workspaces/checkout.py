@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+import re
 import stat
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -17,6 +18,8 @@ from parley_protocol.errors import Code, ParleyError
 from parley_protocol.limits import LIMITS, MIB
 
 _SUBMODULE = "160000"
+_CARRIED_CONFIG = r"^(remote\..*\.(url|fetch)|branch\..*\.(remote|merge)|core\.(autocrlf|eol))$"
+_LOGIN_IN_URL = re.compile(r"(?:(?<=http://)|(?<=https://))[^/]*@|(?<=://)[^/@]*:[^/]*@")
 _USUAL_MODES = (0o644, 0o664, 0o755, 0o775)
 
 
@@ -32,6 +35,8 @@ class History(Struct, frozen=True):
     shallow: str
     excludes: str
     """The patterns of what git ignores, besides those in `.gitignore` files."""
+    config: list[tuple[str, str]]
+    """Its remotes, its branches' upstreams, and how it converts line endings."""
 
 
 class Checkout(Struct, frozen=True):
@@ -82,19 +87,22 @@ async def without_files(git: Git, env: Mapping[str, str]) -> Checkout:
 
 async def _history(git: Git, env: Mapping[str, str]) -> History:
     paths = [word for name in ("objects", "shallow", "info/exclude") for word in ("--git-path", name)]
-    places, head, branch, refs, excludes_file = await together(
+    places, head, branch, refs, excludes_file, config = await together(
         git.line("rev-parse", "--path-format=absolute", *paths, "--show-object-format"),
         git.line("rev-parse", "--verify", "--quiet", "HEAD"),
         git.line("symbolic-ref", "--quiet", "HEAD"),
         git.line("for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/tags", "refs/remotes"),
         git.line("config", "--path", "core.excludesFile"),
+        git.line("config", "--null", "--get-regexp", _CARRIED_CONFIG),
     )
     if places.count("\n") != 3:
         raise refusal(f"git cannot describe the repository at {git.cwd}.", "It needs a path with no line break.")
     objects, shallow, exclude, object_format = places.split("\n")
     config_home = env.get("XDG_CONFIG_HOME") or f"{env.get('HOME')}/.config"
     excludes = f"{_text(git.cwd / (excludes_file or f'{config_home}/git/ignore'))}\n{_text(Path(exclude))}\n"
-    return History(objects, object_format, head, branch, refs, _text(Path(shallow)), excludes)
+    entries = [entry.partition("\n")[::2] for entry in config.split("\0") if entry]
+    carried = [(key, _LOGIN_IN_URL.sub("", value)) for key, value in entries]
+    return History(objects, object_format, head, branch, refs, _text(Path(shallow)), excludes, carried)
 
 
 async def _list(git: Git, prefix: str, listing: _Listing) -> None:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 from subprocess import DEVNULL
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -18,11 +18,18 @@ from parley_daemon.system.processes.children import spawn
 from parley_daemon.system.processes.pipes import ExcerptPipe
 from parley_daemon.system.programs import find_program
 from parley_daemon.system.sandbox.policy import Wrapping
+from parley_daemon.system.sandbox.ports import relaying
+from parley_daemon.system.sandbox.variables import command_environment
 from parley_daemon.system.sandbox.view import WorkspaceView
-from parley_daemon.system.sandbox.walls import Walls, command_environment
+from parley_daemon.system.sandbox.walls import Walls
+from parley_daemon.system.short_tmp import short_tmp
+from parley_daemon.system.tasks import in_thread
 from parley_protocol.limits import LIMITS
 
 _END_BYTES = LIMITS.check_output_bytes // 2
+# A sandbox that cannot start exits with 1, as a failing test does. So the command's output opens with a mark.
+_MARK = "[started]"
+_WITH_MARK = ("/bin/sh", "-c", 'printf %s "$0" && exec "$@"', _MARK)
 
 
 class Outcome(NamedTuple):
@@ -30,6 +37,8 @@ class Outcome(NamedTuple):
 
     exit_code: int | None
     output: str
+    has_started: bool = True
+    """If not, the exit code and the output are the sandbox's own."""
 
 
 class CommandRunner(Struct, frozen=True):
@@ -42,30 +51,37 @@ class CommandRunner(Struct, frozen=True):
     runs: Path
     timeout: float
 
+    def with_network(self) -> Self:
+        config = replace(self.config, network=True)
+        return replace(self, config=config, walls=self.walls and replace(self.walls, commands=config))
+
     async def run(self, command: str, view: WorkspaceView) -> Outcome:
         """Run a command in the copy's counterpart of `cwd`. Raises `storage` if it fails while the disk is full."""
-        if not (self.walls and self.walls.backend.can_mount):
-            command = view.repointed(command)
-        shell = find_program("bash", self.env) or "/bin/sh"
+        is_moved = not (self.walls and self.walls.backend.can_mount)
+        command = view.repointed(command) if is_moved else command
         cwd = view.in_copy(self.cwd)
         if not cwd.is_dir():
             return Outcome(1, f"The folder {self.cwd} is gone from the copy.")
-        async with private_folder(unused_folder(self.runs, "check")) as folder:
-            wrapping = await asyncio.to_thread(self._wrap, command, view, folder)
+        async with contextlib.AsyncExitStack() as held:
+            folder = await held.enter_async_context(private_folder(unused_folder(self.runs, "check")))
+            tmp = await held.enter_async_context(short_tmp(folder)) if is_moved else folder / "tmp"
+            await held.enter_async_context(relaying(self.walls.relayed_ports if self.walls else (), folder))
+            wrapping = await in_thread(self._wrap, command, view, folder, tmp)
             write_private_files(wrapping.files)
-            argv = [*wrapping.argv, shell, "-c", command]
+            argv = [*wrapping.argv, *_WITH_MARK, find_program("bash", self.env) or "/bin/sh", "-c", command]
             exit_code = None
-            with contextlib.closing(ExcerptPipe(_END_BYTES)) as output:
-                stdio = (DEVNULL, output.writer, output.writer)
-                async with spawn(argv, folder=folder, cwd=cwd, env=wrapping.env, stdio=stdio) as child:
-                    with contextlib.suppress(TimeoutError):
-                        exit_code = await asyncio.wait_for(child.wait(), self.timeout)
-                if exit_code != 0:  # a failure for want of room says nothing about the code
-                    raise_if_disk_is_full(view.copy)
-                return Outcome(exit_code, output.text())
+            output = held.enter_context(contextlib.closing(ExcerptPipe(_END_BYTES)))
+            stdio = (DEVNULL, output.writer, output.writer)
+            async with spawn(argv, folder=folder, cwd=cwd, env=wrapping.env, stdio=stdio) as child:
+                with contextlib.suppress(TimeoutError):
+                    exit_code = await asyncio.wait_for(child.wait(), self.timeout)
+            if exit_code != 0:  # a failure for want of room says nothing about the code
+                raise_if_disk_is_full(view.copy)
+            sandboxs_own, mark, commands_own = output.text().partition(_MARK)
+            return Outcome(exit_code, commands_own if mark else sandboxs_own, has_started=bool(mark))
 
-    def _wrap(self, command: str, view: WorkspaceView, folder: Path) -> Wrapping:
+    def _wrap(self, command: str, view: WorkspaceView, folder: Path, tmp: Path) -> Wrapping:
         if self.walls is None:
-            return Wrapping([], env=command_environment(self.env, self.config, view))
+            return Wrapping(["/usr/bin/env", f"TMPDIR={tmp}"], env=command_environment(self.env, self.config, view))
         mentioned = re.findall(r"(?<![\w.])/[\w./-]+", command)
-        return replace(self.walls, workspace=view).wrap_command(self.cwd, folder, self.env, mentioned)
+        return replace(self.walls, workspace=view).wrap_command(self.cwd, folder, self.env, mentioned, tmp)

@@ -20,9 +20,10 @@ from parley_daemon.system.folder_trees import make_folders, make_tree_readable
 from parley_daemon.system.sandbox.policy import Mount
 from parley_daemon.system.sandbox.view import WorkspaceView
 from parley_daemon.system.tasks import in_thread, together
-from parley_daemon.workspaces.dependencies import Dependencies
+from parley_daemon.workspaces.dependencies import Copied, Dependencies, Overlaid
 from parley_daemon.workspaces.git import Git, entries_of
 from parley_daemon.workspaces.ignored import is_cache
+from parley_daemon.workspaces.outside_code import OutsideCode
 from parley_daemon.workspaces.patches.patch import Patch, largest, make_patch, reverting, tree_with
 from parley_daemon.workspaces.snapshot import UNSAVED, Snapshot
 from parley_daemon.workspaces.store import Store, literal_pattern, write_repository
@@ -57,19 +58,32 @@ class Edits(Struct, frozen=True):
 class Workspace:
     """One copy. It can be set to any tree of the store, again and again, at the cost of what differs."""
 
-    def __init__(self, snapshot: Snapshot, name: str, runs: Path, python_path: tuple[Path, ...] = ()) -> None:
+    def __init__(self, snapshot: Snapshot, name: str, runs: Path, outside_code: OutsideCode) -> None:
         self.snapshot = snapshot
         self.folder = snapshot.folder / name
         self.files = self.folder / "files"
         self._git = snapshot.store.working_in(self.files, self.folder / "index")
-        self._dependencies = Dependencies(snapshot.checkout, self.files, snapshot.backend, runs)
+        layers = self.folder / "layers"
+        backend = snapshot.backend
+        self.dependencies: Dependencies
+        if backend and backend.overlays:
+            self.dependencies = Overlaid(snapshot.frozen, self.files, layers)
+        else:
+            self.dependencies = Copied(snapshot.frozen, self.files, runs, is_moved=not (backend and backend.can_mount))
         store = snapshot.store
         objects = (
             Mount(store.objects, store.objects, "read"),
             Mount(Path(snapshot.checkout.history.objects), store.borrowed, "read"),
         )
-        mounts = tuple(self._dependencies.mounts)
-        self.view = WorkspaceView(snapshot.checkout.root, self.files, mounts, objects, python_path)
+        self.view = WorkspaceView(
+            original=snapshot.checkout.root,
+            copy=self.files,
+            layers=layers,
+            mounts=tuple(self.dependencies.mounts()),
+            git_objects=objects,
+            python_path=outside_code.python_path,
+            virtual_env=outside_code.virtual_env,
+        )
 
     async def reset(self, tree: str) -> None:
         """Make the copy as a new copy of `tree` would be."""
@@ -79,6 +93,12 @@ class Workspace:
             await in_thread(remove_folder, self.files)
             (self.folder / "index").unlink(missing_ok=True)
             await self._reset(tree)
+
+    def take_files_of(self, other: "Workspace") -> None:
+        """Take over the files of a copy that is no longer needed, which saves writing them again. Reset it next."""
+        self.folder.mkdir(exist_ok=True)
+        for name in ("files", "index"):
+            (other.folder / name).rename(self.folder / name)
 
     def begin_editing(self) -> None:
         """Mark the copy as holding unsaved edits, which the next daemon takes out of it after a crash."""
@@ -100,18 +120,40 @@ class Workspace:
         return replace(edits, ignored=[path for path in ignored if path not in not_new and not is_cache(path)])
 
     async def _reset(self, tree: str) -> None:
+        snapshot = self.snapshot
         is_used = self.files.exists()
         self.files.mkdir(parents=True, exist_ok=True)
-        await in_thread(remove_folder, self.files / ".git")
-        await self._git.read("read-tree", "--reset", "-u", tree)
+        for folder in (self.files / ".git", self.view.layers):
+            await in_thread(remove_folder, folder)
+        # By way of the snapshot, so that each changed file is written anew: with the present time, and its usual mode.
+        await self._git.read("read-tree", "--reset", "-u", snapshot.tree)
         if is_used:
-            kept = [f"--exclude=/{literal_pattern(path)}" for path in self.snapshot.checkout.ignored.provided]
+            kept = [f"--exclude=/{literal_pattern(path)}" for path in snapshot.checkout.ignored.provided]
             await self._git.read("clean", "-ffdxq", *kept)
-        await self._dependencies.provide()
+        elif snapshot.times:
+            await self._set_old_times()
+        if tree != snapshot.tree:
+            await self._git.read("read-tree", "--reset", "-u", tree)
+        await self.dependencies.provide()
         await in_thread(self._finish)
-        if tree != self.snapshot.tree:  # so that the edits so far show as uncommitted
-            own = self.snapshot.store.working_in(self.files, self.files / ".git/index")
-            await own.read("read-tree", "--reset", self.snapshot.tree)
+        # The copy's own index is of the commit, so that the edits so far show as uncommitted.
+        await snapshot.store.working_in(self.files, self.files / ".git/index").read(
+            "read-tree", "--reset", snapshot.commit
+        )
+
+    async def _set_old_times(self) -> None:
+        """Give the files the times that they have in the checkout, so that a build is incremental.
+
+        This is done only once. A file that git writes later has the present time, also when a patch is taken back.
+        """
+
+        def set_times() -> None:
+            for path, time in self.snapshot.times.items():
+                with contextlib.suppress(OSError):
+                    os.utime(f"{self.files}/{path}", ns=(time, time), follow_symlinks=False)
+
+        await in_thread(set_times)
+        await self._git.read("update-index", "-q", "--refresh")
 
     def _finish(self) -> None:
         """Add the empty folders and the modes that git does not keep, and a repository of the copy's own."""
@@ -128,7 +170,9 @@ class Workspace:
         store = self.snapshot.store
         repository = self.files / ".git"
         excludes = os.fsdecode((store.path / "info/exclude").read_bytes())
-        write_repository(repository, history, alternate=store.objects, config=_COPY_CONFIG, excludes=excludes)
+        write_repository(
+            repository, history, alternate=store.objects, config=_COPY_CONFIG, excludes=excludes, is_raw=False
+        )
         (repository / "packed-refs").write_bytes(os.fsencode(history.refs and f"{history.refs}\n"))
         head = repository / (history.branch or "HEAD")
         head.parent.mkdir(parents=True, exist_ok=True)

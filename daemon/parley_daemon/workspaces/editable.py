@@ -1,6 +1,9 @@
 """Editable installs, which name a checkout by its absolute path, and would make a check in a copy run the original."""
 
+import base64
 import contextlib
+import fnmatch
+import hashlib
 import os
 import re
 import shlex
@@ -10,12 +13,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from parley_daemon.system.files import replace_file
-from parley_daemon.system.folder_trees import entries_below
 from parley_daemon.system.sandbox.view import path_pattern
 
 _SITE = "lib*/python*/site-packages"
 _POINTERS = ("*.pth", "*.egg-link", "__editable__*.py", "_*editable*.py")
-_LARGEST_SCRIPT = 1_000_000
+_RECORDS = ("pyvenv.cfg", ".tox-info.json", "direct_url.json", ".modules.yaml", ".pnpm-workspace-state*.json")
+_LARGEST_TEXT = 32_000_000
 
 
 class Pointer(NamedTuple):
@@ -51,31 +54,41 @@ def pointers_into(checkouts: Iterable[Path], prefixes: Iterable[Path]) -> Iterat
             yield from (Pointer(source, Path(found[0])) for pattern in patterns for found in pattern.finditer(text))
 
 
-def repoint(folder: Path, original: Path, copy: Path) -> None:
-    """Make a copied folder of packages name the copy wherever it named the original."""
+def poetry_environment(project: Path, env: Mapping[str, str]) -> Path | None:
+    """Return the environment that Poetry keeps for a project outside it. Its name has a hash of the project's path."""
+    digest = base64.urlsafe_b64encode(hashlib.sha256(bytes(project)).digest()).decode()[:8]
+    home = Path(env.get("HOME", "/"))
+    caches = (env.get("POETRY_CACHE_DIR"), Path(env.get("XDG_CACHE_HOME") or home / ".cache", "pypoetry"))
+    folders = [Path(cache, "virtualenvs") for cache in (*caches, home / "Library/Caches/pypoetry") if cache]
+    folders[:0] = map(Path, filter(None, [env.get("POETRY_VIRTUALENVS_PATH")]))
+    found = [each for folder in folders for each in folder.glob(f"*-{digest}-py*")]
+    return max(found, key=lambda each: each.stat().st_mtime, default=None)
+
+
+def may_name_the_checkout(path: Path) -> bool:
+    """Return whether a file among installed packages is of a kind that has absolute paths: a script, or a pointer."""
+    is_pointer = any(fnmatch.fnmatchcase(path.name, pattern) for pattern in (*_POINTERS, *_RECORDS))
+    return is_pointer or path.parent.name in ("bin", ".bin") or path.is_symlink()
+
+
+def repoint(path: Path, original: Path, copy: Path) -> None:
+    """Make a copied link or text file name the copy wherever it named the original.
+
+    A file keeps its time, so that a build is still incremental.
+    """
     pattern = re.compile(path_pattern(original))
-    for link in _links_in(folder):
-        if pattern.match(target := str(link.readlink())):
-            link.unlink()
-            link.symlink_to(pattern.sub(lambda _: str(copy), target, count=1))
-    if folder.is_symlink():
-        return
-    scripts = [*folder.glob("bin/*"), *folder.glob(".bin/*"), *folder.glob("*/bin/*"), *folder.glob("pyvenv.cfg")]
-    pointers = [path for name in _POINTERS for below in ("", "*/") for path in folder.glob(f"{below}{_SITE}/{name}")]
-    for path in (*scripts, *pointers):
-        is_own_file = path.resolve() == folder.resolve() / path.relative_to(folder)
-        if is_own_file and pattern.search(text := _text(path)):
-            replace_file(path, os.fsencode(pattern.sub(lambda _: str(copy), text)), mode=0o600)
-
-
-def _links_in(folder: Path) -> list[Path]:
-    if folder.is_symlink():
-        return [folder]
-    return [Path(entry) for entry in entries_below(folder) if entry.is_symlink()]
+    if path.is_symlink():
+        if pattern.match(target := str(path.readlink())):
+            path.unlink()
+            path.symlink_to(pattern.sub(lambda _: str(copy), target, count=1))
+    elif str(original) in (text := _text(path)):
+        status = path.stat()
+        replace_file(path, os.fsencode(pattern.sub(lambda _: str(copy), text)), mode=0o600)
+        os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
 
 
 def _text(path: Path) -> str:
     with contextlib.suppress(OSError):
-        if path.is_file() and path.stat().st_size <= _LARGEST_SCRIPT and b"\0" not in (data := path.read_bytes()):
+        if path.is_file() and path.stat().st_size <= _LARGEST_TEXT and b"\0" not in (data := path.read_bytes()):
             return os.fsdecode(data)
     return ""

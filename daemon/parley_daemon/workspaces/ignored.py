@@ -1,6 +1,7 @@
 """Which of the files that git ignores a workspace gets. A secret can have any name, so they go by a list."""
 
 import fnmatch
+import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -15,6 +16,7 @@ _BUILD_OUTPUT = (
     *("generated", "__generated__", "*.egg-info", "*.so", "*.dylib", "*.node", "_version.py", "*_pb2*.py"),
     *("Cargo.lock", "package-lock.json", "yarn.lock", "pnpm-lock.yaml", "uv.lock", "poetry.lock", "Gemfile.lock"),
 )
+_BUILD_MARKS = ("CMakeCache.txt", "build.ninja")
 _CACHES = ("__pycache__", "*.pyc", ".*_cache", ".hypothesis", ".coverage", ".DS_Store", "*.log", "*.swp", ".idea")
 
 
@@ -52,7 +54,7 @@ def sort_ignored(root: Path, paths: Iterable[str], include: Sequence[str]) -> Ig
         if any(str(parent) in provided for parent in Path(path).parents):
             continue
         name = path.rpartition("/")[2]
-        if _matches(name, patterns) or _matches(path, patterns) or _matches(name, _BUILD_OUTPUT):
+        if _matches(name, patterns) or _matches(path, patterns) or _is_build_output(root / path):
             ignored.products.append(path)
         elif _matches(name, _PACKAGES) or is_installed_packages(root / path):
             ignored.packages.append(path)
@@ -64,6 +66,10 @@ def sort_ignored(root: Path, paths: Iterable[str], include: Sequence[str]) -> Ig
             continue
         provided.add(path)
     return ignored
+
+
+def _is_build_output(path: Path) -> bool:
+    return _matches(path.name, _BUILD_OUTPUT) or any(os.path.exists(f"{path}/{mark}") for mark in _BUILD_MARKS)  # noqa: PTH110
 
 
 def _matches(name: str, patterns: Iterable[str]) -> bool:

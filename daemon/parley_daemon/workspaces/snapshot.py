@@ -1,5 +1,7 @@
 """A checkout, fixed at one moment. Each copy is made from this, so the user can go on editing."""
 
+import asyncio
+import contextlib
 import os
 import shutil
 from collections.abc import Awaitable, Callable
@@ -10,14 +12,18 @@ from msgspec import Struct
 
 from parley_daemon.system.files import remove_folder, replace_file
 from parley_daemon.system.sandbox.policy import Backend
+from parley_daemon.system.tasks import in_thread
 from parley_daemon.system.wording import refusal
 from parley_daemon.workspaces.checkout import Checkout
+from parley_daemon.workspaces.frozen import Frozen, freeze
 from parley_daemon.workspaces.git import Git
+from parley_daemon.workspaces.patches.patch import differences
 from parley_daemon.workspaces.store import STORE_NAME, Store
 
 UNSAVED = "unsaved.json"
 """A copy has a file of this name for as long as it may hold edits that are stored nowhere else."""
 
+_FROZEN = "frozen"
 _SAVED = "snapshot.json"
 _IDENTITY = {f"GIT_{who}_NAME": "Parley" for who in ("AUTHOR", "COMMITTER")} | {
     f"GIT_{who}_EMAIL": "parley@localhost" for who in ("AUTHOR", "COMMITTER")
@@ -25,7 +31,10 @@ _IDENTITY = {f"GIT_{who}_NAME": "Parley" for who in ("AUTHOR", "COMMITTER")} | {
 
 
 class Snapshot(Struct, frozen=True):
-    """A checkout's files at one moment, as `tree` in `store`. `commit` has that tree, and is HEAD or a child of it."""
+    """A checkout's files at one moment, as `tree` in `store`.
+
+    `commit` has those files as git would commit them, and is HEAD or a child of it.
+    """
 
     folder: Path
     checkout: Checkout
@@ -33,6 +42,9 @@ class Snapshot(Struct, frozen=True):
     tree: str
     commit: str
     backend: Backend | None
+    frozen: Frozen
+    times: dict[str, int] = {}
+    """When each file and folder was last changed in the checkout. It is empty unless a build could ask."""
 
 
 MakeTree = Callable[[Store, Git, Checkout], Awaitable[str]]
@@ -60,11 +72,16 @@ async def take_snapshot(
     store = _store_in(folder, git)
     store.create(checkout.history, checkout.ignored.provided)
     folder = store.path.parent
+    # The order matters: a file that is edited meanwhile must count as newer than what was built from it.
+    frozen = await in_thread(freeze, checkout, folder / _FROZEN)
     tree = await make_tree(store, store.working_in(checkout.root, folder / "index"), checkout)
-    commit = await _commit(store, checkout.history.head, tree)
+    is_checked_out = make_tree is files_as_they_are
+    times = await asyncio.to_thread(_times_of, checkout) if is_checked_out and checkout.ignored.products else {}
+    committed = await _as_git_would_commit(store, checkout, tree) if is_checked_out else tree
+    commit = await _commit(store, checkout.history.head, committed)
     saved = _Saved(checkout.history.head, tree, commit, list(map(os.fsencode, store.other_objects)))
     replace_file(store.path / _SAVED, msgspec.json.encode(saved), mode=0o600)
-    return Snapshot(folder, checkout, store, tree, commit, backend)
+    return Snapshot(folder, checkout, store, tree, commit, backend, frozen, times)
 
 
 def reopen_snapshot(checkout: Checkout, git: Git, folder: Path, backend: Backend | None, kept: Path) -> Snapshot:
@@ -75,7 +92,9 @@ def reopen_snapshot(checkout: Checkout, git: Git, folder: Path, backend: Backend
     store.create(checkout.history, checkout.ignored.provided)
     if saved.other_objects:
         store.borrow_from(list(map(os.fsdecode, saved.other_objects)))
-    return Snapshot(store.path.parent, checkout, store, saved.tree, saved.commit, backend)
+    # The build output is today's. With no `times`, every source counts as newer than it.
+    frozen = freeze(checkout, store.path.parent / _FROZEN)
+    return Snapshot(store.path.parent, checkout, store, saved.tree, saved.commit, backend, frozen)
 
 
 async def check_can_reopen(git: Git, kept: Path) -> None:
@@ -109,6 +128,30 @@ def _store_in(folder: Path, git: Git) -> Store:
 
 def _read_saved(store: Path) -> _Saved:
     return msgspec.json.decode((store / _SAVED).read_bytes(), type=_Saved)
+
+
+def _times_of(checkout: Checkout) -> dict[str, int]:
+    parents = {Path(parent) for parent in {file.rpartition("/")[0] for file in checkout.files}}
+    folders = {str(folder) for parent in parents for folder in (parent, *parent.parents)}
+    times = {}
+    for path in (*checkout.files, *folders):
+        with contextlib.suppress(OSError):
+            times[path] = os.lstat(f"{checkout.root}/{path}").st_mtime_ns
+    return times
+
+
+async def _as_git_would_commit(store: Store, checkout: Checkout, tree: str) -> str:
+    """Return the tree with the line endings that git stores, so that a copy's git shows only real changes."""
+    history = checkout.history
+    has_attributes = any(file.endswith(".gitattributes") for file in checkout.files)
+    if not history.head or not (has_attributes or any(key == "core.autocrlf" for key, _ in history.config)):
+        return tree
+    changes = await differences(store, history.head, tree)
+    git = store.converting(history, checkout.root)
+    await git.read("read-tree", history.head)
+    present = {each.after.path for each in changes if each.after.exists}
+    absent = {each.before.path for each in changes if each.before.exists} - present
+    return await store.record(git, sorted(present), absent)
 
 
 async def _commit(store: Store, head: str, tree: str) -> str:

@@ -47,6 +47,12 @@ class Store:
         """Return the store's git command, with `files` as its working tree and an index of its own."""
         return self.git.at(files, GIT_WORK_TREE=files, GIT_INDEX_FILE=index)
 
+    def converting(self, history: History, files: Path) -> Git:
+        """Return a git that stores the files as the user's own git would, with its line endings, but no filter."""
+        repository = self.path.with_name("converting")
+        write_repository(repository, history, alternate=self.objects, config="", excludes="", is_raw=False)
+        return self.git.at(files, GIT_DIR=repository, GIT_WORK_TREE=files, GIT_OBJECT_DIRECTORY=self.objects)
+
     async def record(self, git: Git, present: Iterable[str], absent: Iterable[str] = ()) -> str:
         """Bring the index of `git`, which is from `working_in`, up to date for those paths, and return its tree."""
         if removed := as_entries(absent):
@@ -62,14 +68,17 @@ class Store:
         return dict(zip(wanted, map(int, output.split()), strict=True))
 
 
-def write_repository(path: Path, history: History, *, alternate: Path, config: str, excludes: str) -> None:
+def write_repository(
+    path: Path, history: History, *, alternate: Path, config: str, excludes: str, is_raw: bool = True
+) -> None:
     """Make a repository at `path` as `git init` would, but with no template, and so with no hooks."""
     is_sha1 = history.object_format == "sha1"
     version = "0" if is_sha1 else f"1\n[extensions]\nobjectFormat = {history.object_format}"
+    carried = "" if is_raw else "".join(_config_entry(key, value) for key, value in history.config)
     files = {
         "HEAD": f"ref: {history.branch or 'refs/heads/main'}\n",
-        "config": f"[core]\nautocrlf = false\nrepositoryFormatVersion = {version}\n{config}",
-        "info/attributes": RAW_ATTRIBUTES,
+        "config": f"[core]\nautocrlf = false\nrepositoryFormatVersion = {version}\n{config}{carried}",
+        "info/attributes": RAW_ATTRIBUTES if is_raw else "* -filter\n",
         "info/exclude": excludes,
         "objects/info/alternates": f"{alternate}\n",
         **({"shallow": history.shallow} if history.shallow else {}),
@@ -78,6 +87,18 @@ def write_repository(path: Path, history: History, *, alternate: Path, config: s
     for name, text in files.items():
         (path / name).parent.mkdir(parents=True, exist_ok=True)
         (path / name).write_bytes(os.fsencode(text))
+
+
+def _config_entry(key: str, value: str) -> str:
+    """Return one setting as it stands in git's config file."""
+
+    def quoted(text: str) -> str:
+        return '"{}"'.format(text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n"))
+
+    section, _, rest = key.partition(".")
+    subsection, _, name = rest.rpartition(".")
+    heading = f"{section} {quoted(subsection)}" if subsection else section
+    return f"[{heading}]\n{name} = {quoted(value)}\n"
 
 
 def literal_pattern(path: str) -> str:

@@ -154,9 +154,10 @@ def test_a_resumed_retry_still_gets_the_failure_that_it_is_to_mend(world, delega
     cut_short(world, job_id, "kill")
     resume(world, job_id)
     assert len((notes / "edits").read_text()) == 3
-    assert outcomes(world, job_id) == [
+    steps = outcomes(world, job_id)
+    steps.remove("the untouched checkout failed the check")  # which runs beside the others
+    assert steps == [
         "changed 1 file",
-        "the untouched checkout failed the check",
         "the patch failed the check",
         "interrupted",
         "changed 1 file",

@@ -66,12 +66,13 @@ def test_checks_have_one_slot_for_each_core_and_no_question_waits_for_them(world
     check = "/bin/mktemp -p ~/notes check.XXXXXX; until [ -e ~/notes/go ]; do sleep 0.05; done"
     job_id = delegate(TIE, best_of=8, check=check, detach=True).job_id
     client = world.client()
-    running = min(usable_cores(), 8)
+    running = min(usable_cores(), 9)
 
     def states():
         return sorted(client.job(each.job_id).activity for each in client.delegation(job_id).candidates)
 
-    until(lambda: states() == ["running the check"] * running + ["waiting to run the check"] * (8 - running))
+    # One slot is the untouched checkout's.
+    until(lambda: states() == ["running the check"] * (running - 1) + ["waiting to run the check"] * (9 - running))
     until(lambda: len(list(notes.iterdir())) == running)
     assert world.ask("hi", "echo").text == "hi"
     (notes / "go").touch()

@@ -7,22 +7,11 @@ from pathlib import Path
 import pytest
 
 from parley import ParleyError
-from support.real_clis import TOOLS, use_sandbox
 from support.repository import commit, git, state_of
+from support.sandboxes import use
 from support.world import write
 
 pytestmark = [pytest.mark.sandbox, pytest.mark.usefixtures("shell_agents")]
-
-
-def use(world, sandbox):
-    if sandbox == "off":
-        world.configure('sandbox = "off"')
-    elif sandbox == "no overlays":  # as bubblewrap before 0.11
-        world.env["PATH"] = world.env["PATH"].partition(":")[2]
-        refusing = f'#!/bin/sh\ncase "$*" in *--tmp-overlay*) exit 1;; esac\nexec {TOOLS}/bubblewrap/bwrap "$@"'
-        write(world.bin / "bwrap", refusing).chmod(0o755)
-    else:
-        use_sandbox(world, sandbox)
 
 
 def test_it_starts_as_the_checkout_is_and_leaves_every_byte_of_that_alone(world, project, delegate):
@@ -81,7 +70,7 @@ def test_an_ignored_file_comes_along_when_the_users_config_names_it(world, proje
     assert [file.path for file in result.candidates[0].files] == ["value"]
 
 
-@pytest.mark.parametrize("sandbox", ["bubblewrap", "no overlays", "srt", "off"])
+@pytest.mark.parametrize("sandbox", ["bubblewrap", "old bubblewrap", "no overlays", "srt", "off"])
 def test_a_check_runs_the_candidates_code_and_dependencies_cannot_be_damaged(world, project, delegate, sandbox):
     """The links and the .pth file are as npm and pip write them. tests/real has the real tools."""
     use(world, sandbox)

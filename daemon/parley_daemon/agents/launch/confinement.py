@@ -72,7 +72,7 @@ class Confinement:
         backend = (await self.availability(turn.env)).backend
         if backend is None:
             return None
-        return Walls(backend, self._home, self._config.commands, self._cli_state(turn))
+        return Walls(backend, self._home, self._config.commands, self._cli_state(turn), self._sandboxes.port_locks)
 
     def _is_wanted(self, agent: Agent, turn: Turn) -> bool:
         if self._config.sandbox == "required":

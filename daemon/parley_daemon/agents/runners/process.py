@@ -7,6 +7,7 @@ import re
 import sys
 from asyncio.subprocess import Process
 from collections.abc import AsyncIterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 from msgspec import Struct
@@ -17,7 +18,8 @@ from parley_daemon.agents.turn import Launch, Turn
 from parley_daemon.system.files import write_private_files
 from parley_daemon.system.processes.children import Stream, spawn
 from parley_daemon.system.sandbox.policy import Backend, Policy
-from parley_daemon.system.sandbox.walls import expanded
+from parley_daemon.system.sandbox.ports import relaying
+from parley_daemon.system.sandbox.walls import Walls, expanded
 from parley_protocol.errors import Code, ParleyError
 
 _IN_TMP = re.compile(r"(?<![\w.])/tmp/[\w.-]*\w")  # a file that the prompt names
@@ -34,6 +36,8 @@ class ProcessSpec(Struct, frozen=True):
     cwd: Path | None
     sandbox: Backend | None = None
     policy: Policy | None = None
+    shell_walls: Walls | None = None
+    """Those of the commands that it runs, if it has a shell."""
 
 
 def process_spec(agent: Agent, turn: Turn, launch: Launch, folder: Path, cwd: Path | None) -> ProcessSpec:
@@ -41,14 +45,21 @@ def process_spec(agent: Agent, turn: Turn, launch: Launch, folder: Path, cwd: Pa
 
     `cwd` is None for a process that serves any folder.
     """
-    spec = ProcessSpec(agent.executable(turn.env), launch, turn.env, cwd)
+    spec = ProcessSpec(
+        agent.executable(turn.env), launch, turn.env, cwd, shell_walls=turn.walls if turn.shell else None
+    )
     if not (turn.walls and turn.walls.around_agent):
         return spec
     own = agent.sandbox_needs.state(turn)
     mentioned = [spec.executable, sys.prefix, __file__, *agent.config.extra_args, *(str(state.path) for state in own)]
     mentioned += _IN_TMP.findall(launch.stdin[:_SEARCHED_CHARACTERS])
     policy = turn.walls.agent_policy(
-        cwd=turn.cwd, may_write=turn.access == "write", folder=folder, env=turn.env, mentioned=mentioned
+        cwd=turn.cwd,
+        may_write=turn.access == "write",
+        has_shell=turn.shell,
+        folder=folder,
+        env=turn.env,
+        mentioned=mentioned,
     )
     writable = [*agent.sandbox_needs.writable(turn), *expanded(agent.config.writable, turn.home)]
     visible = {*(state.path for state in own), *writable}
@@ -82,6 +93,9 @@ async def agent_process(
         argv = [*wrapping.argv, *argv]
         env |= wrapping.env
     async with contextlib.AsyncExitStack() as running:
+        if walls := spec.shell_walls:
+            take_turn = partial(walls.port_locks.holding, walls.relayed_ports)
+            await running.enter_async_context(relaying(walls.relayed_ports, folder, take_turn))
         try:
             child = await running.enter_async_context(spawn(argv, folder=folder, cwd=cwd, env=env, stdio=stdio))
         except OSError as error:

@@ -65,7 +65,8 @@ def _prompt(assignment: Assignment, failure: Check | None) -> str:
     if assignment.check_runner:
         parts.append(_CHECK.format(_quoted(assignment.check_runner.command)))
     if failure:
-        ending = f". {failure.note}".removesuffix(".") if failure.note else f" with exit code {failure.exit_code}"
+        ending = f" with exit code {failure.exit_code}" if failure.exit_code else ""
+        ending += f". {failure.note}".removesuffix(".") if failure.note else ""
         parts.append(_FEEDBACK.format(ending, _quoted(_shortened(failure.output))))
     return "\n\n".join(parts)
 

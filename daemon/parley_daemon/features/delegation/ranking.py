@@ -87,4 +87,9 @@ def _conclusion(result: Delegation) -> str:
         return "No agent finished."
     if not any(candidate.files for candidate in result.candidates):
         return "No candidate changed anything that a patch can hold."
-    return "No candidate passed the check." if result.check_command else "No agent that finished changed anything."
+    if result.check_command is None:
+        return "No agent that finished changed anything."
+    checks = [candidate.check for candidate in result.candidates if candidate.files and not candidate.error]
+    if checks and all(check.status == "not_run" and check.note for check in checks):
+        return f"The check could not run. {checks[0].note}"
+    return "No candidate passed the check."

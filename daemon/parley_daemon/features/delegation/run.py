@@ -1,12 +1,14 @@
 """The work of a delegation's own job: the snapshot, the candidates, and their ranking."""
 
 import asyncio
+import contextlib
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 
 from parley_common import delegation_report
 from parley_daemon.features.delegation import ranking
+from parley_daemon.features.delegation.baseline import Baseline
 from parley_daemon.features.delegation.candidate import Assignment, outcome_of, try_task
 from parley_daemon.features.delegation.judging import ask_judge
 from parley_daemon.jobs.record import JobRecord
@@ -80,7 +82,11 @@ class DelegationRun(Workflow[DelegationRequest, Delegation]):
             result.baseline = check_runner.baseline if check_runner else None
             steps.save()
 
+        baseline = Baseline(steps, copies, check_runner, result, save) if check_runner else None
+
         async def work(delegate: Delegate) -> None:
+            if baseline and delegate.job.id == self._members[0].job_id:
+                await baseline.leave_copy_to(delegate.workspace)
             await try_task(assignment, delegate, candidates[delegate.job.id], save)
 
         async def follow(label: str, member: JobRecord) -> None:
@@ -96,7 +102,10 @@ class DelegationRun(Workflow[DelegationRequest, Delegation]):
         steps.set_stage("")
         save()
         self.has_begun.set()
-        await together(*map(follow, _labels(request.agents), self._members))
+        async with baseline.running() if baseline else contextlib.nullcontext():
+            await together(*map(follow, _labels(request.agents), self._members))
+            if baseline and not all(member.error for member in self._members):
+                await baseline.wait()
 
     def _conclude(self, steps: Steps, preferred: Sequence[str]) -> None:
         result = self.result

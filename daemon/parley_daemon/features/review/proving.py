@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from parley_daemon.steps.changed_tests import is_test
 from parley_daemon.steps.copies import Copies
 from parley_daemon.steps.editing import Delegate
+from parley_daemon.steps.obstacles import finds_no_command
 from parley_daemon.steps.replies import last_object_with
 from parley_daemon.steps.steps import Steps
 from parley_daemon.workspaces.copy import Workspace
@@ -15,7 +16,6 @@ from parley_daemon.workspaces.patches.patch import Difference, differences, reve
 from parley_protocol.codec import repair
 from parley_protocol.reviews import Finding, Proof
 
-_COULD_NOT_RUN = (126, 127)
 _TASK = """\
 A reviewer reports the defect below. You are in a private copy of the repository, with the code that was reviewed.
 
@@ -80,9 +80,10 @@ async def _test_claim(steps: Steps, copies: Copies, prover: Delegate, claim: dic
     runner = await steps.check_runner(copies, command)
     only_tests = await tree_with(snapshot.store, tree, reverting(fix), prover.workspace.folder / "scratch")
     before = await runner.run(prover, only_tests, "the test without the fix")
-    if before.status != "failed" or before.exit_code in _COULD_NOT_RUN:
-        problem = "could not be run" if before.status == "failed" else "passes"
-        return Proof("unproven", f"Its test {problem} without the fix.", command, before.output)
+    if before.status != "failed" or finds_no_command(before):
+        problem = "passes" if before.exit_code == 0 else "could not be run"
+        reason = f"Its test {problem} without the fix. {before.note or ''}".strip()
+        return Proof("unproven", reason, command, before.output)
     after = await runner.run(prover, tree, "the test with the fix")
     if after.status != "passed":
         problem = f"Its test does not pass with the fix. {after.note or ''}".strip()

@@ -6,6 +6,8 @@ from typing import ClassVar, Literal
 
 from msgspec import Struct
 
+Overlays = Literal["backend", "launcher"] | None
+
 
 class StateFolder(Struct, frozen=True):
     """A program's own folder, in which it can keep its sessions but cannot change its settings.
@@ -23,11 +25,25 @@ class StateFolder(Struct, frozen=True):
 
 
 class Mount(Struct, frozen=True):
-    """`source` is shown at `target`. In an "overlay" writes work and are thrown away; "empty" is a blank one."""
+    """`source` is shown at `target`.
+
+    "read" and "write" show it as it is. "own" is a folder of Parley's that may be written, and is made if need be. In
+    an "overlay", `source` is only read, and what is written goes to `upper`, which is such a folder too.
+    """
 
     source: Path
     target: Path
-    mode: Literal["read", "write", "overlay", "empty"]
+    mode: Literal["read", "write", "own", "overlay"]
+    upper: Path | None = None
+    absent: tuple[Path, ...] = ()
+    """In an overlay, the paths from `source` that are not shown."""
+    links: dict[str, Path] = {}
+    """In an own folder, the links that it starts with."""
+
+    @property
+    def own_folder(self) -> Path | None:
+        """The folder of Parley's that takes what is written here, if any."""
+        return self.source if self.mode == "own" else self.upper
 
 
 class Policy(Struct, frozen=True, kw_only=True):
@@ -38,12 +54,14 @@ class Policy(Struct, frozen=True, kw_only=True):
     writable: tuple[Path, ...] = ()
     readable: tuple[Path, ...] = ()
     """Needed only inside a folder that is hidden, or that is private as /tmp is."""
+    reachable: tuple[Path, ...] = ()
+    """Can be read by these very names, even where links lead through a private folder."""
     hidden: tuple[Path, ...] = ()
-    caches: tuple[Path, ...] = ()
-    """Can be read, and written without effect."""
     state: tuple[StateFolder, ...] = ()
     mounts: tuple[Mount, ...] = ()
     """Only for a back end that `can_mount`."""
+    writes_to_disk: bool = False
+    """Whether nothing can be written in memory. A back end that `can_mount` then shows `tmp` at /tmp and /dev/shm."""
     network: bool = False
     domains: tuple[str, ...] = ()
     """All that `network` reaches, with a back end that can only allow it by name."""
@@ -74,12 +92,12 @@ class Backend(ABC):
     def __init__(self, executable: str, search_path: str) -> None:
         self.executable = executable
         self.search_path = search_path
-        self.has_overlays = False
-        """Whether `Policy.caches` works. It is set when the back end has proved that."""
+        self.overlays: Overlays = None
+        """Who mounts overlays, if they work here. It is set when the back end has proved that."""
 
     @abstractmethod
     def wrap(self, policy: Policy, folder: Path) -> Wrapping:
-        """Return how to start a command under `policy`. It reads the disk.
+        """Return how to start a command under `policy`. It reads the disk, and makes the mounts' own folders.
 
         Any files that it needs go in `folder`, which the command must not be able to write.
         """

@@ -13,7 +13,8 @@ from parley_daemon.system.files import private_folder, unused_folder, write_priv
 from parley_daemon.system.processes.children import capture
 from parley_daemon.system.programs import find_program, path_with
 from parley_daemon.system.sandbox.bubblewrap import Bubblewrap
-from parley_daemon.system.sandbox.policy import Backend, Policy
+from parley_daemon.system.sandbox.policy import Backend, Mount, Overlays, Policy
+from parley_daemon.system.sandbox.ports import PortLocks
 from parley_daemon.system.sandbox.srt import Srt
 from parley_daemon.system.sandbox.walls import shown_from_private_folders
 from parley_daemon.system.tasks import uninterrupted
@@ -47,6 +48,7 @@ class Sandboxes:
     """
 
     def __init__(self, runs: Path) -> None:
+        self.port_locks = PortLocks()
         self._runs = runs
         self._proved: Backend | None = None
         self._failures: dict[str, tuple[float, str]] = {}
@@ -81,22 +83,29 @@ class Sandboxes:
         return failure
 
     async def _probe(self, backend: Backend, env: Mapping[str, str]) -> str | None:
-        """Test a back end, with overlays first: they need bubblewrap 0.11 and a willing kernel."""
-        if backend.suits_agents:
-            backend.has_overlays = True
+        """Test a back end, with overlays first: its own, which came with bubblewrap 0.11, and then the launcher's."""
+        ways: tuple[Overlays, ...] = ("backend", "launcher") if backend.can_mount else ()
+        for way in ways:
+            backend.overlays = way
             if await self._run_probe(backend, env) is None:
                 return None
-            backend.has_overlays = False
+        backend.overlays = None
         return await self._run_probe(backend, env)
 
     async def _run_probe(self, backend: Backend, env: Mapping[str, str]) -> str | None:
         """Run a program that tries to write and to connect, and return what the back end got wrong, or None."""
         async with private_folder(unused_folder(self._runs, "probe")) as folder:
-            inside, outside, cached = folder / "tmp/inside", folder / "outside", folder / "cache/file"
+            inside, outside, cached = folder / "tmp/inside", folder / "outside", folder / "home/cached"
+            upper = folder / "home/upper"  # inside the lower layer, as PARLEY_HOME lies in HOME
+            overlay = Mount(cached.parent, cached.parent, "overlay", upper=upper, absent=(Path("upper"),))
             cached.parent.mkdir()
             shown = (*shown_from_private_folders([sys.executable, sys.base_prefix]), folder)
-            policy = Policy(cwd=folder / "tmp", tmp=folder / "tmp", readable=shown, caches=(cached.parent,))
-            wrapping = await asyncio.to_thread(backend.wrap, policy, folder)
+            mounts = (overlay,) if backend.overlays else ()
+            policy = Policy(cwd=folder / "tmp", tmp=folder / "tmp", readable=shown, mounts=mounts)
+            try:
+                wrapping = await asyncio.to_thread(backend.wrap, policy, folder)
+            except OSError as error:
+                return error.strerror
             write_private_files(wrapping.files)
             with socket.create_server(("127.0.0.1", 0)) as listener:
                 listener.setblocking(False)
@@ -112,7 +121,8 @@ class Sandboxes:
                     return "it let a connection through."
             if outside.exists() or cached.exists():
                 return "it let a write through."
-            return None if inside.exists() else output.stderr or "it refused a write that it should allow."
+            has_written = inside.exists() and (not mounts or (upper / cached.name).exists())
+            return None if has_written else output.stderr or "it refused a write that it should allow."
 
 
 def _cure(*, is_installed: bool) -> str:

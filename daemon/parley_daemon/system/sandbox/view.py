@@ -17,11 +17,15 @@ class WorkspaceView(Struct, frozen=True):
 
     original: Path
     copy: Path
-    dependencies: tuple[Mount, ...] = ()
-    """Ignored folders of the original, to be shown inside the copy."""
+    layers: Path
+    """A folder for what commands write outside the copy, such as caches. It lasts until the copy is reset."""
+    mounts: tuple[Mount, ...] = ()
+    """What shows the copy at the original's path, with the ignored files that it gets."""
     git_objects: tuple[Mount, ...] = ()
     python_path: tuple[Path, ...] = ()
     """Folders of the original that an environment elsewhere imports from."""
+    virtual_env: Path | None = None
+    """An environment that a tool finds by the original's path, and so would not find from the copy's."""
 
     def in_copy(self, path: Path) -> Path:
         """Return the copy's counterpart of a path in the original. Any other path is returned as it is."""
@@ -38,4 +42,5 @@ class WorkspaceView(Struct, frozen=True):
 
 def path_pattern(folder: Path) -> str:
     """Return a regular expression for the folder's path in a text, alone or as the start of a longer path."""
-    return rf"(?<![\w.-]){re.escape(str(folder))}(?![\w-]|\.\w)"
+    start = r"(?:(?<![\w.-])|(?<=-[A-Z]))"  # it may follow a compiler's flag, as in -I/home/me/project
+    return rf"{start}{re.escape(str(folder))}(?![\w-]|\.\w)"

@@ -12,28 +12,17 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from parley_common.config import CommandsConfig
-from parley_common.home import DEPTH_VARIABLE, OWNER_VARIABLE, Home
-from parley_daemon.system.processes.inheritance import UMASK_VARIABLE
+from parley_common.home import OWNER_VARIABLE, Home
+from parley_daemon.system.sandbox import ports
+from parley_daemon.system.sandbox.layers import disposable, layer_for
 from parley_daemon.system.sandbox.policy import Backend, Mount, Policy, StateFolder, Wrapping
+from parley_daemon.system.sandbox.secrets import real_places, secret_paths
+from parley_daemon.system.sandbox.variables import adjustments, cache_folders, command_environment, loads_code
 from parley_daemon.system.sandbox.view import WorkspaceView
 
-_SECRETS = (
-    *(".ssh", ".gnupg", ".password-store", ".local/share/keyrings", "Library/Keychains", ".netrc", ".git-credentials"),
-    *(".aws", ".azure", ".config/gcloud", ".kube", ".docker", ".config/gh", ".config/git/credentials", ".vault-token"),
-    *(".npmrc", ".pypirc", ".cargo/credentials", ".cargo/credentials.toml", ".cache/huggingface/token", ".env"),
-    *(".bash_history", ".zsh_history", ".bashrc", ".bash_profile", ".profile", ".zshrc", ".zshenv", ".zprofile"),
-)
-_SECRET_VARIABLES = ("GOOGLE_APPLICATION_CREDENTIALS", "AWS_SHARED_CREDENTIALS_FILE", "AWS_CONFIG_FILE", "KUBECONFIG")
-_CACHES = (".cache", ".npm", ".cargo", ".rustup", ".pyenv", ".nvm", ".gradle", ".m2", "go", ".local/share/uv")
-_CACHE_VARIABLES = ("XDG_CACHE_HOME", "npm_config_cache", "UV_CACHE_DIR", "PIP_CACHE_DIR", "GOCACHE")
-# A list of what may pass, since a secret can have any name.
-_FOR_COMMANDS = re.compile(
-    r"PATH|HOME|USER|LOGNAME|SHELL|LANG|LANGUAGE|LC_\w+|TZ|TERM|NO_COLOR|CI|CC|CXX|(C|CXX|CPP|LD|RUST)FLAGS"
-    r"|LD_LIBRARY_PATH|PKG_CONFIG_PATH|SDKROOT|DEVELOPER_DIR|VIRTUAL_ENV|PYTHONPATH|PYENV_(ROOT|VERSION)"
-    r"|CONDA_(PREFIX|DEFAULT_ENV)|NODE_PATH|NVM_(DIR|BIN)|(CARGO|RUSTUP|JAVA|VOLTA|PNPM|GEM|GRADLE_USER)_HOME"
-    r"|RUSTUP_TOOLCHAIN|GO(PATH|ROOT|FLAGS|MODCACHE)|GEM_PATH|(ASDF|MISE)_DATA_DIR|UV_PYTHON(_INSTALL_DIR)?"
-    rf"|{DEPTH_VARIABLE}|{UMASK_VARIABLE}"
-)
+# People link these to another disk.
+_CACHES = (".cache", ".local", ".npm", ".cargo", ".rustup", ".pyenv", ".nvm", ".gradle", ".m2", ".ccache", "go")
+_NOT_DISPOSABLE = re.compile(r"/|/tmp|/(run|dev|proc|sys)(/.*)?")
 
 
 class Walls(Struct, frozen=True):
@@ -44,12 +33,25 @@ class Walls(Struct, frozen=True):
     commands: CommandsConfig
     cli_state: tuple[Path, ...]
     """Where the AI CLIs keep their log-ins. An agent sees only its own, and a command none."""
+    port_locks: ports.PortLocks
     around_agent: bool = False
     """Whether the agent itself is confined, and not only its commands."""
     workspace: WorkspaceView | None = None
 
+    @property
+    def relayed_ports(self) -> Sequence[int]:
+        """The ports of the host that need a relay for a command to reach them."""
+        return self.commands.ports if self.backend.can_mount and not self.commands.network else ()
+
     def agent_policy(
-        self, *, cwd: Path, may_write: bool, folder: Path, env: Mapping[str, str], mentioned: Iterable[str]
+        self,
+        *,
+        cwd: Path,
+        may_write: bool,
+        has_shell: bool,
+        folder: Path,
+        env: Mapping[str, str],
+        mentioned: Iterable[str],
     ) -> Policy:
         """Return the policy around an agent, to which the caller adds the agent's own state folders.
 
@@ -61,41 +63,98 @@ class Walls(Struct, frozen=True):
             tmp=folder / "tmp",
             writable=(cwd,) if may_write and not self.workspace else (),
             readable=(*shown_from_private_folders(named), folder, self.home.empty),
+            reachable=_reachable(env),
             hidden=(*self._daemons_files(), *(path for path in self.cli_state if path != cwd)),
             state=_cloud_credentials(Path(env.get("HOME") or "/"), env),
             network=True,
             holds_sandboxes=True,
         )
+        if has_shell and self.backend.can_mount:
+            # No overlay can be mounted from inside, so what its commands are to see is made ready here, out of its way.
+            for root, mounts in self._disposable_folders(folder, env).items():
+                aside = [replace(each, target=self._aside(root) / each.target.relative_to(root)) for each in mounts]
+                policy = replace(policy, mounts=(*policy.mounts, *aside))
         return self._with_workspace(policy, may_write=may_write)
 
-    def wrap_command(self, cwd: Path, folder: Path, env: Mapping[str, str], mentioned: Sequence[str] = ()) -> Wrapping:
+    def wrap_command(
+        self, cwd: Path, folder: Path, env: Mapping[str, str], mentioned: Sequence[str] = (), tmp: Path | None = None
+    ) -> Wrapping:
         """Return how to start a command that may write in the workspace, or else in `cwd`.
 
-        The result's `env` is the command's whole environment.
+        The result's `env` is the command's whole environment. `tmp` is its TMPDIR, if not the one in `folder`.
         """
-        user_home = Path(env.get("HOME") or "/")
-        tmp = folder / "tmp"
-        passed = command_environment(env, self.commands, None if self.backend.can_mount else self.workspace)
-        passed |= {"TMPDIR": str(tmp), OWNER_VARIABLE: str(folder)}
-        if not self.backend.has_overlays:
-            passed |= {name: str(tmp / "cache" / name.lower()) for name in _CACHE_VARIABLES}
-        secrets = [user_home / name for name in _SECRETS]
-        secrets += [Path(env[name]) for name in _SECRET_VARIABLES if name in env]
+        can_mount = self.backend.can_mount
+        tmp = tmp or folder / "tmp"
+        shown_tmp = Path("/tmp") if can_mount else tmp  # a socket's path must be short
+        passed = command_environment(env, self.commands, None if can_mount else self.workspace)
         named = [*mentioned, str(cwd), *_paths_in(passed)]
+        passed |= adjustments(self.backend, passed, shown_tmp, has_network=self.commands.network)
+        passed |= {"TMPDIR": str(tmp), OWNER_VARIABLE: str(folder)}
+        hand_over = ports.hand_over_command(self.relayed_ports, folder)
         policy = Policy(
             cwd=cwd,
             tmp=tmp,
-            writable=(*(() if self.workspace else (cwd,)), *expanded(self.commands.writable, user_home)),
-            readable=(*shown_from_private_folders(named), *((folder,) if self.around_agent else ())),
-            hidden=(*self._daemons_files(), *self.cli_state, *secrets),
-            caches=tuple(user_home / name for name in _CACHES if not cwd.is_relative_to(user_home / name)),
+            writable=(
+                *(() if self.workspace else (cwd,)),
+                *expanded(self.commands.writable, Path(env.get("HOME") or "/")),
+            ),
+            readable=(*shown_from_private_folders([*named, *ports.needed_paths(hand_over)]), *self._own_files(folder)),
+            reachable=_reachable(passed),
+            hidden=self._secrets(env),
+            writes_to_disk=True,
             network=self.commands.network,
             domains=tuple(self.commands.domains),
             is_nested=self.around_agent,
         )
+        if can_mount:
+            policy = self._with_disposable_folders(policy, folder, env)
         wrapping = self.backend.wrap(self._with_workspace(policy, may_write=True), folder / "command")
-        restored = ["/usr/bin/env", f"PATH={passed.get('PATH', os.defpath)}", f"TMPDIR={tmp}"]
-        return Wrapping([*wrapping.argv, *restored], wrapping.files, passed | wrapping.env)
+        set_inside = {"PATH": os.defpath} | {name: passed.pop(name) for name in list(passed) if loads_code(name)}
+        assignments = [f"{name}={value}" for name, value in (set_inside | {"TMPDIR": str(shown_tmp)}).items()]
+        argv = [*wrapping.argv, *hand_over, "/usr/bin/env", *assignments]
+        return Wrapping(argv, wrapping.files, passed | wrapping.env)
+
+    def _secrets(self, env: Mapping[str, str]) -> tuple[Path, ...]:
+        return (*self._daemons_files(), *self.cli_state, *secret_paths(env))
+
+    def _own_files(self, folder: Path) -> tuple[Path, ...]:
+        """Return what a command needs of the run's folder. An agent's CLI keeps files there for its shell."""
+        return (folder,) if self.around_agent else (ports.relay_folder(folder),)
+
+    def _disposable_folders(self, folder: Path, env: Mapping[str, str]) -> dict[Path, list[Mount]]:
+        """Return the mounts that make HOME disposable, and each cache or secret's folder outside it."""
+        user_home = Path(env.get("HOME") or "/")
+        secrets = real_places(self._secrets(env))
+        wanted = [user_home, *(user_home / name for name in _CACHES)]
+        wanted += cache_folders(command_environment(env, self.commands, None))
+        wanted += [path.parent for path in secrets if path.is_file() and not path.is_relative_to("/tmp")]
+        checkout = [self.workspace.original] if self.workspace else []
+        roots: list[Path] = []
+        for path in sorted({Path(os.path.realpath(each)) for each in wanted}):
+            is_taken = any(map(path.is_relative_to, (*roots, *secrets, *checkout)))
+            if path.is_dir() and not is_taken and not _NOT_DISPOSABLE.fullmatch(str(path)):
+                roots.append(path)
+        layers = self.workspace.layers if self.workspace else folder / "layers"
+        return {root: disposable(root, secrets, layers, has_overlays=bool(self.backend.overlays)) for root in roots}
+
+    def _with_disposable_folders(self, policy: Policy, folder: Path, env: Mapping[str, str]) -> Policy:
+        """Return a command's policy with those mounts. Of its hidden paths, it keeps the ones that could still show."""
+        folders = self._disposable_folders(folder, env)
+        if policy.is_nested:
+            mounts = [Mount(self._aside(root), root, "write") for root in folders]
+        else:
+            mounts = [mount for each in folders.values() for mount in each]
+        shown_again = [*real_places(policy.writable), *([self.workspace.original] if self.workspace else [])]
+        hidden = [
+            path
+            for path in real_places(policy.hidden)
+            if not any(map(path.is_relative_to, folders)) or any(map(path.is_relative_to, shown_again))
+        ]
+        return replace(policy, mounts=tuple(mounts), hidden=tuple(hidden))
+
+    def _aside(self, root: Path) -> Path:
+        """Return the place, in an agent's sandbox, of the disposable version of a folder."""
+        return layer_for(root, self.home.path.resolve() / "disposable")
 
     def _with_workspace(self, policy: Policy, *, may_write: bool) -> Policy:
         """Return the policy with the workspace shown, and put in the original's place if it may be written."""
@@ -105,7 +164,7 @@ class Walls(Struct, frozen=True):
         objects = tuple(path for mount in view.git_objects for path in (mount.source, mount.target))
         if not may_write:  # it runs nothing there, so the copy can stay where it is
             mounts = list(view.git_objects if self.backend.can_mount else ())
-            return replace(policy, readable=(*policy.readable, view.copy, *objects), mounts=tuple(mounts))
+            return replace(policy, readable=(*policy.readable, view.copy, *objects), mounts=(*policy.mounts, *mounts))
         if not self.backend.can_mount:
             return replace(
                 policy,
@@ -118,31 +177,22 @@ class Walls(Struct, frozen=True):
             mounts = [Mount(view.original, view.original, "write")]
             mounts += [replace(mount, source=mount.target) for mount in view.git_objects]
         else:
-            mounts = [Mount(view.copy, place, "write") for place in (view.original, view.copy)]
-            mounts += [*view.dependencies, *view.git_objects]
-        return replace(policy, cwd=view.in_original(policy.cwd), mounts=tuple(mounts))
+            mounts = [mount for mount in view.mounts if mount.source.exists()]
+            mounts += [Mount(view.copy, view.copy, "own"), *view.git_objects]
+        return replace(policy, cwd=view.in_original(policy.cwd), mounts=(*policy.mounts, *mounts))
 
     def _daemons_files(self) -> tuple[Path, ...]:
         return self.home.path, self.home.socket.parent
 
 
-def command_environment(
-    env: Mapping[str, str], commands: CommandsConfig, moved: WorkspaceView | None
-) -> dict[str, str]:
-    """Return the variables that a command may have, which include no keys.
-
-    `moved` is the workspace, if that is not at the original's path.
-    """
-    passed = {name: value for name, value in env.items() if _FOR_COMMANDS.fullmatch(name) or name in commands.env}
-    if moved is None:
-        return passed
-    if moved.python_path:
-        passed["PYTHONPATH"] = ":".join(filter(None, (passed.get("PYTHONPATH"), *map(str, moved.python_path))))
-    return {name: moved.repointed(value) for name, value in passed.items()}
-
-
 def _paths_in(env: Mapping[str, str]) -> list[str]:
     return [part for value in env.values() for part in value.split(":")]
+
+
+def _reachable(env: Mapping[str, str]) -> tuple[Path, ...]:
+    """Return the folders on PATH, and the files of certificates."""
+    values = [value for name, value in env.items() if name == "PATH" or re.search("CERT|CA_BUNDLE", name)]
+    return tuple(Path(entry) for value in values for entry in value.split(":") if entry.startswith("/"))
 
 
 def expanded(paths: Iterable[str], user_home: Path) -> tuple[Path, ...]:

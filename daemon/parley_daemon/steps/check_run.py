@@ -1,0 +1,100 @@
+"""One run of a check on one tree, and what its exit code is worth.
+
+A check gives what it would give in the user's terminal. Where it cannot, it is `not_run`, with the cause.
+"""
+
+import asyncio
+
+from msgspec.structs import replace
+
+from parley_daemon.steps import obstacles
+from parley_daemon.steps.blind_spots import stale_output_warnings
+from parley_daemon.system.wording import some_of
+from parley_daemon.workspaces.commands import CommandRunner, Outcome
+from parley_daemon.workspaces.copy import Workspace
+from parley_daemon.workspaces.manifests import changed_manifests
+from parley_daemon.workspaces.outside_code import missing_from_copy
+from parley_daemon.workspaces.patches.patch import differences
+from parley_protocol.delegation import Check
+
+_QUOTED_CHARACTERS = 300
+
+
+class CheckRun:
+    """Resets a copy, runs the project's `setup` in it if need be, and then the check."""
+
+    def __init__(self, command: str, commands: CommandRunner, workspace: Workspace, outside_code: str | None) -> None:
+        """`outside_code` says why the command may run other code than the copy's."""
+        self.warnings: list[str] = []
+        self._command = command
+        self._commands = commands
+        self._workspace = workspace
+        self._outside_code = outside_code
+
+    async def on(self, tree: str, *, is_baseline: bool) -> Check:
+        workspace = self._workspace
+        snapshot = workspace.snapshot
+        await workspace.reset(tree)
+        changes = [] if tree == snapshot.tree else await differences(snapshot.store, snapshot.tree, tree)
+        changed = [side.path for each in changes for side in (each.before, each.after)]
+        paths = [*snapshot.checkout.files, *changed]
+        manifests = await asyncio.to_thread(changed_manifests, paths, snapshot.checkout.root, workspace.files)
+        view = workspace.view
+        if manifests and (setup := self._commands.config.setup):
+            view = replace(view, virtual_env=None)  # the user's own environment must stay as it is
+            outcome = await self._commands.with_network().run(setup, view)
+            if outcome.exit_code != 0:
+                return self._failed_setup(setup, outcome)
+
+        outcome = await self._commands.run(self._command, view)
+        check = await asyncio.to_thread(self._weigh, outcome, manifests)
+        if is_baseline and check.status == "failed" and obstacles.finds_no_command(check):
+            note = f"It cannot run on your untouched checkout: {_last_line(check.output)}"
+            return replace(check, status="not_run", note=note)
+        if check.status != "not_run":
+            self.warnings = await asyncio.to_thread(stale_output_warnings, workspace, changed)
+        return check
+
+    def _weigh(self, outcome: Outcome, manifests: list[str]) -> Check:
+        exit_code, output, has_started = outcome
+        if problem := self._workspace.dependencies.problem():
+            return Check("not_run", exit_code if has_started else None, output, problem)
+        if not has_started:
+            return Check("not_run", None, output, f"The sandbox could not start it: {_last_line(output)}")
+        if exit_code is None:
+            return Check("failed", None, output, f"It did not end within {self._commands.timeout:g} s.")
+        if exit_code:
+            return Check("failed", exit_code, output, " ".join(self._hints(output, manifests)) or None)
+        is_confined = self._commands.walls is not None
+        if reason := self._outside_code or (None if is_confined else missing_from_copy(self._workspace.view)):
+            return Check("not_run", 0, output, f"It exited with 0, but may have run other code. {reason}")
+        return Check("passed", 0, output)
+
+    def _hints(self, output: str, manifests: list[str]) -> list[str]:
+        """Return what, besides the code, may have made the check fail."""
+        config = self._commands.config
+        snapshot = self._workspace.snapshot
+        hints = obstacles.left_out_hints(output, snapshot.checkout.ignored.left_out)
+        if self._commands.walls:
+            hints += obstacles.sandbox_hints(output, config, list(snapshot.frozen.shared))
+        if manifests and not config.setup:
+            hints.append(
+                f"The patch changes {some_of(manifests)}, and nothing has installed what that may add. "
+                "`setup` in this project's table in config.toml would."
+            )
+        return hints
+
+    def _failed_setup(self, setup: str, outcome: Outcome) -> Check:
+        """Return the result where `setup` has failed. That is the patch's fault, unless it had no way to work."""
+        exit_code, output, has_started = outcome
+        check = Check(
+            "failed", exit_code, output, f"The project's setup, `{setup}`, failed before the check could run."
+        )
+        is_blocked = obstacles.lacks_the_network(output) or obstacles.finds_no_command(check)
+        if exit_code is None or not has_started or is_blocked:
+            return replace(check, status="not_run", note=f"{check.note} {_last_line(output)}".strip())
+        return check
+
+
+def _last_line(output: str) -> str:
+    return output.strip().rpartition("\n")[2][:_QUOTED_CHARACTERS]
