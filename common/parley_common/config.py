@@ -30,7 +30,7 @@ class CommandsConfig(Struct, frozen=True):
     domains: list[str] = []
     writable: list[Folder] = []
     env: list[str] = []
-    ports: list[Annotated[int, Meta(ge=1, le=65_535)]] = []
+    ports: list[Annotated[int, Meta(ge=1024, le=65_535)]] = []
     setup: Command | None = None
 
 

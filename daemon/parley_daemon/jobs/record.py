@@ -12,6 +12,9 @@ from parley_protocol.agents import Usage
 from parley_protocol.handshake import Access
 from parley_protocol.jobs import Job, JobAttempt, Status
 
+CUT_SHORT = ("cancelled", "interrupted", "storage")
+"""The types of error after which a job can be resumed."""
+
 
 class JobRecord(Struct, kw_only=True, omit_defaults=True):
     """One row of the `jobs` table, stored as JSON. A new field needs a default, since older rows lack it.
@@ -74,7 +77,7 @@ class JobRecord(Struct, kw_only=True, omit_defaults=True):
     @property
     def was_cut_short(self) -> bool:
         """Whether a cancel, a stop of the daemon or a fault of the disk ended it, and not its own work."""
-        return self.error_type in ("cancelled", "interrupted", "storage")
+        return self.error_type in CUT_SHORT
 
     def reopened(self) -> Self:
         """Return the record with which a job that was cut short goes on: queued again, with all its history."""

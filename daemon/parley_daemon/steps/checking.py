@@ -20,6 +20,7 @@ from parley_daemon.system.sandbox.ports import PortLocks
 from parley_daemon.system.wording import some_of
 from parley_daemon.workspaces.commands import CommandRunner
 from parley_daemon.workspaces.copy import Workspace
+from parley_daemon.workspaces.manifests import changes_only_dependencies
 from parley_daemon.workspaces.patches.patch import differences, reverting, tree_with
 from parley_protocol.delegation import Check, CheckStatus
 
@@ -105,6 +106,7 @@ class CheckRunner:
             return own
         folder = PurePosixPath(self._commands.cwd.relative_to(snapshot.checkout.root))
         changed = changed_tests(await differences(snapshot.store, snapshot.tree, tree), self.command, folder)
+        changed = [each for each in changed if not await changes_only_dependencies(snapshot.store, each)]
         if not changed:
             return own
         restored = await tree_with(snapshot.store, tree, reverting(changed), workspace.folder / "scratch")

@@ -59,9 +59,9 @@ def sandbox_hints(output: str, commands: CommandsConfig, shared: Sequence[str]) 
                 f"set `ports = [{wanted}]` in this project's table in config.toml."
             )
     if line := _READ_ONLY.search(output):
-        path = _PATH.search(line[0])
+        paths = _PATH.findall(line[0])  # the first may be the program's own
         hints.append(
-            f"It could not write {path[0] if path else 'a file'}, which the sandbox keeps read-only. "
+            f"It could not write {paths[-1] if paths else 'a file'}, which the sandbox keeps read-only. "
             "To allow that, add its folder to `writable` in this project's table in config.toml."
         )
     if _BUSY.search(output) and (mounted := [path for path in shared if path.rpartition("/")[2] in output]):

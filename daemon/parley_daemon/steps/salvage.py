@@ -62,7 +62,8 @@ class Salvage:
         problems = []
         for mark in folder.glob(f"*/{UNSAVED}"):
             try:
-                await self._note_patch(mark.parent.name, await self._store_patch(mark))
+                if self._find(mark.parent.name):  # else the user has deleted it
+                    await self._note_patch(mark.parent.name, await self._store_patch(mark))
                 mark.unlink()
             except Exception as error:  # one odd copy must not keep the others from being saved
                 problems.append(f"The edits in {mark.parent / 'files'} could not be stored: {explain(error).message}")
@@ -92,8 +93,14 @@ class Salvage:
             await self._store.database.wait_unless_locked(self._store.save(draft))
 
     async def _clear_away(self, folder: Path) -> None:
+        record = self._find(folder.name)
+        keep_at = self._patches.path(folder.name, "snapshot") if record and record.resumable else None
+        await in_thread(put_away, folder, keep_at)
+
+    def _find(self, job_id: str) -> JobRecord | None:
         try:
-            is_resumable = self._store.find(folder.name).resumable
-        except ParleyError:
-            is_resumable = False
-        await in_thread(put_away, folder, self._patches.path(folder.name, "snapshot") if is_resumable else None)
+            return self._store.find(job_id)
+        except ParleyError as error:
+            if error.error_type == "not_found":
+                return None
+            raise

@@ -12,7 +12,7 @@ from parley_daemon.jobs.groups.group import JobGroup
 from parley_daemon.jobs.groups.journal import Journal
 from parley_daemon.jobs.inputs.request import JobRequest
 from parley_daemon.jobs.job import ActiveJob
-from parley_daemon.jobs.record import JobRecord
+from parley_daemon.jobs.record import CUT_SHORT, JobRecord
 from parley_daemon.jobs.running.executor import Executor
 from parley_daemon.jobs.service import JobService
 from parley_daemon.steps import asking
@@ -20,14 +20,13 @@ from parley_daemon.steps.checking import CheckRunner, CheckSlots
 from parley_daemon.steps.copies import Copies
 from parley_daemon.steps.editing import Delegate
 from parley_daemon.steps.sources import CopySource, Sources
+from parley_daemon.system.log import explain
 from parley_daemon.system.sandbox.view import WorkspaceView
 from parley_daemon.system.tasks import in_thread
 from parley_daemon.workspaces.patches.storage import PatchStore
 from parley_daemon.workspaces.snapshot import MakeTree, files_as_they_are, put_away, reopen_snapshot, take_snapshot
-from parley_protocol.errors import Code, ParleyError
+from parley_protocol.errors import ParleyError
 from parley_protocol.panels import Contribution
-
-_CUT_SHORT = (Code.CANCELLED, Code.INTERRUPTED, Code.STORAGE)
 
 
 class StepServices(Struct, frozen=True):
@@ -93,9 +92,11 @@ class Steps(JobGroup):
                 yield Copies(source, snapshot)
             finally:
                 await self.end_members()  # each stores its patch, for which it needs the snapshot
-        except (asyncio.CancelledError, ParleyError) as error:
-            is_cut_short = not isinstance(error, ParleyError) or error.code in _CUT_SHORT
-            will_be_needed = is_cut_short and self.job.record.has_request
+        except asyncio.CancelledError:
+            will_be_needed = self.job.record.has_request
+            raise
+        except (ParleyError, OSError) as error:
+            will_be_needed = self.job.record.has_request and explain(error).error_type in CUT_SHORT
             raise
         finally:
             await in_thread(put_away, folder, kept if will_be_needed else None)

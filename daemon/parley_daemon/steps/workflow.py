@@ -84,6 +84,7 @@ class Workflows:
         async def prepare(context: JobContext, record: JobRecord, stored_request: bytes) -> Submit:
             request = msgspec.json.decode(stored_request, type=kind.request_type)
             working_folder(context, request.question.params)
+            self._check_members(context, request.question, record)
             await self._salvage.before_resuming(record)
             result = self._results.require(record.job_id, kind.result_type)
             workflow = await restore(context, request, result) if restore else kind(request, result)
@@ -99,6 +100,12 @@ class Workflows:
         job = self._services.jobs.submit_work(context, record, question.params.prompt, work, workflow.request)
         self._results.save(record, workflow.result)
         return job
+
+    def _check_members(self, context: JobContext, question: Question, record: JobRecord) -> None:
+        """Raise if an unfinished member's agent cannot be asked now. Its step would end as a failure, for good."""
+        members = [each for each in self._store.members(record) if each.step and each.was_cut_short]
+        for agent in dict.fromkeys(each.label or each.agent for each in members):
+            self._services.executor.check(question.asked_in(context).with_params(agent=agent))
 
     async def _run(
         self, context: JobContext, workflow: Workflow[Any, Any], job: ActiveJob, *, is_resumed: bool

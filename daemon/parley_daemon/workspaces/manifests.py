@@ -1,11 +1,16 @@
 """The files that say which packages a project needs."""
 
 import fnmatch
+import json
 import re
-from collections.abc import Iterable
+import tomllib
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Any
 
 from parley_daemon.workspaces.patches.checkout_files import read
+from parley_daemon.workspaces.patches.patch import Difference
+from parley_daemon.workspaces.store import Store
 
 _MANIFESTS = (
     *(
@@ -30,6 +35,12 @@ _MANIFESTS = (
         "conanfile.*",
     ),
 )
+_PARSERS: dict[str, Callable[[str], Any]] = {
+    "package.json": json.loads,
+    "pyproject.toml": tomllib.loads,
+    "Cargo.toml": tomllib.loads,
+}
+_DEPENDENCIES_KEY = re.compile(r"[\w-]*dependencies|dependency-groups", re.I)
 _MANIFEST = re.compile("|".join(map(fnmatch.translate, _MANIFESTS)))
 
 
@@ -43,6 +54,26 @@ def changed_manifests(paths: Iterable[str], original: Path, copy: Path) -> list[
     return sorted(
         path for path in set(paths) if _is_manifest(path) and contents(original, path) != contents(copy, path)
     )
+
+
+async def changes_only_dependencies(store: Store, change: Difference) -> bool:
+    """Return whether the change is to a manifest's lists of packages, and not to its scripts or settings."""
+    parse = _PARSERS.get(change.after.path.rpartition("/")[2])
+    if parse is None or change.change != "modified":
+        return False
+    blobs = await store.git.blobs([change.before.blob, change.after.blob])
+    try:
+        before, after = (_without_dependencies(parse(blobs[side.blob].decode("utf-8-sig"))) for side in change[1:])
+    except (ValueError, RecursionError):
+        return False
+    return before == after
+
+
+def _without_dependencies(value: object) -> object:
+    if not isinstance(value, dict):
+        return value
+    kept = {key: _without_dependencies(each) for key, each in value.items() if not _DEPENDENCIES_KEY.fullmatch(key)}
+    return {key: each for key, each in kept.items() if each != {}}
 
 
 def _is_manifest(path: str) -> bool:

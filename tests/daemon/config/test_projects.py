@@ -13,7 +13,7 @@ from parley_daemon.jobs.context import JobContext
 from support.repository import commit, git
 from support.world import write
 
-SHOP = '[projects."~/shop"]\nports = [1]\n'
+SHOP = '[projects."~/shop"]\nports = [5001]\n'
 OPEN = '[commands]\nnetwork = true\nenv = ["A"]\n'
 
 
@@ -45,17 +45,24 @@ def test_a_folder_may_be_spelt_in_any_way(home, context_in, name):
 
 @pytest.mark.parametrize(
     ("folder", "ports"),
-    [("shop", [1]), ("shop/web/src", [2]), ("linked", [1]), ("linked/web/src", [2]), ("shopping", [3]), ("/", [])],
+    [
+        ("shop", [5001]),
+        ("shop/web/src", [5002]),
+        ("linked", [5001]),
+        ("linked/web/src", [5002]),
+        ("shopping", [5003]),
+        ("/", []),
+    ],
 )
 def test_the_nearest_table_holds_also_in_a_worktree(context_in, folder, ports):
-    text = f'{SHOP}[projects."~/shop/web"]\nports = [2]\n[projects."~"]\nports = [3]'
+    text = f'{SHOP}[projects."~/shop/web"]\nports = [5002]\n[projects."~"]\nports = [5003]'
     assert context_in(folder, text).config.commands.ports == ports
 
 
 def test_a_bare_repositorys_table_holds_in_its_worktrees(home, context_in):
     git(home, "clone", "-q", "--bare", "shop", "bare.git")
     git(home / "bare.git", "worktree", "add", "-q", home / "tree")
-    assert context_in("tree", '[projects."~/bare.git"]\nports = [1]').config.commands.ports == [1]
+    assert context_in("tree", '[projects."~/bare.git"]\nports = [5001]').config.commands.ports == [5001]
 
 
 @pytest.mark.parametrize("claim", ["copy", "link", "main", "own entry"])
@@ -77,7 +84,7 @@ def test_a_folder_that_only_claims_to_be_a_worktree_gets_no_table(home, context_
 
 def test_a_key_replaces_that_of_commands_and_the_others_stay(home, context_in):
     context = context_in("shop", f'workspace_include = ["x"]\n{OPEN}{SHOP}env = ["B"]')
-    assert context.config.commands == CommandsConfig(network=True, env=["B"], ports=[1])
+    assert context.config.commands == CommandsConfig(network=True, env=["B"], ports=[5001])
     assert context.config.workspace_include == ["x"]
     assert context.in_project(home).config.commands == CommandsConfig(network=True, env=["A"])
 

@@ -254,3 +254,29 @@ def test_a_patch_that_was_applied_before_a_resume_is_not_kept_as_never_applied(w
     resume(world, job_id)
     assert world.client().delegation(job_id).best == best
     assert list(world.home.patches.glob("*.wanted")) == []
+
+
+def test_a_job_is_not_spent_on_a_client_that_cannot_find_its_agent(world):
+    agents = members(world, ann=f"{HOLD}; echo yes")
+    job_id = world.client().ask_panel("Why?", agents=agents, detach=True).job_id
+    cut_short(world, job_id, "cancel")
+    assert "ann" in refusal(world, job_id, env=world.env | {"PATH": "/nonexistent"})
+    resume(world, job_id)
+
+
+@pytest.mark.sandbox
+def test_a_delegation_whose_snapshot_is_gone_does_not_go_on_with_another(world, delegates):
+    job_id = start(world, f"$ echo right > value; {HOLD}")
+    cut_short(world, job_id, "cancel")
+    shutil.rmtree(world.home.patches / f"{job_id}.snapshot")
+    assert refusal(world, job_id).startswith(f"The snapshot that {job_id} was working on is gone")
+
+
+@pytest.mark.sandbox
+def test_a_candidate_that_was_sent_back_resumes_without_the_one_before_it(world, delegates):
+    earlier = world.client().delegate("one: test -e first || echo one > first", cwd=world.project).job_id
+    job_id = start(world, f"$ echo right > value; {HOLD}", continue_from=earlier)
+    cut_short(world, job_id, "kill")
+    world.client().delete(earlier)
+    resume(world, job_id)
+    assert [file.path for file in world.client().delegation(job_id).candidates[0].files] == ["first", "value"]

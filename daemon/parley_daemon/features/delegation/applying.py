@@ -22,7 +22,7 @@ from parley_daemon.system.tasks import in_thread
 from parley_daemon.system.wording import refusal
 from parley_daemon.workspaces.git import Git
 from parley_daemon.workspaces.patches import checkout_files
-from parley_daemon.workspaces.patches.checkout_files import Step
+from parley_daemon.workspaces.patches.checkout_files import FileUpdate
 from parley_daemon.workspaces.patches.merging import Merger, blocked_paths, conflict
 from parley_daemon.workspaces.patches.storage import PatchStore
 from parley_protocol.codec import repair
@@ -35,7 +35,7 @@ class _Journal(Struct):
     """What applying one patch does to a checkout, with enough to take it back. It is stored under these field names."""
 
     root: bytes
-    steps: list[Step]
+    steps: list[FileUpdate]
     new_folders: list[bytes]
     folder_modes: dict[bytes, int]
     """The permissions of the folders that may be removed for being empty, so that an undo can restore them."""
@@ -45,7 +45,7 @@ class _Journal(Struct):
         return Path(os.fsdecode(self.root))
 
     @property
-    def undo_steps(self) -> list[Step]:
+    def undo_steps(self) -> list[FileUpdate]:
         return [step.reversed() for step in self.steps]
 
     def on_top_of(self, earlier: "_Journal") -> "_Journal":
@@ -107,7 +107,7 @@ class Applier:
             await in_thread(_undo, path, journal)
         return Applied(job_id=path.stem, root=repair(str(journal.folder)), files=_names(journal.steps))
 
-    def _apply(self, job_id: str, root: Path, steps: list[Step]) -> None:
+    def _apply(self, job_id: str, root: Path, steps: list[FileUpdate]) -> None:
         """Store the journal, and then write the files. If one cannot be written or was just edited, put all back."""
         emptied = {parent for step in steps if step.after is None for parent in Path(step.name).parents[:-1]}
         modes = {bytes(folder): stat.S_IMODE((root / folder).stat().st_mode) for folder in emptied}
@@ -152,7 +152,7 @@ class Applier:
         return [check.note or "It did not pass the check."] if result.check_command and check.status != "passed" else []
 
 
-async def _check_not_sparse(git: Git, steps: list[Step]) -> None:
+async def _check_not_sparse(git: Git, steps: list[FileUpdate]) -> None:
     """Raise if the patch adds a file that a sparse checkout leaves out.
 
     Such a file looks new to an agent, which has not seen what it holds.
@@ -203,7 +203,7 @@ def _read(path: Path) -> _Journal:
     return msgspec.msgpack.decode(path.read_bytes(), type=_Journal)
 
 
-def _names(steps: list[Step]) -> list[str]:
+def _names(steps: list[FileUpdate]) -> list[str]:
     return sorted(repair(step.name) for step in steps)
 
 

@@ -58,11 +58,11 @@ class DelegationRun(Workflow[DelegationRequest, Delegation]):
             steps.set_stage("taking a snapshot")
             async with steps.snapshot(self._source) as copies:
                 await self._run_candidates(steps, copies)
-            ranking.update_from_jobs(result, steps.jobs)
-            tied = ranking.tied_for_first(result)
-            if self.request.judge and len(tied) > 1:
-                steps.set_stage("judging")
-                result.judgement, preferred = await ask_judge(steps, self.request.judge, self._task, tied)
+                ranking.update_from_jobs(result, steps.jobs)
+                tied = ranking.tied_for_first(result)
+                if self.request.judge and len(tied) > 1:
+                    steps.set_stage("judging")
+                    result.judgement, preferred = await ask_judge(steps, self.request.judge, self._task, tied)
         finally:
             if result.candidates:  # one that is cut short still ranks what it has
                 self._conclude(steps, preferred)

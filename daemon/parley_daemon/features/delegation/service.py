@@ -14,6 +14,7 @@ from parley_daemon.jobs.context import JobContext
 from parley_daemon.jobs.groups.results import Results
 from parley_daemon.jobs.inputs.request import JobRequest, Question, resolve, working_folder
 from parley_daemon.jobs.job import ActiveJob
+from parley_daemon.jobs.record import CUT_SHORT
 from parley_daemon.steps.sources import CopySource
 from parley_daemon.steps.steps import StepServices
 from parley_daemon.steps.workflow import Workflows
@@ -136,6 +137,12 @@ class DelegationService:
 
     async def _restore(self, context: JobContext, request: DelegationRequest, result: Delegation) -> DelegationRun:
         kept = self._patches.path(result.job_id, "snapshot")
+        ranking.update_from_jobs(result, self._jobs)
+        if not kept.exists() and any(each.error_type in CUT_SHORT for each in result.candidates):
+            message = f"The snapshot that {result.job_id} was working on is gone from {self._patches.folder}."
+            raise refusal(message, "Send a candidate on with `parley delegate --continue`, or start anew.")
+        if result.candidates and all(self._patches.path(each.job_id, "edits").exists() for each in result.candidates):
+            request = replace(request, continue_from=None)  # each has those edits in its own patch
         source, earlier_edits = await self._prepare(context, request, has_snapshot=kept.exists())
         await check_can_reopen(source.git, kept)
         return DelegationRun(request, result, source, earlier_edits)

@@ -87,6 +87,8 @@ def remove_planted_links(mounts: Sequence[Mount], targets: Collection[Path]) -> 
             path = path / name
             if path.is_symlink():
                 path.unlink()
+                if around.upper:  # or what lies below it would show, which may be a secret
+                    _make_whiteout(path)
 
 
 def show_lower_layer_again(folder: Path) -> None:
@@ -104,7 +106,12 @@ def _make_own_folder(mount: Mount, folder: Path) -> None:
         is_in_another = any(parent in mount.absent for parent in path.parents)
         if not is_in_another and (mount.source / path).parent.is_dir():
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
-            os.mknod(folder / path, stat.S_IFCHR, 0)  # a whiteout, which needs no root
+            _make_whiteout(folder / path)
+
+
+def _make_whiteout(path: Path) -> None:
+    """Mark, in an upper layer, that the lower one's path is absent. Unlike other devices, this needs no root."""
+    os.mknod(path, stat.S_IFCHR, 0)
 
 
 def _entries(folder: Path) -> list[Path]:

@@ -18,7 +18,7 @@ _GIT_FOLDER = re.compile(r"(\.git|git~1)[. ]*(:.*)?", re.I | re.S)
 _IGNORED_BY_MACOS = re.compile("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")
 
 
-class Step(Struct, frozen=True):
+class FileUpdate(Struct, frozen=True):
     """One path's change. None stands for no file."""
 
     path: bytes
@@ -29,8 +29,8 @@ class Step(Struct, frozen=True):
     def name(self) -> str:
         return os.fsdecode(self.path)
 
-    def reversed(self) -> "Step":
-        return Step(self.path, self.after, self.before)
+    def reversed(self) -> "FileUpdate":
+        return FileUpdate(self.path, self.after, self.before)
 
 
 def is_forbidden(path: str) -> bool:
@@ -57,13 +57,13 @@ def read(root: Path, path: str) -> Content | None:
     return Content(mode, (root / path).read_bytes()) if stat.S_ISREG(mode) else None
 
 
-def missing_folders(root: Path, steps: Iterable[Step]) -> list[bytes]:
+def missing_folders(root: Path, steps: Iterable[FileUpdate]) -> list[bytes]:
     """Return the folders that would have to be made for those changes."""
     parents = {parent for step in steps if step.after for parent in Path(step.name).parents}
     return [bytes(parent) for parent in parents if not (root / parent).is_dir() or (root / parent).is_symlink()]
 
 
-def carry_out(root: Path, steps: Sequence[Step]) -> list[str]:
+def carry_out(root: Path, steps: Sequence[FileUpdate]) -> list[str]:
     """Make the changes, and return the paths that were left alone because they match neither side.
 
     It can be run again after a crash.

@@ -10,7 +10,7 @@ from parley_daemon.system.files import private_folder, unused_folder
 from parley_daemon.system.folder_trees import entries_below
 from parley_daemon.system.wording import some_of
 from parley_daemon.workspaces.git import Git
-from parley_daemon.workspaces.patches.checkout_files import Step, is_forbidden, obstacle, read
+from parley_daemon.workspaces.patches.checkout_files import FileUpdate, is_forbidden, obstacle, read
 from parley_daemon.workspaces.patches.patch import Content, Edit
 from parley_protocol.codec import repair
 from parley_protocol.errors import Code, ParleyError
@@ -31,7 +31,7 @@ class Merger:
         self._runs = runs
         self._umask = umask
 
-    async def plan(self, edits: Sequence[Edit]) -> list[Step]:
+    async def plan(self, edits: Sequence[Edit]) -> list[FileUpdate]:
         """Return the changes that merge `edits` into the files, or raise `conflict` with those that do not merge."""
         paths = {path for edit in edits for path in (edit.old_path, edit.path)}
         if forbidden := sorted(filter(is_forbidden, map(os.fsdecode, paths))):
@@ -45,7 +45,7 @@ class Merger:
                 wanted |= await self._outcome(edit, now)
             except _Conflict:
                 conflicts.append(os.fsdecode(edit.old_path))
-        steps = [Step(path, now[path], content) for path, content in wanted.items() if content != now[path]]
+        steps = [FileUpdate(path, now[path], content) for path, content in wanted.items() if content != now[path]]
         if conflicts := conflicts + await asyncio.to_thread(blocked_paths, self._root, steps):
             cure = "Set your own edits to those aside, or merge what `parley jobs diff` prints by hand."
             raise conflict("The patch conflicts with the files as they are now, so none was changed", conflicts, cure)
@@ -101,7 +101,7 @@ class Merger:
         return Content(stat.S_IFREG | (0o777 if _is_executable(content) else 0o666) & ~self._umask, content.data)
 
 
-def blocked_paths(root: Path, steps: Sequence[Step]) -> list[str]:
+def blocked_paths(root: Path, steps: Sequence[FileUpdate]) -> list[str]:
     """Return the paths that cannot be written, because of a link or file on the way, or a folder in their place."""
     removed = {step.name for step in steps if step.after is None}
 

@@ -128,7 +128,7 @@ trees = st.dictionaries(st.sampled_from([b"a", b"b", b"a/b", b"a/c", b"a/b/c", b
 def test_apply_then_undo_is_the_identity(before, after):
     with tempfile.TemporaryDirectory() as folder:
         root = Path(folder)
-        checkout_files.carry_out(root, [checkout_files.Step(path, None, each) for path, each in before.items()])
+        checkout_files.carry_out(root, [checkout_files.FileUpdate(path, None, each) for path, each in before.items()])
         start = state_of(root)
         changed = sorted(path for path in before | after if before.get(path) != after.get(path))
         edits = [Edit(path, path, before.get(path), after.get(path)) for path in changed]
