@@ -26,18 +26,22 @@ def create(agent, name):
 
 @pytest.fixture
 def project(world):
-    commit(world.project, {"test.sh": "grep written new.txt && cat node_modules/verdict", ".gitignore": "node_modules"})
-    write(world.project / "node_modules/verdict", "the-tests-pass")
+    commit(
+        world.project, {"test.sh": "grep -q written new.txt && cat node_modules/verdict", ".gitignore": "node_modules"}
+    )
+    write(world.project / "node_modules/verdict", "the-tests-pass\n")
     return world.project
 
 
 @pytest.mark.parametrize("agent", AGENTS)
 def test_each_cli_edits_a_file_and_runs_the_tests_in_its_copy(world, stub, project, agent):
     before = state_of(project)
-    task = create(agent, project / "new.txt") + confined_shell(agent, "git add -A && git commit -m x && sh test.sh")
+    command = "git add -A && git commit -q -m x && sh test.sh"
+    task = create(agent, project / "new.txt") + confined_shell(agent, command)
     result = world.client().delegate(task, agents=[agent], cwd=project, check="sh test.sh")
     (candidate,) = result.candidates
-    assert "the-tests-pass" in candidate.summary
+    told = candidate.summary.removeprefix("tool said: ")
+    assert real_clis.steady(agent, told) == real_clis.told_of_success(agent, command, "the-tests-pass")
     assert [file.path for file in candidate.files] == ["new.txt"]
     assert state_of(project) == before
     world.client().apply(result.job_id)

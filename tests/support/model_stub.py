@@ -369,6 +369,10 @@ class ModelStub(ThreadingHTTPServer):
         needle = json.dumps(text)[1:-1]
         return any(needle in json.dumps(body) for body in self.requests)
 
+    def tool_results(self):
+        """Return the whole of what the model was told of each tool call, in its longest conversation."""
+        return max(([text for role, text in history(body) if role == "tool"] for body in self.requests), key=len)
+
     def handle_error(self, request, client_address):
         if not isinstance(sys.exception(), ConnectionError):  # a cancelled CLI hangs up
             super().handle_error(request, client_address)

@@ -1,6 +1,7 @@
 """Points the real CLIs, as installed by scripts/test.py, at the model stub."""
 
 import json
+import re
 import shutil
 
 from support.model_stub import tool
@@ -107,3 +108,34 @@ def confined_shell(agent, command):
     if agent == "codex":
         return tool("functions/exec", f"text(await tools.mcp__parley_shell__run({{command: {command!r}}}))")
     return shell(agent, command)
+
+
+def steady(agent, told):
+    """Return what a model was told of a command, without the numbers that differ from one run to the next.
+
+    For codex it is the facts as a dict, which its own shell gives bare and Parley's inside an MCP result.
+    """
+    if agent != "codex":
+        return re.sub(r"PGID: \d+", "PGID: N", told)
+    result = json.loads(re.fullmatch(r"Script completed\nWall time \S+ seconds\nOutput:\n\n(.*)", told, re.S)[1])
+    if "structuredContent" in result:
+        facts = result.pop("structuredContent")
+        assert result == {"content": [], "isError": facts["exit_code"] != 0}
+    else:
+        facts = {name: value for name, value in result.items() if name != "chunk_id"}
+    assert facts.pop("wall_time_seconds") >= 0
+    return facts
+
+
+def told_of_success(agent, command, line):
+    """Return, as `steady` would, what the bare CLI tells its model of a command that prints one line and passes."""
+    if agent == "codex":
+        return {"exit_code": 0, "original_token_count": len(line) // 4 + 1, "output": f"{line}\n"}
+    if agent == "gemini":
+        return json.dumps(
+            {"output": f"<untrusted_context>\nOutput: {line}\nProcess Group PGID: N\n</untrusted_context>"}
+        )
+    if agent == "qwen":
+        end = "Error: (none)\nExit Code: 0\nSignal: (none)\nProcess Group PGID: N"
+        return f"Command: {command}\nDirectory: (root)\nOutput: {line}\n{end}"
+    return line

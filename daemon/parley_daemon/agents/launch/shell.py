@@ -4,35 +4,46 @@ import os
 import shlex
 from pathlib import Path
 
+from parley_daemon.agents.attached import attachments_folder
 from parley_daemon.agents.turn import Launch, Turn
 from parley_daemon.system.programs import find_program
+from parley_daemon.system.sandbox.view import WorkspaceView
 from parley_protocol.errors import Code, ParleyError
 
 _SCRIPT = """\
 #!/bin/sh
 # The CLI's own launcher may be a bash script. Anything else is a command of the model's.
 case "$1" in {cwd}/* | {folder}/*) ;; /*) [ "${{0##*/}}" = bash ] && exec {bash} "$@" ;; esac
-[ "${{0##*/}}" = bash ] || set -- -c "$1"
-exec {confined} "$@"
+[ "${{0##*/}}" = bash ] || set -- -c "$1"{ending}
+# The word after a command is the name that bash gives itself in its error messages.
+[ $# = 2 ] && [ "$1" = -c ] && set -- "$@" {name}
+# With no SHLVL, a bash whose input is a socket takes itself for a remote shell, and reads ~/.bashrc.
+exec /usr/bin/env -i SHLVL=1 {confined} "$@"
 """
+# The CLIs set these for each command, so that none waits for a person or prints for a terminal.
+_SET_BY_THE_CLI = ("TERM", "NO_COLOR", "PAGER", "GIT_PAGER", "GIT_EDITOR", "GIT_TERMINAL_PROMPT")
 
 
-def add_confined_shell(launch: Launch, turn: Turn, folder: Path) -> Path:
+def add_confined_shell(launch: Launch, turn: Turn, folder: Path, name: str | None = None, ending: str = "") -> Path:
     """Add a confined shell to `launch`, and return its folder.
 
-    That has two programs: `bash`, and `run`, which takes a command as its one argument.
+    That has two programs: `bash`, and `run`, which takes a command as its one argument and appends `ending` to it.
+    `name` is what the CLI would call bash, if not by its place on PATH.
     """
     assert turn.walls, "a turn without walls has no shell"
     bash = find_program("bash", turn.env)
     if bash is None:
         raise ParleyError.failure(Code.CLI_NOT_FOUND, "An agent's shell needs bash.", "Install bash.")
-    wrapping = turn.walls.wrap_command(turn.cwd, folder, turn.env)
-    variables = [f"{name}={value}" for name, value in wrapping.env.items()]
+    wrapping = turn.walls.wrap_command(turn.cwd, folder, turn.env, shown=[attachments_folder(folder)])
+    fixed = [shlex.quote(f"{variable}={value}") for variable, value in wrapping.env.items()]
+    if_set = [f'${{{variable}+"{variable}=${variable}"}}' for variable in _SET_BY_THE_CLI]
     script = _SCRIPT.format(
         cwd=shlex.quote(str(turn.cwd)),
         folder=shlex.quote(str(folder)),
         bash=shlex.quote(bash),
-        confined=shlex.join(["/usr/bin/env", "-i", *variables, *wrapping.argv, bash]),
+        name=shlex.quote(name or bash),
+        ending=shlex.quote(ending),
+        confined=" ".join([*fixed, *if_set, shlex.join(wrapping.argv), _entering_folder(turn), shlex.quote(bash)]),
     )
     programs = folder / "shell"
     launch.programs |= {programs / "bash": script, programs / "run": script}
@@ -45,7 +56,28 @@ def add_confined_shell(launch: Launch, turn: Turn, folder: Path) -> Path:
     return programs
 
 
-def put_shell_on_path(launch: Launch, turn: Turn, folder: Path) -> None:
+def view_of_commands_alone(turn: Turn) -> WorkspaceView | None:
+    """Return the workspace if commands see it at the original's path, while the agent itself works at the copy's."""
+    walls = turn.walls
+    return turn.workspace if walls and walls.backend.can_mount and not walls.around_agent else None
+
+
+def _entering_folder(turn: Turn) -> str:
+    """Return the shell words that start a command in the folder that the CLI chose, where it has another path."""
+    view = view_of_commands_alone(turn)
+    if view is None:
+        return ""
+    folder = f'{shlex.quote(str(view.original))}"${{PWD#{shlex.quote(str(view.copy))}}}"'
+    return f"""/bin/sh -c 'cd "$0" && exec "$@"' {folder}"""
+
+
+def users_bash(turn: Turn) -> str | None:
+    """Return the user's own shell, if that is bash."""
+    shell = turn.env.get("SHELL", "")
+    return shell if shell.endswith("/bash") else None
+
+
+def put_shell_on_path(launch: Launch, turn: Turn, folder: Path, name: str | None = None) -> None:
     """Add a confined shell to `launch` and put it first on PATH, for a CLI that runs whichever `bash` it finds."""
-    programs = add_confined_shell(launch, turn, folder)
+    programs = add_confined_shell(launch, turn, folder, name)
     launch.env["PATH"] = f"{programs}:{launch.env['PATH']}"

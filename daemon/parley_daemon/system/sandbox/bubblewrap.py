@@ -68,9 +68,9 @@ class Bubblewrap(Backend):
                 yield _Entry(path, ("--bind", str(policy.tmp), str(path)), shows_the_host=False)
         readable = _existing((*policy.readable, *map(Path, _RESOLVERS if policy.network else ())))
         yield from _routes((*map(Path, _NEEDED_FROM_RUN), *policy.reachable), readable)
-        yield from (_bind(path, "--ro-bind-try") for path in readable)
+        yield from (_bind(path, "--ro-bind-try") for path in (*readable, *_resolved(policy.expected)))
         yield from (self._mounted(mount) for mount in policy.mounts if mount.source == mount.target)
-        for path in _existing((*policy.writable, policy.tmp)):
+        for path in (*_existing(policy.writable), *_resolved((policy.tmp,))):
             yield _bind(path, "--dev-bind" if path.is_relative_to("/dev") else "--bind")
         for state in policy.state:
             yield from _state_mounts(state)
@@ -114,8 +114,13 @@ def _covers_parts_of_proc() -> bool:
 
 
 def _existing(paths: tuple[Path, ...]) -> list[Path]:
-    """Return the paths that exist, with their links resolved, since nothing can be mounted on a link."""
-    return list(dict.fromkeys(Path(os.path.realpath(path)) for path in paths if os.path.exists(path)))  # noqa: PTH110
+    """Return the paths that exist, with their links resolved."""
+    return _resolved(tuple(filter(os.path.exists, paths)))
+
+
+def _resolved(paths: tuple[Path, ...]) -> list[Path]:
+    """Return the paths with their links resolved, since nothing can be mounted on a link."""
+    return list(dict.fromkeys(Path(os.path.realpath(path)) for path in paths))
 
 
 def _bind(path: Path, option: str) -> _Entry:

@@ -54,6 +54,8 @@ class Policy(Struct, frozen=True, kw_only=True):
     writable: tuple[Path, ...] = ()
     readable: tuple[Path, ...] = ()
     """Needed only inside a folder that is hidden, or that is private as /tmp is."""
+    expected: tuple[Path, ...] = ()
+    """Can be read too. Like `tmp`, these need not exist until the command starts."""
     reachable: tuple[Path, ...] = ()
     """Can be read by these very names, even where links lead through a private folder."""
     hidden: tuple[Path, ...] = ()

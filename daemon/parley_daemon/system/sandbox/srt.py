@@ -29,8 +29,11 @@ class Srt(Backend):
             },
             "filesystem": {
                 "denyRead": _names(policy.hidden),
-                "allowRead": _names(path for path in shown if path not in policy.hidden),
-                "allowWrite": _names(writable),
+                "allowRead": [
+                    *_names(path for path in shown if path not in policy.hidden),
+                    *(str(path.resolve()) for path in (*policy.expected, policy.tmp)),
+                ],
+                "allowWrite": [*_names(policy.writable), str(policy.tmp.resolve())],
                 "denyWrite": _names(path for path in policy.readable if any(map(path.is_relative_to, writable))),
             },
         }

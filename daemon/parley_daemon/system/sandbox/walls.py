@@ -77,11 +77,20 @@ class Walls(Struct, frozen=True):
         return self._with_workspace(policy, may_write=may_write)
 
     def wrap_command(
-        self, cwd: Path, folder: Path, env: Mapping[str, str], mentioned: Sequence[str] = (), tmp: Path | None = None
+        self,
+        cwd: Path,
+        folder: Path,
+        env: Mapping[str, str],
+        mentioned: Sequence[str] = (),
+        tmp: Path | None = None,
+        *,
+        shown: Sequence[Path] = (),
     ) -> Wrapping:
         """Return how to start a command that may write in the workspace, or else in `cwd`.
 
         The result's `env` is the command's whole environment. `tmp` is its TMPDIR, if not the one in `folder`.
+        The rest of `folder` is hidden but for `shown`, since an agent's settings there may hold its key. `folder` need
+        not exist yet.
         """
         can_mount = self.backend.can_mount
         tmp = tmp or folder / "tmp"
@@ -98,7 +107,8 @@ class Walls(Struct, frozen=True):
                 *(() if self.workspace else (cwd,)),
                 *expanded(self.commands.writable, Path(env.get("HOME") or "/")),
             ),
-            readable=(*shown_from_private_folders([*named, *ports.needed_paths(hand_over)]), *self._own_files(folder)),
+            readable=shown_from_private_folders([*named, *ports.needed_paths(hand_over)]),
+            expected=(*shown, *([ports.relay_folder(folder)] if hand_over else [])),
             reachable=_reachable(passed),
             hidden=self._secrets(env),
             writes_to_disk=True,
@@ -116,10 +126,6 @@ class Walls(Struct, frozen=True):
 
     def _secrets(self, env: Mapping[str, str]) -> tuple[Path, ...]:
         return (*self._daemons_files(), *self.cli_state, *secret_paths(env))
-
-    def _own_files(self, folder: Path) -> tuple[Path, ...]:
-        """Return what a command needs of the run's folder. An agent's CLI keeps files there for its shell."""
-        return (folder,) if self.around_agent else (ports.relay_folder(folder),)
 
     def _disposable_folders(self, folder: Path, env: Mapping[str, str]) -> dict[Path, list[Mount]]:
         """Return the mounts that make HOME disposable, and each cache or secret's folder outside it."""

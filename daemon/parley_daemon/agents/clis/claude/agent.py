@@ -1,6 +1,7 @@
 """How to start claude, and read its output."""
 
 import json
+import shlex
 from pathlib import Path
 
 from parley_daemon.agents.attached import attachments_folder
@@ -11,7 +12,7 @@ from parley_daemon.agents.launch.cli_settings import read_settings, table_at
 from parley_daemon.agents.launch.notes import Notes
 from parley_daemon.agents.launch.prompts import without_commands
 from parley_daemon.agents.launch.schema_support import as_tool_input
-from parley_daemon.agents.launch.shell import add_confined_shell
+from parley_daemon.agents.launch.shell import add_confined_shell, users_bash, view_of_commands_alone
 from parley_daemon.agents.output.events import UsageReport
 from parley_daemon.agents.turn import Launch, Turn
 from parley_daemon.system.sandbox.policy import StateFolder
@@ -77,7 +78,10 @@ class Claude(Agent):
             env=dict(settings.PINNED),
         )
         if turn.shell:  # with this variable, unlike CLAUDE_CODE_SHELL, a missing script runs nothing
-            launch.env["CLAUDE_CODE_SHELL_PREFIX"] = str(add_confined_shell(launch, turn, folder) / "run")
+            programs = add_confined_shell(
+                launch, turn, folder, name=users_bash(turn), ending=_correcting_cwd(turn, folder)
+            )
+            launch.env["CLAUDE_CODE_SHELL_PREFIX"] = str(programs / "run")
             launch.args += ["--allowedTools", "Bash"]
         launch.files[folder / "settings.json"] = json.dumps(settings.settings_for(turn, launch.env))
         launch.args += ["--settings", str(folder / "settings.json")]
@@ -100,6 +104,19 @@ class Claude(Agent):
             if turn.resume:  # else it keeps the first turn's
                 launch.args += ["--system-prompt-snapshot", "off"]
         return launch
+
+
+def _correcting_cwd(turn: Turn, folder: Path) -> str:
+    """Return an ending for each command that tells claude its shell's folder by the path that claude knows.
+
+    claude has the shell note its folder in a file, and takes one outside its own for an escape from the project.
+    """
+    view = view_of_commands_alone(turn)
+    if view is None:
+        return ""
+    tmp, original, copy = (shlex.quote(str(path)) for path in (folder / "tmp", view.original, view.copy))
+    correct = f"""case $d in {original} | {original}/*) printf '%s\\n' {copy}"${{d#{original}}}" >| "$f" ;; esac"""
+    return f' && for f in {tmp}/claude-*-cwd; do [ -s "$f" ] || continue; d=$(< "$f"); {correct}; done'
 
 
 def _message_with_images(prompt: str, turn: Turn) -> str:

@@ -13,7 +13,7 @@ from parley_daemon.agents.clis.codex.rules import apply_rules
 from parley_daemon.agents.launch.cli_settings import Document, table_at, toml_value
 from parley_daemon.agents.launch.notes import Notes
 from parley_daemon.agents.launch.schema_support import as_strict
-from parley_daemon.agents.launch.shell import add_confined_shell
+from parley_daemon.agents.launch.shell import add_confined_shell, users_bash
 from parley_daemon.agents.turn import Launch, Turn
 from parley_daemon.system.sandbox.policy import StateFolder
 
@@ -89,7 +89,7 @@ class Codex(Agent):
         if turn.walls and turn.walls.around_agent:
             overrides.append(f"sqlite_home={toml_value(str(self._index_folder(turn)))}")
         if turn.shell:  # its own shell lets the model choose the program, and so could not be wrapped
-            server = _shell_server(add_confined_shell(launch, turn, folder))
+            server = _shell_server(add_confined_shell(launch, turn, folder, name=users_bash(turn)))
             overrides.append(f"mcp_servers.{SHELL_SERVER}={toml_value(server)}")
             launch.args += ["--disable", "shell_tool"]
         if turn.options.effort:

@@ -112,7 +112,7 @@ class Qwen(Agent):
             launch.args += ["--allowed-tools", "edit(./**),write_file(./**)"]
             launch.args += [f"--exclude-tools=edit(./{link}{below})" for link in links for below in ("", "/**")]
         if turn.shell:
-            put_shell_on_path(launch, turn, folder)
+            put_shell_on_path(launch, turn, folder, name="bash")
             launch.args += ["--allowed-tools", "run_shell_command"]
         launch.args += ["-o", "stream-json", "--include-partial-messages"]
         if turn.resume:
