@@ -8,6 +8,7 @@ from support import real_clis, sandboxes
 from support.bare_clis import allow_everything, run_bare
 from support.model_stub import tool
 from support.real_clis import AGENTS, codex_config, confined_shell, steady, told_of_success
+from support.redis_server import running_redis
 from support.repository import commit, state_of
 from support.toolchains import OLD_BUBBLEWRAP
 from support.world import write
@@ -136,3 +137,15 @@ def test_a_shell_has_caches_and_build_output_and_no_secrets(world, stub, project
     told = told_in_parley(world, stub, agent, commands)
     assert told == [told_of_success(agent, command, line) for command, line in commands.items()]
     assert (state_of(project), state_of(home / ".cache")) == before
+
+
+@pytest.mark.toolchain
+@pytest.mark.parametrize("agent", AGENTS)
+def test_a_shell_reaches_the_projects_port_and_then_leaves_it_to_the_check(world, stub, project, agent):
+    with running_redis(world.root) as redis:
+        world.configure(f'[projects."{project}"]\nports = [{redis.port}]')
+        write(project / "ping.sh", f"{redis.cli} ping && touch reached")
+        task = confined_shell(agent, "sh ping.sh") * 2
+        result = world.client().delegate(task, agents=[agent], cwd=project, check="sh ping.sh")
+    assert [steady(agent, told) for told in stub.tool_results()] == [told_of_success(agent, "sh ping.sh", "PONG")] * 2
+    assert result.candidates[0].check.output == "PONG\n"

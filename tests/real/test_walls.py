@@ -10,6 +10,7 @@ import shutil
 import socket
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -18,6 +19,7 @@ import pytest
 from support import real_clis
 from support.model_stub import ModelStub
 from support.tables import check_table
+from support.toolchains import OLD_BUBBLEWRAP
 from support.world import ROOT, SCRIPTS, World, write
 
 pytestmark = [pytest.mark.real_cli, pytest.mark.sandbox, pytest.mark.timeout(900)]
@@ -130,22 +132,42 @@ EXPECTED_TO_WORK = {
 }
 
 
-@pytest.mark.parametrize("uid", [0, 1000], ids=["root", "not root"])
-def test_each_attempt_against_each_wall(world, request, uid):
+def results_against(walls, world, uid):
+    """Try each wall in a world of its own, as that user, and return whether each attempt worked."""
     prefix = [] if uid == os.getuid() else [shutil.which("unshare"), f"--map-user={uid}", f"--map-group={uid}"]
     columns = {}
-    for number, (name, attempt) in enumerate(WALLS.items()):
+    for number, (name, attempt) in enumerate(walls.items()):
         Path(world.root, str(number)).mkdir()
         with contextlib.ExitStack() as exits:
             own = exits.enter_context(contextlib.closing(World(world.root / str(number))))
             real_clis.connect(own, exits.enter_context(ModelStub()).url)
             target = Target(own, prefix, exits)
             columns[name] = target.results(attempt(target))
+    return columns
 
-    worked = {name: [attempt for attempt in results if results[attempt]] for name, results in columns.items()}
-    assert worked == {"No sandbox": list(columns["No sandbox"]), **EXPECTED_TO_WORK}
+
+def what_worked(columns):
+    return {name: [attempt for attempt in results if results[attempt]] for name, results in columns.items()}
+
+
+@pytest.mark.parametrize("uid", [0, 1000], ids=["root", "not root"])
+def test_each_attempt_against_each_wall(world, request, uid):
+    columns = results_against(WALLS, world, uid)
+    assert what_worked(columns) == {"No sandbox": list(columns["No sandbox"]), **EXPECTED_TO_WORK}
     rows = {
         attempt: {name: "**works**" if results[attempt] else "no" for name, results in columns.items()}
         for attempt in columns["No sandbox"]
     }
     check_table("docs/security.md", "walls", "Attempt", rows, write=request.config.option.write_matrix)
+
+
+@pytest.mark.toolchain
+@pytest.mark.parametrize("uid", [0, 1000], ids=["root", "not root"])
+def test_debian_12s_bubblewrap_holds_as_well(world, uid):
+    def attempt(agent, prompt, target):
+        target.world.env["PATH"] = f"{OLD_BUBBLEWRAP}:{target.world.env['PATH']}"
+        return target.run(sys.executable, ROOT / "tests/support/confined_run.py", agent, prompt)
+
+    prompts = {"-": COMMAND} | {agent: real_clis.confined_shell(agent, COMMAND) for agent in real_clis.AGENTS}
+    walls = {agent: partial(attempt, agent, prompt) for agent, prompt in prompts.items()}
+    assert what_worked(results_against(walls, world, uid)) == dict.fromkeys(walls, OPEN_TO_A_COMMAND)

@@ -130,6 +130,21 @@ def test_large_output_is_shared_and_a_check_does_not_count_once_the_user_has_bui
     assert result.message.startswith("The check could not run. Your own build has changed build during the job")
 
 
+@pytest.mark.parametrize("sandbox", WITH_OVERLAYS)
+def test_output_is_copied_once_for_all_candidates(world, built, delegate, sandbox):
+    use(world, sandbox)
+    world.custom_agents["two"] = world.custom_agents["one"]
+    world.configure()
+    notes = world.user_home / "notes"
+    task = f"$ cat build/other.o > ~/notes/seen-${{0##*/}}; {HOLD}"
+    job_id = delegate(task, agents=["one", "two"], detach=True).job_id
+    until(lambda: [path.read_text() for path in notes.glob("seen-*")] == ["other\n"] * 2)
+    copies = [folder for folder, _, files in os.walk(world.home.path) if "other.o" in files]
+    (notes / "go").touch()
+    world.outcome(job_id)
+    assert len(copies) == 1
+
+
 def test_without_overlays_large_output_is_left_out(world, built, delegate):
     use(world, "no overlays")
     make_large(built / "build")
