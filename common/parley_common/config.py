@@ -40,6 +40,7 @@ class ProjectConfig(CommandsConfig, frozen=True):
     check: Command | None = None
     agents: list[str] = []
     workspace_include: list[str] = []
+    reports: list[str] = []
 
 
 class Config(Struct, frozen=True):

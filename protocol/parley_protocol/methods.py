@@ -20,6 +20,7 @@ from parley_protocol import (
     registry,
     reviews,
     usage,
+    verification,
 )
 from parley_protocol.errors import ParleyError, did_you_mean
 
@@ -202,6 +203,17 @@ DELEGATION_INIT = Method(
     "Try a project's check, and save it.",
     "delegation",
     since="1.1.0",
+)
+
+VERIFICATION_START = Method(
+    "verification.start",
+    verification.VerifyParams,
+    verification.Verification,
+    "Find out what the tests show about a change.",
+    "verification",
+)
+VERIFICATION_GET = Method(
+    "verification.get", jobs.JobParams, verification.Verification, "Get the result so far.", "verification"
 )
 
 REGISTRY_CONTEXT = Method(

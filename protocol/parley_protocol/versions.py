@@ -12,6 +12,7 @@ CAPABILITIES = {
     "conversations": "1.0.0",
     "panels": "1.2.0",
     "delegation": "1.1.0",
+    "verification": "1.0.0",
     "code": "1.1.0",
     "registry": "1.1.0",
 }

@@ -19,6 +19,7 @@ from parley.options import (
     RegistryOptions,
     ReviewOptions,
     StrPath,
+    VerifyOptions,
     absolute,
     folder_or_none,
     registry_params,
@@ -59,6 +60,7 @@ from parley_protocol.methods import Method, P, R
 from parley_protocol.panels import ConsensusType, Meeting, Panel, PanelAnswers
 from parley_protocol.reviews import Dismissals, DismissalsParams, DismissParams, Review
 from parley_protocol.usage import UsageParams, UsageSummary
+from parley_protocol.verification import Verification, VerifyParams
 
 
 class AsyncClient:
@@ -285,6 +287,21 @@ class AsyncClient:
     async def undo(self, job_id: str) -> Applied:
         """Take back what `apply` did."""
         return await self._request(methods.DELEGATION_UNDO, JobParams(job_id))
+
+    async def verify(self, **options: Unpack[VerifyOptions]) -> Verification:
+        """Find out what the project's tests show about a change. A bad verdict is a result, and not an error."""
+        tracker = ProgressTracker(options.pop("on_progress", None))
+        fields: dict[str, Any] = {**options, "cwd": absolute(options.get("cwd", "."))}
+        try:
+            return await self._request(methods.VERIFICATION_START, VerifyParams(**fields), tracker)
+        except Disconnected as lost:
+            job = await self._wait_for_job_after_drop(tracker, lost)
+        raise_if_failed(job)
+        return await self.verification(job.job_id)
+
+    async def verification(self, job_id: str) -> Verification:
+        """Return a verification's result so far."""
+        return await self._request(methods.VERIFICATION_GET, JobParams(job_id))
 
     async def execute_code(
         self, code: str, *, language: str = "python", timeout: float = 60, cwd: StrPath | None = "."

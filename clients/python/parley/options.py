@@ -80,6 +80,22 @@ class DelegateOptions(PanelOptions, total=False):
     fallback: list[str] | None
 
 
+class VerifyOptions(TypedDict, total=False):
+    """The parameters of `verification.start`. With no change named, it is all that is uncommitted."""
+
+    cwd: StrPath
+    check: str | None
+    staged: bool
+    commit: str | None
+    range: str | None
+    base: str | None
+    patch: str | None
+    job: str | None
+    check_timeout: float
+    detach: bool
+    on_progress: OnProgress | None
+
+
 class RegistryOptions(TypedDict, total=False):
     """The parameters of `registry.context`. Paths are taken from the current folder."""
 

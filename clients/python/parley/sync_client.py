@@ -90,6 +90,8 @@ class Client:
     diff = _blocking(AsyncClient.diff)
     apply = _blocking(AsyncClient.apply)
     undo = _blocking(AsyncClient.undo)
+    verify = _blocking(AsyncClient.verify)
+    verification = _blocking(AsyncClient.verification)
     execute_code = _blocking(AsyncClient.execute_code)
     registry_context = _blocking(AsyncClient.registry_context)
     gemini_status = _blocking(AsyncClient.gemini_status)

@@ -2,7 +2,7 @@
 
 export const PROTOCOLS = ["1.0.0", "1.1.0", "1.2.0", "1.3.0"] as const;
 
-export const CAPABILITIES = ["agents", "gemini", "jobs", "conversations", "panels", "delegation", "code", "registry"] as const;
+export const CAPABILITIES = ["agents", "gemini", "jobs", "conversations", "panels", "delegation", "verification", "code", "registry"] as const;
 
 /** The name and version of a client or of the daemon. */
 export interface Software {
@@ -718,6 +718,37 @@ export interface ProjectInit {
   warnings?: Array<string>;
 }
 
+/** The result of a verification. It has `evidence` once it has completed. */
+export interface Verification {
+  job_id: string;
+  status?: "cancelled" | "completed" | "failed" | "interrupted" | "queued" | "running";
+  message: string;
+  evidence?: Evidence | null;
+  check_command: string;
+  /** The run of the check with the change. */
+  check?: Check | null;
+  warnings?: Array<string>;
+}
+
+/** A verdict, and the tests that it rests on. It never says that the change is what was wanted. */
+export interface Evidence {
+  verdict: "broken" | "inconclusive" | "proved" | "tested" | "untested" | "weakened";
+  reason: string;
+  /** If false, the whole check counts as one test. */
+  per_test: boolean;
+  /** Every list is there. A long one is cut. */
+  tests: Record<string, Array<ListedTest>>;
+  /** The length of each list before it was cut. */
+  counts: Record<string, number>;
+}
+
+/** One test. `message` is its failure, the reason why it was skipped, or how it was weakened. */
+export interface ListedTest {
+  id: string;
+  file?: string | null;
+  message?: string | null;
+}
+
 /** The result of `registry.context`. `parsed` counts the files that were not in the cache. */
 export interface Collected {
   context: JinjaContext;
@@ -1421,6 +1452,37 @@ export interface Methods {
       check_timeout?: number | null;
     };
     result: ProjectInit;
+  };
+  /** Find out what the tests show about a change. */
+  "verification.start": {
+    params: {
+      cwd: string;
+      /** The command that runs the tests. Default: the project's. */
+      check?: string | null;
+      staged?: boolean | null;
+      commit?: string | null;
+      /** A..B, or A...B. */
+      range?: string | null;
+      /** All that has changed since this ref, committed or not. */
+      base?: string | null;
+      /** The text of a unified diff. */
+      patch?: string | null;
+      /** A candidate, or a delegation for its best one. */
+      job?: string | null;
+      /** For each run of the check. */
+      check_timeout?: number | null;
+      /** Return at once; `verification.get` has the result later. */
+      detach?: boolean | null;
+    };
+    result: Verification;
+  };
+  /** Get the result so far. */
+  "verification.get": {
+    params: {
+      /** An id, the start of only one id, `last`, or `last:FOLDER`. */
+      job_id: string;
+    };
+    result: Verification;
   };
   /** Collect the context. */
   "registry.context": {

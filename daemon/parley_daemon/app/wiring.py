@@ -29,7 +29,19 @@ from parley_daemon.features.panels.service import PanelService
 from parley_daemon.features.projects.service import ProjectService
 from parley_daemon.features.repl.service import ReplService
 from parley_daemon.features.review.service import ReviewService
-from parley_daemon.handlers import agents, code, conversations, daemon, delegation, gemini, jobs, panels, registry
+from parley_daemon.features.verification.service import VerificationService
+from parley_daemon.handlers import (
+    agents,
+    code,
+    conversations,
+    daemon,
+    delegation,
+    gemini,
+    jobs,
+    panels,
+    registry,
+    verification,
+)
 from parley_daemon.jobs.deletion import Deleter
 from parley_daemon.jobs.login_check import try_question
 from parley_daemon.jobs.running.keep_warm import KeepWarm
@@ -130,6 +142,8 @@ def _offer_workflows(rpc: Dispatcher, core: Core) -> None:
     applier = Applier(delegations, core.jobs, core.patches, core.runs)
     projects = ProjectService(core.workflows, core.step_services.sources)
     delegation.register(rpc, core.jobs, delegations, applier, projects)
+    verifications = VerificationService(core.workflows, core.step_services, core.results, delegations.candidate)
+    verification.register(rpc, core.jobs, verifications)
     panel_service = PanelService(core.workflows, core.jobs, core.results, core.intake)
     reviews = ReviewService(core.workflows, core.step_services, core.database)
     panels.register(rpc, core.jobs, panel_service, MeetingService(core.workflows), reviews)

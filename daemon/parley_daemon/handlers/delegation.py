@@ -1,12 +1,9 @@
 """The `delegation` capability."""
 
-import asyncio
-
 from parley_daemon.features.delegation.applying import Applier
 from parley_daemon.features.delegation.service import DelegationService
 from parley_daemon.features.projects.service import ProjectService
-from parley_daemon.handlers.jobs import wait_for_acceptance, wait_for_job
-from parley_daemon.jobs.job import ActiveJob
+from parley_daemon.handlers.jobs import wait_for_job, wait_until_begun
 from parley_daemon.jobs.service import JobService
 from parley_daemon.server.call import Call
 from parley_daemon.server.dispatch import Dispatcher
@@ -32,8 +29,7 @@ def register(
         """Run a delegation. Where its agents failed it still has a result, which says how."""
         job, has_begun = await delegations.start(jobs.context_for(call.caller), params)
         if params.detach:
-            await wait_for_acceptance(call, job)
-            await _begun_or_ended(job, has_begun)
+            await wait_until_begun(call, job, has_begun)
         else:
             await wait_for_job(jobs, call, job)
         if job.error and (job.error.code != Code.EXECUTION or not has_begun.is_set()):
@@ -65,12 +61,3 @@ def register(
         if not result.message:
             jobs.raise_if_failed(job)
         return result
-
-
-async def _begun_or_ended(job: ActiveJob, has_begun: asyncio.Event) -> None:
-    waits = [asyncio.ensure_future(has_begun.wait()), asyncio.ensure_future(job.ended())]
-    try:
-        await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
-    finally:
-        for wait in waits:
-            wait.cancel()

@@ -1,5 +1,6 @@
 """The `jobs` capability."""
 
+import asyncio
 from collections.abc import Callable
 
 from parley_daemon.jobs.deletion import Deleter
@@ -93,3 +94,14 @@ async def wait_for_job(jobs: JobService, call: Call, job: ActiveJob) -> None:
 
 def _reporter(call: Call) -> Observer:
     return lambda update: call.report(*update)
+
+
+async def wait_until_begun(call: Call, job: ActiveJob, has_begun: asyncio.Event) -> None:
+    """Wait until the job is accepted, and then until the event is set or the job has ended."""
+    await wait_for_acceptance(call, job)
+    waits = [asyncio.ensure_future(has_begun.wait()), asyncio.ensure_future(job.ended())]
+    try:
+        await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        for wait in waits:
+            wait.cancel()

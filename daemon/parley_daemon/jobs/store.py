@@ -113,6 +113,7 @@ class JobStore:
                 connection.execute("REPLACE INTO steps VALUES (?, ?, ?)", (seq, name, result))
             if discards_request:
                 connection.execute("DELETE FROM requests WHERE job = ?", (seq,))
+                connection.execute("DELETE FROM steps WHERE job = ?", (seq,))
             if discards_text:
                 connection.execute("DELETE FROM chunks WHERE job = ?", (seq,))
             for start, text in chunks.items():

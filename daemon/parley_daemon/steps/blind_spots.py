@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
-from parley_daemon.steps.changed_tests import is_test
+from parley_daemon.steps.evidence.harness import is_test
 from parley_daemon.system.sandbox.variables import withheld_variables
 from parley_daemon.system.wording import some_of
 from parley_daemon.workspaces.commands import CommandRunner

@@ -2,11 +2,15 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 
 from parley_daemon.steps.sources import CopySource
+from parley_daemon.system.tasks import in_thread
 from parley_daemon.workspaces.copy import Workspace, removed_afterwards
 from parley_daemon.workspaces.outside_code import OutsideCode, find_outside_code
+from parley_daemon.workspaces.patches.checkout_files import carry_out
+from parley_daemon.workspaces.patches.merging import Merger
+from parley_daemon.workspaces.patches.patch import Edit
 from parley_daemon.workspaces.snapshot import Snapshot
 
 
@@ -37,3 +41,12 @@ class Copies:
         workspace = Workspace(self.snapshot, name, self.source.commands.runs, outside_code)
         async with removed_afterwards(workspace):
             yield workspace
+
+    async def tree_with_edits(self, workspace: Workspace, edits: Sequence[Edit]) -> str:
+        """Merge a patch's edits into the snapshot, by way of that copy, and return the tree. Raises on a conflict."""
+        if not edits:
+            return self.snapshot.tree
+        await workspace.reset(self.snapshot.tree)
+        writes = await Merger(workspace.files, self.source.git, self.source.commands.runs).plan(edits)
+        await in_thread(carry_out, workspace.files, writes)
+        return (await workspace.edits()).tree

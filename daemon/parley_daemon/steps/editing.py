@@ -11,8 +11,6 @@ from parley_daemon.steps.copies import Copies
 from parley_daemon.system.tasks import in_thread, uninterrupted
 from parley_daemon.system.wording import some_of
 from parley_daemon.workspaces.copy import Edits, Workspace
-from parley_daemon.workspaces.patches.checkout_files import carry_out
-from parley_daemon.workspaces.patches.merging import Merger
 from parley_daemon.workspaces.patches.patch import Edit, too_large
 from parley_daemon.workspaces.patches.storage import PatchStore
 from parley_protocol.codec import repair
@@ -87,14 +85,7 @@ class Delegate:
         edits = self.start_from
         if self._patches.path(self.job.id, "edits").exists():
             _, edits = await asyncio.to_thread(self._patches.edits, self.job.id)
-        snapshot = self._copies.snapshot
-        if not edits:
-            return snapshot.tree
-        await self.workspace.reset(snapshot.tree)
-        source = self._copies.source
-        writes = await Merger(self.workspace.files, source.git, source.commands.runs).plan(edits)
-        await in_thread(carry_out, self.workspace.files, writes)
-        return (await self.workspace.edits()).tree
+        return await self._copies.tree_with_edits(self.workspace, edits)
 
     async def _end(self, step: Step) -> None:
         """Store that the agent has finished. If the daemon dies before the patch is stored, the copy has it."""

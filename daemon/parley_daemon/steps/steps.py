@@ -16,9 +16,10 @@ from parley_daemon.jobs.record import CUT_SHORT, JobRecord
 from parley_daemon.jobs.running.executor import Executor
 from parley_daemon.jobs.service import JobService
 from parley_daemon.steps import asking
-from parley_daemon.steps.checking import CheckRunner, CheckSlots
+from parley_daemon.steps.checking import CheckRunner, CheckSetup, CheckSlots
 from parley_daemon.steps.copies import Copies
 from parley_daemon.steps.editing import Delegate
+from parley_daemon.steps.evidence.kept_runs import KeptRuns
 from parley_daemon.steps.sources import CopySource, Sources
 from parley_daemon.system.log import explain
 from parley_daemon.system.sandbox.view import WorkspaceView
@@ -141,8 +142,19 @@ class Steps(JobGroup):
             request.roster.take(record.agent, agent)
         return record
 
-    async def check_runner(self, copies: Copies, command: str) -> CheckRunner:
-        """Return what runs that command on copies, as steps of this job."""
-        warning = (await copies.outside_code(command)).warning
-        slot = partial(self._services.check_slots.slot, self.context.caller, copies.source.commands.config.ports)
-        return CheckRunner(self.journal, slot, command, copies.source.commands, warning)
+    async def check_runner(self, copies: Copies, command: str, *, keeps_runs: bool = False) -> CheckRunner:
+        """Return what runs that command on copies, as steps of this job.
+
+        With `keeps_runs`, it shares its results with later jobs, and uses those of earlier ones.
+        """
+        commands = copies.source.commands
+        outside = await copies.outside_code(command)
+        project = self.context.project
+        reports = project.config.reports if project else []
+        kept = None
+        if keeps_runs:
+            folder = self.context.home.cache / "checks"
+            kept = await asyncio.to_thread(KeptRuns.open, folder, copies.snapshot, commands, outside, reports)
+        setup = CheckSetup(command=command, commands=commands, reports=reports, warning=outside.warning, kept=kept)
+        slot = partial(self._services.check_slots.slot, self.context.caller, commands.config.ports)
+        return CheckRunner(self.journal, slot, setup, copies.snapshot.tree)

@@ -12,6 +12,11 @@ def some_of(names: Sequence[str], most: int = 5) -> str:
     return repair(", ".join(names[:most])) + more
 
 
+def counted(count: int, singular: str, plural: str) -> str:
+    """Return a number with the words that go with it, as in "1 test fails" and "1,200 tests fail"."""
+    return f"{count:,} {singular if count == 1 else plural}"
+
+
 def refusal(message: str, suggestion: str) -> ParleyError:
     """Return the error for a request that is well formed, but makes no sense as things are."""
     return ParleyError(Code.INVALID_PARAMS, message, {"suggestion": suggestion})

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import re
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
 from subprocess import DEVNULL
 from typing import NamedTuple, Self
@@ -41,6 +41,18 @@ class Outcome(NamedTuple):
     """If not, the exit code and the output are the sandbox's own."""
 
 
+class Extras(Struct, frozen=True, kw_only=True):
+    """What a caller adds to one run of a command."""
+
+    variables: Mapping[str, str] = {}
+    on_output: Callable[[bytes], None] | None = None
+    until: Callable[[], Awaitable[None]] | None = None
+    """If this returns first, the command is stopped as if it had run out of time."""
+
+
+_NO_EXTRAS = Extras()
+
+
 class CommandRunner(Struct, frozen=True):
     """Runs commands in copies of a checkout. `cwd` is a folder of the original. Without `walls` none is confined."""
 
@@ -51,13 +63,20 @@ class CommandRunner(Struct, frozen=True):
     runs: Path
     timeout: float
 
-    def with_network(self) -> Self:
-        config = replace(self.config, network=True)
-        return replace(self, config=config, walls=self.walls and replace(self.walls, commands=config))
+    @property
+    def is_moved(self) -> bool:
+        """Whether commands see a copy where it lies, and not at the checkout's path."""
+        return not (self.walls and self.walls.backend.can_mount)
 
-    async def run(self, command: str, view: WorkspaceView) -> Outcome:
+    def with_network(self) -> Self:
+        return self._with_config(replace(self.config, network=True))
+
+    def with_writable(self, folder: Path) -> Self:
+        return self._with_config(replace(self.config, writable=[*self.config.writable, str(folder)]))
+
+    async def run(self, command: str, view: WorkspaceView, extras: Extras = _NO_EXTRAS) -> Outcome:
         """Run a command in the copy's counterpart of `cwd`. Raises `storage` if it fails while the disk is full."""
-        is_moved = not (self.walls and self.walls.backend.can_mount)
+        is_moved = self.is_moved
         command = view.repointed(command) if is_moved else command
         cwd = view.in_copy(self.cwd)
         if not cwd.is_dir():
@@ -68,20 +87,38 @@ class CommandRunner(Struct, frozen=True):
             await held.enter_async_context(relaying(self.walls.relayed_ports if self.walls else (), folder))
             wrapping = await in_thread(self._wrap, command, view, folder, tmp)
             write_private_files(wrapping.files)
-            argv = [*wrapping.argv, *_WITH_MARK, find_program("bash", self.env) or "/bin/sh", "-c", command]
-            exit_code = None
-            output = held.enter_context(contextlib.closing(ExcerptPipe(_END_BYTES)))
+            assignments = [f"{name}={value}" for name, value in extras.variables.items()]
+            shell = find_program("bash", self.env) or "/bin/sh"
+            argv = [*wrapping.argv, "/usr/bin/env", *assignments, *_WITH_MARK, shell, "-c", command]
+            output = held.enter_context(contextlib.closing(ExcerptPipe(_END_BYTES, _without_mark(extras.on_output))))
             stdio = (DEVNULL, output.writer, output.writer)
             async with spawn(argv, folder=folder, cwd=cwd, env=wrapping.env, stdio=stdio) as child:
-                with contextlib.suppress(TimeoutError):
-                    exit_code = await asyncio.wait_for(child.wait(), self.timeout)
+                exit_code = await self._wait(child.wait(), extras)
             if exit_code != 0:  # a failure for want of room says nothing about the code
                 raise_if_disk_is_full(view.copy)
             sandboxs_own, mark, commands_own = output.text().partition(_MARK)
             return Outcome(exit_code, commands_own if mark else sandboxs_own, has_started=bool(mark))
+
+    async def _wait(self, exit_code: Awaitable[int], extras: Extras) -> int | None:
+        """Return the command's exit code, or None if it has to be stopped."""
+        exiting = asyncio.ensure_future(exit_code)
+        waits = [exiting, *([asyncio.ensure_future(extras.until())] if extras.until else [])]
+        try:
+            await asyncio.wait(waits, timeout=self.timeout, return_when=asyncio.FIRST_COMPLETED)
+            return exiting.result() if exiting.done() else None
+        finally:
+            for wait in waits:
+                wait.cancel()
+
+    def _with_config(self, config: CommandsConfig) -> Self:
+        return replace(self, config=config, walls=self.walls and replace(self.walls, commands=config))
 
     def _wrap(self, command: str, view: WorkspaceView, folder: Path, tmp: Path) -> Wrapping:
         if self.walls is None:
             return Wrapping(["/usr/bin/env", f"TMPDIR={tmp}"], env=command_environment(self.env, self.config, view))
         mentioned = re.findall(r"(?<![\w.])/[\w./-]+", command)
         return replace(self.walls, workspace=view).wrap_command(self.cwd, folder, self.env, mentioned, tmp)
+
+
+def _without_mark(on_output: Callable[[bytes], None] | None) -> Callable[[bytes], None] | None:
+    return on_output and (lambda data: on_output(data.removeprefix(_MARK.encode())))

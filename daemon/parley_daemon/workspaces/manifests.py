@@ -35,12 +35,24 @@ _MANIFESTS = (
         "conanfile.*",
     ),
 )
-_PARSERS: dict[str, Callable[[str], Any]] = {
-    "package.json": json.loads,
-    "pyproject.toml": tomllib.loads,
-    "Cargo.toml": tomllib.loads,
+# How to read a manifest, and its keys that have a say in how tests are run.
+_HARNESS_KEYS: dict[str, tuple[Callable[[str], Any], tuple[str, ...]]] = {
+    "package.json": (json.loads, ("scripts", "workspaces", "jest", "mocha", "ava", "tap", "c8", "nyc", "eslintConfig")),
+    "pyproject.toml": (
+        tomllib.loads,
+        (
+            *("tool.pytest", "tool.tox", "tool.coverage", "tool.mypy", "tool.pyright", "tool.ruff", "tool.poe"),
+            *("tool.hatch.envs", "tool.pdm.scripts", "tool.taskipy", "project.entry-points.pytest11"),
+        ),
+    ),
+    "Cargo.toml": (
+        tomllib.loads,
+        (
+            *("test", "lib.test", "lib.doctest", "lib.harness", "package.autotests", "profile.test", "lints"),
+            *("features.default", "workspace.default-members", "workspace.exclude", "workspace.lints"),
+        ),
+    ),
 }
-_DEPENDENCIES_KEY = re.compile(r"[\w-]*dependencies|dependency-groups", re.I)
 _MANIFEST = re.compile("|".join(map(fnmatch.translate, _MANIFESTS)))
 
 
@@ -56,24 +68,24 @@ def changed_manifests(paths: Iterable[str], original: Path, copy: Path) -> list[
     )
 
 
-async def changes_only_dependencies(store: Store, change: Difference) -> bool:
-    """Return whether the change is to a manifest's lists of packages, and not to its scripts or settings."""
-    parse = _PARSERS.get(change.after.path.rpartition("/")[2])
-    if parse is None or change.change != "modified":
+async def changes_only_code(store: Store, change: Difference) -> bool:
+    """Return whether the change is to a manifest, and leaves alone what that says about running tests."""
+    name = change.after.path.rpartition("/")[2]
+    if name not in _HARNESS_KEYS or change.change != "modified":
         return False
+    parse, keys = _HARNESS_KEYS[name]
     blobs = await store.git.blobs([change.before.blob, change.after.blob])
     try:
-        before, after = (_without_dependencies(parse(blobs[side.blob].decode("utf-8-sig"))) for side in change[1:])
+        before, after = (parse(blobs[side.blob].decode("utf-8-sig")) for side in (change.before, change.after))
     except (ValueError, RecursionError):
         return False
-    return before == after
+    return all(_value_at(before, key) == _value_at(after, key) for key in keys)
 
 
-def _without_dependencies(value: object) -> object:
-    if not isinstance(value, dict):
-        return value
-    kept = {key: _without_dependencies(each) for key, each in value.items() if not _DEPENDENCIES_KEY.fullmatch(key)}
-    return {key: each for key, each in kept.items() if each != {}}
+def _value_at(table: object, dotted_key: str) -> object:
+    for key in dotted_key.split("."):
+        table = table.get(key) if isinstance(table, dict) else None
+    return table
 
 
 def _is_manifest(path: str) -> bool:

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from parley_daemon.workspaces.checkout import History
-from parley_daemon.workspaces.git import Git, as_entries
+from parley_daemon.workspaces.git import Git, as_entries, entries_of
 
 STORE_NAME = "store"
 RAW_ATTRIBUTES = "* -text -filter -ident -working-tree-encoding\n"
@@ -60,6 +60,11 @@ class Store:
         if added := as_entries(present):
             await git.read("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=added)
         return (await git.read("write-tree", "--missing-ok")).decode().strip()
+
+    async def files_of(self, tree: str) -> dict[str, str]:
+        """Return the mode of each file in a tree, by its path."""
+        entries = (entry.partition("\t") for entry in entries_of(await self.git.read("ls-tree", "-r", "-z", tree)))
+        return {path: facts.partition(" ")[0] for facts, _, path in entries}
 
     async def sizes(self, names: Iterable[str]) -> dict[str, int]:
         """Return the size in bytes of each of those objects."""

@@ -64,7 +64,8 @@ def test_checks_have_one_slot_for_each_core_and_no_question_waits_for_them(world
     notes.mkdir()
     world.configure('[commands]\nwritable = ["~/notes"]')
     check = "/bin/mktemp -p ~/notes check.XXXXXX; until [ -e ~/notes/go ]; do sleep 0.05; done"
-    job_id = delegate(TIE, best_of=8, check=check, detach=True).job_id
+    each_differs = '$ echo "$TMPDIR" > made'
+    job_id = delegate(each_differs, best_of=8, check=check, detach=True).job_id
     client = world.client()
     running = min(usable_cores(), 9)
 

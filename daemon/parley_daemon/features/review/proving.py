@@ -5,9 +5,9 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from parley_daemon.steps.changed_tests import is_test
 from parley_daemon.steps.copies import Copies
 from parley_daemon.steps.editing import Delegate
+from parley_daemon.steps.evidence.harness import is_test
 from parley_daemon.steps.obstacles import finds_no_command
 from parley_daemon.steps.replies import last_object_with
 from parley_daemon.steps.steps import Steps

@@ -8,7 +8,6 @@ from msgspec import Struct
 from parley_common import review_report
 from parley_daemon.features.review.changes.parts import Changes
 from parley_daemon.features.review.changes.selection import Selection
-from parley_daemon.features.review.changes.subject import Subject
 from parley_daemon.features.review.changes.versions import TextOf, text_in_snapshot
 from parley_daemon.features.review.findings.memory import Memory
 from parley_daemon.features.review.findings.merging import rank
@@ -22,6 +21,7 @@ from parley_daemon.steps.steps import Steps
 from parley_daemon.steps.workflow import Workflow, WorkflowRequest
 from parley_daemon.system.tasks import together, uninterrupted
 from parley_daemon.workspaces.snapshot import MakeTree
+from parley_daemon.workspaces.subject import Subject
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.reviews import Finding, Proof, Review, ReviewParams
 

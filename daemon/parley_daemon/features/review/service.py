@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 from pathlib import Path
 
+import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -14,7 +15,6 @@ from parley_daemon.features.review.changes import versions
 from parley_daemon.features.review.changes.gathering import Gathered, Gatherer, from_patch
 from parley_daemon.features.review.changes.parts import Changes
 from parley_daemon.features.review.changes.selection import Selection
-from parley_daemon.features.review.changes.subject import Subject, find_subject
 from parley_daemon.features.review.findings.memory import Memory
 from parley_daemon.features.review.gate import gate_failures, required_reviewers
 from parley_daemon.features.review.reviewers import Brief
@@ -32,6 +32,7 @@ from parley_daemon.system.wording import refusal
 from parley_daemon.workspaces.checkout import without_files
 from parley_daemon.workspaces.git import Git, repository_root
 from parley_daemon.workspaces.snapshot import check_can_reopen, files_as_they_are
+from parley_daemon.workspaces.subject import Choice, Subject, find_subject
 from parley_protocol.agents import RunParams
 from parley_protocol.codec import repair
 from parley_protocol.errors import ParleyError
@@ -78,7 +79,7 @@ class ReviewService:
         context.catalog.check_names(params.fallback)
         git = await self._git_at_root(context.caller, _folder(context, params))
         context = context.in_project(git.cwd)
-        subject = await find_subject(git, params)
+        subject = await find_subject(git, msgspec.convert(params, Choice, from_attributes=True))
         material = await self._gather(context, git, subject, params)
         review = material.review
         if not material.changes.parts:

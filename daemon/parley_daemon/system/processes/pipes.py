@@ -3,12 +3,15 @@
 import asyncio
 import contextlib
 import os
+from collections.abc import Callable
 
 
 class ExcerptPipe:
     """A pipe that keeps the first and the last `end_bytes` of what is written to the descriptor `writer`."""
 
-    def __init__(self, end_bytes: int) -> None:
+    def __init__(self, end_bytes: int, on_data: Callable[[bytes], None] | None = None) -> None:
+        """`on_data` is given all that is written."""
+        self._on_data = on_data
         self._reader, self.writer = os.pipe()
         self._end_bytes = end_bytes
         self._start = b""
@@ -32,6 +35,8 @@ class ExcerptPipe:
     def _read(self) -> None:
         with contextlib.suppress(BlockingIOError):
             data = os.read(self._reader, 2**20)
+            if self._on_data:
+                self._on_data(data)
             self._size += len(data)
             room = self._end_bytes - len(self._start)
             self._start += data[:room]

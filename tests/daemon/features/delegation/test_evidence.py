@@ -6,12 +6,9 @@ import os
 import signal
 import sys
 import time
-from pathlib import PurePosixPath
 
 import pytest
 
-from parley_daemon.steps.changed_tests import changed_tests
-from parley_daemon.workspaces.patches.patch import Difference, Entry
 from support.waiting import until, with_enough_time
 from support.world import write
 
@@ -47,34 +44,6 @@ def test_the_check_decides_and_one_agents_failure_sinks_no_other(delegate):
 )
 def test_a_candidate_is_checked_on_its_patch_alone_and_again_with_the_old_tests(delegate, task, status):
     assert delegate(f"$ {task}", check="sh test.sh").candidates[0].check.status == status
-
-
-@pytest.mark.parametrize(
-    ("change", "path", "command", "counts"),
-    [
-        ("modified", "tests/test_a.py", "pytest", True),
-        ("deleted", "src/a.spec.ts", "npm test", True),
-        ("modified", "tests/data/expected.json", "pytest", True),
-        ("added", "conftest.py", "pytest", True),
-        ("added", "tests/conftest.py", "pytest", True),
-        ("modified", "package.json", "npm test", True),
-        ("added", "pytest.py", "python -m pytest", True),
-        ("modified", "scripts/verify", "CI=1 ./scripts/verify --all", True),
-        ("modified", "verify.py", "cd . && python3 -u verify.py", True),
-        ("modified", "sub/verify.sh", "cd sub && sh verify.sh", True),
-        ("modified", "verify.sh", "cd sub; sh ../verify.sh", True),
-        ("modified", "verify.sh", "sh /the/project/verify.sh", True),
-        ("modified", "tool", "timeout 60 ./tool", True),
-        ("added", "tests/test_new.py", "pytest tests/test_new.py", False),
-        ("modified", "src/contest.py", "pytest", False),
-        ("modified", "calc.py", "grep fixed calc.py", False),
-    ],
-)
-def test_which_changes_count_as_changes_to_the_tests(change, path, command, counts):
-    mode = "100644" if "." in path else "100755"
-    before = Entry("0" if change == "added" else mode, "", path)
-    after = Entry("0" if change == "deleted" else mode, "", path)
-    assert bool(changed_tests([Difference(change, before, after)], command, PurePosixPath())) == counts
 
 
 def test_a_failing_checks_output_goes_back_to_the_agent_with_its_edits_in_place(world, delegate):

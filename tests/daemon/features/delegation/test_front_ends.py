@@ -26,7 +26,12 @@ def test_the_command_shows_a_table_and_exits_with_1_unless_there_is_a_best(world
 
 def test_progress_has_a_line_for_each_candidate(delegate):
     seen = []
-    delegate("$ touch made", best_of=2, check="sleep 0.1", on_progress=lambda progress: seen.extend(progress.lines))
+    delegate(
+        '$ echo "$TMPDIR" > made',
+        best_of=2,
+        check="sleep 0.1",
+        on_progress=lambda progress: seen.extend(progress.lines),
+    )
     assert {"one 1: running the check", "one 2: running the check"} <= set(seen)
 
 

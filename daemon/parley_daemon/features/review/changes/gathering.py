@@ -7,16 +7,16 @@ from pathlib import Path
 from msgspec import Struct
 
 from parley_daemon.features.review.changes import diffs, filters
-from parley_daemon.features.review.changes.subject import Subject
 from parley_daemon.workspaces.commands import CommandRunner
 from parley_daemon.workspaces.git import Git, entries_of
+from parley_daemon.workspaces.subject import Subject
+from parley_daemon.workspaces.versions import submodules
 from parley_protocol.codec import repair
 from parley_protocol.errors import ParleyError
 from parley_protocol.limits import MIB
 
 MOST_FILE_BYTES = 5 * MIB
 
-_SUBMODULE = "160000"
 _DIFF = (
     *("diff", "--no-ext-diff", "--no-textconv", "--no-color", "--no-relative", "--find-renames", "--submodule=short"),
     "--ignore-submodules=dirty",  # to see dirt, git would start itself there, under the submodule's own config
@@ -208,12 +208,6 @@ class Gatherer:
 
     def _is_left_out(self, file: str) -> bool:
         return self._path_from_root(file) in self._found.left_out
-
-
-def submodules(listing: bytes) -> dict[str, str]:
-    """Return each submodule's commit, by its path, from the output of `ls-tree` or of `ls-files --stage`."""
-    entries = (entry.partition("\t") for entry in entries_of(listing) if entry.startswith(_SUBMODULE))
-    return {path: max(facts.split(), key=len) for facts, _, path in entries}
 
 
 def from_patch(text: str) -> Gathered:

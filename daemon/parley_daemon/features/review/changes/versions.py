@@ -2,18 +2,17 @@
 
 import asyncio
 import contextlib
-import os
-import re
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from pathlib import Path
 
 from parley_daemon.features.review.changes import diffs
-from parley_daemon.features.review.changes.gathering import MOST_FILE_BYTES, submodules
-from parley_daemon.features.review.changes.subject import Subject
+from parley_daemon.features.review.changes.gathering import MOST_FILE_BYTES
 from parley_daemon.workspaces.checkout import Checkout
-from parley_daemon.workspaces.git import Git, entries_of
+from parley_daemon.workspaces.git import Git
 from parley_daemon.workspaces.snapshot import MakeTree, Snapshot, files_as_they_are
 from parley_daemon.workspaces.store import Store
+from parley_daemon.workspaces.subject import Subject
+from parley_daemon.workspaces.versions import index_entries, submodules
 from parley_protocol.errors import ParleyError
 from parley_protocol.limits import MIB
 
@@ -21,7 +20,6 @@ TextOf = Callable[[str], Awaitable[str | None]]
 """A function that returns a file's text in the version under review, given its path from the root."""
 
 _MOST_KEPT_CHARACTERS = 16 * MIB
-_UNMERGED = re.compile(r"\d+ \w+ [123]\t")
 
 
 async def text_in_checkout(root: Path, changed: Iterable[str]) -> TextOf:
@@ -93,7 +91,7 @@ async def tree_maker(git: Git, subject: Subject, patch: str) -> MakeTree | None:
     async def committed(store: Store, index: Git, _checkout: Checkout) -> str:
         objects: list[str] = []
         version = subject.base if subject.target == "patch" else subject.commit
-        await index.read("update-index", "-z", "--index-info", stdin=await _index_entries(git, version, "", objects))
+        await index.read("update-index", "-z", "--index-info", stdin=await index_entries(git, version, "", objects))
         store.borrow_from(objects)
         return await store.record(index, ())
 
@@ -110,25 +108,6 @@ async def tree_maker(git: Git, subject: Subject, patch: str) -> MakeTree | None:
 
 async def _applies(git: Git, patch: str, *options: str) -> bool:
     return not (await git.run("apply", "--check", "--ignore-whitespace", *options, stdin=_encoded(patch))).exit_code
-
-
-async def _index_entries(git: Git, commit: str, prefix: str, objects: list[str]) -> bytes:
-    """Return the files of a commit, or of the index, in the form that `update-index --index-info` reads.
-
-    The files of submodules are included, and their object folders are added to `objects`.
-    """
-    listing = await git.read(*(("ls-tree", "-r", "-z", commit) if commit else ("ls-files", "-z", "--stage")))
-    inner = submodules(listing)
-    parts = (entry.partition("\t") for entry in entries_of(listing) if not _UNMERGED.match(entry))
-    own = [f"{facts}\t{prefix}{path}\0" for facts, _, path in parts if path not in inner]
-    entries = os.fsencode("".join(own))
-    for path, its_commit in inner.items():
-        if (git.cwd / path / ".git").exists():
-            submodule = git.at(git.cwd / path)
-            with contextlib.suppress(ParleyError):  # that commit has not been fetched
-                entries += await _index_entries(submodule, its_commit, f"{prefix}{path}/", objects)
-                objects.append(await submodule.line("rev-parse", "--path-format=absolute", "--git-path", "objects"))
-    return entries
 
 
 def _encoded(patch: str) -> bytes:

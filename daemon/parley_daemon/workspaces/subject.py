@@ -1,18 +1,30 @@
-"""What the user means by a review: the version that it starts from, and the version under review."""
+"""Which change the user means: the version that it starts from, and the version that it leads to."""
 
 import re
 from typing import Literal, NamedTuple
 
+from msgspec import Struct
+
 from parley_daemon.system.wording import refusal
 from parley_daemon.workspaces.git import Git
 from parley_protocol.errors import ParleyError
-from parley_protocol.reviews import ReviewParams
 
 _FETCH = "Check its name, or fetch it. A shallow checkout needs the history: `git fetch --unshallow`."
 
 
+class Choice(Struct, frozen=True, kw_only=True):
+    """The options of a request that choose a change. With none, it is all that is uncommitted."""
+
+    staged: bool = False
+    commit: str | None = None
+    range: str | None = None
+    base: str | None = None
+    with_uncommitted: bool = False
+    patch: str | None = None
+
+
 class Subject(NamedTuple):
-    """`base` is a commit, or the empty tree. `commit` is the one under review, if the `target` is one."""
+    """`base` is a commit, or the empty tree. `commit` is what the change leads to, if the `target` is one."""
 
     words: str
     base: str
@@ -22,11 +34,11 @@ class Subject(NamedTuple):
     """The same for reviews that repeat one another."""
 
 
-async def find_subject(git: Git, request: ReviewParams) -> Subject:
+async def find_subject(git: Git, request: Choice) -> Subject:
     chosen = [name for name in ("staged", "commit", "range", "base") if getattr(request, name)]
     chosen += ["patch"] if request.patch is not None else []
     if len(chosen) > 1:
-        raise ParleyError.invalid_params(f"`{chosen[0]}` and `{chosen[1]}` are two things to review; choose one.")
+        raise ParleyError.invalid_params(f"`{chosen[0]}` and `{chosen[1]}` are two different changes; choose one.")
     if request.with_uncommitted and not request.base:
         raise ParleyError.invalid_params("`with_uncommitted` needs a `base`.")
     head = await git.line("rev-parse", "--verify", "--quiet", "HEAD") or await empty_tree(git)
@@ -75,4 +87,4 @@ async def _parent(git: Git, commit: str) -> str:
 async def _fork_point(git: Git, start: str, end: str) -> str:
     if "\0" not in start and (found := await git.line("merge-base", "--end-of-options", start, end)):
         return found
-    raise refusal(f"{start[:200]!r} is not a commit that shares history with what is reviewed.", _FETCH)
+    raise refusal(f"{start[:200]!r} is not a commit that shares history with the change.", _FETCH)

@@ -1,0 +1,74 @@
+"""Puts evidence into words: the verdict first, and then what a person must look at."""
+
+from collections import Counter
+from typing import NamedTuple
+
+from parley_protocol.evidence import Evidence, ListedTest, ListName
+
+_ORDER: tuple[ListName, ...] = (
+    *("broken", "weakened", "updated", "proving", "fixed"),
+    *("dependent", "inert", "flaky", "still_failing", "skipped"),
+)
+_MOST_ROWS = 10
+_MESSAGE_CHARACTERS = 160
+_WIDEST_ID = 70
+_REMARKS: dict[ListName, str] = {
+    "proving": "{} without the change",
+    "updated": "its old form fails: {}",
+    "inert": "passes without the change too",
+    "fixed": "",
+    "dependent": "",
+}
+
+
+class Row(NamedTuple):
+    """One line of the report. `subject` is a test's id, or a count of tests."""
+
+    list_name: ListName
+    subject: str
+    remark: str = ""
+
+
+def headline(evidence: Evidence) -> str:
+    return f"{evidence.verdict.capitalize()}: {evidence.reason}"
+
+
+def rows(evidence: Evidence) -> list[Row]:
+    """Return a row for each of the first tests of each list. What counts for nothing takes one row in all."""
+    found = []
+    for name in _ORDER:
+        count = evidence.counts.get(name, 0)
+        tests = evidence.tests.get(name, [])
+        if not count:
+            continue
+        if name == "skipped":
+            found.append(Row(name, _skips(count, tests)))
+        elif name == "still_failing" and evidence.verdict != "inconclusive":
+            found.append(Row(name, f"{count:,}, as before"))
+        else:
+            found += [Row(name, test.id, _remark(name, test)) for test in tests[:_MOST_ROWS]]
+            found += [Row(name, f"and {count - _MOST_ROWS:,} more")] if count > _MOST_ROWS else []
+    return found
+
+
+def text(evidence: Evidence) -> str:
+    """Return the headline and the rows, as plain text in columns."""
+    found = rows(evidence)
+    width = min(max((len(row.subject) for row in found if row.remark), default=0), _WIDEST_ID)
+    lines = [f"  {row.list_name.replace('_', ' '):<15}{row.subject:<{width}}    {row.remark}".rstrip() for row in found]
+    return "\n".join((headline(evidence), *lines, ""))
+
+
+def _remark(name: ListName, test: ListedTest) -> str:
+    template = _REMARKS.get(name, "{}")
+    return "" if "{}" in template and not test.message else template.format(_shortened(test.message or ""))
+
+
+def _skips(count: int, tests: list[ListedTest]) -> str:
+    reasons = Counter(_shortened(test.message) for test in tests if test.message)
+    commonest = "; ".join(reason for reason, _ in reasons.most_common(3))
+    return f"{count:,}: {commonest}" if commonest else f"{count:,}"
+
+
+def _shortened(message: str) -> str:
+    return message if len(message) <= _MESSAGE_CHARACTERS else f"{message[: _MESSAGE_CHARACTERS - 3]}..."

@@ -1,0 +1,1 @@
+"""`parley verify`: what the tests show about any change. It asks no agent."""

@@ -1,0 +1,8 @@
+"""The test runners that Parley knows, one to a file."""
+
+from parley_daemon.steps.collecting.runner import Runner
+from parley_daemon.steps.collecting.runners.pytest import Pytest
+
+RUNNERS: list[Runner] = [
+    Pytest(),
+]
