@@ -32,6 +32,7 @@ class Figure(NamedTuple):
     comparison: str
     target: float
     is_ratio: bool = True
+    unit: str = ""
 
     @property
     def met(self):
@@ -89,6 +90,7 @@ def report(figures):
     )
     print("| Measure | Parley | Beside | Result | Target |\n|---|---|---|---|---|")
     for each in figures:
-        target = f"{each.comparison} {each.target:g}{'' if each.met else ': **missed**'}"
-        print(f"| {each.measure} | {each.ours} | {each.beside} | {each.value:.3g} | {target} |")
+        unit = f" {each.unit}".rstrip()
+        target = f"{each.comparison} {each.target:g}{unit}{'' if each.met else ': **missed**'}"
+        print(f"| {each.measure} | {each.ours} | {each.beside} | {each.value:.3g}{unit} | {target} |")
     sys.exit(not all(figure.met for figure in figures))
