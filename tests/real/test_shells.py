@@ -106,7 +106,7 @@ def test_a_codex_model_that_calls_tools_directly_gets_the_same_facts(world, stub
     assert [(each["exit_code"], each["output"]) for each in facts] == [(0, "fine\n"), (3, "broken\n")]
 
 
-@pytest.mark.parametrize("sandbox", ["bubblewrap", DEBIANS_BUBBLEWRAP, "no overlays"])
+@pytest.mark.parametrize("sandbox", [*sandboxes.MOUNTING, DEBIANS_BUBBLEWRAP])
 @pytest.mark.parametrize("agent", AGENTS)
 def test_a_shell_has_caches_and_build_output_and_no_secrets(world, stub, project, agent, sandbox):
     use(world, sandbox)

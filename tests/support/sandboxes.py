@@ -3,12 +3,12 @@
 from support.real_clis import TOOLS, use_sandbox
 from support.world import write
 
-WITH_OVERLAYS = ["bubblewrap", "old bubblewrap"]
+WITH_OVERLAYS = ["bubblewrap", "own overlays"]
 MOUNTING = [*WITH_OVERLAYS, "no overlays"]
 ALL = [*MOUNTING, "srt", "off"]
 
-# What each stand-in refuses. Before 0.11 bubblewrap has no overlays of its own, and AppArmor may forbid the launcher's.
-_REFUSED = {"old bubblewrap": "*--overlay*", "no overlays": "*--overlay*|*.merged*"}
+# What each stand-in refuses. AppArmor may forbid the launcher's overlays, and bubblewrap's own came with 0.11.
+_REFUSED = {"own overlays": "*.merged*", "no overlays": "*--overlay*|*.merged*"}
 
 
 def use(world, sandbox):

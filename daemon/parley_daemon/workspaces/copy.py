@@ -137,9 +137,9 @@ class Workspace:
         await self.dependencies.provide()
         await in_thread(self._finish)
         # The copy's own index is of the commit, so that the edits so far show as uncommitted.
-        await snapshot.store.working_in(self.files, self.files / ".git/index").read(
-            "read-tree", "--reset", snapshot.commit
-        )
+        own = snapshot.store.working_in(self.files, self.files / ".git/index")
+        if await own.line("rev-parse", f"{snapshot.commit}^{{tree}}") != tree:  # writing it reads all new files again
+            await own.read("read-tree", "--reset", snapshot.commit)
 
     async def _set_old_times(self) -> None:
         """Give the files the times that they have in the checkout, so that a build is incremental.

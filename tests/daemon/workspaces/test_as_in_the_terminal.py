@@ -142,6 +142,13 @@ def test_a_closed_pipe_ends_its_writer_as_in_a_terminal(world, project, delegate
     assert checked(delegate, command) == bare(world, command)
 
 
+def test_no_overlay_flushes_the_disk_at_its_end_also_when_a_copy_is_used_again(world, project, delegate):
+    use_with_system_programs(world, "bubblewrap")
+    write(project / "node_modules/index.js", "")
+    command = f'grep -E " ($HOME|{project}) overlay .*volatile" /proc/mounts | wc -l'
+    assert checked(delegate, command) == (0, "2\n")
+
+
 def test_writable_can_name_a_device(world, project, delegate):
     devices = [path for path in ("/dev/fuse", "/dev/net/tun", "/dev/kvm") if os.access(path, os.R_OK | os.W_OK)]
     device = devices[0] if devices else "/dev/full"

@@ -70,7 +70,7 @@ def test_an_ignored_file_comes_along_when_the_users_config_names_it(world, proje
     assert [file.path for file in result.candidates[0].files] == ["value"]
 
 
-@pytest.mark.parametrize("sandbox", ["bubblewrap", "old bubblewrap", "no overlays", "srt", "off"])
+@pytest.mark.parametrize("sandbox", ["bubblewrap", "own overlays", "no overlays", "srt", "off"])
 def test_a_check_runs_the_candidates_code_and_dependencies_cannot_be_damaged(world, project, delegate, sandbox):
     """The links and the .pth file are as npm and pip write them. tests/real has the real tools."""
     use(world, sandbox)

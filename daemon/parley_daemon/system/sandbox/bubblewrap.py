@@ -91,7 +91,7 @@ class Bubblewrap(Backend):
         return _Entry(mount.target, (*options, str(mount.target)), shows_the_host=False)
 
     def _launcher(self, policy: Policy) -> list[str]:
-        """Return the words that mount the policy's overlays before bubblewrap starts, if it cannot do so itself."""
+        """Return the words that mount the policy's overlays before bubblewrap starts, unless it mounts them itself."""
         folders = [
             str(folder)
             for mount in policy.mounts

@@ -1,9 +1,11 @@
 """mount_overlays.py [LOWER UPPER WORK MERGED]... -- PROGRAM...: mounts overlays in new namespaces, and runs a program.
 
-It gives overlays to a bubblewrap from before 0.11, which then binds each MERGED. It needs Linux 5.11, and no root.
+bubblewrap then binds each MERGED. Before 0.11 it has no overlays of its own, and since then none that are volatile: the
+end of any other overlay waits until the whole disk has been flushed. This needs Linux 5.11, and no root.
 """
 
 import ctypes
+import fcntl
 import os
 import signal
 import sys
@@ -27,12 +29,26 @@ def enter_namespaces() -> None:
             file.write(text)
 
 
+def remove_volatile_mark(work: str) -> None:
+    """Remove what an earlier volatile mount has left to refuse the next one, in case the machine crashed in between."""
+    mark = f"{work}/work/incompat/volatile"
+    try:
+        os.unlink(f"{mark}/dirty")  # noqa: PTH108
+    except FileNotFoundError:
+        return
+    os.rmdir(mark)  # noqa: PTH106
+
+
 def mount_overlay(lower: str, upper: str, work: str, merged: str) -> None:
+    # Until the program starts: an agent may run two commands at once, and each mount leaves a mark.
+    fcntl.flock(os.open(work, os.O_RDONLY), fcntl.LOCK_EX)
+    remove_volatile_mark(work)
     # By descriptor, a path needs no escaping, whatever commas and colons it has.
     folders = (f"/proc/self/fd/{os.open(path, os.O_PATH)}" for path in (lower, upper, work))
-    options = "lowerdir={},upperdir={},workdir={},userxattr".format(*folders)
-    flags = ctypes.c_ulong(_NO_SETUID_NO_DEVICES)
-    check(libc.mount(b"overlay", os.fsencode(merged), b"overlay", flags, options.encode()), f"overlay {lower}")
+    options = "lowerdir={},upperdir={},workdir={},userxattr".format(*folders).encode()
+    arguments = b"overlay", os.fsencode(merged), b"overlay", ctypes.c_ulong(_NO_SETUID_NO_DEVICES)
+    if libc.mount(*arguments, options + b",volatile"):  # that is refused on a disk where a write has failed
+        check(libc.mount(*arguments, options), f"overlay {lower}")
 
 
 if __name__ == "__main__":

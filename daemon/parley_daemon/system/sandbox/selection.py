@@ -83,8 +83,8 @@ class Sandboxes:
         return failure
 
     async def _probe(self, backend: Backend, env: Mapping[str, str]) -> str | None:
-        """Test a back end, with overlays first: its own, which came with bubblewrap 0.11, and then the launcher's."""
-        ways: tuple[Overlays, ...] = ("backend", "launcher") if backend.can_mount else ()
+        """Test a back end, with overlays first: the launcher's, which are faster, and then bubblewrap 0.11's own."""
+        ways: tuple[Overlays, ...] = ("launcher", "backend") if backend.can_mount else ()
         for way in ways:
             backend.overlays = way
             if await self._run_probe(backend, env) is None:
