@@ -7,6 +7,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from parley_daemon.workspaces.loose_objects import loose_objects
+
 _PACKAGES = (
     *("node_modules", ".venv", "venv", ".tox", ".nox", "__pypackages__", ".pixi", "vendor", ".yarn", ".pnp.*"),
     *("bower_components", "deps", "Pods", ".dart_tool"),
@@ -65,7 +67,9 @@ def sort_ignored(root: Path, paths: Iterable[str], include: Sequence[str]) -> Ig
                 ignored.left_out.append(path)
             continue
         provided.add(path)
-    return ignored
+    objects = loose_objects(root, ignored.left_out)
+    left_out = [path for path in ignored.left_out if path not in objects]
+    return Ignored(ignored.packages, [*ignored.products, *sorted(objects)], left_out)
 
 
 def _is_build_output(path: Path) -> bool:

@@ -7,6 +7,7 @@ import pytest
 
 from support.repository import commit, state_of
 from support.sandboxes import ALL, MOUNTING, WITH_OVERLAYS, use
+from support.toolchains import PATH, run_by_hand
 from support.waiting import until
 from support.world import write
 
@@ -174,3 +175,28 @@ def test_another_users_output_can_be_built_on(world, built, delegate, sandbox):
             path.chmod(0o555 if path.is_dir() else 0o644)
     assert delegate("$ echo right > value", check=": > build/new && sh test.sh").best
     (built / "build").chmod(0o755)
+
+
+@pytest.mark.toolchain
+@pytest.mark.parametrize("rules", ["$*.d", ".deps/$*.Po"])
+@pytest.mark.parametrize("sandbox", ["bubblewrap", "off"])
+def test_make_builds_on_objects_beside_their_sources_and_notices_a_changed_header(world, delegate, sandbox, rules):
+    use(world, sandbox)
+    world.env["PATH"] += f":{PATH}"
+    makefile = (
+        "test: main.o other.o\n\t@gcc $^ -o program && ./program\n"
+        f"%.o: %.c\n\t@mkdir -p .deps; echo compiling $<; gcc -c -MMD -MF {rules} $<\n"
+        "-include $(wildcard *.d .deps/*)\n"
+    )
+    sources = {"main.c": '#include "code.h"\nint main(void) { return CODE; }\n', "other.c": "int other;\n"}
+    ignored = "*.o\n*.d\n.deps\nprogram\nmain.env\n"
+    commit(world.project, {"Makefile": makefile, "code.h": "#define CODE 0\n", ".gitignore": ignored, **sources})
+    write(world.project / "main.env", "a-secret")
+    assert run_by_hand(world, "make").returncode == 0
+
+    task = "echo '#define CODE 7' > code.h"
+    result = delegate(f"$ {task}", check="test ! -e main.env && make")
+    assert (result.baseline.status, result.baseline.output) == ("passed", "")
+    by_hand = run_by_hand(world, f"{task}; make")
+    assert by_hand.stdout.startswith("compiling main.c\nmake: ***")
+    assert (result.candidates[0].check.status, result.candidates[0].check.output) == ("failed", by_hand.stdout)
