@@ -25,7 +25,7 @@ Json = dict[str, Any]
 _LEGACY_TYPES = {"cli_not_found": "CLINotFoundError", "timeout": "CLITimeoutError"}
 
 _CORRECT = "Correct the arguments, and call again."
-_JOB_ARGUMENTS = ("task_id", "meeting_id", "continue_from")
+_JOB_ARGUMENTS = ("task_id", "meeting_id", "continue_from", "job")
 _NO_PROJECT = (
     "The host has given Parley no project, so the agent works in an empty folder and can read none of your files. "
     "Pass a `cwd` that is in the user's `allowed_roots`."

@@ -4,6 +4,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from parley_protocol.evidence import Evidence, ListedTest, ListName
+from parley_protocol.verification import Verification
 
 _ORDER: tuple[ListName, ...] = (
     *("broken", "weakened", "updated", "proving", "fixed"),
@@ -11,6 +12,7 @@ _ORDER: tuple[ListName, ...] = (
 )
 _MOST_ROWS = 10
 _MESSAGE_CHARACTERS = 160
+_ID_CHARACTERS = 300
 _WIDEST_ID = 70
 _REMARKS: dict[ListName, str] = {
     "proving": "{} without the change",
@@ -30,7 +32,7 @@ class Row(NamedTuple):
 
 
 def headline(evidence: Evidence) -> str:
-    return f"{evidence.verdict.capitalize()}: {evidence.reason}"
+    return f"{evidence.verdict.capitalize()}: {' '.join(evidence.reason.splitlines())}"
 
 
 def rows(evidence: Evidence) -> list[Row]:
@@ -46,7 +48,9 @@ def rows(evidence: Evidence) -> list[Row]:
         elif name == "still_failing" and evidence.verdict != "inconclusive":
             found.append(Row(name, f"{count:,}, as before"))
         else:
-            found += [Row(name, test.id, _remark(name, test)) for test in tests[:_MOST_ROWS]]
+            found += [
+                Row(name, _shortened(test.id, _ID_CHARACTERS), _remark(name, test)) for test in tests[:_MOST_ROWS]
+            ]
             found += [Row(name, f"and {count - _MOST_ROWS:,} more")] if count > _MOST_ROWS else []
     return found
 
@@ -57,6 +61,19 @@ def text(evidence: Evidence) -> str:
     width = min(max((len(row.subject) for row in found if row.remark), default=0), _WIDEST_ID)
     lines = [f"  {row.list_name.replace('_', ' '):<15}{row.subject:<{width}}    {row.remark}".rstrip() for row in found]
     return "\n".join((headline(evidence), *lines, ""))
+
+
+def telling_output(result: Verification) -> str:
+    """Return the check's output if a person needs it, and otherwise "".
+
+    That is where the tests have no results of their own, or where none of those explains the verdict.
+    """
+    evidence = result.evidence
+    if not (evidence and result.check):
+        return ""
+    is_unexplained = evidence.verdict == "broken" and not evidence.counts.get("broken")
+    is_needed = not evidence.per_test or is_unexplained or evidence.verdict == "inconclusive"
+    return result.check.output.rstrip() if is_needed else ""
 
 
 def _remark(name: ListName, test: ListedTest) -> str:
@@ -70,5 +87,7 @@ def _skips(count: int, tests: list[ListedTest]) -> str:
     return f"{count:,}: {commonest}" if commonest else f"{count:,}"
 
 
-def _shortened(message: str) -> str:
-    return message if len(message) <= _MESSAGE_CHARACTERS else f"{message[: _MESSAGE_CHARACTERS - 3]}..."
+def _shortened(words: str, most: int = _MESSAGE_CHARACTERS) -> str:
+    """Return a test's words on one line, so that they cannot pass for a line of the report."""
+    line = " ".join(words.splitlines())
+    return line if len(line) <= most else f"{line[: most - 3]}..."

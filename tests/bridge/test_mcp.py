@@ -11,7 +11,7 @@ from support.world import SCRIPTS, write
 
 TOOLS = ["list_agents", "use_agent", "consult_gemini", "gemini_status", "toggle_gemini_auto_consult"]
 TOOLS += ["get_task_status", "cancel_task", "use_agents", "start_meeting", "get_meeting_status", "review_changes"]
-TOOLS += ["delegate_task"]
+TOOLS += ["delegate_task", "verify_changes"]
 
 
 @pytest.mark.parametrize(("mode", "revision"), [("auto", "2026-07-28"), ("legacy", "2025-11-25")])

@@ -3,6 +3,6 @@
 import json
 
 
-def test_the_default_tools_fit_in_ten_kilobytes(world):
+def test_the_default_tools_fit_in_twelve_kilobytes(world):
     host = world.bridge()
-    assert len(json.dumps(host.result("tools/list", {"_meta": host.meta}))) < 10_000
+    assert len(json.dumps(host.result("tools/list", {"_meta": host.meta}))) < 12_000

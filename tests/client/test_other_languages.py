@@ -31,6 +31,7 @@ def run(world, *command, code=0):
 
 @pytest.mark.real_cli
 @pytest.mark.parametrize("suite", ["client", "lsp"])
+@pytest.mark.usefixtures("without_sandbox")
 def test_the_typescript_packages_own_tests_pass(world, suite):
     assert "# fail 0" in run(
         world, TOOLS / "bin/node", "--test-reporter=tap", TYPESCRIPT / f"dist/test/{suite}.test.js"

@@ -19,7 +19,19 @@ from support.waiting import PATIENCE, alive, until
 
 ROOT = Path(__file__).resolve().parents[2]
 SCRIPTS = Path(sys.executable).parent
-NEED_A_DAEMON = {"ask", "consult", "meet", "review", "delegate", "init", "registry", "jobs", "conversations", "usage"}
+NEED_A_DAEMON = {
+    "ask",
+    "consult",
+    "meet",
+    "review",
+    "delegate",
+    "verify",
+    "init",
+    "registry",
+    "jobs",
+    "conversations",
+    "usage",
+}
 
 
 def write(path, content):

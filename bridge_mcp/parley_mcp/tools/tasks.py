@@ -8,6 +8,7 @@ from parley_mcp.results import trail
 from parley_mcp.results.pages import first_page
 from parley_mcp.tool import Context, Json, Tool, failure
 from parley_mcp.tools import delegation as delegation_tools
+from parley_mcp.tools.verification import verification_result
 from parley_mcp.waiting import still_running
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.jobs import Job, JobPage
@@ -43,6 +44,8 @@ async def get_task_status(context: Context, arguments: Json) -> object:
         return {"status": "not_found", **failure(error)}
     if page.ended and page.kind in ("delegation", "candidate") and not with_remarks:
         return await _delegated_task_result(client, page, offset)
+    if page.status == "completed" and page.kind == "verification":
+        return {**_task_result(page), "result": verification_result(await client.verification(page.job_id))}
     if page.ended and page.kind in PANEL_KINDS and "offset" not in arguments:
         panel = await client.panel(page.job_id)
         return {

@@ -369,7 +369,8 @@ class AsyncClient:
             if error.data.get("stopping") and self._autostart:  # it was not accepted, so this runs nothing twice
                 await connection.closed.wait()
                 return await (await self._ensure_session())[0].call(method, params, on_progress)
-            if error.code in (Code.METHOD_NOT_FOUND, Code.INVALID_PARAMS) and is_older(hello.server.version):
+            lacks_method = error.code == Code.METHOD_NOT_FOUND and method in methods.METHODS
+            if lacks_method or (error.code == Code.INVALID_PARAMS and is_older(hello.server.version)):
                 cure = f"The daemon is older ({hello.server.version}). Run `parley daemon stop` once its jobs are done."
                 error.data.setdefault("suggestion", cure)
             raise

@@ -167,6 +167,15 @@ export class Client {
     return this.call("delegation.undo", { job_id });
   }
 
+  /** Finds out what the project's tests show about a change. A bad verdict is a result, and not an error. */
+  verify(options: Options<"verification.start"> = {}): Result<"verification.start"> {
+    return this.#inFolder("verification.start", options);
+  }
+
+  verification(job_id: string): Result<"verification.get"> {
+    return this.call("verification.get", { job_id });
+  }
+
   async close(): Promise<void> {
     await (await this.#session)?.connection.close();
   }

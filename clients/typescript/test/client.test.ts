@@ -81,6 +81,15 @@ test("a delegated patch is fetched, applied and undone", async () => {
   assert.ok(!existsSync("made"));
 });
 
+test("a change is verified, and its result is read again", async () => {
+  execFileSync("git", ["init", "-q"]);
+  writeFileSync("wanted", "");
+  const { job_id, evidence } = await client.verify({ check: "test -e wanted" });
+  rmSync("wanted");
+  assert.equal(evidence?.verdict, "proved");
+  assert.deepEqual((await client.verification(job_id)).evidence, evidence);
+});
+
 test("a job is started, watched in increments, found and deleted", async () => {
   const { job_id } = await client.start("!say one\n!sleep 0.3\n!say quokka", { agent: "fake" });
   let text = "";

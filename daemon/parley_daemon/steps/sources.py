@@ -64,7 +64,7 @@ class Sources:
             return
         if context.config.sandbox != "off":
             found = await self._confinement(context).availability(source.commands.env)
-            message = f"{purpose} runs an agent's code, and there is no sandbox to run it in. {found.problem}"
+            message = f"{purpose} runs untrusted code, and there is no sandbox to run it in. {found.problem}"
             cure = f'{found.cure} To run it unconfined instead, set `sandbox = "off"` in config.toml.'
             raise ParleyError.failure(Code.FORBIDDEN, message, cure)
         context.caller.check_access("write")

@@ -7,18 +7,18 @@ import click
 from parley import hook as hooks
 from parley.cli.commands.agents import agents
 from parley.cli.commands.ask import ask, consult
-from parley.cli.commands.completion import completion
 from parley.cli.commands.connect import connect
 from parley.cli.commands.conversations import conversations
 from parley.cli.commands.daemon import daemon
 from parley.cli.commands.delegate import delegate, init
 from parley.cli.commands.doctor import doctor
-from parley.cli.commands.install import install, uninstall
+from parley.cli.commands.install import completion, install, uninstall
 from parley.cli.commands.jobs import jobs
 from parley.cli.commands.meet import meet
 from parley.cli.commands.registry import registry
 from parley.cli.commands.review import review
 from parley.cli.commands.usage import usage
+from parley.cli.commands.verify import verify
 from parley.cli.output import terminal
 from parley_protocol.errors import ParleyError
 from parley_protocol.release import VERSION
@@ -44,6 +44,7 @@ class _Parley(click.Group):
         consult,
         review,
         delegate,
+        verify,
         init,
         meet,
         agents,

@@ -53,7 +53,7 @@ def test_a_read_only_host_gets_a_task_and_then_the_patch_in_pages(world):
 def test_a_host_with_write_access_applies_and_undoes(world):
     world.configure('max_access = "write"')
     host = world.bridge()
-    assert len(json.dumps(host.result("tools/list", {"_meta": host.meta}))) < 10_000
+    assert len(json.dumps(host.result("tools/list", {"_meta": host.meta}))) < 12_000
     task_id = host.tool("delegate_task", task="$ touch made")["task_id"]
     assert host.tool("apply_task", task_id=task_id)["files"] == ["made"]
     host.tool("apply_task", task_id=task_id, undo=True)

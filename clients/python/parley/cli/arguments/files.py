@@ -147,3 +147,10 @@ def _read_stdin(timeout: float, max_bytes: int) -> bytes:
             break
         data += chunk
     return bytes(data)
+
+
+def decode_diff(data: bytes) -> str:
+    """Return a diff as text, without git's colours. It may be UTF-16, as PowerShell writes it."""
+    encoding = "utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
+    text = data.decode(encoding, "replace")
+    return re.sub(r"\x1b\[[0-9;]*m", "", text) if "\x1b[1mdiff --git" in text else text

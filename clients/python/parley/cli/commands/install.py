@@ -1,10 +1,11 @@
-"""`parley install` and `parley uninstall`."""
+"""The commands that set Parley up: `parley install`, `parley uninstall` and `parley completion`."""
 
 import contextlib
 import sys
 from typing import Any
 
 import click
+from click.shell_completion import get_completion_class
 
 from parley.cli.output import terminal
 from parley.hosts import registration
@@ -60,6 +61,15 @@ def uninstall(host: str | None, dry_run: bool) -> None:
             failed = True
     _save_and_report([*files, *registration.skills_to_remove([host] if host else registration.HOSTS)], dry_run)
     sys.exit(failed)
+
+
+@click.command()
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+@click.pass_context
+def completion(context: click.Context, shell: str) -> None:
+    """Print the script for shell completion, as in `eval "$(parley completion bash)"`."""
+    if kind := get_completion_class(shell):
+        terminal.write(kind(context.find_root().command, {}, "parley", "_PARLEY_COMPLETE").source())
 
 
 def keep_warm_hint() -> list[str]:

@@ -14,7 +14,7 @@ from parley.cli.commands.resume import resume
 from parley.cli.output import terminal
 from parley.cli.output.delegation import show_candidate, show_delegation
 from parley.cli.output.job_table import show_jobs, show_resumable, watch_all
-from parley.cli.output.results import show_text, with_all_text
+from parley.cli.output.results import show_text, show_verification, with_all_text
 from parley.cli.output.trail import show_trail
 from parley_common import review_report
 from parley_protocol.errors import Code, ParleyError
@@ -71,6 +71,8 @@ def show(job_id: str, prompt: bool, trail: bool) -> None:
             _show_findings_so_far(client, job_id)
         elif page.kind == "delegation":
             show_delegation(client.delegation(page.job_id))
+        elif page.kind == "verification":
+            show_verification(client.verification(page.job_id))
         else:
             show_text(client, page)
             if page.kind == "candidate" and page.ended:
@@ -79,11 +81,13 @@ def show(job_id: str, prompt: bool, trail: bool) -> None:
 
 
 def _job_as_json(client: Client, page: JobPage) -> dict[str, object]:
-    """Return the job's fields with all its text, and the result of a job with members under the name of its kind."""
+    """Return the job's fields with all its text, and any further result that it has under the name of its kind."""
     page = with_all_text(client, page)
     result = {page.kind: getattr(client.panel(page.job_id), page.kind)} if page.kind in PANEL_KINDS else {}
     if page.kind == "delegation":
         result = {page.kind: client.delegation(page.job_id)}
+    elif page.kind == "verification":
+        result = {page.kind: client.verification(page.job_id)}
     return asdict(page) | result
 
 

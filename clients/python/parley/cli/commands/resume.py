@@ -18,6 +18,7 @@ _SUBJECTS = {
     "meeting": "meeting",
     "review": "reviewing",
     "delegation": "delegating",
+    "verification": "verifying",
     "init": "trying the check",
 }
 _WAIT_SECONDS = 3600
@@ -53,6 +54,9 @@ def _report(client: Client, job: JobPage) -> int:
     """Print the result of a job that has ended, and return the exit code that goes with it, or raise its error."""
     if job.kind == "consultation":
         return results.report_consultation(consultation_of(job))
+    if job.kind == "verification":
+        raise_if_failed(job)
+        return results.report_verification(client.verification(job.job_id))
     if job.kind not in (*PANEL_KINDS, "delegation"):
         answer = replace(answer_of(job), tool_calls=_count_tool_calls(client, job))
         return results.report_answer(answer, has_schema=job.data is not None)

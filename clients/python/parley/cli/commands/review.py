@@ -8,7 +8,7 @@ import click
 
 from parley import Client
 from parley.cli.arguments.completion import agent_names
-from parley.cli.arguments.files import read_optional_stdin
+from parley.cli.arguments.files import decode_diff, read_optional_stdin
 from parley.cli.arguments.options import agents_option, detach_option, fallback_option, timeout_option
 from parley.cli.output import terminal
 from parley.cli.output.results import report_review, show_started
@@ -16,7 +16,6 @@ from parley.options import ReviewOptions
 from parley_protocol.reviews import SEVERITIES, Dismissals
 
 _DIFF = re.compile(r"^(diff --git |--- .*\n\+\+\+ )", re.M)
-_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
 
 def _parse_require(_context: click.Context, _option: click.Parameter, value: str | None) -> int | Literal["all"] | None:
@@ -90,7 +89,7 @@ def _review(client: Client, options: ReviewOptions, patch_file: BinaryIO | None,
     options["exclude"] = list(options["exclude"])
     options["prove"] = options["prove"] or bool(options["prover"])
     if patch_file:
-        options["patch"] = _decode_diff(patch_file.read())
+        options["patch"] = decode_diff(patch_file.read())
     elif not (options["staged"] or options["commit"] or options["range"] or options["base"]):
         options["patch"] = _piped_diff()
     with terminal.status_line("reviewing") as show_progress:
@@ -107,19 +106,12 @@ def _piped_diff() -> str | None:
 
     A git hook's stdin has other things in it, and a CI step's may stay open with nothing.
     """
-    text = _decode_diff(read_optional_stdin())
+    text = decode_diff(read_optional_stdin())
     if _DIFF.search(text):
         return text
     if text.strip():
         terminal.note("The piped input is no diff, so the uncommitted changes are reviewed.")
     return None
-
-
-def _decode_diff(data: bytes) -> str:
-    """Return a diff as text, without git's colours. It may be UTF-16, as PowerShell writes it."""
-    encoding = "utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
-    text = data.decode(encoding, "replace")
-    return _COLOUR.sub("", text) if "\x1b[1mdiff --git" in text else text
 
 
 def _show_dismissals(dismissals: Dismissals) -> None:

@@ -18,7 +18,14 @@ _COLUMNS_BY_WIDTH = {
     _WIDE: ("Job", "Agent", "State", "Started", "Time", "Tokens", "Prompt"),
     0: ("Job", "Agent", "State", "Time", "Prompt"),
 }
-_KINDS = {"answers": "panel", "meeting": "meeting", "review": "review", "delegation": "delegation", "init": "init"}
+_KINDS = {
+    "answers": "panel",
+    "meeting": "meeting",
+    "review": "review",
+    "delegation": "delegation",
+    "verification": "verification",
+    "init": "init",
+}
 _SHORT_ID = len("job_") + 8
 _REFRESH_SECONDS = 0.5
 _LISTED_RESUMABLE = 3

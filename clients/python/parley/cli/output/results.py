@@ -4,19 +4,25 @@ Each `report_` function returns the exit code that goes with the result.
 """
 
 import sys
+import textwrap
 
 from parley import Client
 from parley.cli.output import terminal
 from parley.cli.output.delegation import show_delegation
 from parley.cli.output.sarif import to_sarif
-from parley_common import review_report
+from parley_common import evidence_report, review_report
 from parley_protocol.agents import Answer
 from parley_protocol.delegation import Delegation
 from parley_protocol.errors import Code, ParleyError
+from parley_protocol.evidence import Verdict, is_at_least
 from parley_protocol.gemini import Consultation
 from parley_protocol.jobs import Job, JobPage
 from parley_protocol.panels import Meeting, PanelAnswers
 from parley_protocol.reviews import Review
+from parley_protocol.verification import Verification
+
+LEAST_VERDICT: Verdict = "untested"
+_OUTPUT_LINES = 20
 
 
 def report_answer(answer: Answer, *, has_schema: bool) -> int:
@@ -102,6 +108,25 @@ def report_delegation(delegation: Delegation) -> int:
     else:
         show_delegation(delegation)
     return 0 if delegation.best else 1
+
+
+def report_verification(result: Verification, least: Verdict = LEAST_VERDICT) -> int:
+    """Print a verdict, and what it rests on. The exit code is 1 if it is worse than `least`."""
+    if terminal.wants_json():
+        terminal.show_json(result)
+    else:
+        show_verification(result)
+        terminal.show_warnings(result.warnings)
+    return 0 if result.evidence and is_at_least(result.evidence.verdict, least) else 1
+
+
+def show_verification(result: Verification) -> None:
+    """Print the verdict and its tests, then the end of the check's output if those do not tell enough."""
+    if result.evidence:
+        terminal.write(evidence_report.text(result.evidence))
+    if output := evidence_report.telling_output(result):
+        lines = "\n".join(output.split("\n")[-_OUTPUT_LINES:])
+        terminal.write(f"\nThe check's output ends with:\n{textwrap.indent(lines, '  ')}\n")
 
 
 def show_started(job: Job) -> None:
