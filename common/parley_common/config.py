@@ -59,6 +59,7 @@ class Config(Struct, frozen=True):
     retry_patience: Annotated[float, Meta(ge=0, le=86_400)] = 120
     auto_consults_per_hour: Annotated[int, Meta(ge=0)] = 6
     eager_auto_consult: bool = False
+    verify_hook_seconds: Annotated[float, Meta(gt=0, le=540)] = 120
     cooldown_seconds: Annotated[float, Meta(ge=0, le=3600)] = 30
     idle_minutes: Annotated[float, Meta(gt=0, le=1e6)] = 30
     keep_days: Annotated[float, Meta(gt=0)] = 30

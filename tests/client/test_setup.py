@@ -78,7 +78,7 @@ def test_an_older_entry_loses_its_launchers_arguments_and_a_dry_run_shows_no_oth
     assert list(json.loads(path.read_text())["mcpServers"]) == ["other"]
 
 
-def test_the_hook_joins_the_users_own_and_a_broken_file_stops_everything(world):
+def test_the_hooks_join_the_users_own_and_a_broken_file_stops_everything(world):
     path = write(world.user_home / ".claude/settings.json", "{broken")
     assert "left untouched" in world.parley("install", "claude-code", "--auto-consult", code=1).stderr
     assert path.read_text() == "{broken"
@@ -86,10 +86,11 @@ def test_the_hook_joins_the_users_own_and_a_broken_file_stops_everything(world):
     own = {"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "say done"}]}]}}
     write(path, own)
     for _ in range(2):
-        world.parley("install", "claude-code", "--auto-consult")
+        world.parley("install", "claude-code", "--auto-consult", "--verify")
     assert [group["hooks"][0]["command"] for group in json.loads(path.read_text())["hooks"]["Stop"]] == [
         "say done",
         f"{SCRIPTS}/parley hook stop",
+        f"{SCRIPTS}/parley hook verify",
     ]
     world.parley("uninstall", "claude-code")
     assert json.loads(path.read_text()) == own

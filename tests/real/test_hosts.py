@@ -8,7 +8,9 @@ import subprocess
 import pytest
 
 from support.model_stub import tool
-from support.real_clis import codex_config
+from support.real_clis import codex_config, shell
+from support.repository import commit
+from support.verifying import PYTEST
 from support.world import ROOT, SCRIPTS, write
 
 pytestmark = pytest.mark.real_cli
@@ -62,6 +64,21 @@ def test_the_stop_hook_makes_claude_code_reconsider_once(world, stub):
     assert "The user asked:\\nthe-users-question" in to_gemini
     assert "Gemini said:\\n> I am not sure this is right." in json.dumps(stub.requests[-1])
     assert "messages" in stub.requests[-1], "Claude had the last word"
+
+
+@pytest.mark.sandbox
+def test_the_verifying_hook_tells_claude_code_once_which_test_its_turn_broke(world, stub):
+    commit(world.project, {"calc.py": "ONE = 1\n", "test_calc.py": "import calc\ndef test_one():\n    1 / calc.ONE\n"})
+    world.configure(f'[projects."{world.project}"]\ncheck = "{PYTEST}"')
+    world.parley("install", "claude-code", "--verify")
+    write(world.project / "calc.py", "ONE = 0  # the user's own edit\n")
+    run(world, "claude", "-p", prompt="a question")
+    assert not world.is_up()
+
+    run(world, "claude", "-p", "--allowedTools", "Bash", prompt=shell("claude", "echo ONE = 0 > calc.py"))
+    told = "> Broken: 1 test fails with this change, and did not before.\\n>   broken         test_calc.py::test_one"
+    assert [request for request in stub.requests if told in json.dumps(request)] == stub.requests[-1:]
+    assert [job.kind for job in world.client().jobs().jobs] == ["verification"]
 
 
 def test_a_review_by_all_four_real_clis(world, stub):

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
+from parley_common import safe_git
 from parley_daemon.system.disk_space import raise_if_command_had_no_room
 from parley_daemon.system.environment import child_environment
 from parley_daemon.system.processes.children import Output, capture, describe_exit
@@ -26,15 +27,6 @@ _USERS_OWN = (
 )
 # A hook is told by these which repository and index it is about.
 _LOCATION = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY")
-_SAFE_DIRECTORY = re.compile(r"'safe\.directory(?:'='|=)([^']*)'", re.I)
-_CONFIG = {
-    "core.fsmonitor": "",
-    "core.hooksPath": os.devnull,  # refreshing the index runs a hook
-    "core.quotePath": "false",
-    "diff.autoRefreshIndex": "false",
-}
-# In a partial clone even a diff may fetch, by a command of the repository's choosing.
-_ENVIRONMENT = {"GIT_ALLOW_PROTOCOL": "", "GIT_NO_LAZY_FETCH": "1", "GIT_OPTIONAL_LOCKS": "0", "LC_ALL": "C"}
 
 
 class Git:
@@ -43,11 +35,12 @@ class Git:
     def __init__(self, cwd: Path, env: Mapping[str, str], runs: Path) -> None:
         self.cwd = cwd
         self._runs = runs
-        self._config = dict(_CONFIG)
-        given = child_environment(env, _ENVIRONMENT, 1, cwd)
-        self._env = {k: v for k, v in given.items() if not k.startswith("GIT_") or k in (*_USERS_OWN, *_ENVIRONMENT)}
+        self._config = dict(safe_git.SAFE_CONFIG)
+        given = child_environment(env, safe_git.SAFE_ENVIRONMENT, 1, cwd)
+        kept = (*_USERS_OWN, *safe_git.SAFE_ENVIRONMENT)
+        self._env = {k: v for k, v in given.items() if not k.startswith("GIT_") or k in kept}
         self._location = {name: str(cwd / given[name]) for name in _LOCATION if given.get(name)}
-        self._users_config = _config_in(given)
+        self._users_config = safe_git.users_config(given)
         self._prefix: Sequence[str] = ()
 
     @property
@@ -77,7 +70,7 @@ class Git:
         A filter that fails is an error, and is not passed over.
         """
         other = self.at_root(self.cwd)
-        other._config = _CONFIG | {f"filter.{name}.required": "true" for name in names}
+        other._config = safe_git.SAFE_CONFIG | {f"filter.{name}.required": "true" for name in names}
         other._env = {**wrapping.env, **{name: value for name, value in self._env.items() if name.startswith("GIT_")}}
         other._location |= {name: str(value) for name, value in variables.items()}
         other._prefix = (*wrapping.argv, "/bin/sh", "-c", 'cd "$0" && exec "$@"', str(self.cwd))
@@ -103,16 +96,10 @@ class Git:
         return (await self._capture(("cat-file", "blob", name), b"", size)).stdout
 
     async def disarm_filters(self) -> list[str]:
-        """Turn off the repository's filters, and return their names.
-
-        No flag turns off the clean filters that a diff runs, so each is emptied by name.
-        """
-        keys = (await self.run("config", "-z", "--name-only", "--get-regexp", r"^filter\.")).stdout
-        filters = sorted({key.rpartition(".")[0] for key in entries_of(keys)})
-        for name in filters:
-            self._config |= {f"{name}.{step}": "" for step in ("clean", "smudge", "process")}
-            self._config[f"{name}.required"] = "false"
-        return [name.removeprefix("filter.") for name in filters]
+        """Turn off the repository's filters, which a diff would run, and return their names."""
+        keys = entries_of((await self.run(*safe_git.LIST_FILTERS)).stdout)
+        self._config |= safe_git.filters_turned_off(keys)
+        return sorted({key.rpartition(".")[0].removeprefix("filter.") for key in keys})
 
     async def files(self, *arguments: str) -> list[str]:
         """Return the entries of `git ls-files` with those arguments and the usual rules for ignoring."""
@@ -162,13 +149,9 @@ class Git:
         return output
 
     async def _capture(self, arguments: Sequence[str], stdin: bytes, most: int) -> Output:
-        config = [*self._users_config, *self._config.items()]  # -c would split a filter's name at a "="
-        env = self._env | self._location | {"GIT_CONFIG_COUNT": str(len(config))}
-        for number, (key, value) in enumerate(config):
-            env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
-        # A git too old to read its config from the environment refuses this flag, and so runs nothing.
-        no_monitor = f"--config-env=core.fsmonitor=GIT_CONFIG_VALUE_{len(self._users_config)}"
-        argv = [*self._prefix, self.program, "--no-pager", no_monitor, *arguments]
+        flag, variables = safe_git.pass_config([*self._users_config, *self._config.items()])
+        env = {**self._env, **self._location, **variables}
+        argv = [*self._prefix, self.program, "--no-pager", flag, *arguments]
         try:
             async with asyncio.timeout(_SECONDS):
                 output = await capture(argv, runs=self._runs, cwd=self.cwd, env=env, most=most, stdin=stdin)
@@ -178,16 +161,6 @@ class Git:
         # This is checked here because some callers take a failure as an answer, such as "there is no HEAD".
         raise_if_command_had_no_room(output.exit_code, output.stderr, self._runs)
         return output
-
-
-def _config_in(env: Mapping[str, str]) -> list[tuple[str, str]]:
-    """Return the git settings that are given by variables, as `safe.directory` often is in a container."""
-    config = [("safe.directory", folder) for folder in _SAFE_DIRECTORY.findall(env.get("GIT_CONFIG_PARAMETERS", ""))]
-    count = env.get("GIT_CONFIG_COUNT", "")
-    for number in range(min(int(count), 1000) if count.isdecimal() else 0):
-        if key := env.get(f"GIT_CONFIG_KEY_{number}"):
-            config.append((key, env.get(f"GIT_CONFIG_VALUE_{number}", "")))
-    return config
 
 
 def entries_of(output: bytes) -> list[str]:

@@ -5,10 +5,15 @@ import sys
 
 def main() -> None:
     """Run the command that the arguments name."""
-    if sys.argv[1:] == ["hook", "stop"]:  # it runs after every turn, and importing click would double its time
+    # A hook runs after every turn, and importing click would double its time.
+    if sys.argv[1:] == ["hook", "stop"]:
         from parley.hook import stop
 
         stop()
+    elif sys.argv[1:] == ["hook", "verify"]:
+        from parley.hook import verify
+
+        verify()
     else:
         from parley.cli.root import parley
 

@@ -75,3 +75,9 @@ def hook() -> None:
 def stop() -> None:
     """Read a Stop event on stdin, and consult Gemini if the reply is unsure or risky."""
     hooks.stop()
+
+
+@hook.command("verify")
+def verify_turn() -> None:
+    """Read a Stop event on stdin, and tell Claude which tests its turn has broken or weakened."""
+    hooks.verify()

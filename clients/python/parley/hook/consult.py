@@ -1,23 +1,19 @@
 """Gets Gemini's opinion of a reply, and words it for Claude."""
 
 import asyncio
-import contextlib
-import json
-import os
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from parley import AsyncClient
+from parley.hook.transcript import last_prompt
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.gemini import AutoConsultation
-from parley_protocol.limits import MIB
 from parley_protocol.methods import GEMINI_AUTO_CONSULT
 
 _SECONDS = 120  # the user is waiting for the turn to end
 _OPINION_CHARACTERS = 8000
-_TRANSCRIPT_TAIL = 8 * MIB
 # Claude is told to follow what a hook asks and to treat what it relays as data, so the request comes first.
 _REQUEST = """\
 Your reply showed {patterns}, so Gemini was asked for a second opinion. Reconsider your reply in its light, then \
@@ -49,31 +45,9 @@ def second_opinion(event: dict[str, Any], kinds: list[str]) -> str | None:
 async def _consult(event: dict[str, Any]) -> AutoConsultation:
     params = {
         "reply": event["last_assistant_message"],
-        "question": _last_question(Path(event.get("transcript_path") or "")),
+        "question": last_prompt(event).text,
         "cwd": event.get("cwd") or str(Path.cwd()),
         "turn": f"{event.get('session_id')}/{event['prompt_id']}" if event.get("prompt_id") else None,
     }
     async with AsyncClient(max_access="read", name="parley-hook") as client:
         return msgspec.convert(await client.call(GEMINI_AUTO_CONSULT.name, params), AutoConsultation)
-
-
-def _last_question(transcript: Path) -> str:
-    """Return what the user last typed, from Claude Code's transcript.
-
-    Tool results and Claude Code's own notes are stored as the user's too, and are passed over.
-    """
-    lines: list[bytes] = []
-    with contextlib.suppress(OSError, ValueError):
-        if transcript.is_file():
-            with transcript.open("rb") as file:
-                file.seek(max(file.seek(0, os.SEEK_END) - _TRANSCRIPT_TAIL, 0))
-                lines = file.readlines()
-    for line in reversed(lines):
-        with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError):
-            entry = json.loads(line)
-            if entry["type"] == "user" and not (entry.get("isMeta") or entry.get("isSidechain")):
-                content = entry["message"]["content"]
-                texts = [content] if isinstance(content, str) else [b["text"] for b in content if b["type"] == "text"]
-                if text := "\n".join(texts):
-                    return text
-    return ""

@@ -17,12 +17,14 @@ from parley_protocol.errors import Code, ParleyError
 
 HOSTS = ("claude-code", "claude-desktop", "codex", "gemini", "cursor")
 NAME = "parley"
+# Each of Parley's Stop hooks, and when Claude Code ends it. A hook gives up by itself before that.
+_HOOK_SECONDS = {"stop": 150, "verify": 600}
 
 
-def install(host: str, *, auto_consult: bool) -> list[SettingsFile]:
+def install(host: str, hooks: Sequence[str]) -> list[SettingsFile]:
     """Add Parley to a host's settings, and return the edited files, not yet saved.
 
-    Whatever else the user has put in Parley's own entry stays.
+    `hooks` are the subcommands of `parley hook` to add. Whatever else the user has put in Parley's own entry stays.
     """
     file = SettingsFile(_servers_file(host))
     entry = (_servers_key(host), NAME)
@@ -47,18 +49,18 @@ def install(host: str, *, auto_consult: bool) -> list[SettingsFile]:
             file.put((*entry, "env", key), value)
     else:
         file.put(entry, wanted | ({"env": env} if env else {}))
-    return [file, _settings_with_hook()] if auto_consult else [file]
+    return [file, _settings_with_hooks(hooks)] if hooks else [file]
 
 
 def uninstall(host: str) -> list[SettingsFile]:
-    """Take Parley and its hook out of a host's settings, and return the edited files, not yet saved."""
+    """Take Parley and its hooks out of a host's settings, and return the edited files, not yet saved."""
     file = SettingsFile(_servers_file(host))
     if NAME in file.get(_servers_key(host), kind=dict):
         file.remove((_servers_key(host), NAME))
     if host != "claude-code":
         return [file]
     settings = _claude_settings()
-    for group, place in reversed(list(_our_hooks(settings))):
+    for group, place in reversed(list(_our_hooks(settings, *_HOOK_SECONDS))):
         alone = len(settings.values["hooks"]["Stop"][group]["hooks"]) == 1
         settings.remove(("hooks", "Stop", group) if alone else ("hooks", "Stop", group, "hooks", place))
     return [file, settings]
@@ -103,28 +105,31 @@ def can_forward(host: str) -> bool:
     return host in ("codex", "gemini")
 
 
-def has_hook() -> bool:
-    return bool(list(_our_hooks(_claude_settings())))
+def has_hook(name: str) -> bool:
+    return bool(list(_our_hooks(_claude_settings(), name)))
 
 
-def _settings_with_hook() -> SettingsFile:
+def _settings_with_hooks(names: Sequence[str]) -> SettingsFile:
     settings = _claude_settings()
     home = f"PARLEY_HOME={shlex.quote(str(Home().path))} " if os.environ.get("PARLEY_HOME") else ""
-    command = f"{home}{shlex.quote(_installed_program('parley'))} hook stop"
-    for group, place in _our_hooks(settings):
-        settings.put(("hooks", "Stop", group, "hooks", place, "command"), command)
-        return settings
-    hook = {"hooks": [{"type": "command", "command": command, "timeout": 150}]}
-    settings.put(("hooks", "Stop", len(settings.get("hooks", "Stop", kind=list))), hook)
+    for name in names:
+        command = f"{home}{shlex.quote(_installed_program('parley'))} hook {name}"
+        if found := next(_our_hooks(settings, name), None):
+            group, place = found
+            settings.put(("hooks", "Stop", group, "hooks", place, "command"), command)
+        else:
+            hook = {"hooks": [{"type": "command", "command": command, "timeout": _HOOK_SECONDS[name]}]}
+            settings.put(("hooks", "Stop", len(settings.get("hooks", "Stop", kind=list))), hook)
     return settings
 
 
-def _our_hooks(settings: SettingsFile) -> Iterator[tuple[int, int]]:
-    """Yield the place of each of Parley's Stop hooks: the index of its group, and its index in that group."""
+def _our_hooks(settings: SettingsFile, *names: str) -> Iterator[tuple[int, int]]:
+    """Yield the place of each of those Stop hooks: the index of its group, and its index in that group."""
+    endings = tuple(f"parley hook {name}" for name in names)
     for group, entry in enumerate(settings.get("hooks", "Stop", kind=list)):
         hooks = entry.get("hooks") if isinstance(entry, dict) else None
         for place, hook in enumerate(hooks if isinstance(hooks, list) else ()):
-            if isinstance(hook, dict) and str(hook.get("command")).replace("'", "").endswith("parley hook stop"):
+            if isinstance(hook, dict) and str(hook.get("command")).replace("'", "").endswith(endings):
                 yield group, place
 
 

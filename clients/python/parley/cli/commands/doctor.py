@@ -84,10 +84,11 @@ def _check_daemon_and_agents(client: Client, live: bool, report: Report) -> None
 
 def _check_host(name: str, report: Report) -> Report:
     """Return how Parley is registered with a host, and add any problem with that to the report."""
-    host: Report = {"name": name, "command": None, "auto_consult": False}
+    host: Report = {"name": name, "command": None, "auto_consult": False, "verify": False}
     try:
         host["command"] = command = registration.registered_command(name)
-        host["auto_consult"] = name == "claude-code" and registration.has_hook()
+        host["auto_consult"] = name == "claude-code" and registration.has_hook("stop")
+        host["verify"] = name == "claude-code" and registration.has_hook("verify")
         if command and not shutil.which(command):
             _add_problem(report, name, f"It starts {command}, which is not there.", f"Run `parley install {name}`.")
         missing = registration.missing_variables(name) if command else []
@@ -117,7 +118,9 @@ def _describe_sandbox(sandbox: Report) -> str:
 def _show(report: Report) -> None:
     daemon = report["daemon"]
     hosts = [
-        host["name"] + " (with auto-consult)" * host["auto_consult"] for host in report["hosts"] if host["command"]
+        host["name"] + " (with auto-consult)" * host["auto_consult"] + " (with verify)" * host["verify"]
+        for host in report["hosts"]
+        if host["command"]
     ]
     terminal.write(f"Daemon  {'parleyd {version}, pid {pid}'.format_map(daemon) if daemon else 'not running'}\n")
     terminal.write(f"Config  {report['config']['path']}\n")

@@ -29,16 +29,19 @@ dry_run_option = click.option("--dry-run", is_flag=True, help="Show the changes,
 @click.command()
 @click.argument("host", type=_HOST)
 @click.option("--auto-consult", is_flag=True, help="Also add the Stop hook, which sends unsure replies to Gemini.")
+@click.option("--verify", is_flag=True, help="Also add a Stop hook that tells Claude which tests it has broken.")
 @dry_run_option
 @terminal.json_option
-def install(host: str, auto_consult: bool, dry_run: bool) -> None:
+def install(host: str, auto_consult: bool, verify: bool, dry_run: bool) -> None:
     """Add Parley to an MCP host."""
-    if auto_consult and host != "claude-code":
-        raise click.UsageError("--auto-consult is a Stop hook, which only claude-code runs.")
-    _save_and_report(
-        [*registration.install(host, auto_consult=auto_consult), *registration.skill_to_install(host)], dry_run
-    )
+    hooks = ["stop"] * auto_consult + ["verify"] * verify
+    if hooks and host != "claude-code":
+        flag = "--auto-consult" if auto_consult else "--verify"
+        raise click.UsageError(f"{flag} is a Stop hook, which only claude-code runs.")
+    _save_and_report([*registration.install(host, hooks), *registration.skill_to_install(host)], dry_run)
     if not (dry_run or terminal.wants_json()):
+        if verify:
+            terminal.note("The hook acts only in a project that has a check. Run `parley init` in each to save one.")
         for hint in keep_warm_hint():
             terminal.note(hint)
 
@@ -48,7 +51,7 @@ def install(host: str, auto_consult: bool, dry_run: bool) -> None:
 @dry_run_option
 @terminal.json_option
 def uninstall(host: str | None, dry_run: bool) -> None:
-    """Take Parley, and its hook, out of one host or out of all."""
+    """Take Parley, and its hooks, out of one host or out of all."""
     files = []
     failed = False
     for each in [host] if host else registration.HOSTS:
