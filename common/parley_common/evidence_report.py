@@ -6,6 +6,9 @@ from typing import NamedTuple
 from parley_protocol.evidence import Evidence, ListedTest, ListName
 from parley_protocol.verification import Verification
 
+NO_CHANGE = "There is no change"
+"""How the reason begins where the check was only run."""
+
 _ORDER: tuple[ListName, ...] = (
     *("broken", "weakened", "updated", "proving", "fixed"),
     *("dependent", "inert", "flaky", "still_failing", "skipped"),
@@ -71,9 +74,11 @@ def telling_output(result: Verification) -> str:
     evidence = result.evidence
     if not (evidence and result.check):
         return ""
-    is_unexplained = evidence.verdict == "broken" and not evidence.counts.get("broken")
-    is_needed = not evidence.per_test or is_unexplained or evidence.verdict == "inconclusive"
-    return result.check.output.rstrip() if is_needed else ""
+    is_explained = {
+        "broken": evidence.counts.get("broken"),
+        "inconclusive": evidence.reason.startswith(NO_CHANGE) and evidence.counts.get("still_failing"),
+    }.get(evidence.verdict, True)
+    return "" if evidence.per_test and is_explained else result.check.output.rstrip()
 
 
 def _remark(name: ListName, test: ListedTest) -> str:

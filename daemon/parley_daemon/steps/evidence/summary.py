@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
+from parley_common.evidence_report import NO_CHANGE
 from parley_daemon.steps import obstacles
 from parley_daemon.steps.check_run import CheckReport
 from parley_daemon.steps.collecting.results import CaseResult
@@ -72,9 +73,7 @@ def summarize(findings: Sequence[Finding], base: CheckReport, change: CheckRepor
         reason = _reason(verdict, counts, change) if per_test else _reason_for_whole_check(verdict, change)
     else:
         passed = sum(test.status == "passed" for test in change.results.tests.values())
-        reason = (
-            f"There is no change. {counted(passed, 'test passes', 'tests pass') if per_test else 'The check passes'}."
-        )
+        reason = f"{NO_CHANGE}. {counted(passed, 'test passes', 'tests pass') if per_test else 'The check passes'}."
     tests = {name: [_listed(each, name) for each in listed[:_MOST_LISTED]] for name, listed in lists.items()}
     return Evidence(verdict=verdict, reason=repair(reason), per_test=per_test, tests=tests, counts=counts)
 
@@ -109,7 +108,7 @@ def _doubt(
     if not has_change and check.status == "failed":
         failing = sum("still_failing" in each.lists for each in findings) if results.runners else 0
         what = counted(failing, "test fails", "tests fail") if failing else "the check fails"
-        return _with_note(f"There is no change, and {what}.", change)
+        return _with_note(f"{NO_CHANGE}, and {what}.", change)
     if is_unexplained:
         cause = "no test that failed there explains it" if results.runners else "its tests cannot be told apart"
         before = "could not run" if obstacles.finds_no_command(base.check) else "failed"

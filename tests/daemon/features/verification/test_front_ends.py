@@ -28,6 +28,11 @@ def test_the_command_prints_the_verdict_and_each_failure_without_its_traceback(w
         "Broken: 1 test fails with this change, and did not before.\n"
         "  broken         test_calc.py::test_one    ZeroDivisionError: division by zero\n"
     )
+    commit(project, {})
+    assert world.parley("verify", "--check", PYTEST, code=1).stdout == (
+        "Inconclusive: There is no change, and 1 test fails.\n"
+        "  still failing  test_calc.py::test_one    ZeroDivisionError: division by zero\n"
+    )
 
 
 def test_the_exit_code_follows_at_least(world, project):

@@ -17,6 +17,8 @@ def show_trail(client: Client, job: Job) -> None:
         terminal.show_json(page)
     elif page.events:
         terminal.write("".join(_lines(client, job, page)))
+    elif job.kind == "verification" and job.status == "completed":
+        terminal.note("This job ran no check: it used the kept results of earlier runs.")
     else:
         terminal.note("This job has no trail. A queued job has none yet.")
 
