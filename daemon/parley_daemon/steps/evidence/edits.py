@@ -53,6 +53,8 @@ class Edits:
         self._words_after = _words(file.after for file in split.tests)
         new_words = _words(f"{file.difference.after.path} {file.after}" for file in split.code)
         old_words = _words(f"{file.difference.before.path} {file.before}" for file in split.code if file.before)
+        fewer_examples = (file for file in split.code if file.after.count(">>>") < file.before.count(">>>"))
+        self._loses_doctests = {file.difference.before.path for file in fewer_examples}
         self._new_in_code = new_words.keys() - old_words.keys()
 
     def may_affect(self, test: CaseResult) -> bool:
@@ -74,7 +76,7 @@ class Edits:
     def is_removed(self, test: CaseResult) -> bool:
         """Return whether the change has taken the test out of its files."""
         edit = self._edit_of(test)
-        if edit and not edit.file.difference.after.exists:
+        if (edit and not edit.file.difference.after.exists) or test.file in self._loses_doctests:
             return True
         if edit and test.name in edit.old.tests:
             return test.name not in edit.new.tests
