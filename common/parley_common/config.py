@@ -22,6 +22,9 @@ GEMINI_VARIABLES = {
     "GEMINI_MAX_CONTEXT": "max_context_length",
 }
 
+# A relative path, in which `**` stands alone between slashes.
+_PATTERN_OF_FILES = r"^(?![/~]|.*[^/]\*\*|.*\*\*([^/]|$))[^\x00]*[^/\x00]$"
+
 
 class CommandsConfig(Struct, frozen=True):
     """The `[commands]` table: what a check, or an agent's shell, may do beyond its workspace."""
@@ -40,7 +43,7 @@ class ProjectConfig(CommandsConfig, frozen=True):
     check: Command | None = None
     agents: list[str] = []
     workspace_include: list[str] = []
-    reports: list[str] = []
+    reports: list[Annotated[str, Meta(pattern=_PATTERN_OF_FILES)]] = []
 
 
 class Config(Struct, frozen=True):

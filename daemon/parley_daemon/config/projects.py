@@ -22,7 +22,7 @@ _KEYS = ProjectConfig.__struct_fields__
 
 
 class Project(Struct, frozen=True):
-    """The table that holds in one folder. Its `check` and `setup` are commands to run in that folder."""
+    """The table that holds in one folder. Its `check`, `setup` and `reports` are to be taken from that folder."""
 
     config: ProjectConfig
     broken: Mapping[str, str]
@@ -88,4 +88,5 @@ def _read(settings: Settings, names: list[str], levels_up: int) -> Project:
     for key in ("check", "setup") if is_own_setup else ("check",):
         if levels_up and values.get(key):
             values[key] = f"cd {'/'.join(['..'] * levels_up)}; {values[key]}"
+    values["reports"] = ["../" * levels_up + pattern for pattern in values.get("reports", ())]
     return Project(ProjectConfig(**values), broken)

@@ -62,6 +62,7 @@ class CheckRun:
             if outcome.exit_code != 0:
                 return CheckReport(check=self._failed_setup(setup, outcome), results=Results())
 
+        options = replace(options, build_output=snapshot.checkout.ignored.products)
         collected = await Collector(self._commands, view, self._command, options).run()
         check = await asyncio.to_thread(self._weigh, collected, manifests)
         warnings = [f"There are no results for each test. {why}" for why in collected.results.unsupported]

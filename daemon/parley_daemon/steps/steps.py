@@ -17,6 +17,7 @@ from parley_daemon.jobs.running.executor import Executor
 from parley_daemon.jobs.service import JobService
 from parley_daemon.steps import asking
 from parley_daemon.steps.checking import CheckRunner, CheckSetup, CheckSlots
+from parley_daemon.steps.collecting.report_files import from_root
 from parley_daemon.steps.copies import Copies
 from parley_daemon.steps.editing import Delegate
 from parley_daemon.steps.evidence.kept_runs import KeptRuns
@@ -150,7 +151,8 @@ class Steps(JobGroup):
         commands = copies.source.commands
         outside = await copies.outside_code(command)
         project = self.context.project
-        reports = project.config.reports if project else []
+        cwd = commands.cwd.relative_to(copies.snapshot.checkout.root)
+        reports = from_root(project.config.reports, cwd) if project else []
         kept = None
         if keeps_runs:
             folder = self.context.home.cache / "checks"

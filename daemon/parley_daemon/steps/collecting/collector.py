@@ -12,9 +12,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from parley_daemon.steps.collecting.events import Event, Unsupported, read_events
+from parley_daemon.steps.collecting.report_files import ReportFiles
 from parley_daemon.steps.collecting.results import CaseResult, Results, results_of
 from parley_daemon.steps.collecting.runner import Injection, Traces
-from parley_daemon.steps.collecting.runners import RUNNERS
+from parley_daemon.steps.collecting.runners import FORMATS, RUNNERS
 from parley_daemon.steps.collecting.untrusted_files import TooMuchToRead, UntrustedFolder
 from parley_daemon.system.files import write_private_files
 from parley_daemon.system.sandbox.variables import command_environment
@@ -38,6 +39,9 @@ class Options(Struct, frozen=True, kw_only=True):
     scripts: str = ""
     """See `Injection.scripts`."""
     reports: Sequence[str] = ()
+    """The project's patterns of JUnit XML files, from the repository's root."""
+    build_output: Sequence[str] = ()
+    """The ignored paths in the copy that may hold reports from before."""
     only: Sequence[CaseResult] | None = None
     patience: float | None = None
     """After so many seconds with no sign of life, a test that is running counts as hung."""
@@ -64,6 +68,7 @@ class Collector:
         self._view = view
         self._options = options
         self._folder = view.layers / "tests"
+        self._reports = ReportFiles(options.reports, view, options.build_output)
         self._output = bytearray()
         self._output_size = 0
         self._longest_silence = 0.0
@@ -97,6 +102,7 @@ class Collector:
         injection = self._injection
         for runner in RUNNERS:
             runner.inject(injection)
+        self._reports.set_aside_old_ones(injection)
         if _ENDS_IN_A_FILTER.search(injection.command):
             injection.command += _KEEP_PIPED_EXIT_CODE.format(shlex.quote(str(self._folder / "exit-code")))
         (self._folder / "events").mkdir(parents=True)
@@ -141,6 +147,8 @@ class Collector:
     def _read_results(self, was_stopped: bool) -> Results:
         runs = self._runs()
         results = results_of(runs, "It did not end, and was stopped.") if was_stopped else results_of(runs)
+        if was_stopped and self._options.reports and not results.runners:
+            return Results(unsupported=["The check was stopped before it had written its reports."])
         return self._with_original_paths(results) if self._commands.is_moved else results
 
     def _runs(self) -> Iterable[Iterable[Event]]:
@@ -149,11 +157,15 @@ class Collector:
             output=self._output.decode(errors="replace"),
             folder=UntrustedFolder(self._folder),
             copy=UntrustedFolder(self._view.copy),
-            reports=self._options.reports,
+            reports=self._reports.new_ones(),
+            is_output_cut=self._output_size > len(self._output),
         )
         try:
-            runs: list[Iterable[Event]] = [read_events(data) for _, data in traces.folder.read_all("events/*.jsonl")]
-            return runs + [list(events) for runner in RUNNERS for events in runner.read(traces)]
+            runs = [list(read_events(data)) for _, data in traces.folder.read_all("events/*.jsonl")]
+            runs += [list(events) for runner in RUNNERS for events in runner.read(traces)]
+            for each in FORMATS:
+                runs += [list(events) for events in each.read(replace(traces, other_runs=tuple(runs)))]
+            return runs
         except TooMuchToRead as error:
             return [[Unsupported(message=str(error))]]
 

@@ -23,13 +23,14 @@ IN_TEST = "PARLEY_IN_TEST"
 
 _WRAPPER = """#!/bin/sh
 folder={folder}
-real=
+real= others=
 set -f
 IFS=:
 for each in $PATH; do
-    if [ "$each" != "$folder/bin" ] && [ -f "$each/{program}" ] && [ -x "$each/{program}" ]; then
+    [ "$each" != "$folder/bin" ] || continue
+    others=$others:$each
+    if [ -z "$real" ] && [ -f "$each/{program}" ] && [ -x "$each/{program}" ]; then
         real=$each/{program}
-        break
     fi
 done
 unset IFS
@@ -38,6 +39,8 @@ if [ -z "$real" ]; then
     echo "{program}: command not found" >&2
     exit 127
 fi
+# A version manager's shim looks on PATH for the system's program, and would come back here for ever.
+case $real in */shims/*) PATH=${{others#:}} ;; esac
 {script}
 """
 
@@ -95,8 +98,12 @@ class Traces(Struct, frozen=True, kw_only=True):
     """The injection's folder."""
     copy: UntrustedFolder
     """The copy of the repository."""
-    reports: Sequence[str]
-    """The project's patterns of JUnit XML files, from the repository's root."""
+    reports: Iterable[tuple[str, bytes]]
+    """The path and the contents of each file that the run has written, and that the project's `reports` names."""
+    is_output_cut: bool = False
+    """Whether there was more output than is kept."""
+    other_runs: Sequence[Sequence[Event]] = ()
+    """For one of the `FORMATS`, the runs that are known already."""
 
 
 class Runner:

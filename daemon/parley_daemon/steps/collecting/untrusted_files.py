@@ -27,7 +27,9 @@ class UntrustedFolder:
         """Return the contents of the file at that path from the folder, or nothing if it is no regular file."""
         try:
             with open(name, "rb", opener=self._open) as file:
-                data = file.read(self._bytes_left + 1) if stat.S_ISREG(os.fstat(file.fileno()).st_mode) else b""
+                status = os.fstat(file.fileno())
+                size = min(status.st_size, max(self._bytes_left, 0) + 1)
+                data = file.read(size) if stat.S_ISREG(status.st_mode) else b""
         except OSError:
             return b""
         self._bytes_left -= len(data)
@@ -37,12 +39,28 @@ class UntrustedFolder:
 
     def read_all(self, pattern: str) -> Iterator[tuple[str, bytes]]:
         """Yield the path and the contents of each file that matches the pattern and is not empty."""
-        paths = sorted(itertools.islice(self.path.glob(pattern), _MOST_FILES + 1))
-        if len(paths) > _MOST_FILES:
-            raise TooMuchToRead(f"The tests' reports are in more than {_MOST_FILES:,} files.")
-        for name in (str(path.relative_to(self.path)) for path in paths):
+        for name in self.names(pattern):
             if data := self.read(name):
                 yield name, data
+
+    def names(self, pattern: str) -> list[str]:
+        """Return the paths that match the pattern, in order, but for folders."""
+        try:
+            paths = list(itertools.islice(self.path.glob(pattern), _MOST_FILES + 1))
+            names = sorted(str(path.relative_to(self.path)) for path in paths if not path.is_dir())
+        except (OSError, RecursionError):
+            raise TooMuchToRead("The folders of the tests' reports are too deep, or cannot be read.") from None
+        if len(paths) > _MOST_FILES:
+            raise TooMuchToRead(f"The tests' reports are in more than {_MOST_FILES:,} files.")
+        return names
+
+    def stamp(self, name: str) -> tuple[int, int] | None:
+        """Return a file's size and time, which change when it is written."""
+        try:
+            status = (self.path / name).lstat()
+        except OSError:
+            return None
+        return status.st_size, status.st_mtime_ns
 
     def _open(self, name: str, _flags: int) -> int:
         """Open a path one part at a time, since any part may have been replaced by a link."""

@@ -18,6 +18,7 @@ from parley_daemon.steps.evidence.observing import WHOLE_CHECK, Observation, Run
 from parley_daemon.steps.evidence.rules import RED, Outcomes, Tree, rule_for
 from parley_daemon.steps.evidence.summary import Finding, summarize
 from parley_daemon.steps.evidence.trees import SplitChange
+from parley_daemon.system.wording import some_of
 from parley_protocol.delegation import Check
 from parley_protocol.evidence import Evidence
 
@@ -170,11 +171,14 @@ class Weigher:
     def _conclude(self, findings: list[Finding], base: CheckReport, change: CheckReport) -> Weighed:
         trees = self._split.trees
         evidence = summarize(findings, base, change, has_change=trees["base"] != trees["change"])
-        warnings = list(dict.fromkeys((*change.warnings, *self._warnings(evidence, change))))
+        warnings = list(dict.fromkeys((*change.warnings, *self._warnings(findings, evidence, change))))
         return Weighed(evidence=evidence, check=change.check, findings=findings, warnings=warnings)
 
-    def _warnings(self, evidence: Evidence, change: CheckReport) -> list[str]:
+    def _warnings(self, findings: Sequence[Finding], evidence: Evidence, change: CheckReport) -> list[str]:
         warnings = []
+        passing = (each for each in findings if each.sightings["change"].outcome == "passed" and not each.lists)
+        if unreached := [each.test.id for each in passing if each.sightings["without_code"].outcome == "unknown"]:
+            warnings.append(f"Without the change's code, the check stops before {some_of(unreached, 3)} can be tried.")
         if evidence.counts["still_failing"] and evidence.per_test and "&&" in self._command:
             warnings.append("Tests fail as they did before, so what follows them after `&&` in the check has not run.")
         old_form = self._observations.get(self._split.trees["old_form"])
