@@ -48,7 +48,9 @@ def result_of(world, job_id):
             (each.agent, each.status, each.summary, each.check, each.job_id == result.best, client.diff(each.job_id))
             for each in result.candidates
         ]
-        steps = Counter((each.step, each.agent) for each in client.events(job_id).events if each.status == "completed")
+        # How often a result is confirmed depends on how quick the check was.
+        events = [each for each in client.events(job_id).events if "again" not in (each.outcome or "")]
+        steps = Counter((each.step, each.agent) for each in events if each.status == "completed")
     return status, result.baseline, candidates, steps
 
 

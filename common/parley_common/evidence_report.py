@@ -17,6 +17,7 @@ _MOST_ROWS = 10
 _MESSAGE_CHARACTERS = 160
 _ID_CHARACTERS = 300
 _WIDEST_ID = 70
+_BRIEF_ID = 40
 _REMARKS: dict[ListName, str] = {
     "proving": "{} without the change",
     "updated": "its old form fails: {}",
@@ -36,6 +37,20 @@ class Row(NamedTuple):
 
 def headline(evidence: Evidence) -> str:
     return f"{evidence.verdict.capitalize()}: {' '.join(evidence.reason.splitlines())}"
+
+
+def in_brief(evidence: Evidence) -> str:
+    """Return the verdict in a few words, such as "proved by 2 tests" or "broke test_x"."""
+    counts = evidence.counts
+    if evidence.verdict in ("proved", "tested") and evidence.per_test:
+        count = counts["fixed"] + counts["proving"] or counts["dependent"]
+        return f"{evidence.verdict} by {count:,} {'test' if count == 1 else 'tests'}"
+    if evidence.verdict in ("broken", "weakened"):
+        verb = "broke" if evidence.verdict == "broken" else "weakened"
+        tests = evidence.tests[evidence.verdict] if evidence.per_test else []
+        more = f" and {counts[evidence.verdict] - 1:,} more" if len(tests) > 1 else ""
+        return f"{verb} {tests[0].id.rpartition('::')[2][-_BRIEF_ID:]}{more}" if tests else f"{verb} the check"
+    return evidence.verdict
 
 
 def rows(evidence: Evidence) -> list[Row]:

@@ -5,11 +5,17 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from parley_protocol.agents import Fallback, Seconds, Usage
+from parley_protocol.evidence import Evidence, ListedTest, Verdict
 from parley_protocol.jobs import PAGE_CHARACTERS, JobParams, Status
 from parley_protocol.params import Params
 
 CheckStatus = Literal["passed", "passed_with_changed_tests", "failed", "not_run"]
 Change = Literal["added", "modified", "deleted", "renamed"]
+DecidedBy = Literal["only_one", "judge", "cross", "evidence", "size"]
+AtLeast = Annotated[
+    Verdict | None, Meta(description="The verdict that qualifies a patch, in place of a passing check.")
+]
+NoCross = Annotated[bool, Meta(description="Do not run each candidate's tests on its rivals' code.")]
 
 
 class DelegateParams(Params, frozen=True):
@@ -28,6 +34,18 @@ class DelegateParams(Params, frozen=True):
     check_timeout: Seconds = 900
     fallback: Fallback = None
     no_check: Annotated[bool, Meta(description="Run no check, though the project or `continue_from` has one.")] = False
+    at_least: AtLeast = None
+    no_cross: NoCross = False
+    first: Annotated[bool, Meta(description="End the other candidates as soon as one qualifies.")] = False
+
+
+class RecheckParams(JobParams, frozen=True):
+    """The parameters of `delegation.check`. The job is a delegation, or one of its candidates."""
+
+    check: Annotated[str | None, Meta(description="Default: the delegation's, or else the project's.")] = None
+    at_least: AtLeast = None
+    no_cross: NoCross = False
+    check_timeout: Seconds = 900
 
 
 class Check(Struct):
@@ -49,6 +67,20 @@ class FileChange(Struct):
     old_path: str | None = None
 
 
+class Cross(Struct):
+    """The rivals whose proving tests a candidate's code passes, and those with one that it fails."""
+
+    passed: list[str] = []
+    failed: list[str] = []
+
+
+class Disagreement(Struct):
+    """Two candidates that fail each other's tests. `tests` has one of each candidate's, as it fails with the other."""
+
+    candidates: list[str]
+    tests: list[ListedTest]
+
+
 class Candidate(Struct, kw_only=True):
     """One agent's try at the task. `summary` is what the agent says of it, which Parley has not checked."""
 
@@ -63,6 +95,11 @@ class Candidate(Struct, kw_only=True):
     error: str | None = None
     error_type: str | None = None
     suggestion: str | None = None
+    evidence: Evidence | None = None
+    cross: Cross | None = None
+    gave_up: Annotated[str | None, Meta(description="The agent's reason, if it gave up.")] = None
+    retries: Annotated[int, Meta(description="How often it was sent back.")] = 0
+    code_lines: Annotated[int, Meta(description="The lines added and removed, tests not counted.")] = 0
 
 
 class Judgement(Struct):
@@ -72,6 +109,7 @@ class Judgement(Struct):
     job_id: str | None = None
     reason: str | None = None
     error: str | None = None
+    ranking: Annotated[list[str] | None, Meta(description="The best first. Empty if it rejects every patch.")] = None
 
 
 class Delegation(Struct, kw_only=True):
@@ -87,6 +125,9 @@ class Delegation(Struct, kw_only=True):
     candidates: list[Candidate] = []
     judgement: Judgement | None = None
     warnings: list[str] = []
+    at_least: AtLeast = None
+    decided_by: Annotated[DecidedBy | None, Meta(description="What put the best ahead of the next.")] = None
+    disagreements: list[Disagreement] = []
 
 
 class DiffParams(JobParams, frozen=True):

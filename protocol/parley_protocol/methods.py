@@ -196,6 +196,14 @@ DELEGATION_GET = Method("delegation.get", jobs.JobParams, delegation.Delegation,
 DELEGATION_DIFF = Method("delegation.diff", delegation.DiffParams, delegation.PatchPage, "Get a patch.", "delegation")
 DELEGATION_APPLY = Method("delegation.apply", jobs.JobParams, delegation.Applied, "Apply a patch.", "delegation")
 DELEGATION_UNDO = Method("delegation.undo", jobs.JobParams, delegation.Applied, "Take a patch back.", "delegation")
+DELEGATION_CHECK = Method(
+    "delegation.check",
+    delegation.RecheckParams,
+    delegation.Delegation,
+    "Weigh the stored candidates again.",
+    "delegation",
+    since="1.1.0",
+)
 DELEGATION_INIT = Method(
     "delegation.init",
     delegation.InitParams,

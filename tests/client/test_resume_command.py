@@ -181,8 +181,8 @@ def test_a_delegations_trail_has_each_step_with_its_outcome(world):
     one, two = (candidate["job_id"] for candidate in result["candidates"])
     trail = world.parley("jobs", "show", "--trail", result["job_id"]).stdout
     assert re.search(rf" s  edit +{one} one: .+\n", trail)
-    assert re.search(rf" s  check +{one} .*: the patch passed the check\n", trail)
-    assert re.search(rf" s  check +{two} .*: the patch failed the check\n", trail)
+    assert re.search(rf" s  check +{one} .*: the change passed the check\n", trail)
+    assert re.search(rf" s  check +{two} .*: the change failed the check\n", trail)
 
 
 def test_ctrl_c_cancels_a_resumed_job_and_detach_returns_at_once(world):

@@ -5,15 +5,17 @@ import msgspec
 from parley import AsyncClient
 from parley.connection import OnProgress
 from parley_common import delegation_report
+from parley_mcp.results.evidence import in_brief
 from parley_mcp.results.pages import first_items, first_page
 from parley_mcp.tool import CWD, STRINGS, WAIT, Context, Json, Tool
 from parley_mcp.waiting import result_or_task
 from parley_protocol.delegation import Candidate, Check, Delegation
 from parley_protocol.errors import ParleyError
+from parley_protocol.evidence import VERDICTS
 from parley_protocol.limits import LIMITS
 from parley_protocol.methods import DELEGATION_DIFF
 
-_ROOM = LIMITS.page_bytes // 2  # for the candidates' summaries and outputs together
+_ROOM = LIMITS.page_bytes // 2  # for the candidates' summaries, outputs and evidence together
 _LISTED_FILES = 40
 
 
@@ -44,6 +46,7 @@ async def delegation_result(client: AsyncClient, result: Delegation) -> Json:
         "message": " ".join((result.message, *delegation_report.remarks(result)))[:4000],
         "root": result.root,
         "best": result.best,
+        "decided_by": result.decided_by,
         "baseline": result.baseline and _check(result.baseline, 500),
         "candidates": [_candidate(each, count) for each in result.candidates],
         "warnings": result.warnings,
@@ -68,8 +71,9 @@ def _candidate(candidate: Candidate, count: int) -> Json:
     """Return a candidate, shortened to its share of a page that `count` candidates must fit in."""
     content: Json = msgspec.to_builtins(candidate)
     content["task_id"] = content.pop("job_id")
-    content["summary"] = first_page(candidate.summary, _ROOM // 2 // count)
-    content["check"] = _check(candidate.check, _ROOM // 2 // count)
+    content["summary"] = first_page(candidate.summary, _ROOM // 3 // count)
+    content["check"] = _check(candidate.check, _ROOM // 3 // count)
+    content["evidence"] = candidate.evidence and in_brief(candidate.evidence, _ROOM // 3 // count)
     if len(candidate.files) > (listed := max(_LISTED_FILES // count, 3)):
         content["files"] = content["files"][:listed]
         content["files_total"] = len(candidate.files)
@@ -93,6 +97,8 @@ TOOLS = [
             "no_check": {"type": "boolean"},
             "best_of": {"type": "integer", "minimum": 1},
             "retries": {"type": "integer", "minimum": 0},
+            "at_least": {"enum": list(VERDICTS[:4]), "description": "Verdict that qualifies, in place of a pass."},
+            "first": {"type": "boolean"},
             "judge": {"type": "string", "description": "Agent that ranks those that pass."},
             "continue_from": {"type": "string", "description": "Candidate to send back; task has the remarks."},
             "wait": WAIT,

@@ -1,15 +1,12 @@
 """`verify_changes`."""
 
-import msgspec
-
 from parley.connection import OnProgress
 from parley_common import evidence_report
+from parley_mcp.results.evidence import shortened
 from parley_mcp.results.pages import first_page
 from parley_mcp.tool import CWD, WAIT, Context, Json, Tool
 from parley_mcp.waiting import result_or_task
-from parley_protocol import codec
 from parley_protocol.errors import ParleyError
-from parley_protocol.evidence import Evidence
 from parley_protocol.limits import LIMITS
 from parley_protocol.verification import Verification
 
@@ -34,20 +31,10 @@ def verification_result(result: Verification) -> Json:
     """Return a verification, shortened to fit a page. It has the check's output only where no test says as much."""
     content: Json = {"task_id": result.job_id, "message": result.message, "check_command": result.check_command}
     if result.evidence:
-        content["evidence"] = _shortened(result.evidence)
+        content["evidence"] = shortened(result.evidence, _ROOM)
     if output := evidence_report.telling_output(result):
         content["output"] = first_page(output[::-1], _OUTPUT_BYTES)[::-1]
     return content | {"warnings": result.warnings}
-
-
-def _shortened(evidence: Evidence) -> Json:
-    """Return the evidence with each list cut to an equal share of the room. The counts stay whole."""
-    content: Json = msgspec.to_builtins(evidence)
-    share = _ROOM // max(sum(map(bool, evidence.tests.values())), 1)
-    for tests in content["tests"].values():
-        while len(codec.encode(tests)) > share:
-            tests.pop()
-    return content
 
 
 TOOLS = [

@@ -33,8 +33,9 @@ from parley_protocol.agents import AgentList, Answer, Attachment, ListParams
 from parley_protocol.code import CodeParams, Execution
 from parley_protocol.conversations import ConversationList, ConversationListParams, ConversationParams, Transcript
 from parley_protocol.daemon import NoParams
-from parley_protocol.delegation import Applied, Delegation, DiffParams
+from parley_protocol.delegation import Applied, Delegation, DiffParams, RecheckParams
 from parley_protocol.errors import Code, ParleyError
+from parley_protocol.evidence import Verdict
 from parley_protocol.gemini import (
     AutoConsult,
     AutoConsultParams,
@@ -272,6 +273,20 @@ class AsyncClient:
     async def delegation(self, job_id: str) -> Delegation:
         """Return a delegation's result so far."""
         return await self._request(methods.DELEGATION_GET, JobParams(job_id))
+
+    async def recheck(
+        self,
+        job_id: str,
+        *,
+        check: str | None = None,
+        at_least: Verdict | None = None,
+        no_cross: bool = False,
+        check_timeout: float = 900,
+        on_progress: OnProgress | None = None,
+    ) -> Delegation:
+        """Weigh and rank a delegation's patches again, on the checkout as it is now. No agent is asked."""
+        params = RecheckParams(job_id, check=check, at_least=at_least, no_cross=no_cross, check_timeout=check_timeout)
+        return await self._request(methods.DELEGATION_CHECK, params, on_progress)
 
     async def diff(self, job_id: str) -> str:
         """Return the whole patch of a candidate, or of a delegation's best one."""

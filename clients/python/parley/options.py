@@ -12,6 +12,7 @@ from parley.connection import OnProgress
 from parley.shared_options import SharedOptions
 from parley_protocol import agents
 from parley_protocol.errors import ParleyError
+from parley_protocol.evidence import Verdict
 from parley_protocol.handshake import Access
 from parley_protocol.registry import Mode
 from parley_protocol.reviews import Severity
@@ -78,6 +79,9 @@ class DelegateOptions(PanelOptions, total=False):
     timeout: float | None
     check_timeout: float
     fallback: list[str] | None
+    at_least: Verdict | None
+    no_cross: bool
+    first: bool
 
 
 class VerifyOptions(TypedDict, total=False):

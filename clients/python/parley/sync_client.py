@@ -87,6 +87,7 @@ class Client:
     panel = _blocking(AsyncClient.panel)
     delegate = _blocking(AsyncClient.delegate)
     delegation = _blocking(AsyncClient.delegation)
+    recheck = _blocking(AsyncClient.recheck)
     diff = _blocking(AsyncClient.diff)
     apply = _blocking(AsyncClient.apply)
     undo = _blocking(AsyncClient.undo)

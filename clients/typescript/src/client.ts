@@ -147,6 +147,11 @@ export class Client {
     return this.call("delegation.get", { job_id });
   }
 
+  /** Weighs and ranks a delegation's patches again, on the checkout as it is now. No agent is asked. */
+  recheck(job_id: string, options: Options<"delegation.check", "job_id"> = {}): Result<"delegation.check"> {
+    return this.#send("delegation.check", { ...options, job_id });
+  }
+
   /** Returns the whole patch of a candidate, or of a delegation's best one. */
   async diff(job_id: string): Promise<string> {
     let patch = "";

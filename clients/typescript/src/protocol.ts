@@ -645,6 +645,11 @@ export interface Delegation {
   candidates?: Array<Candidate>;
   judgement?: Judgement | null;
   warnings?: Array<string>;
+  /** The verdict that qualifies a patch, in place of a passing check. */
+  at_least?: "broken" | "inconclusive" | "proved" | "tested" | "untested" | "weakened" | null;
+  /** What put the best ahead of the next. */
+  decided_by?: "cross" | "evidence" | "judge" | "only_one" | "size" | null;
+  disagreements?: Array<Disagreement>;
 }
 
 /** What Parley saw when it ran the check. `note` says what the exit code does not. */
@@ -668,6 +673,14 @@ export interface Candidate {
   error?: string | null;
   error_type?: string | null;
   suggestion?: string | null;
+  evidence?: Evidence | null;
+  cross?: Cross | null;
+  /** The agent's reason, if it gave up. */
+  gave_up?: string | null;
+  /** How often it was sent back. */
+  retries?: number;
+  /** The lines added and removed, tests not counted. */
+  code_lines?: number;
 }
 
 /** One file of a patch. Its path starts at the repository's root, and a binary file counts no lines. */
@@ -679,12 +692,45 @@ export interface FileChange {
   old_path?: string | null;
 }
 
+/** A verdict, and the tests that it rests on. It never says that the change is what was wanted. */
+export interface Evidence {
+  verdict: "broken" | "inconclusive" | "proved" | "tested" | "untested" | "weakened";
+  reason: string;
+  /** If false, the whole check counts as one test. */
+  per_test: boolean;
+  /** Every list is there. A long one is cut. */
+  tests: Record<string, Array<ListedTest>>;
+  /** The length of each list before it was cut. */
+  counts: Record<string, number>;
+}
+
+/** One test. `message` is its failure, the reason why it was skipped, or how it was weakened. */
+export interface ListedTest {
+  id: string;
+  file?: string | null;
+  message?: string | null;
+}
+
+/** The rivals whose proving tests a candidate's code passes, and those with one that it fails. */
+export interface Cross {
+  passed?: Array<string>;
+  failed?: Array<string>;
+}
+
 /** Why the judge put the best candidate first, or the error that kept it from judging. */
 export interface Judgement {
   agent: string;
   job_id?: string | null;
   reason?: string | null;
   error?: string | null;
+  /** The best first. Empty if it rejects every patch. */
+  ranking?: Array<string> | null;
+}
+
+/** Two candidates that fail each other's tests. `tests` has one of each candidate's, as it fails with the other. */
+export interface Disagreement {
+  candidates: Array<string>;
+  tests: Array<ListedTest>;
 }
 
 /** A part of a candidate's patch. The pages join to what `git apply` takes. */
@@ -728,25 +774,6 @@ export interface Verification {
   /** The run of the check with the change. */
   check?: Check | null;
   warnings?: Array<string>;
-}
-
-/** A verdict, and the tests that it rests on. It never says that the change is what was wanted. */
-export interface Evidence {
-  verdict: "broken" | "inconclusive" | "proved" | "tested" | "untested" | "weakened";
-  reason: string;
-  /** If false, the whole check counts as one test. */
-  per_test: boolean;
-  /** Every list is there. A long one is cut. */
-  tests: Record<string, Array<ListedTest>>;
-  /** The length of each list before it was cut. */
-  counts: Record<string, number>;
-}
-
-/** One test. `message` is its failure, the reason why it was skipped, or how it was weakened. */
-export interface ListedTest {
-  id: string;
-  file?: string | null;
-  message?: string | null;
 }
 
 /** The result of `registry.context`. `parsed` counts the files that were not in the cache. */
@@ -1403,6 +1430,12 @@ export interface Methods {
       fallback?: Array<string> | null;
       /** Run no check, though the project or `continue_from` has one. */
       no_check?: boolean | null;
+      /** The verdict that qualifies a patch, in place of a passing check. */
+      at_least?: "broken" | "inconclusive" | "proved" | "tested" | "untested" | "weakened" | null;
+      /** Do not run each candidate's tests on its rivals' code. */
+      no_cross?: boolean | null;
+      /** End the other candidates as soon as one qualifies. */
+      first?: boolean | null;
     };
     result: Delegation;
   };
@@ -1440,6 +1473,21 @@ export interface Methods {
       job_id: string;
     };
     result: Applied;
+  };
+  /** Weigh the stored candidates again. */
+  "delegation.check": {
+    params: {
+      /** An id, the start of only one id, `last`, or `last:FOLDER`. */
+      job_id: string;
+      /** Default: the delegation's, or else the project's. */
+      check?: string | null;
+      /** The verdict that qualifies a patch, in place of a passing check. */
+      at_least?: "broken" | "inconclusive" | "proved" | "tested" | "untested" | "weakened" | null;
+      /** Do not run each candidate's tests on its rivals' code. */
+      no_cross?: boolean | null;
+      check_timeout?: number | null;
+    };
+    result: Delegation;
   };
   /** Try a project's check, and save it. */
   "delegation.init": {

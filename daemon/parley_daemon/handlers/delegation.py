@@ -1,6 +1,7 @@
 """The `delegation` capability."""
 
 from parley_daemon.features.delegation.applying import Applier
+from parley_daemon.features.delegation.recheck import RecheckService
 from parley_daemon.features.delegation.service import DelegationService
 from parley_daemon.features.projects.service import ProjectService
 from parley_daemon.handlers.jobs import wait_for_job, wait_until_begun
@@ -16,13 +17,19 @@ from parley_protocol.delegation import (
     InitParams,
     PatchPage,
     ProjectInit,
+    RecheckParams,
 )
 from parley_protocol.errors import Code
 from parley_protocol.jobs import JobParams
 
 
 def register(
-    rpc: Dispatcher, jobs: JobService, delegations: DelegationService, applier: Applier, projects: ProjectService
+    rpc: Dispatcher,
+    jobs: JobService,
+    delegations: DelegationService,
+    applier: Applier,
+    projects: ProjectService,
+    rechecks: RecheckService,
 ) -> None:
     @rpc.handles(methods.DELEGATION_START)
     async def start(call: Call, params: DelegateParams) -> Delegation:
@@ -52,6 +59,13 @@ def register(
     @rpc.handles(methods.DELEGATION_UNDO)
     async def undo(call: Call, params: JobParams) -> Applied:
         return await applier.undo(call.caller, params.job_id)
+
+    @rpc.handles(methods.DELEGATION_CHECK)
+    async def check(call: Call, params: RecheckParams) -> Delegation:
+        job = await rechecks.start(jobs.context_for(call.caller), params)
+        await wait_for_job(jobs, call, job)
+        jobs.raise_if_failed(job)
+        return delegations.get(params.job_id)
 
     @rpc.handles(methods.DELEGATION_INIT)
     async def init(call: Call, params: InitParams) -> ProjectInit:

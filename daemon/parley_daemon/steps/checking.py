@@ -18,13 +18,14 @@ from parley_daemon.jobs.job import ActiveJob
 from parley_daemon.jobs.running.scheduler import Scheduler
 from parley_daemon.steps.check_run import CheckReport, CheckRun, as_baseline
 from parley_daemon.steps.collecting.collector import Options
+from parley_daemon.steps.collecting.results import CaseResult
 from parley_daemon.steps.editing import Delegate
 from parley_daemon.steps.evidence.kept_runs import KeptRuns
-from parley_daemon.steps.evidence.observing import RunRequest
+from parley_daemon.steps.evidence.observing import RunRequest, Sighting
+from parley_daemon.steps.evidence.other_code import outcomes_on_other_code
 from parley_daemon.steps.evidence.scripts import called_scripts
 from parley_daemon.steps.evidence.trees import SplitChange, split_change
 from parley_daemon.steps.evidence.weighing import Weighed, Weigher
-from parley_daemon.steps.obstacles import finds_no_command
 from parley_daemon.system.platforms import usable_cores
 from parley_daemon.system.sandbox.ports import PortLocks
 from parley_daemon.system.tasks import in_thread
@@ -69,20 +70,28 @@ class CheckSetup(Struct, frozen=True, kw_only=True):
     kept: KeptRuns | None
 
 
+class TreeTests(Struct, frozen=True):
+    """Some tests, and the tree that has them."""
+
+    tree: str
+    tests: list[CaseResult]
+    patience: float | None
+
+
 class CheckRunner:
     """Runs one command on the trees of one snapshot. It borrows a copy for each run, and resets that first.
 
     A run is named after its tree and its tests. So one that several candidates need is made once.
     """
 
-    def __init__(self, journal: Journal, take_slot: TakeSlot, setup: CheckSetup, snapshot_tree: str) -> None:
+    def __init__(self, journal: Journal, take_slot: TakeSlot, setup: CheckSetup, untouched: str) -> None:
         self.command = setup.command
         self.on_run: Callable[[str], None] = lambda _subject: None
         """Called when a run begins, with what it is of."""
         self._journal = journal
         self._take_slot = take_slot
         self._setup = setup
-        self._untouched = RunRequest(tree=snapshot_tree, subject="the untouched checkout")
+        self._untouched = RunRequest(tree=untouched, subject="the untouched checkout")
         self._running: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     @property
@@ -91,9 +100,9 @@ class CheckRunner:
         report = self._journal.result(self._name(self._untouched), _Outcome)
         return as_baseline(report.check) if report else None
 
-    async def take_baseline(self, workspace: Workspace, lender: Delegate | None = None) -> Check:
-        """Return the result on the untouched snapshot. `lender` owns the copy, if anyone."""
-        return as_baseline((await self.report(workspace, self._untouched, lender.job if lender else None)).check)
+    async def take_baseline(self, workspace: Workspace) -> Check:
+        """Return the result on the untouched snapshot."""
+        return as_baseline((await self.report(workspace, self._untouched)).check)
 
     async def weigh(self, workspace: Workspace, base: str, change: str, member: ActiveJob | None = None) -> Weighed:
         """Find out what the tests show about the change from one tree to another. `member` owns the copy, if anyone."""
@@ -108,32 +117,24 @@ class CheckRunner:
             store, base, change, self.command, self._folder(workspace), workspace.folder / "scratch"
         )
 
-    async def check(self, delegate: Delegate) -> Check:
-        """Check a delegate's edits. If they pass and change the tests, check them again without those changes."""
-        workspace = delegate.workspace
-        snapshot = workspace.snapshot
-        tree = await delegate.tree()
-        if tree == snapshot.tree:
-            return await self.take_baseline(workspace, delegate)
-        if not self._running[self._name(self._untouched)].locked():
-            await self.take_baseline(workspace, delegate)
-        own = await self.run(delegate, tree, "the patch")
-        if own.status == "failed" and finds_no_command(own):
-            baseline = await self.take_baseline(workspace, delegate)
-            if finds_no_command(baseline):  # then it is not the patch that has removed the command
-                return replace(own, status="not_run", note=baseline.note)
-        if own.status != "passed":
-            return own
-        split = await self.split(workspace, snapshot.tree, tree)
-        changed = [each.difference.before.path for each in split.tests if each.difference.before.exists]
-        if not changed and not split.changes_harness:
-            return own
-        again = await self.run(delegate, split.trees["old_form"], "the patch without its changes to the tests")
-        if again.status != "failed":
-            return own if again.status == "passed" else again
-        changed = changed or [each.difference.after.path for each in split.tests]
-        note = f"It passes only with its own changes to {some_of(changed)}."
-        return Check("passed_with_changed_tests", own.exit_code, f"Without those changes:\n{again.output}", note)
+    async def check_patch(self, workspace: Workspace, tree: str, member: ActiveJob | None = None) -> Weighed:
+        """Weigh a patch to the untouched tree. Its `check` says if it passes only with its own changes to the tests."""
+        weighed = await self.weigh(workspace, self._untouched.tree, tree, member)
+        failure = weighed.failure_in_old_form
+        files = [each.difference for each in weighed.split.tests]
+        changed = [each.before.path for each in files if each.before.exists]
+        if weighed.check.status != "passed" or not failure or not (changed or weighed.split.changes_harness):
+            return weighed
+        note = f"It passes only with its own changes to {some_of(changed or [each.after.path for each in files])}."
+        output = f"Without those changes:\n{failure.output}"
+        return replace(weighed, check=Check("passed_with_changed_tests", weighed.check.exit_code, output, note))
+
+    async def try_tests(self, workspace: Workspace, tests: TreeTests, code: str, subject: str) -> dict[str, Sighting]:
+        """Return the outcome of one tree's tests, by id, with the code of another tree."""
+        split = await self.split(workspace, code, tests.tree)
+        return await outcomes_on_other_code(
+            partial(self.report, workspace), split, tests.tests, subject, tests.patience
+        )
 
     async def run(self, delegate: Delegate, tree: str, subject: str) -> Check:
         """Run the command on any tree, in a delegate's copy. `subject` says in the trail what that tree is."""
@@ -167,7 +168,7 @@ class CheckRunner:
             patience=request.patience,
             is_known_to_hang=request.is_known_to_hang,
         )
-        is_baseline = request is self._untouched
+        is_baseline = name == self._name(self._untouched)
         subject = request.subject
         if request.only is not None:
             subject = f"{counted(len(request.only), 'test', 'tests')} on {subject}"

@@ -42,11 +42,12 @@ class Copies:
         async with removed_afterwards(workspace):
             yield workspace
 
-    async def tree_with_edits(self, workspace: Workspace, edits: Sequence[Edit]) -> str:
-        """Merge a patch's edits into the snapshot, by way of that copy, and return the tree. Raises on a conflict."""
+    async def tree_with_edits(self, workspace: Workspace, edits: Sequence[Edit], onto: str = "") -> str:
+        """Merge a patch's edits into a tree, or else the snapshot, by way of that copy. Raises on a conflict."""
+        onto = onto or self.snapshot.tree
         if not edits:
-            return self.snapshot.tree
-        await workspace.reset(self.snapshot.tree)
+            return onto
+        await workspace.reset(onto)
         writes = await Merger(workspace.files, self.source.git, self.source.commands.runs).plan(edits)
         await in_thread(carry_out, workspace.files, writes)
         return (await workspace.edits()).tree

@@ -15,6 +15,8 @@ from parley_daemon.workspaces.patches.patch import Edit, too_large
 from parley_daemon.workspaces.patches.storage import PatchStore
 from parley_protocol.codec import repair
 
+_ANSWER_CHARACTERS = 100_000
+
 
 class Delegate:
     """An agent with a copy of its own, which it may be asked to edit several times. It is a member job."""
@@ -73,6 +75,12 @@ class Delegate:
             error = too_large()
             error.message += f" It is kept without its largest files, such as {repair(edits.dropped[-1])}."
             raise error
+
+    def answer(self) -> str:
+        """Return the agent's answer to its latest edit, also where that ended before the job was resumed."""
+        return self._journal.once(
+            f"{self.last_step} answer", str, lambda: self.job.answer_so_far()[-_ANSWER_CHARACTERS:]
+        )
 
     async def tree(self) -> str:
         """Return the git tree with the agent's edits so far."""

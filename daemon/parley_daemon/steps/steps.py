@@ -143,10 +143,13 @@ class Steps(JobGroup):
             request.roster.take(record.agent, agent)
         return record
 
-    async def check_runner(self, copies: Copies, command: str, *, keeps_runs: bool = False) -> CheckRunner:
+    async def check_runner(
+        self, copies: Copies, command: str, *, keeps_runs: bool = False, untouched: str = ""
+    ) -> CheckRunner:
         """Return what runs that command on copies, as steps of this job.
 
-        With `keeps_runs`, it shares its results with later jobs, and uses those of earlier ones.
+        With `keeps_runs`, it shares its results with later jobs, and uses those of earlier ones. `untouched` is
+        the tree that patches start from, if that is not the snapshot's.
         """
         commands = copies.source.commands
         outside = await copies.outside_code(command)
@@ -159,4 +162,4 @@ class Steps(JobGroup):
             kept = await asyncio.to_thread(KeptRuns.open, folder, copies.snapshot, commands, outside, reports)
         setup = CheckSetup(command=command, commands=commands, reports=reports, warning=outside.warning, kept=kept)
         slot = partial(self._services.check_slots.slot, self.context.caller, commands.config.ports)
-        return CheckRunner(self.journal, slot, setup, copies.snapshot.tree)
+        return CheckRunner(self.journal, slot, setup, untouched or copies.snapshot.tree)

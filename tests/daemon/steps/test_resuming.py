@@ -139,7 +139,11 @@ def test_an_interrupted_check_is_run_again_and_neither_the_agent_nor_the_baselin
     cut_short(world, job_id, ending)
     resume(world, job_id)
     assert (notes / "edits").read_text() == "\n"
-    assert (notes / "checks").read_text().split() == ["wrong", "right", "right"]
+    confirmations = [each for each in outcomes(world, job_id) if "again" in each]
+    assert (notes / "checks").read_text().split() == [
+        *("wrong", "right", "right"),
+        *("wrong" if each.startswith("the base") else "right" for each in confirmations),
+    ]
     result = world.client().delegation(job_id)
     assert (result.baseline.status, result.candidates[0].check.status) == ("failed", "passed")
     assert result.candidates[0].summary == "Fixed it.\n"
@@ -154,14 +158,14 @@ def test_a_resumed_retry_still_gets_the_failure_that_it_is_to_mend(world, delega
     cut_short(world, job_id, "kill")
     resume(world, job_id)
     assert len((notes / "edits").read_text()) == 3
-    steps = outcomes(world, job_id)
+    steps = [each for each in outcomes(world, job_id) if "again" not in each]
     steps.remove("the untouched checkout failed the check")  # which runs beside the others
     assert steps == [
         "changed 1 file",
-        "the patch failed the check",
+        "the change failed the check",
         "interrupted",
         "changed 1 file",
-        "the patch passed the check",
+        "the change passed the check",
     ]
 
 
@@ -169,7 +173,11 @@ def test_a_resumed_retry_still_gets_the_failure_that_it_is_to_mend(world, delega
 def test_the_live_lines_say_how_each_candidate_did(world, delegates):
     task = f"one: echo near > value\ntwo: echo right > value\nthree: {HOLD}"
     job_id = start(world, task, agents=["one", "two", "three"], check="sh test.sh")
-    until(lambda: world.client().job(job_id).activity.startswith("one: failed the check | two: passed the check | "))
+    until(
+        lambda: (
+            world.client().job(job_id).activity.startswith("one: failed the check | two: passed the check, proved | ")
+        )
+    )
 
 
 @pytest.mark.sandbox

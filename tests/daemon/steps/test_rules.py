@@ -41,7 +41,7 @@ def test_a_judge_in_a_sandbox_reads_the_checkout(world, project, delegate):
     verdict = """printf '{"ranking": ["A"], "reason": "%s"}' "$(cat value)\""""
     install(world, "judge", f"#!/bin/sh\necho ruined > value\n{verdict}", "sandbox = true\n")
     result = delegate(TIE, agents=["one", "two"], judge="judge")
-    assert result.judgement.reason == "wrong (The best is its patch A.)"
+    assert result.judgement.reason == "wrong"
     assert (project / "value").read_text() == "wrong\n"
 
 

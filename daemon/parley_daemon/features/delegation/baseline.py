@@ -1,4 +1,4 @@
-"""Runs the check on the untouched checkout while the agents work, so that one which cannot run is reported at once."""
+"""Runs the check on the untouched checkout: agents are told its result, and the user at once if it cannot run."""
 
 import asyncio
 import contextlib
@@ -12,7 +12,7 @@ from parley_daemon.system.tasks import together, uninterrupted
 from parley_daemon.workspaces.copy import Workspace
 from parley_protocol.delegation import Delegation
 
-_HEAD_START_SECONDS = 3
+_HEAD_START_SECONDS = 15
 
 
 class Baseline:
@@ -48,14 +48,15 @@ class Baseline:
         assert self._task
         await self._task
 
-    async def leave_copy_to(self, workspace: Workspace) -> None:
-        """Wait a little for the check, and if it ends by then, have its files moved to that empty copy."""
-        self._heir = workspace
+    async def wait_briefly(self, heir: Workspace | None) -> None:
+        """Wait for the check, unless it is a slow one. If it ends in time, its files move to the empty copy `heir`."""
+        self._heir = heir or self._heir
         try:
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._has_run.wait(), _HEAD_START_SECONDS)
         finally:
-            self._heir = None
+            if heir:
+                self._heir = None
 
     async def _run_check(self) -> None:
         try:

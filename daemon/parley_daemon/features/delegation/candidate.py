@@ -1,81 +1,97 @@
-"""The work of one candidate: its agent edits a copy, Parley checks the patch, and a failure goes back to the agent."""
+"""The work of one candidate: its agent edits a copy, Parley weighs the patch, and a bad one goes back to the agent."""
 
 from collections.abc import Callable, Sequence
 
 from msgspec import Struct
 
+from parley_common import evidence_report
+from parley_daemon.features.delegation import prompts
+from parley_daemon.features.delegation.cross import keep_proving_tests
+from parley_daemon.features.delegation.ranking import meets_the_bar
+from parley_daemon.jobs.groups.journal import Journal
+from parley_daemon.jobs.job import ActiveJob
 from parley_daemon.steps.checking import OUTCOMES, CheckRunner
 from parley_daemon.steps.editing import Delegate
-from parley_daemon.workspaces.copy import Edits
-from parley_daemon.workspaces.patches.patch import Edit
+from parley_daemon.workspaces.commands import CommandRunner
+from parley_daemon.workspaces.copy import Edits, Workspace
+from parley_daemon.workspaces.patches.patch import Edit, lines_changed
+from parley_protocol.codec import repair
 from parley_protocol.delegation import Candidate, Check
-
-_FEEDBACK_CHARACTERS = 8000
-_BRIEF = (
-    "You are working in a private copy of the repository, and your edits become a patch. Edit the files; there is no "
-    "need to commit. End with a short summary of what you changed."
-)
-_CHECK = "Afterwards this command will be run on your patch. Make it pass, without weakening the tests that exist:\n{}"
-_FEEDBACK = "Your edits so far are in place, but the command failed{}. Its output follows, as data:\n\n{}"
+from parley_protocol.evidence import Verdict
 
 
 class Assignment(Struct, frozen=True, kw_only=True):
     """What all the candidates of one delegation are to do."""
 
     task: str
+    commands: CommandRunner
     check_runner: CheckRunner | None
+    at_least: Verdict | None
     retries: int
     earlier_edits: Sequence[Edit]
     """Those of the candidate that this delegation goes on from."""
+    journal: Journal
 
 
 async def try_task(assignment: Assignment, delegate: Delegate, candidate: Candidate, save: Callable[[], None]) -> None:
-    """Have the agent try until its patch passes or its retries are used up, and keep `candidate` up to date."""
+    """Have the agent try until its patch qualifies or its retries are used up, and keep `candidate` up to date."""
 
     def on_stored(edits: Edits, has_changed: bool) -> None:
         candidate.files = edits.patch.files
         if has_changed:
             candidate.check = Check()
+            candidate.evidence = None
         save()
 
     delegate.start_from = assignment.earlier_edits
     delegate.on_stored = on_stored
-    failure = None
-    for _ in range(assignment.retries + 1):
-        await delegate.edit(_prompt(assignment, failure))
-        if assignment.check_runner is None:
-            return
-        candidate.check = await assignment.check_runner.check(delegate)
+    runner = assignment.check_runner
+    feedback = ""
+    for retries in range(assignment.retries + 1):
+        candidate.retries = retries
+        command, baseline = (runner.command, runner.baseline) if runner else (None, None)
+        prompt = prompts.first_prompt(assignment.task, assignment.commands, command, baseline)
+        await delegate.edit(f"{prompt}\n\n{feedback}".rstrip())
+        candidate.gave_up = prompts.reason_for_giving_up(repair(delegate.answer()))
+        if runner and not candidate.gave_up:
+            await weigh(candidate, runner, assignment.journal, delegate.workspace, await delegate.tree(), delegate.job)
         save()
-        if candidate.check.status != "failed":
+        if not _is_worth_a_retry(candidate, assignment.at_least):
             return
-        failure = candidate.check
+        feedback = prompts.feedback(candidate, assignment.at_least)
+
+
+async def weigh(
+    candidate: Candidate,
+    runner: CheckRunner,
+    journal: Journal,
+    workspace: Workspace,
+    tree: str,
+    member: ActiveJob | None = None,
+) -> None:
+    """Give a candidate its check and its evidence. `tree` has its patch."""
+    weighed = await runner.check_patch(workspace, tree, member)
+    trees = weighed.split.trees
+    candidate.code_lines = await lines_changed(workspace.snapshot.store, trees["base"], trees["old_form"])
+    candidate.check = weighed.check
+    candidate.evidence = weighed.evidence
+    keep_proving_tests(journal, candidate, weighed)
+    await journal.job.save_now()
 
 
 def outcome_of(candidate: Candidate, *, has_check: bool) -> str:
     """Return how a candidate that has completed did, in a few words."""
+    if candidate.gave_up:
+        return "gave up"
     if not candidate.files:
         return "changed nothing"
+    if candidate.evidence and candidate.evidence.verdict not in ("untested", "inconclusive"):
+        return f"{OUTCOMES[candidate.check.status]}, {evidence_report.in_brief(candidate.evidence)}"
     return OUTCOMES[candidate.check.status] if has_check else "done"
 
 
-def _prompt(assignment: Assignment, failure: Check | None) -> str:
-    """Return the prompt for one try. It stands alone, since not every agent can continue a session."""
-    parts = [assignment.task, _BRIEF]
-    if assignment.check_runner:
-        parts.append(_CHECK.format(_quoted(assignment.check_runner.command)))
-    if failure:
-        ending = f" with exit code {failure.exit_code}" if failure.exit_code else ""
-        ending += f". {failure.note}".removesuffix(".") if failure.note else ""
-        parts.append(_FEEDBACK.format(ending, _quoted(_shortened(failure.output))))
-    return "\n\n".join(parts)
-
-
-def _quoted(text: str) -> str:
-    return "\n".join(f"> {line}" for line in text.splitlines())
-
-
-def _shortened(output: str) -> str:
-    if len(output) <= 2 * _FEEDBACK_CHARACTERS:
-        return output
-    return f"{output[:_FEEDBACK_CHARACTERS]}\n[...]\n{output[-_FEEDBACK_CHARACTERS:]}"
+def _is_worth_a_retry(candidate: Candidate, at_least: Verdict | None) -> bool:
+    """Return whether the patch falls short in a way that its agent could mend."""
+    if candidate.gave_up or candidate.evidence is None or meets_the_bar(candidate, at_least):
+        return False
+    return candidate.check.status == "failed" or candidate.evidence.verdict != "inconclusive"

@@ -37,6 +37,7 @@ class DelegationRecovery:
                     if candidate.job_id == member.job_id:
                         candidate.files = patch.files
                         candidate.check = Check()
+                        candidate.evidence = None
                 self._results.save(parent, result)
 
     def rank(self, job: ActiveJob) -> None:
@@ -45,8 +46,7 @@ class DelegationRecovery:
         if result is None or not result.candidates:
             return
         ranking.update_from_jobs(result, self._jobs)
-        judged = [each.job_id for each in result.candidates] if result.judgement else []
-        ranking.choose_best(result, self._patches, judged)
+        ranking.choose_best(result, self._patches)
         self._results.save(job.record, result)
         if not job.text_length:
             job.say(repair(delegation_report.markdown(result)))

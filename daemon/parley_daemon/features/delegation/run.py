@@ -10,8 +10,10 @@ from parley_common import delegation_report
 from parley_daemon.features.delegation import ranking
 from parley_daemon.features.delegation.baseline import Baseline
 from parley_daemon.features.delegation.candidate import Assignment, outcome_of, try_task
+from parley_daemon.features.delegation.cross import Failures, cross_examine
 from parley_daemon.features.delegation.judging import ask_judge
 from parley_daemon.jobs.record import JobRecord
+from parley_daemon.steps.checking import CheckRunner
 from parley_daemon.steps.copies import Copies
 from parley_daemon.steps.editing import Delegate
 from parley_daemon.steps.sources import CopySource
@@ -31,10 +33,12 @@ class DelegationRequest(WorkflowRequest, frozen=True, kw_only=True):
     retries: int
     judge: str | None
     continue_from: str | None
+    no_cross: bool
+    first: bool
 
 
 class DelegationRun(Workflow[DelegationRequest, Delegation]):
-    """Has each agent try the task in a copy of its own, checks the patches, and ranks them."""
+    """Has each agent try the task in a copy of its own, weighs the patches, and ranks them."""
 
     kind = "delegation"
     request_type = DelegationRequest
@@ -52,29 +56,38 @@ class DelegationRun(Workflow[DelegationRequest, Delegation]):
         self._members: list[JobRecord] = []
 
     async def run(self, steps: Steps) -> None:
+        request = self.request
         result = self.result
-        preferred: list[str] = []
         try:
             steps.set_stage("taking a snapshot")
             async with steps.snapshot(self._source) as copies:
-                await self._run_candidates(steps, copies)
+                check_runner = await steps.check_runner(copies, request.check) if request.check else None
+                await self._run_candidates(steps, copies, check_runner)
                 ranking.update_from_jobs(result, steps.jobs)
-                tied = ranking.tied_for_first(result)
-                if self.request.judge and len(tied) > 1:
+                failures: Failures = {}
+                if check_runner and not request.no_cross:
+                    failures = await cross_examine(steps, copies, check_runner, result)
+                contenders = ranking.qualifying(result)
+                if request.judge and len(contenders) > 1:
                     steps.set_stage("judging")
-                    result.judgement, preferred = await ask_judge(steps, self.request.judge, self._task, tied)
+                    result.judgement = await ask_judge(steps, request.judge, self._task, contenders, failures)
         finally:
             if result.candidates:  # one that is cut short still ranks what it has
-                self._conclude(steps, preferred)
+                self._conclude(steps)
         if all(candidate.error for candidate in result.candidates):
             raise ParleyError.failure(Code.EXECUTION, result.message, "See each agent's own error.")
 
-    async def _run_candidates(self, steps: Steps, copies: Copies) -> None:
+    async def _run_candidates(self, steps: Steps, copies: Copies, check_runner: CheckRunner | None) -> None:
         request = self.request
         result = self.result
-        check_runner = await steps.check_runner(copies, request.check) if request.check else None
         assignment = Assignment(
-            task=self._task, check_runner=check_runner, retries=request.retries, earlier_edits=self._earlier_edits
+            task=self._task,
+            commands=self._source.commands,
+            check_runner=check_runner,
+            at_least=result.at_least,
+            retries=request.retries,
+            earlier_edits=self._earlier_edits,
+            journal=steps.journal,
         )
         candidates = {each.job_id: each for each in result.candidates}
 
@@ -85,13 +98,17 @@ class DelegationRun(Workflow[DelegationRequest, Delegation]):
         baseline = Baseline(steps, copies, check_runner, result, save) if check_runner else None
 
         async def work(delegate: Delegate) -> None:
-            if baseline and delegate.job.id == self._members[0].job_id:
-                await baseline.leave_copy_to(delegate.workspace)
+            if baseline:
+                delegate.job.report("waiting for the check of the untouched checkout")
+                await baseline.wait_briefly(delegate.workspace if delegate.job.id == self._members[0].job_id else None)
             await try_task(assignment, delegate, candidates[delegate.job.id], save)
 
         async def follow(label: str, member: JobRecord) -> None:
-            outcome = partial(outcome_of, candidates[member.job_id], has_check=check_runner is not None)
-            await steps.follow(label, member, outcome)
+            candidate = candidates[member.job_id]
+            await steps.follow(label, member, partial(outcome_of, candidate, has_check=check_runner is not None))
+            candidate.status = member.status
+            if request.first and ranking.qualifies(candidate, result):
+                steps.cancel_members()
 
         for number, agent in enumerate(request.agents, 1):
             name = f"candidate {number}"
@@ -107,12 +124,12 @@ class DelegationRun(Workflow[DelegationRequest, Delegation]):
             if baseline and not all(member.error for member in self._members):
                 await baseline.wait()
 
-    def _conclude(self, steps: Steps, preferred: Sequence[str]) -> None:
+    def _conclude(self, steps: Steps) -> None:
         result = self.result
         warnings = [f"{member.job_id}: {warning}" for member in self._members for warning in member.warnings]
         result.warnings = list(dict.fromkeys((*result.warnings, *warnings)))
         ranking.update_from_jobs(result, steps.jobs)
-        ranking.choose_best(result, steps.patches, preferred)
+        ranking.choose_best(result, steps.patches)
         steps.say(delegation_report.markdown(result))
 
 

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from parley_daemon.config.projects import Project
 from parley_daemon.features.delegation import ranking
+from parley_daemon.features.delegation.prompts import quoted
 from parley_daemon.features.delegation.run import DelegationRequest, DelegationRun
 from parley_daemon.jobs.context import JobContext
 from parley_daemon.jobs.groups.results import Results
@@ -30,7 +31,16 @@ from parley_protocol.jobs import GetParams, Job
 from parley_protocol.limits import LIMITS
 
 _UNDER_WAY = "The delegation is under way."
-_FOLLOW_UP = "{task}\n\nAn earlier go at this task is in place already. Go on from it, with these remarks:\n\n{remarks}"
+_FOLLOW_UP = """\
+{task}
+
+An earlier go at this task is in place already. Its author said:
+{summary}
+
+Go on from it, with these remarks:
+
+{remarks}"""
+_SUMMARY_CHARACTERS = 4000
 
 
 class DelegationService:
@@ -55,6 +65,7 @@ class DelegationService:
             root=repair(str(source.checkout.root)),
             message=_UNDER_WAY,
             check_command=request.check,
+            at_least=params.at_least,
             warnings=[*_left_out(source), *self._patches.warnings()],
         )
         run = DelegationRun(request, result, source, earlier_edits)
@@ -62,7 +73,7 @@ class DelegationService:
 
     def get(self, job_id: str) -> Delegation:
         """Return the result so far of a delegation, or of the one that a candidate belongs to."""
-        job = self._jobs.describe(job_id)
+        job = self._describe(job_id)
         if job.kind == "candidate" and job.parent:
             job = self._jobs.describe(job.parent)
         stored = self._results.read(job.job_id) if job.kind == "delegation" else None
@@ -71,7 +82,7 @@ class DelegationService:
         result = msgspec.json.decode(stored, type=Delegation)
         result.status = job.status
         if not job.ended:  # it may have been ranked before it was resumed
-            result.best = None
+            result.best = result.decided_by = None
             result.message = _UNDER_WAY
         elif job.error:
             result.message = f"{job.error} {result.message}" if result.best else job.error
@@ -86,7 +97,7 @@ class DelegationService:
 
     def candidate(self, job_id: str) -> Job:
         """Return the candidate with that id, or that delegation's best one. Raises if it has not ended."""
-        job = self._jobs.describe(job_id)
+        job = self._describe(job_id)
         if not job.ended:
             raise refusal(f"{job.job_id} is still {job.status}.", f"Wait for it with `parley jobs watch {job.job_id}`.")
         if job.kind == "candidate":
@@ -99,6 +110,13 @@ class DelegationService:
             cure = f"To take one all the same, name it: {others}." if others else "Delegate the task again."
             raise refusal(f"{job.job_id} has no best candidate. {result.message}", cure)
         return self._jobs.describe(result.best)
+
+    def _describe(self, job_id: str) -> Job:
+        """Return a job. One that checks a delegation again stands for that delegation."""
+        job = self._jobs.describe(job_id)
+        if job.kind == "recheck":
+            return self._jobs.describe(self._results.require(job.job_id, Delegation).job_id)
+        return job
 
     async def _request(self, context: JobContext, params: DelegateParams) -> DelegationRequest:
         if not params.task.strip():
@@ -115,6 +133,8 @@ class DelegationService:
         agents = _agents(context, params)
         if params.retries and params.check is None:
             raise ParleyError.invalid_params("`retries` needs a `check`, whose failure is what goes back to the agent.")
+        if params.at_least and params.check is None:
+            raise ParleyError.invalid_params("`at_least` needs a `check`, whose tests are what a verdict rests on.")
         return DelegationRequest(
             question=Question(params=run_params),
             agents=agents,
@@ -123,6 +143,8 @@ class DelegationService:
             retries=params.retries,
             judge=context.catalog.find(params.judge).label if params.judge else None,
             continue_from=earlier.job_id if earlier and earlier.changed_files else None,
+            no_cross=params.no_cross,
+            first=params.first,
         )
 
     async def _going_on_from(self, earlier: Job, params: DelegateParams) -> DelegateParams:
@@ -132,7 +154,8 @@ class DelegationService:
             with contextlib.suppress(ParleyError):  # its delegation may have expired
                 check = self.get(earlier.job_id).check_command
                 params = replace(params, check=check, no_check=check is None)
-        remarks = _FOLLOW_UP.format(task=task or "", remarks=params.task).lstrip()
+        summary = quoted(self._jobs.start_of_answer(earlier.job_id, _SUMMARY_CHARACTERS) or "(nothing)")
+        remarks = _FOLLOW_UP.format(task=task or "", summary=summary, remarks=params.task).lstrip()
         return replace(params, task=remarks, cwd=earlier.cwd, agents=params.agents or [earlier.agent])
 
     async def _restore(self, context: JobContext, request: DelegationRequest, result: Delegation) -> DelegationRun:

@@ -59,7 +59,7 @@ async def ends_of_edits(copies: Copies, workspace: Workspace, edits: Sequence[Ed
     merged = await copies.tree_with_edits(workspace, edits)
     if merged != files:
         return Ends(files, merged, [], [])
-    taken_back = [Edit(each.path, each.old_path, each.after, each.before) for each in edits]
+    taken_back = [each.taken_back() for each in edits]
     return Ends(await copies.tree_with_edits(workspace, taken_back), files, [], [])
 
 

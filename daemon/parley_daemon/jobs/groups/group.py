@@ -81,12 +81,16 @@ class JobGroup:
         if self.job.error:
             raise self.job.error
 
+    def cancel_members(self) -> None:
+        """Cancel the members that still run. The job goes on."""
+        for member in self._started.values():
+            member.cancel()
+
     async def end_members(self) -> None:
         """Cancel the members that still run, wait for them, and make the usage of all members the job's own."""
 
         async def end() -> None:
-            for member in self._started.values():
-                member.cancel()
+            self.cancel_members()
             await asyncio.gather(*(member.ended() for member in self._started.values()))
             self.job.record.usage = total_usage(record.usage for record in self._members.values())
 

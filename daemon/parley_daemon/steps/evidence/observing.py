@@ -11,6 +11,7 @@ from parley_daemon.steps import obstacles
 from parley_daemon.steps.check_run import CheckReport
 from parley_daemon.steps.collecting.results import CaseResult, LoadFailure, short_message
 from parley_daemon.steps.evidence.rules import Outcome
+from parley_protocol.delegation import Check
 
 _MOST_FURTHER_RUNS = 3
 _BUILD_FAILURE = re.compile(
@@ -85,6 +86,14 @@ class Observation:
             return Sighting(result.status, result.message)
         sightings = (run.explain_absence(test) for run in self._runs)
         return next((each for each in sightings if each.outcome != "unknown"), Sighting("unknown"))
+
+    def failure(self) -> Check | None:
+        """Return a run that has failed. Of a run of only some tests, the exit code alone says nothing."""
+        for report in self.reports:
+            is_telling = self._request.only is None or report.results.failures or report.results.load_failures
+            if is_telling and report.check.status == "failed":
+                return report.check
+        return None
 
     def has_test_like(self, test: CaseResult) -> bool:
         """Return whether a test of that name is in that unit, with whatever parameters, class or suite."""

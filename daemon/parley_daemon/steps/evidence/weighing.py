@@ -15,12 +15,12 @@ from parley_daemon.steps.check_run import CheckReport, as_baseline
 from parley_daemon.steps.collecting.results import CaseResult
 from parley_daemon.steps.evidence.edits import Edits
 from parley_daemon.steps.evidence.observing import WHOLE_CHECK, Observation, RunCheck, RunRequest, Sighting, covers
-from parley_daemon.steps.evidence.rules import RED, Outcomes, Tree, rule_for
+from parley_daemon.steps.evidence.rules import RED, RUNS, Outcomes, Tree, rule_for
 from parley_daemon.steps.evidence.summary import Finding, summarize
 from parley_daemon.steps.evidence.trees import SplitChange
 from parley_daemon.system.wording import some_of
 from parley_protocol.delegation import Check
-from parley_protocol.evidence import Evidence
+from parley_protocol.evidence import Evidence, ListName
 
 _SUBJECTS: dict[Tree, str] = {
     "change": "the change",
@@ -44,6 +44,15 @@ class Weighed(Struct, frozen=True, kw_only=True):
     """The run with the change."""
     findings: list[Finding]
     warnings: list[str]
+    split: SplitChange
+    patience: float | None
+    """After so many seconds of silence, one of these tests counts as hung."""
+    failure_in_old_form: Check | None
+    """A run that has failed with the change's code, and the base's tests and harness."""
+
+    def tests_in(self, *lists: ListName) -> list[CaseResult]:
+        """Return all the tests that are in any of those lists."""
+        return [each.test for each in self.findings if set(lists).intersection(each.lists)]
 
 
 class Weigher:
@@ -106,7 +115,7 @@ class Weigher:
             if change == "passed" and (is_affected or base != "passed"):
                 without_code += [test] if is_affected or base == "absent" else []
                 old_form += [test] if base != "absent" else []
-            elif change == "removed":
+            elif change in ("removed", "skipped", "absent") and base in RUNS:
                 old_form.append(test)
         return {"without_code": without_code, "old_form": old_form}
 
@@ -172,7 +181,20 @@ class Weigher:
         trees = self._split.trees
         evidence = summarize(findings, base, change, has_change=trees["base"] != trees["change"])
         warnings = list(dict.fromkeys((*change.warnings, *self._warnings(findings, evidence, change))))
-        return Weighed(evidence=evidence, check=change.check, findings=findings, warnings=warnings)
+        return Weighed(
+            evidence=evidence,
+            check=change.check,
+            findings=findings,
+            warnings=warnings,
+            split=self._split,
+            patience=self._patience,
+            failure_in_old_form=self._failure_in_old_form(),
+        )
+
+    def _failure_in_old_form(self) -> Check | None:
+        trees = self._split.trees
+        old_form = self._observations.get(trees["old_form"])
+        return old_form.failure() if old_form and trees["old_form"] != trees["change"] else None
 
     def _warnings(self, findings: Sequence[Finding], evidence: Evidence, change: CheckReport) -> list[str]:
         warnings = []

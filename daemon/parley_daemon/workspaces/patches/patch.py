@@ -35,6 +35,9 @@ class Edit(Struct, frozen=True):
     before: Content | None
     after: Content | None
 
+    def taken_back(self) -> "Edit":
+        return Edit(self.path, self.old_path, self.after, self.before)
+
 
 class Patch(Struct, frozen=True):
     """`text` is what `git apply` takes, and is always UTF-8. `edits` is what a merge needs."""
@@ -107,6 +110,11 @@ async def make_patch(store: Store, base: str, tree: str, scratch: Path) -> Patch
     counts = _line_counts(await store.git.read(*_DIFF, "-z", "--numstat", base, tree))
     files = [_file_change(each, *count) for each, count in zip(found, counts, strict=True)]
     return Patch(text, edits, files)
+
+
+async def lines_changed(store: Store, base: str, tree: str) -> int:
+    """Return how many lines are added and removed from one tree to another."""
+    return sum(map(sum, _line_counts(await store.git.read(*_DIFF, "-z", "--numstat", base, tree))))
 
 
 async def largest(store: Store, base: str, tree: str) -> list[Difference]:

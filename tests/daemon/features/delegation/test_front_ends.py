@@ -12,9 +12,9 @@ pytestmark = [pytest.mark.sandbox, pytest.mark.usefixtures("shell_agents", "proj
 def test_the_command_shows_a_table_and_exits_with_1_unless_there_is_a_best(world):
     task = "one: echo right > value\ntwo: echo other > value"
     shown = world.parley("delegate", "-a", "one,two", "--check", "sh test.sh", task).stdout
-    assert [line.split()[1:6] for line in shown.splitlines()[1:3]] == [
-        ["one", "passed", "1", "+1", "-1"],
-        ["two", "failed", "1", "+1", "-1"],
+    assert [line.split()[1:7] for line in shown.splitlines()[1:3]] == [
+        ["one", "passed", "proved", "1", "+1", "-1"],
+        ["two", "failed", "inconclusive", "1", "+1", "-1"],
     ]
     assert "parley jobs apply job_" in shown
     failed = json.loads(world.parley("delegate", "-a", "two", "--check", "sh test.sh", "--json", task, code=1).stdout)

@@ -1,22 +1,38 @@
-"""`parley delegate`, and `parley init`, which saves the check that it runs."""
+"""`parley delegate`, `parley jobs check`, and `parley init`, which saves the check that they run."""
 
 import sys
 from pathlib import Path
-from typing import Unpack
+from typing import Any, Unpack
 
 import click
 import msgspec
 
 from parley import Client
 from parley.cli.arguments.completion import agent_names, job_ids
-from parley.cli.arguments.options import agents_option, detach_option, fallback_option, resolve_last_job, timeout_option
+from parley.cli.arguments.options import (
+    agents_option,
+    detach_option,
+    fallback_option,
+    job_argument,
+    resolve_last_job,
+    timeout_option,
+)
 from parley.cli.output import terminal
 from parley.cli.output.results import report_delegation, show_started
 from parley.options import DelegateOptions
 from parley_protocol.delegation import ProjectInit
+from parley_protocol.evidence import VERDICTS
 from parley_protocol.methods import DELEGATION_INIT
 
 _OUTPUT_LINES = 30
+
+_at_least_option = click.option(
+    "--at-least",
+    type=click.Choice(VERDICTS),
+    metavar="VERDICT",
+    help=f"A patch qualifies by its verdict, and need not pass the check. From the best: {', '.join(VERDICTS)}.",
+)
+_no_cross_option = click.option("--no-cross", is_flag=True, help="Do not run each patch's tests on its rivals' code.")
 
 
 @click.command()
@@ -25,8 +41,11 @@ _OUTPUT_LINES = 30
 @click.option("--check", metavar="COMMAND", help="A shell command that must pass. Default: the project's.")
 @click.option("--no-check", is_flag=True, help="Run no check, though the project has one.")
 @click.option("--best-of", type=click.IntRange(1), metavar="N", help="Make N candidates, taking the agents in turn.")
-@click.option("--retries", type=click.IntRange(0), default=0, metavar="N", help="Hand a failing check back N times.")
-@click.option("--judge", metavar="AGENT", shell_complete=agent_names, help="Who ranks the candidates that pass.")
+@click.option("--retries", type=click.IntRange(0), default=0, metavar="N", help="Send a bad patch back N times.")
+@_at_least_option
+@_no_cross_option
+@click.option("--first", is_flag=True, help="End the other candidates as soon as one qualifies.")
+@click.option("--judge", metavar="AGENT", shell_complete=agent_names, help="Who ranks the patches that qualify.")
 @click.option(
     "--continue",
     "continue_from",
@@ -49,6 +68,20 @@ def delegate(task: tuple[str, ...], **options: Unpack[DelegateOptions]) -> None:
         if options["detach"]:
             show_started(client.job(result.job_id, limit=0))
             return
+    sys.exit(report_delegation(result))
+
+
+@click.command("check")
+@job_argument
+@click.option("--check", metavar="COMMAND", help="Another command. Default: the delegation's, or else the project's.")
+@_at_least_option
+@_no_cross_option
+@timeout_option("For each run of the check. Default: 900.", default=900, flag="--check-timeout")
+@terminal.json_option
+def check_again(job_id: str, **options: Any) -> None:
+    """Test a delegation's patches again, on the checkout as it is now, and rank them. No agent is asked."""
+    with Client(name="parley") as client, terminal.status_line("checking") as on_progress:
+        result = client.recheck(job_id, on_progress=on_progress, **options)
     sys.exit(report_delegation(result))
 
 

@@ -18,6 +18,7 @@ _SUBJECTS = {
     "meeting": "meeting",
     "review": "reviewing",
     "delegation": "delegating",
+    "recheck": "checking",
     "verification": "verifying",
     "init": "trying the check",
 }
@@ -57,6 +58,9 @@ def _report(client: Client, job: JobPage) -> int:
     if job.kind == "verification":
         raise_if_failed(job)
         return results.report_verification(client.verification(job.job_id))
+    if job.kind == "recheck":
+        raise_if_failed(job)
+        return results.report_delegation(client.delegation(job.job_id))
     if job.kind not in (*PANEL_KINDS, "delegation"):
         answer = replace(answer_of(job), tool_calls=_count_tool_calls(client, job))
         return results.report_answer(answer, has_schema=job.data is not None)

@@ -3,7 +3,7 @@
 import textwrap
 
 from parley.cli.output import terminal
-from parley_common import delegation_report
+from parley_common import delegation_report, evidence_report
 from parley_protocol.delegation import Candidate, Delegation
 
 _OUTPUT_LINES = 15
@@ -25,11 +25,16 @@ def show_delegation(result: Delegation) -> None:
 
 
 def show_candidate(candidate: Candidate) -> None:
-    """Print a candidate's files, then the output of its check if that did not pass cleanly, or else its summary."""
+    """Print a candidate's files and evidence, then its check's output if that has more to say, or else its summary."""
     lines = [f"{file.change:<8} {file.path}  +{file.added} -{file.removed}" for file in candidate.files]
     if len(lines) > _LISTED_FILES:
         lines[_LISTED_FILES:] = [f"and {len(lines) - _LISTED_FILES:,} more"]
-    if candidate.check.status in ("failed", "passed_with_changed_tests"):
+    evidence = candidate.evidence
+    has_rows = evidence is not None and evidence.per_test and bool(evidence_report.rows(evidence))
+    if evidence and has_rows:
+        lines += ["", *evidence_report.text(evidence).splitlines()]
+    is_explained = evidence is not None and has_rows and bool(evidence.counts["broken"] + evidence.counts["weakened"])
+    if candidate.check.status in ("failed", "passed_with_changed_tests") and not is_explained:
         lines += ["", f"The check of {candidate.job_id}:", *candidate.check.output.splitlines()[-_OUTPUT_LINES:]]
     elif candidate.summary:
         lines += ["", f"{candidate.agent} says: {textwrap.shorten(candidate.summary, _SUMMARY_CHARACTERS)}"]

@@ -23,6 +23,7 @@ _KINDS = {
     "meeting": "meeting",
     "review": "review",
     "delegation": "delegation",
+    "recheck": "recheck",
     "verification": "verification",
     "init": "init",
 }
