@@ -2,6 +2,7 @@
 
 from parley_daemon.steps.collecting.runner import Runner
 from parley_daemon.steps.collecting.runners.junit import JUnit
+from parley_daemon.steps.collecting.runners.node import Node
 from parley_daemon.steps.collecting.runners.prove import Prove
 from parley_daemon.steps.collecting.runners.pytest import Pytest
 from parley_daemon.steps.collecting.runners.tap import Tap
@@ -11,6 +12,7 @@ RUNNERS: list[Runner] = [
     Pytest(),
     Unittest(),
     Prove(),
+    Node(),
 ]
 
 FORMATS: list[Runner] = [JUnit(), Tap()]
