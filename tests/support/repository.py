@@ -38,3 +38,8 @@ def state_of(folder):
             content = path.readlink() if stat.S_ISLNK(mode) else path.read_bytes() if stat.S_ISREG(mode) else None
             state[str(path.relative_to(folder))] = mode, content
     return state
+
+
+def files_of(folder):
+    """Return `state_of` a checkout, without what is in its `.git`."""
+    return {path: state for path, state in state_of(folder).items() if not path.startswith(".git/")}

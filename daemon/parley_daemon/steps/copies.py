@@ -8,9 +8,9 @@ from parley_daemon.steps.sources import CopySource
 from parley_daemon.system.tasks import in_thread
 from parley_daemon.workspaces.copy import Workspace, removed_afterwards
 from parley_daemon.workspaces.outside_code import OutsideCode, find_outside_code
-from parley_daemon.workspaces.patches.checkout_files import carry_out
 from parley_daemon.workspaces.patches.merging import Merger
 from parley_daemon.workspaces.patches.patch import Edit
+from parley_daemon.workspaces.patches.transaction import carry_out
 from parley_daemon.workspaces.snapshot import Snapshot
 
 

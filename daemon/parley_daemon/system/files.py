@@ -63,12 +63,18 @@ def write_private_files(files: Mapping[Path, str | bytes]) -> None:
             file.write(repair(content).encode() if isinstance(content, str) else content)
 
 
-def replace_file(path: Path, data: bytes, *, mode: int) -> None:
-    """Write a file all at once or not at all. A file that exists keeps its mode, and a new one gets `mode`."""
+def replace_file(path: Path, data: bytes, *, mode: int, is_durable: bool = False) -> None:
+    """Write a file all at once or not at all. A file that exists keeps its mode, and a new one gets `mode`.
+
+    If it `is_durable`, its contents are on the disk before it has its name.
+    """
     draft = path.with_name(f".parley-{secrets.token_hex(4)}")
     try:
         with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
             file.write(data)
+            if is_durable:
+                file.flush()
+                os.fsync(file.fileno())
         if path.exists():
             draft.chmod(path.stat().st_mode)
         draft.replace(path)

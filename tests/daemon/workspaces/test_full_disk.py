@@ -1,5 +1,6 @@
-"""With PARLEY_HOME on a disk that is really full, a delegation says so, and works again once there is room."""
+"""With PARLEY_HOME or the checkout on a really full disk, Parley says so, and works again once there is room."""
 
+import itertools
 import os
 import re
 import shutil
@@ -10,7 +11,8 @@ import pytest
 
 from parley import ParleyError
 from parley_protocol.limits import MIB
-from support.repository import commit
+from support.repository import commit, files_of
+from support.small_disks import small_project_disk
 from support.waiting import until
 from support.world import SCRIPTS, write
 
@@ -74,3 +76,29 @@ def test_a_file_that_does_not_fit_in_the_snapshot_or_the_copy(project, delegate,
 def test_a_check_that_runs_out_of_room_has_not_failed(project, delegate, small_home):
     check = f"! grep right value || printf %{DISK_BYTES}s x > output"
     assert DISK_IS_FULL.fullmatch(error_of(delegate, check=check))
+
+
+def test_however_little_room_the_checkout_has_a_patch_is_applied_and_undone_wholly_or_not_at_all(
+    world, project, delegate
+):
+    page = 4096
+    commit(project, {"a": "".join(f"{number}\n" for number in range(3000)), "b": "b" * 3 * page})
+    write(project / "a", "my uncommitted line\n" + (project / "a").read_text())
+    with small_project_disk(world, MIB) as disk:
+        job_id = delegate("$ echo theirs >> a; rm b; mkdir new; cat a a a > new/file").job_id
+        client = world.client()
+        states = []
+        for action in (client.apply, client.undo):
+            states.append(files_of(disk.path))
+            for pages in itertools.count():
+                disk.fill(leaving=pages * page)
+                try:
+                    action(job_id)
+                    break
+                except ParleyError as error:
+                    said = error.message
+                assert said.endswith("could not be written (No space left on device), so nothing was changed.")
+                assert files_of(disk.path) == states[-1]
+            assert pages > 3
+        assert states[1].keys() - states[0].keys() == {"new", "new/file"}
+        assert files_of(disk.path) == states[0]

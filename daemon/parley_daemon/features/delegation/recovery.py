@@ -6,12 +6,12 @@ import msgspec
 
 from parley_common import delegation_report
 from parley_daemon.features.delegation import ranking
-from parley_daemon.features.delegation.applying import put_back
 from parley_daemon.jobs.groups.results import Results
 from parley_daemon.jobs.job import ActiveJob
 from parley_daemon.jobs.record import JobRecord
 from parley_daemon.jobs.service import JobService
 from parley_daemon.jobs.store import JobStore
+from parley_daemon.workspaces.patches.journal import Journals
 from parley_daemon.workspaces.patches.patch import Patch
 from parley_daemon.workspaces.patches.storage import PatchStore
 from parley_protocol.codec import repair
@@ -52,19 +52,8 @@ class DelegationRecovery:
             job.say(repair(delegation_report.markdown(result)))
 
     def put_back_half_applied(self) -> None:
-        """Take back each apply or undo that was under way, and leave a warning that says so."""
-        warnings = self._store.database.warnings
-        folder = self._patches.folder
-        for journal in (*folder.glob("*.applying"), *folder.glob("*.undoing")):
-            try:
-                edited = put_back(journal)
-            except (OSError, msgspec.MsgspecError):
-                warnings.append(f"A crash left the patch of {journal.stem} half applied. Check its files by hand.")
-            else:
-                but = f", but for {', '.join(edited)}, which had been edited since" if edited else ""
-                warnings.append(
-                    f"A crash cut short work on the patch of {journal.stem}. The files are without it{but}."
-                )
+        """Settle each apply or undo that was under way, and leave a warning that says so."""
+        self._store.database.warnings += Journals(self._patches).settle()
 
     def _result_of(self, record: JobRecord) -> Delegation | None:
         stored = self._results.read(record.job_id) if record.kind == "delegation" else None

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from parley_daemon.system.ownership import Attributes
 from parley_daemon.workspaces.git import entries_of
 from parley_daemon.workspaces.store import Store, literal_pattern
 from parley_protocol.codec import repair
@@ -17,6 +18,7 @@ from parley_protocol.limits import LIMITS, MIB
 
 _DIFF = ("diff-tree", "-r", "--find-renames", "--no-ext-diff", "--no-textconv")
 _CHANGES: dict[str, Change] = {"A": "added", "D": "deleted", "R": "renamed"}
+_LINK = "120000"
 _MOST_SIDES_BYTES = 4 * LIMITS.patch_bytes
 
 
@@ -34,9 +36,13 @@ class Edit(Struct, frozen=True):
     path: bytes
     before: Content | None
     after: Content | None
+    keeps_data: bool = False
+    """Whether the file is only moved, or given another mode. Both sides then have no `data`, so any size will do."""
+    attributes: Attributes | None = None
+    """For a file that an undo brings back, those that it had."""
 
     def taken_back(self) -> "Edit":
-        return Edit(self.path, self.old_path, self.after, self.before)
+        return Edit(self.path, self.old_path, self.after, self.before, self.keeps_data)
 
 
 class Patch(Struct, frozen=True):
@@ -65,6 +71,11 @@ class Difference(NamedTuple):
     change: Change
     before: Entry
     after: Entry
+
+    @property
+    def keeps_data(self) -> bool:
+        """Whether it is a plain file that is only moved, or given another mode."""
+        return self.before.blob == self.after.blob and _LINK not in (self.before.mode, self.after.mode)
 
 
 async def differences(store: Store, base: str, tree: str) -> list[Difference]:
@@ -123,7 +134,7 @@ async def largest(store: Store, base: str, tree: str) -> list[Difference]:
     sizes = await store.sizes(_blob_names(found))
 
     def weight(each: Difference) -> int:
-        return 2 * (sizes.get(each.before.blob, 0) + sizes.get(each.after.blob, 0)) + 1000
+        return 2 * sum(sizes[name] for name in _blob_names([each])) + 1000
 
     room = LIMITS.patch_bytes
     return [each for each in sorted(found, key=weight) if (room := room - weight(each)) < 0]
@@ -135,13 +146,17 @@ def too_large() -> ParleyError:
 
 
 def _blob_names(found: list[Difference]) -> list[str]:
-    return [side.blob for each in found for side in (each.before, each.after) if side.exists]
+    return [side.blob for each in found if not each.keeps_data for side in (each.before, each.after) if side.exists]
 
 
 def _edit(difference: Difference, blobs: dict[str, bytes]) -> Edit:
     _, before, after = difference
-    sides = [Content(int(side.mode, 8), blobs[side.blob]) if side.exists else None for side in (before, after)]
-    return Edit(os.fsencode(before.path), os.fsencode(after.path), *sides)
+
+    def content(side: Entry) -> Content | None:
+        return Content(int(side.mode, 8), b"" if difference.keeps_data else blobs[side.blob]) if side.exists else None
+
+    paths = os.fsencode(before.path), os.fsencode(after.path)
+    return Edit(*paths, content(before), content(after), difference.keeps_data)
 
 
 def _binary_attributes(edits: list[Edit]) -> bytes:

@@ -21,7 +21,7 @@ class PatchStore:
     JOB.diff is the patch, and JOB.edits has the whole files for a merge. JOB.wanted marks a best candidate that has not
     been applied, and its delegation. It names the candidate, and becomes JOB.expiring when the job's time is up.
     JOB.attached has the images and long texts of a conversation's turn. JOB.snapshot is a folder, with the snapshot of
-    a job that can be resumed.
+    a job that can be resumed. `journal.py` describes the files of a patch that is applied.
     """
 
     def __init__(self, folder: Path) -> None:
@@ -30,9 +30,9 @@ class PatchStore:
     def path(self, job_id: str, kind: str) -> Path:
         return self.folder / f"{job_id}.{kind}"
 
-    def write(self, job_id: str, kind: str, data: bytes) -> None:
+    def write(self, job_id: str, kind: str, data: bytes, *, is_durable: bool = False) -> None:
         self.folder.mkdir(mode=0o700, exist_ok=True)
-        replace_file(self.path(job_id, kind), data, mode=0o600)
+        replace_file(self.path(job_id, kind), data, mode=0o600, is_durable=is_durable)
 
     def save(self, job_id: str, root: Path, patch: Patch) -> None:
         self.write(job_id, "edits", msgspec.msgpack.encode((bytes(root), patch.edits)))

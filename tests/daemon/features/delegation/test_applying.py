@@ -5,19 +5,15 @@ import os
 import signal
 import stat
 import subprocess
-import tempfile
-from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from parley import ParleyError
 from parley_daemon.workspaces.git import Git
-from parley_daemon.workspaces.patches import checkout_files
 from parley_daemon.workspaces.patches.merging import Merger
 from parley_daemon.workspaces.patches.patch import Content, Edit
-from support.repository import commit, git, state_of
+from parley_protocol.limits import LIMITS
+from support.repository import commit, files_of, git, state_of
 from support.waiting import until
 from support.world import SCRIPTS, write
 
@@ -29,10 +25,6 @@ EVERY_KIND = (
     "$ printf '\\000\\001' > binary; printf 'caf\\351\\r\\n\\033[2J' > 'latin 1'\n"
     "$ mkdir -p a/b; printf 'x\\r\\n' > a/b/한"
 )
-
-
-def files_of(folder):
-    return {path: state for path, state in state_of(folder).items() if not path.startswith(".git/")}
 
 
 def test_git_takes_the_patch_apply_does_the_same_and_undo_reverses_it(world, project, delegate):
@@ -83,6 +75,44 @@ def test_a_patch_never_writes_into_git_or_outside(tmp_path, path):
         asyncio.run(merger.plan([Edit(path, path, None, Content(0o100644, b""))]))
 
 
+def test_undo_merges_round_later_edits_also_in_a_file_that_was_moved(world, project, delegate):
+    commit(project, {"long": LINES, "moved": LINES.upper()})
+    job_id = delegate("$ echo theirs >> long; mv moved there").job_id
+    world.client().apply(job_id)
+    write(project / "long", f"mine\n{LINES}theirs\n")
+    write(project / "there", "rewritten")
+    assert world.client().undo(job_id).files == ["long", "moved", "there"]
+    assert (project / "long").read_text() == f"mine\n{LINES}"
+    assert (project / "moved").read_text() == "rewritten"
+
+
+@pytest.mark.parametrize("stash", [["-u"], []], ids=["all of it", "its tracked files"])
+def test_undo_while_the_patch_is_stashed_says_so_and_works_afterwards(world, project, delegate, stash):
+    before = files_of(project)
+    job_id = delegate("$ echo right > value; touch made").job_id
+    world.client().apply(job_id)
+    git(project, "stash", "-q", *stash)
+    said = world.parley("jobs", "undo", job_id, code=1 if stash else 0).stderr
+    assert ("do not have the patch now: made, value." if stash else "did not have the patch: value.") in said
+    git(project, "stash", "pop", "-q")
+    world.client().undo(job_id)
+    assert files_of(project) == before
+    assert "nothing to undo" in world.parley("jobs", "undo", job_id, code=1).stderr
+
+
+def test_a_move_of_any_size_is_stored_applied_and_undone_as_a_move(world, project, delegate):
+    with (project / "large").open("wb") as file:
+        file.truncate(LIMITS.patch_bytes * 4 + 1)
+    identity = (project / "large").stat().st_ino
+    result = delegate("$ mkdir data; mv large data/")
+    assert [(file.old_path, file.path) for file in result.candidates[0].files] == [("large", "data/large")]
+    world.client().apply(result.best)
+    assert (project / "data/large").stat().st_ino == identity
+    assert sum(path.stat().st_size for path in world.home.patches.iterdir()) < 10_000
+    world.client().undo(result.best)
+    assert (project / "large").stat().st_ino == identity
+
+
 def test_undo_refuses_to_lose_a_later_edit(world, project, delegate):
     job_id = delegate("$ echo right > value; touch made").job_id
     world.client().apply(job_id)
@@ -114,32 +144,6 @@ def test_a_crash_half_way_leaves_the_files_without_the_patch(world, project, del
     until(lambda: not world.is_up())
     assert "A crash cut short" in world.client().jobs().warnings[0]
     assert state_of(project) == before
-
-
-contents = st.builds(
-    Content, st.sampled_from([0o100644, 0o100755, stat.S_IFLNK]), st.sampled_from([b"a", b"b", b"\xff"])
-)
-trees = st.dictionaries(st.sampled_from([b"a", b"b", b"a/b", b"a/c", b"a/b/c", b"d/e"]), contents).map(
-    lambda tree: {path: each for path, each in tree.items() if not any(path.startswith(other + b"/") for other in tree)}
-)
-
-
-@given(before=trees, after=trees)
-def test_apply_then_undo_is_the_identity(before, after):
-    with tempfile.TemporaryDirectory() as folder:
-        root = Path(folder)
-        checkout_files.carry_out(root, [checkout_files.FileUpdate(path, None, each) for path, each in before.items()])
-        start = state_of(root)
-        changed = sorted(path for path in before | after if before.get(path) != after.get(path))
-        edits = [Edit(path, path, before.get(path), after.get(path)) for path in changed]
-        steps = asyncio.run(Merger(root, Git(root, {}, root), root).plan(edits))
-        new_folders = checkout_files.missing_folders(root, steps)
-
-        assert checkout_files.carry_out(root, steps) == []
-        assert {path: checkout_files.read(root, path.decode()) for path in after} == after
-        assert checkout_files.carry_out(root, [step.reversed() for step in steps]) == []
-        checkout_files.remove_if_empty(root, new_folders)
-        assert state_of(root) == start
 
 
 def test_undo_takes_back_a_patch_that_was_applied_twice_and_restores_a_folders_mode(world, project, delegate):
