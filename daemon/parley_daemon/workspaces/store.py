@@ -61,6 +61,10 @@ class Store:
             await git.read("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=added)
         return (await git.read("write-tree", "--missing-ok")).decode().strip()
 
+    async def add_blob(self, data: bytes) -> str:
+        """Store the contents of a file, and return their name."""
+        return (await self.git.read("hash-object", "-w", "--stdin", stdin=data)).decode().strip()
+
     async def files_of(self, tree: str) -> dict[str, str]:
         """Return the mode of each file in a tree, by its path."""
         entries = (entry.partition("\t") for entry in entries_of(await self.git.read("ls-tree", "-r", "-z", tree)))

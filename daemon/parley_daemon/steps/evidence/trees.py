@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from parley_daemon.steps.evidence.dev_dependencies import added_for_tests
 from parley_daemon.steps.evidence.harness import belongs_to_tests, is_harness
 from parley_daemon.steps.evidence.rules import Tree
+from parley_daemon.steps.evidence.rust_tests import rust_tests_in
 from parley_daemon.steps.evidence.scripts import Scripts, called_scripts
 from parley_daemon.workspaces.manifests import changes_only_code
 from parley_daemon.workspaces.patches.patch import Difference, Entry, differences, reverting, tree_with
@@ -44,18 +46,28 @@ async def split_change(
     old_scripts = await called_scripts(store, base, command, folder)
     new_scripts = await called_scripts(store, change, command, folder)
     scripts = Scripts(old_scripts.files | new_scripts.files, f"{old_scripts.text}\n{new_scripts.text}")
+    changes = await differences(store, base, change)
     of_tests = [
         each
-        for each in await differences(store, base, change)
+        for each in changes
         if belongs_to_tests(each, scripts.files, command, folder) and not await changes_only_code(store, each)
     ]
-    without_code = await _changed(store, base, _making(of_tests), scratch)
-    old_form = await _changed(store, change, reverting(of_tests), scratch)
+    test_paths = {each.after.path for each in of_tests}
+    of_code = [each for each in changes if each.after.path not in test_paths]
+    rust = await rust_tests_in(store, base, change, of_code)
+    of_tests += rust.whole
+    tests = await _changed_files(store, of_tests)
+    tests += [ChangedFile(each.difference, each.tests_before, each.tests_after) for each in rust.mixed]
+    new_tests = _making(of_tests) + [each.without_code for each in rust.mixed if each.without_code.exists]
+    old_tests = reverting(of_tests) + [each.old_form for each in rust.mixed if each.old_form.exists]
+    packages = await added_for_tests(store, of_code) if tests else []
+    without_code = await _changed(store, base, new_tests + packages, scratch)
+    old_form = await _changed(store, change, old_tests, scratch)
     paths = {side.path for each in of_tests for side in (each.before, each.after)}
     return SplitChange(
         trees={"base": base, "change": change, "without_code": without_code, "old_form": old_form},
-        tests=await _changed_files(store, base, without_code),
-        code=await _changed_files(store, base, old_form),
+        tests=tests,
+        code=await _changed_files(store, await differences(store, base, old_form) if old_form != base else []),
         changes_harness=any(path in scripts.files or is_harness(path) for path in paths),
         scripts=scripts.text,
     )
@@ -70,8 +82,7 @@ async def _changed(store: Store, tree: str, entries: list[Entry], scratch: Path)
     return await tree_with(store, tree, entries, scratch) if entries else tree
 
 
-async def _changed_files(store: Store, base: str, tree: str) -> list[ChangedFile]:
-    found = await differences(store, base, tree) if tree != base else []
+async def _changed_files(store: Store, found: list[Difference]) -> list[ChangedFile]:
     if not found:
         return []
     sizes = await store.sizes(side.blob for each in found for side in (each.before, each.after) if side.exists)
