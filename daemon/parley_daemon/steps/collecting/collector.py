@@ -11,7 +11,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from parley_daemon.steps.collecting.events import Event, Unsupported, read_events
+from parley_daemon.steps.collecting.events import Busy, Event, Unsupported, read_events
 from parley_daemon.steps.collecting.report_files import ReportFiles
 from parley_daemon.steps.collecting.results import CaseResult, Results, results_of
 from parley_daemon.steps.collecting.runner import Injection, Traces
@@ -142,7 +142,10 @@ class Collector:
     def _is_a_test_running(self) -> bool:
         """Return whether a test has started and not ended. A build may be silent for long, and is not a hang."""
         marker = "running"
-        return any(test.message == marker for test in results_of(self._runs(), marker).failures)
+        runs = [list(events) for events in self._runs()]
+        if any(Busy() in events for events in runs):
+            return True
+        return any(test.message == marker for test in results_of(runs, marker).failures)
 
     def _read_results(self, was_stopped: bool) -> Results:
         runs = self._runs()

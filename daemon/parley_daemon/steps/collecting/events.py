@@ -36,6 +36,10 @@ class Start(_Event, frozen=True, kw_only=True):
     """From the repository's root."""
 
 
+class Busy(_Event, frozen=True, kw_only=True):
+    """Tests are still running, and the runner does not say which. So a long silence is a hang, and not a build."""
+
+
 class Result(Start, frozen=True, kw_only=True):
     """A test has ended. `message` is its failure without the traceback, or the reason why it was skipped."""
 
@@ -60,7 +64,7 @@ class Unsupported(_Event, frozen=True, kw_only=True):
     message: str
 
 
-Event = Begin | Start | Result | Unloadable | End | Unsupported
+Event = Begin | Start | Busy | Result | Unloadable | End | Unsupported
 
 _DECODER = msgspec.json.Decoder(Event)
 

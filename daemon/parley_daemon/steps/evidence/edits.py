@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 
 from parley_daemon.steps.collecting.results import CaseResult
+from parley_daemon.steps.collecting.runners.cargo import DOC_TEST
 from parley_daemon.steps.evidence.definitions import Definitions, definitions_in
 from parley_daemon.steps.evidence.trees import ChangedFile, SplitChange
 
@@ -75,6 +76,8 @@ class Edits:
 
     def is_removed(self, test: CaseResult) -> bool:
         """Return whether the change has taken the test out of its files."""
+        if test.name == DOC_TEST:  # it is a part of the code, and goes with the item that it describes
+            return any(f"/{file.difference.before.path}".endswith(f"/{test.unit}") for file in self._split.code)
         edit = self._edit_of(test)
         if (edit and not edit.file.difference.after.exists) or test.file in self._loses_doctests:
             return True

@@ -72,8 +72,8 @@ class Observation:
         """Run those of the tests that a crash, a hang or an earlier failure has kept from running."""
         missing = self._unknown(tests)
         for _ in range(_MOST_FURTHER_RUNS):
-            has_run_a_test = bool(self.reports[-1].results.tests or self.reports[-1].results.load_failures)
-            if not missing or not has_run_a_test:
+            results = self.reports[-1].results
+            if not missing or not (results.tests or results.load_failures or results.unfinished):
                 return
             await self._run(missing)
             still_missing = self._unknown(missing)
@@ -132,7 +132,7 @@ class _Run:
 
     def explain_absence(self, test: CaseResult) -> Sighting:
         results = self._report.results
-        if self._only is not None and test.id not in self._only:
+        if results.unsupported or (self._only is not None and test.id not in self._only):
             return Sighting("unknown")
         if failure := next((each for each in self._load_failures if covers(each, test)), None):
             return Sighting("unloadable", failure.message)

@@ -78,9 +78,8 @@ class Weigher:
             return self._conclude([], base.first, replace(report, check=as_baseline(report.check)))
 
         tests = await asyncio.to_thread(self._all_tests, base, change)
-        await change.reach(
-            [test for test in tests if not self._edits.is_removed(test)] if report.results.failures else []
-        )
+        if report.results.failures or report.results.unfinished:
+            await change.reach([test for test in tests if not self._edits.is_removed(test)])
         await base.reach([test for test in change.tests.values() if not self._edits.is_added(test)])
         further = await asyncio.to_thread(self._in_question, tests)
         for tree, in_question in further.items():
@@ -133,6 +132,9 @@ class Weigher:
             old_form = self._on("old_form", test) if test.id in asked["old_form"] else change
             if without_code.outcome == "failed" and self._edits.lacks_new_code(without_code.message):
                 without_code = without_code._replace(outcome="unloadable")
+            is_only_in_change = base.outcome == without_code.outcome == "absent"
+            if is_only_in_change and change.outcome == "passed" and self._has_moved(test):
+                continue
             if base.outcome == "absent":
                 old_form = base
             elif test.runner != WHOLE_CHECK and change.outcome == "passed" and not self._edits.is_edited(test):
@@ -209,6 +211,11 @@ class Weigher:
             if old_form.first.check.status == "failed" and not (results.failures or results.load_failures):
                 warnings.append("With the base's tests and harness the check fails, though no test does.")
         return warnings
+
+    def _has_moved(self, test: CaseResult) -> bool:
+        """Return whether a test is one of the base's under another id, as when its Rust module has been renamed."""
+        base = self._observations[self._split.trees["base"]]
+        return test.file is None and base.has_test_like(test) and not self._edits.is_edited(test)
 
     def _may_affect(self, test: CaseResult) -> bool:
         return bool(self._split.tests) if test.runner == WHOLE_CHECK else self._edits.may_affect(test)

@@ -1,6 +1,9 @@
 """The test runners that Parley knows, one to a file."""
 
 from parley_daemon.steps.collecting.runner import Runner
+from parley_daemon.steps.collecting.runners.cargo import CargoTest
+from parley_daemon.steps.collecting.runners.ctest import CTest
+from parley_daemon.steps.collecting.runners.go import GoTest
 from parley_daemon.steps.collecting.runners.junit import JUnit
 from parley_daemon.steps.collecting.runners.node import Node
 from parley_daemon.steps.collecting.runners.prove import Prove
@@ -13,6 +16,9 @@ RUNNERS: list[Runner] = [
     Unittest(),
     Prove(),
     Node(),
+    GoTest(),
+    CargoTest(),
+    CTest(),
 ]
 
 FORMATS: list[Runner] = [JUnit(), Tap()]
