@@ -16,22 +16,22 @@ OLDEST_PYTHON = (3, 7)
 
 
 class UnittestWatcher:
-    """An import hook that finds nothing itself, and leaves once it has seen `unittest`."""
+    """An import hook that leaves once `unittest` is imported. `python -m unittest` looks it up before that, too."""
 
     def find_spec(self, name: str, path: "Any" = None, target: "Any" = None) -> "Any":
         if name != "unittest":
             return None
-        sys.meta_path[:] = [finder for finder in sys.meta_path if finder is not self]
-        from importlib.machinery import SourceFileLoader
-        from importlib.util import find_spec
+        from importlib.machinery import PathFinder, SourceFileLoader
 
-        spec = find_spec(name)
+        spec = PathFinder.find_spec(name)
         loader = spec.loader if spec else None
-        if isinstance(loader, SourceFileLoader):
-            vars(loader)["exec_module"] = lambda module: self._import(loader, module)
+        if not isinstance(loader, SourceFileLoader):
+            return None
+        vars(loader)["exec_module"] = lambda module: self._import(loader, module)
         return spec
 
     def _import(self, loader: "Any", module: "Any") -> None:
+        sys.meta_path[:] = [finder for finder in sys.meta_path if finder is not self]
         del loader.exec_module
         loader.exec_module(module)
         try:  # noqa: SIM105
