@@ -138,8 +138,6 @@ class _Run:
             return Sighting("unloadable", failure.message)
         if self._build_failure and test.runner not in results.runners:
             return Sighting("unloadable", self._build_failure)
-        if self._report.has_hung and self._only == {test.id} and not results.failures:
-            return Sighting("failed", self._report.check.note or "")  # its runner does not say which test is running
         has_run_its_unit = (test.runner, test.unit) in self._units and test.runner not in results.unfinished
         return Sighting("absent" if self._report.check.status == "passed" or has_run_its_unit else "unknown")
 

@@ -62,6 +62,7 @@ class Weigher:
         self._run_check = run_check
         self._split = split
         self._command = command
+        self._whole_check = CaseResult(command, WHOLE_CHECK, command, "", None, "passed", "")
         self._observations: dict[str, Observation] = {}
         """The first of each tree, by the tree's hash. Two of the four trees may be the same."""
         self._patience: float | None = None
@@ -86,6 +87,9 @@ class Weigher:
             if in_question:
                 observation = await self._observe(tree, self._selection(in_question))
                 await observation.reach(in_question)
+        if self._hangs_in_an_unnamed_test():
+            tests.append(self._whole_check)
+            further["without_code"].append(self._whole_check)
         findings = await asyncio.to_thread(self._findings, tests, further)
         report = await self._confirm(findings) or report
         return await asyncio.to_thread(self._conclude, findings, base.first, report)
@@ -94,7 +98,7 @@ class Weigher:
         """Return each test that either tree has, or else the one test that the whole check is."""
         results = [base.first.results, change.first.results]
         if any(each.unsupported for each in results) or not any(each.runners for each in results):
-            return [CaseResult(self._command, WHOLE_CHECK, self._command, "", None, "passed", "")]
+            return [self._whole_check]
         tests = list((base.tests | change.tests).values())
         for failure in change.first.results.load_failures:  # such as a new file, none of whose tests is known
             if not any(covers(failure, test) for test in tests):
@@ -117,6 +121,14 @@ class Weigher:
             elif change in ("removed", "skipped", "absent") and base in RUNS:
                 old_form.append(test)
         return {"without_code": without_code, "old_form": old_form}
+
+    def _hangs_in_an_unnamed_test(self) -> bool:
+        """Return whether the check hangs only without the change's code, and its runner does not say in which test."""
+        without_code = self._observations.get(self._split.trees["without_code"])
+        if without_code is None or not without_code.first.has_hung or without_code.first.results.failures:
+            return False
+        ends = (self._first("base"), self._first("change"))
+        return all(each.check.status == "passed" and each.results.runners for each in ends)
 
     def _selection(self, tests: Sequence[CaseResult]) -> Sequence[CaseResult] | None:
         """Return what to ask a run for. Where most tests are in question, a whole run is the truer one."""
