@@ -56,6 +56,7 @@ class Recording(NamedTuple):
     errors: str = ""
     """Its standard error, if that went elsewhere than its output. Otherwise `output` has both."""
     has_exited: bool = True
+    has_succeeded: bool = False
 
 
 def wrap_and_record(injection: Injection, program: str, script: str) -> None:
@@ -70,6 +71,6 @@ def wrap_and_record(injection: Injection, program: str, script: str) -> None:
 def recordings(traces: Traces, name: str) -> Iterator[Recording]:
     """Yield each recording that was prepared under that name, in the order in which they began."""
     for _, path in sorted((number, path) for path, number in traces.folder.read_all(f"events/{name}.??????")):
-        has_exited = bool(traces.folder.read(f"{path}.exit"))  # first, since the rest is whole only from then on
+        exit_code = traces.folder.read(f"{path}.exit")  # first, since the rest is whole only from then on
         output, errors = (traces.folder.read(f"{path}.{stream}").decode(errors="replace") for stream in ("out", "err"))
-        yield Recording(_COLOUR.sub("", output), _COLOUR.sub("", errors), has_exited)
+        yield Recording(_COLOUR.sub("", output), _COLOUR.sub("", errors), bool(exit_code), exit_code == b"0\n")

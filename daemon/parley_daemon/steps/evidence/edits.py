@@ -88,6 +88,11 @@ class Edits:
         texts = [edit.file] if edit else self._split.tests
         return sum(file.after.count(test.name) - file.before.count(test.name) for file in texts) < 0
 
+    def documents_old_code(self, test: CaseResult) -> bool:
+        """Return whether the item that a Rust doc test describes is on the base too."""
+        item = test.id.removeprefix(test.unit).removesuffix("(doc)")
+        return self._new_in_code.isdisjoint(re.findall(r"\w+", item))
+
     def file_of(self, test: CaseResult) -> str | None:
         edit = self._edit_of(test)
         return test.file or (edit.file.difference.after.path if edit else None)

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from parley_daemon.steps import obstacles
 from parley_daemon.steps.check_run import CheckReport, as_baseline
 from parley_daemon.steps.collecting.results import CaseResult
+from parley_daemon.steps.collecting.runners.cargo import DOC_TEST, CargoTest
 from parley_daemon.steps.evidence.edits import Edits
 from parley_daemon.steps.evidence.observing import WHOLE_CHECK, Observation, RunCheck, RunRequest, Sighting, covers
 from parley_daemon.steps.evidence.rules import RED, RUNS, Outcomes, Tree, rule_for
@@ -145,7 +146,7 @@ class Weigher:
             if without_code.outcome == "failed" and self._edits.lacks_new_code(without_code.message):
                 without_code = without_code._replace(outcome="unloadable")
             is_only_in_change = base.outcome == without_code.outcome == "absent"
-            if is_only_in_change and change.outcome == "passed" and self._has_moved(test):
+            if is_only_in_change and change.outcome == "passed" and self._is_about_old_code(test):
                 continue
             if base.outcome == "absent":
                 old_form = base
@@ -224,10 +225,15 @@ class Weigher:
                 warnings.append("With the base's tests and harness the check fails, though no test does.")
         return warnings
 
-    def _has_moved(self, test: CaseResult) -> bool:
-        """Return whether a test is one of the base's under another id, as when its Rust module has been renamed."""
+    def _is_about_old_code(self, test: CaseResult) -> bool:
+        """Return whether a test that exists only with the change's code is still no test of anything new.
+
+        In Rust, that is a new doc test of an old item, or one of the base's tests in a module that has been renamed.
+        """
+        if test.name == DOC_TEST:
+            return self._edits.documents_old_code(test)
         base = self._observations[self._split.trees["base"]]
-        return test.file is None and base.has_test_like(test) and not self._edits.is_edited(test)
+        return test.runner == CargoTest.name and base.has_test_like(test) and not self._edits.is_edited(test)
 
     def _may_affect(self, test: CaseResult) -> bool:
         return bool(self._split.tests) if test.runner == WHOLE_CHECK else self._edits.may_affect(test)

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from support.built_projects import built_project
+from support.toolchain_projects import PROJECTS
 from support.verifying import findings_of
 
 pytestmark = [pytest.mark.toolchain, pytest.mark.sandbox]
@@ -42,6 +43,11 @@ def test_a_fix_with_its_test_in_the_same_file_is_proved(project):
     assert result.evidence.tests["proving"][0].file == "src/lib.rs"
 
 
+EXAMPLE = "/// ```\n/// calc::add(2, 3);\n/// ```\n"
+OWN_HARNESS = {
+    "Cargo.toml": PROJECTS["Cargo"].files["Cargo.toml"] + '[[test]]\nname = "own"\nharness = false\n',
+    "tests/own.rs": "fn main() { assert_eq!(calc::add(-2, 3), 1); }\n",
+}
 CASES = {
     "a fix taken back": (library(RIGHT, MORE_TESTS), library(WRONG, MORE_TESTS), "broken", {"broken": [NEGATIVE]}),
     "a comment": ({}, library(f"{WRONG} // Right.", TESTS), "untested", {}),
@@ -69,6 +75,19 @@ CASES = {
         library(RIGHT, TESTS, above="\n/// ```\n/// assert_eq!(calc::add(-2, 3), 1);\n/// ```\n"),
         "proved",
         {"fixed": ["src/lib.rs - add (doc)"]},
+    ),
+    "a new doc test of old code": ({}, library(WRONG, TESTS, above=EXAMPLE), "untested", {}),
+    "a new function with a doc test": (
+        {},
+        library(WRONG, TESTS, above=f"{EXAMPLE}pub fn one() {{}}\n"),
+        "tested",
+        {"dependent": ["src/lib.rs - one (doc)"]},
+    ),
+    "a harness of the project's own": (
+        OWN_HARNESS,
+        library(RIGHT, TESTS),
+        "proved",
+        {"fixed": ["tests/own.rs"]},
     ),
     "code that does not compile": ({}, library("c", TESTS), "broken", {"broken": [ADDS, ZERO, OUTER]}),
     "a suite in which everything is ignored": (
@@ -110,7 +129,7 @@ def test_a_nested_run_that_prints_among_the_results_gives_none_and_a_warning(pro
     nested = 'std::process::Command::new(std::env::current_exe().unwrap()).arg("zero").status().unwrap();'
     result = project.verify({}, library(WRONG, TESTS + rust_test("new", nested)), "cargo test --lib")
     assert (result.evidence.verdict, result.evidence.per_test) == ("untested", False)
-    assert any("does not add up" in warning for warning in result.warnings)
+    assert any("cannot follow" in warning for warning in result.warnings)
 
 
 def test_the_output_and_the_exit_code_are_the_bare_commands(project):

@@ -65,6 +65,11 @@ BEGIN { for (i = 1; i < 128; i++) ascii[sprintf("%04x", i)] = sprintf("%c", i) }
     is_end = action == "pass" || action == "fail" || action == "skip"
 }
 
+# Where the binary exits in a test, go gives the package's last line and result to that test.
+is_end && at_last_line[package] { test = "" }
+
+{ at_last_line[package] = index(text, "ok  \t" package "\t") == 1 || index(text, "FAIL\t" package "\t") == 1 }
+
 action == "build-output" { printf "%s", text | "cat >&2"; has_build_output = 1; next }
 
 has_build_output { close("cat >&2"); has_build_output = 0 }

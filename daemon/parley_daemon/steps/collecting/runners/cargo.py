@@ -65,25 +65,27 @@ _SELECTION = 'export RUST_TEST_THREADS=1\n[ -n "$has_own_selection" ] || set -- 
 _LONGEST_SELECTION = 50_000
 _LONGEST_LINE = 2000
 _MOST_LINES = 40
+_MOST_SUMMARIES = 100  # each is compared with all the tests
 
 _TARGET = re.compile(r" {5}Running (?P<inside>unittests )?(?P<source>[^`(]+) \((.*/)?(?P<crate>[^/]+)-[0-9a-f]{16}\)")
 _VERBOSE_TARGET = re.compile(r" {5}Running `\S*/(?P<crate>\w+)-[0-9a-f]{16}[ `]")
 _DOC_TARGET = "   Doc-tests "
 _AFTER_AN_EXIT = re.compile(r" \.\.\. (?= {5}Running | {3}Doc-tests )")
 _COUNT = re.compile(r"running (\d{1,9}) tests?")
-_TEST = re.compile(
-    r"test (?P<path>\S{1,1000}|\S.{0,300} \(line \d+\))(?: - (?:should panic|compile fail|compile))? \.\.\. "
-)
+_MODES = (" - should panic", " - compile fail", " - compile")
 _STATUS = re.compile(r"(?P<word>ok|FAILED|ignored)(?:, (?P<reason>.*)| <[\d.]+s>)?")
 _SUMMARY = re.compile(r"test result: \w+\. (\d{1,9}) passed; (\d{1,9}) failed; (\d{1,9}) ignored;")
 _CAPTURED = re.compile(r"---- (.+) stdout ----")
-_DOC_PATH = re.compile(r"(?P<file>.+?) - (?P<item>.*?) ?\(line \d+\)")
+_DOC_LINE = re.compile(r" ?\(line \d{1,9}\)$")
 _PANIC = re.compile(r"^thread .{1,1100}? panicked at (?:\S+:\n)?", re.M)
 _AFTER_THE_MESSAGE = re.compile(r"^(note: run with|stack backtrace:|failures:$)", re.M)
 _COMPILER_ERROR = re.compile(r"^error(\[E\d+\])?: .*", re.M)
 _NOT_COMPILED = re.compile(r"^error: (could not compile|failed to run custom build command)", re.M)
+_LAST_WORDS = re.compile(r"^error: \d+ targets? failed", re.M)
 _STATUSES: dict[str, Status] = {"ok": "passed", "FAILED": "failed", "ignored": "skipped"}
-_CANNOT_FOLLOW = Unsupported(message="The output of `cargo test` does not add up. Other output may be mixed into it.")
+_CANNOT_FOLLOW = Unsupported(
+    message="Parley cannot follow the text of this `cargo test`. Other output may be mixed in."
+)
 
 
 class CargoTest(Runner):
@@ -96,8 +98,10 @@ class CargoTest(Runner):
         wrap_and_record(injection, "cargo", _SCRIPT.replace("SELECTION", selection))
 
     def read(self, traces: Traces) -> Iterator[Iterable[Event]]:
+        only = traces.injection.only
+        is_filtered = only is not None and bool(_selection(only))
         for recording in recordings(traces, "cargo"):
-            yield from runs_in(recording)
+            yield from runs_in(recording, is_filtered=is_filtered)
 
 
 def _selection(only: Sequence[CaseResult]) -> str:
@@ -120,30 +124,34 @@ class _Target(NamedTuple):
     errors: list[str]
 
 
-def runs_in(recording: Recording) -> Iterator[Iterable[Event]]:
-    """Yield the events of each binary."""
+def runs_in(recording: Recording, *, is_filtered: bool = False) -> Iterator[Iterable[Event]]:
+    """Yield the events of each binary. One with its own harness may fail at Parley's filters, and is then left out."""
     begin = Begin(runner=CargoTest.name)
     targets = _targets_in(recording)
     if targets is None:
         yield [_CANNOT_FOLLOW]
         return
     errors = recording.errors or recording.output
-    if not targets and _NOT_COMPILED.search(errors) and (first := _COMPILER_ERROR.search(errors)):
+    if not targets and recording.has_succeeded:
+        yield [_CANNOT_FOLLOW]
+    elif not targets and _NOT_COMPILED.search(errors) and (first := _COMPILER_ERROR.search(errors)):
         yield [begin, Unloadable(message=first[0]), End()]
     for target in targets:
         is_over = recording.has_exited or target is not targets[-1]
         yield from ([begin, *suite.events(target.unit, is_over=is_over)] for suite in target.suites)
-        if target.unit and not target.suites and not recording.errors:
-            yield [begin, *_own_harness(target, is_over=is_over)]
-        elif not target.suites and target.errors:
+        if target.unit and not target.suites and not is_filtered:
+            # Only its exit code tells how it has ended, and a cargo that is killed does not pass that on.
+            has_ended = target is not targets[-1] or recording.has_succeeded or bool(_LAST_WORDS.search(errors))
+            yield [begin, *_own_harness(target, has_ended=has_ended)]
+        elif not target.unit and not target.suites and target.errors:
             yield [begin, Unloadable(message=target.errors[0]), End()]
 
 
-def _own_harness(target: _Target, *, is_over: bool) -> Iterator[Event]:
+def _own_harness(target: _Target, *, has_ended: bool) -> Iterator[Event]:
     """Yield a binary with `harness = false` as one test."""
     test = {"id": target.unit, "name": target.unit.rpartition("/")[2].removesuffix(".rs"), "unit": target.unit}
     yield Start(**test)
-    if is_over:
+    if has_ended:
         yield Result(**test, status="failed" if target.errors else "passed")
         yield End()
 
@@ -210,6 +218,7 @@ class _Suite:
         self._printed: dict[str, list[str]] = {}
         self._current = ""
         self._failures: list[str] = []
+        self._summaries = 0
         self._is_wrong = False
 
     def add(self, line: str) -> None:
@@ -221,10 +230,10 @@ class _Suite:
             self._add_output(line)
         elif self.is_listing:
             self._add_to_listing(line)
-        elif test := _TEST.search(line):
-            self._current = test["path"]
-            self._paths.append(self._current)
-            self._add_progress(line[test.end() :])
+        elif path := _path_in(line):
+            self._current = path
+            self._paths.append(path)
+            self._add_progress(line.partition(" ... ")[2])
         elif self._current and self._statuses.get(self._current) is None:
             self._add_progress(line)
 
@@ -281,7 +290,8 @@ class _Suite:
             self._statuses = dict.fromkeys(self._paths, _STATUSES["ok"]) | self._statuses
             self._statuses |= dict.fromkeys(failures, _STATUSES["FAILED"])
             self.is_listing = False
-        self.has_ended = not self.is_listing
+        self._summaries += 1
+        self.has_ended = not self.is_listing or self._summaries > _MOST_SUMMARIES
         self._is_wrong = self.has_ended and not agrees
 
     def _message(self, path: str) -> str:
@@ -289,8 +299,23 @@ class _Suite:
         return _AFTER_THE_MESSAGE.split(text)[0]
 
 
+def _path_in(line: str) -> str:
+    """Return the test that a line such as `test a::b ... ok` is for, if any. A child's print may stand before it.
+
+    A harness that imitates the standard one may have spaces in its names, and pads them.
+    """
+    heading, dots, _ = line.partition(" ... ")
+    for mode in _MODES:
+        heading = heading.removesuffix(mode)
+    before, _, path = heading.rpartition(" ")
+    if dots and heading.startswith("test "):
+        return heading.removeprefix("test ").strip()
+    return path if dots and before.endswith("test") else ""
+
+
 def _describe(path: str, unit: str) -> dict[str, str]:
     """Return a test's id, name and unit. Without their line numbers, the examples of one item are one test."""
-    if doc := _DOC_PATH.fullmatch(path):
-        return {"id": f"{doc['file']} - {doc['item'] or 'crate'} (doc)", "name": DOC_TEST, "unit": doc["file"]}
+    file, _, rest = path.partition(" - ")
+    if line := _DOC_LINE.search(rest):
+        return {"id": f"{file} - {rest[: line.start()] or 'crate'} (doc)", "name": DOC_TEST, "unit": file}
     return {"id": f"{unit}::{path}", "name": path.rpartition("::")[2], "unit": unit}

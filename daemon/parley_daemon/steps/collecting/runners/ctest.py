@@ -20,7 +20,8 @@ _CTEST = r"""
 for each do
     case $each in
         -N | --show-only* | --print-labels | --list-presets* | --version | --help* | -h) exec "$real" "$@" ;;
-        -S | -SP | --script* | --build-and-test | --launch | --instrument | --collect-*) exec "$real" "$@" ;;
+        -Q | --quiet | -S | -SP | --script* | --build-and-test) exec "$real" "$@" ;;
+        --launch | --instrument | --collect-*) exec "$real" "$@" ;;
     esac
 done
 prepare ctest || exec "$real" "$@"
@@ -48,7 +49,7 @@ case $0 in
     */cmake) PATH=${others#:} ;;
     */make) export MAKE="${MAKE:-make}" ;;
 esac
-[ -n "$target" ] && [ -n "$is_cmakes" ] && prepare ctest || exec "$real" "$@"
+[ -n "$target" ] && [ -n "$is_cmakes" ] && prepare build || exec "$real" "$@"
 if [ "$target" = test ]; then
     [ -z "$selection" ] || export ARGS="--no-tests=ignore -R '$selection\$' $ARGS"
     export IN_TEST=1
@@ -60,10 +61,12 @@ _LONGEST_LINE = 2000
 
 _BEGINNING = re.compile(r"Test project \S")
 _START = re.compile(r" {4,20}Start +(?P<number>\d+): (?P<name>.+)")
-_RESULT = re.compile(r" *(?:\d+/(?P<total>\d{1,9}) +)?Test +#(?P<number>\d+): (?P<rest>.*\d sec)")
+_RESULT = re.compile(r" *(?:\d+/(?P<total>\d{1,9}) +)?Test +#(?P<number>\d+): (?P<rest>.*)")
+_AFTER_THE_RESULT = re.compile(r" [\d.]{1,12} sec$| Regex=\[.*")  # a pattern is followed by a line break
+_GOOGLE_TEST = re.compile(r"[\w/]+\.(?P<name>\w+)([/<].*)?")
 _SUMMARY = re.compile(r"\d+% tests passed(?:, (?P<failed>\d{1,9}) tests? failed)? out of (?P<count>\d{1,9})")
 _DISABLED = "Not Run (Disabled)"
-_CANNOT_FOLLOW = Unsupported(message="The output of ctest does not add up. Other output may be mixed into it.")
+_CANNOT_FOLLOW = Unsupported(message="Parley cannot follow the text of this ctest. Other output may be mixed in.")
 
 
 class CTest(Runner):
@@ -73,7 +76,7 @@ class CTest(Runner):
 
     def inject(self, injection: Injection) -> None:
         # A dot stands for each character that means something to the shell, to make or in a pattern.
-        names = {re.sub(r"[^\w-]", ".", test.name) for test in injection.only or () if test.runner == self.name}
+        names = {re.sub(r"[^\w-]", ".", test.id) for test in injection.only or () if test.runner == self.name}
         pattern = f"^({'|'.join(sorted(names))})$" if names else "^$"
         selection = shlex.quote("" if injection.only is None or len(pattern) > _LONGEST_SELECTION else pattern)
         wrap_and_record(injection, "ctest", _CTEST.replace("SELECTION", selection))
@@ -83,6 +86,9 @@ class CTest(Runner):
 
     def read(self, traces: Traces) -> Iterator[Iterable[Event]]:
         for recording in recordings(traces, "ctest"):
+            runs = list(runs_in(recording))
+            yield from [[_CANNOT_FOLLOW]] if recording.has_succeeded and not runs else runs
+        for recording in recordings(traces, "build"):
             yield from runs_in(recording)
 
 
@@ -126,12 +132,14 @@ class _Run:
 
     def add(self, line: str) -> None:
         if start := _START.fullmatch(line):
-            name = start["name"]
-            self.running[start["number"]] = Start(id=name, name=name, unit=name)
+            test_id = start["name"]
+            in_suite = _GOOGLE_TEST.fullmatch(test_id)  # the file has `TEST(Suite, Name)` for `Suite.Name`
+            name = in_suite["name"] if in_suite else test_id
+            self.running[start["number"]] = Start(id=test_id, name=name, unit=test_id)
             self._ended_last = None
         elif (result := _RESULT.fullmatch(line)) and (test := self.running.pop(result["number"], None)):
             self._total = int(result["total"] or self._total)
-            words = result["rest"].removeprefix(test.name).lstrip(" .*").split()[:-2]
+            words = _AFTER_THE_RESULT.sub("", result["rest"].removeprefix(test.id)).lstrip(" .*").split()
             self.results[result["number"]] = _result(test, " ".join(words))
             self._ended_last = result["number"]
         elif line.strip() and self._ended_last:  # with --output-on-failure

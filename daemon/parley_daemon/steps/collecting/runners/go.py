@@ -65,10 +65,10 @@ record "$@"
 _LONGEST_SELECTION = 50_000
 _MOST_LINES = 40
 _STATUSES: dict[str, Status] = {"pass": "passed", "fail": "failed", "skip": "skipped"}
-_PROGRESS = re.compile(r"=== (RUN|PAUSE|CONT|NAME) ")
-_REPORT = re.compile(r" *--- (PASS|FAIL|SKIP): ")
+_FRAME = re.compile(r" *(=== (RUN|PAUSE|CONT|NAME) |--- (PASS|FAIL|SKIP): )")
 _PLACE = re.compile(r"^\s*\S+\.go:\d+: ")
 _CRASH = ("panic: ", "fatal error: ")
+_CANNOT_FOLLOW = Unsupported(message="Parley cannot follow the events of this `go test`. Other output may be mixed in.")
 _NOT_BUILT = re.compile(r"FAIL\t(\S+) \[(build|setup) failed\]")
 
 
@@ -121,7 +121,8 @@ def runs_in(recording: Recording, root: str) -> Iterator[Iterable[Event]]:
             if found := _NOT_BUILT.fullmatch(text):  # before Go 1.24, this is no event
                 package(found[1]).load_failure = text
             elif text.startswith('{"Time"') and recording.has_exited:
-                yield [Unsupported(message="Other output is mixed into the events of `go test`.")]
+                yield [_CANNOT_FOLLOW]
+                return
             continue
         if line.action == "build-output" and not line.output.startswith("#"):
             build_errors.setdefault(line.import_path, line.output)
@@ -129,6 +130,8 @@ def runs_in(recording: Recording, root: str) -> Iterator[Iterable[Event]]:
             package(line.package).load_failure = build_errors.get(line.failed_build, "It could not be built.")
         elif line.package:
             package(line.package).add(line)
+    if recording.has_succeeded and not packages and "matched no packages" not in recording.output + recording.errors:
+        yield [_CANNOT_FOLLOW]
     yield from (each.events() for each in packages.values())
 
 
@@ -141,14 +144,16 @@ class _Package:
         self._unit = f"{name} (package)"  # its bare name would also stand for the packages below it
         self._results: list[Result] = []
         self._running: dict[str, None] = {}
-        self._reported: set[str] = set()
-        """The tests whose line such as `--- PASS` has come."""
         self._printed: dict[str, list[str]] = {}
         self._crash = ""
         self._has_reached_its_end = False
+        self._is_at_last_line = False
+        """Whether go has just printed its own line for the package, such as `ok  \\tcalc\\t0.01s`."""
         self._verdict = ""
 
     def add(self, line: _Line) -> None:
+        follows_last_line = self._is_at_last_line
+        self._is_at_last_line = line.output.startswith((f"ok  \t{line.package}\t", f"FAIL\t{line.package}\t"))
         if line.action == "output":
             self._add_output(line.test, line.output)
         elif not line.test:
@@ -158,8 +163,8 @@ class _Package:
             self._has_reached_its_end = False
         elif line.action == "pause":
             self._running.pop(line.test, None)
-        elif line.action in _STATUSES and line.test in self._reported:
-            # Without the report, this is the package's result. go gives that to a test in which the binary has exited.
+        elif line.action in _STATUSES and not follows_last_line:
+            # Otherwise this is the package's result, which go gives to a test in which the binary has exited.
             self._add_result(line.test, _STATUSES[line.action])
 
     def events(self) -> Iterator[Event]:
@@ -182,9 +187,7 @@ class _Package:
     def _add_output(self, test: str, text: str) -> None:
         if not test and text in ("PASS\n", "FAIL\n"):
             self._has_reached_its_end = True
-        elif _REPORT.match(text):
-            self._reported.add(test)
-        elif not _PROGRESS.match(text):
+        elif not _FRAME.match(text):
             printed = self._printed.setdefault(test, [])
             if text.startswith(_CRASH):
                 self._crash = text.partition(" [recovered")[0].strip()
@@ -195,7 +198,6 @@ class _Package:
     def _add_result(self, test: str, status: Status) -> None:
         message = "" if status == "passed" else self._message(test)
         self._running.pop(test, None)
-        self._reported.discard(test)
         self._printed.pop(test, None)
         self._results.append(Result(**self._describe(test), status=status, message=message))
         if status == "failed" and "/" in test and not self._printed.get(parent := test.partition("/")[0]):
