@@ -47,9 +47,9 @@ class RustFile:
     def __init__(self, source: bytes) -> None:
         self.source = source
         root = Parser(_RUST).parse(source).root_node
-        self.is_all_tests = self._is_only_for_tests(root)
         self.start = self._start_of_items(root, 0)
         try:
+            self.is_all_tests = self._is_only_for_tests(root)
             self.items = list(self._items_in(root, (), self.start))
         except RecursionError:
             raise Unreadable from None
