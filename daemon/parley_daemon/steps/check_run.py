@@ -12,7 +12,9 @@ from parley_daemon.steps import obstacles
 from parley_daemon.steps.blind_spots import stale_output_warnings
 from parley_daemon.steps.collecting.collector import Collected, Collector, Options
 from parley_daemon.steps.collecting.results import Results
+from parley_daemon.system.tasks import in_thread
 from parley_daemon.system.wording import some_of
+from parley_daemon.workspaces.bytecode import provide_bytecode
 from parley_daemon.workspaces.commands import CommandRunner, Outcome
 from parley_daemon.workspaces.copy import Workspace
 from parley_daemon.workspaces.manifests import changed_manifests
@@ -56,6 +58,8 @@ class CheckRun:
         paths = [*snapshot.checkout.files, *changed]
         manifests = await asyncio.to_thread(changed_manifests, paths, snapshot.checkout.root, workspace.files)
         view = workspace.view
+        if not self._commands.is_moved:  # pytest's bytecode names the path of its source
+            await in_thread(provide_bytecode, snapshot.checkout.files, view.original, view.copy)
         if manifests and (setup := self._commands.config.setup):
             view = replace(view, virtual_env=None)  # the user's own environment must stay as it is
             outcome = await self._commands.with_network().run(setup, view)
