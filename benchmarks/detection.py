@@ -1,4 +1,4 @@
-""".venv/bin/python benchmarks/detection.py [DIARY]: how well the detector does, and what the Stop hooks cost.
+""".venv/bin/python benchmarks/detection.py [DIARY]: how well the detector does, and what its Stop hook costs.
 
 DIARY is the folder claude-dev-log-diary in a clone of github.com/palimondo/BookMinder, which has real traffic.
 """
@@ -8,16 +8,13 @@ import json
 import re
 import subprocess
 import sys
-import time
-from datetime import UTC, datetime
 from pathlib import Path
 
 from harness import Figure, fresh_world, medians, report
 
 from parley_common.detection import Detector
 from parley_common.restraint import reasons_to_consult
-from support.repository import GIT, commit, git
-from support.world import SCRIPTS, write
+from support.world import SCRIPTS
 
 REPLIES = Path(__file__).with_name("replies")
 
@@ -100,31 +97,6 @@ def hook():
     yield Figure("The hook, with nothing to consult about", *times, ours / bare, "at most", 5)
 
 
-def verifying_hook():
-    """Yield the verifying hook's time for a turn that changed nothing, in a checkout with earlier uncommitted edits."""
-    with fresh_world() as world:
-        (world.bin / "git").symlink_to(GIT)
-        world.configure(f'[projects."{world.project}"]\ncheck = "true"')
-        commit(world.project, {f"src/{number // 50}/{number}.py": f"x = {number}\n" for number in range(5000)})
-        time.sleep(1)  # git reads again each file that is as new as its index
-        git(world.project, "status")
-        for number in range(20):
-            write(world.project / f"src/0/{number}.py", "edited\n")
-        prompt = {"type": "user", "message": {"content": "Why?"}, "timestamp": datetime.now(UTC).isoformat()}
-        result = {"type": "user", "message": {"content": [{"tool_use_id": "1", "content": "text " * 1000}]}}
-        transcript = write(world.root / "transcript", "\n".join(map(json.dumps, [prompt, *[result] * 1000])))
-        event = json.dumps({"cwd": str(world.project), "transcript_path": str(transcript)})
-
-        def run_hook():
-            assert not world.parley("hook", "verify", stdin=event).stderr
-
-        ours, bare = medians(31, run_hook, lambda: subprocess.run([sys.executable, "-c", "pass"], check=True))
-        assert not world.is_up()
-    measure = "The verifying hook, when a turn has changed none of 5,000 files"
-    beside = f"`python -c pass`: {bare * 1e3:.0f} ms"
-    yield Figure(measure, f"{ours * 1e3:.0f} ms", beside, ours * 1e3, "at most", 150, is_ratio=False, unit="ms")
-
-
 if __name__ == "__main__":
     traffic = real_traffic(Path(sys.argv[1])) if sys.argv[1:] else ()
-    report([*accuracy("held_out"), *restraint(), *traffic, *growth(), *hook(), *verifying_hook()])
+    report([*accuracy("held_out"), *restraint(), *traffic, *growth(), *hook()])
