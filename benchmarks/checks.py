@@ -76,14 +76,15 @@ def compare(world, project, measure, remark):
         return time.perf_counter() - started
 
     def in_a_copy():
-        """Return the time from the start of the patch's check, before its copy is reset, to the delegation's end."""
+        """Return the time from the start of the patch's check, before its copy is reset, to the next step."""
         started = time.time()
         result = client.delegate(f"$ {new_fix(project)}", cwd=world.project, check=project.check)
         ended = time.time()
         assert result.best, result
         whole_delegations.append(ended - started)
-        checks = [event for event in client.events(result.job_id).events if event.step == "check"]
-        return ended - datetime.fromisoformat(checks[-1].time).timestamp()
+        checks = [event for event in client.events(result.job_id).events if event.step == "check" and event.member]
+        confirmed = datetime.fromisoformat(checks[1].time).timestamp() if checks[1:] else ended
+        return confirmed - datetime.fromisoformat(checks[0].time).timestamp()
 
     with world.client() as client:
         bare, ours = timed_medians(ROUNDS, by_hand, in_a_copy)

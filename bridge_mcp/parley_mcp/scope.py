@@ -56,18 +56,17 @@ class Scope:
             return self._main_project
         return (self._main_project or self._started_in) / os.path.expanduser(cwd)  # noqa: PTH111 - never raises
 
-    def client(self) -> AsyncClient:
-        """Return a client whose session is limited to today's `max_access` and folders.
+    def client(self, granted: Access | None = None) -> AsyncClient:
+        """Return a client whose session is limited to today's folders, and to `max_access` or what the user `granted`.
 
         A session's limits are fixed by its Hello, so a config edit or a new worktree gets a new session.
         """
         config = self.config()
         roots = self._roots(config)
-        limits = config.max_access, tuple(roots)
+        access = granted or config.max_access
+        limits = access, tuple(roots)
         if limits not in self._clients:
-            self._clients[limits] = AsyncClient(
-                home=self._home.path, max_access=config.max_access, roots=roots, name="parley-mcp"
-            )
+            self._clients[limits] = AsyncClient(home=self._home.path, max_access=access, roots=roots, name="parley-mcp")
         return self._clients[limits]
 
     @cached_property

@@ -8,6 +8,7 @@ from typing import Any
 from msgspec import UNSET
 
 from parley_common.config import Config
+from parley_mcp import consent
 from parley_mcp.catalog import INSTRUCTIONS, TOOLS
 from parley_mcp.hosts import ProgressReporter, wait_limits_of
 from parley_mcp.roots import ROOTS_REQUEST, Roots, folders_in
@@ -37,7 +38,9 @@ class Server:
         self._send = send
         self._running: dict[RequestId, asyncio.Task[Any] | None] = {}
         self._host_name = ""
+        self._host_capabilities: Json = {}
         self._roots = Roots(scope, send)
+        self._questions = consent.Requests(send)
         self._warming: asyncio.Task[None] | None = None
         self.pending: set[asyncio.Task[None]] = set()
 
@@ -70,6 +73,7 @@ class Server:
         except ParleyError as error:
             if isinstance(item, dict) and ("result" in item or "error" in item):
                 self._roots.on_response(item)
+                self._questions.on_response(item)
                 return None
             return _error_response(salvage_id(item), error)
         params = _as_object(request.params)
@@ -105,11 +109,15 @@ class Server:
             data = {"supported": [MODERN, *LEGACY], "requested": str(revision)}
             raise ParleyError(_UNSUPPORTED_VERSION, "Unsupported protocol version", data)
         modern = revision == MODERN or request.method == "server/discover"
+        capabilities = _as_object(meta.get(f"{_META}clientCapabilities")) if modern else self._host_capabilities
+        responses = _as_object(params.get("inputResponses"))
+        can_ask = consent.can_ask(capabilities)
         result: Json
         match request.method:
             case "initialize":
                 self._host_name = str(_as_object(params.get("clientInfo")).get("name"))
-                self._roots.are_offered = "roots" in _as_object(params.get("capabilities"))
+                self._host_capabilities = _as_object(params.get("capabilities"))
+                self._roots.are_offered = "roots" in self._host_capabilities
                 wanted = params.get("protocolVersion")
                 return {
                     "protocolVersion": wanted if wanted in LEGACY else LEGACY[0],
@@ -122,30 +130,36 @@ class Server:
                 result = {}
             case "tools/list":
                 config = self._config()
-                tools = [tool.definition(config) for tool in TOOLS.values() if not tool.missing_setting(config)]
+                offered = [tool for tool in TOOLS.values() if not tool.missing_setting(config, can_ask=can_ask)]
+                tools = [tool.definition(config) for tool in offered]
                 result = {"tools": tools, **(_CACHE if modern else {})}
                 self._keep_warm()
             case "tools/call":
-                if modern and "roots" in _as_object(meta.get(f"{_META}clientCapabilities")):
+                if modern and "roots" in capabilities:
                     if "inputResponses" not in params:
                         return {**ROOTS_REQUEST, "_meta": {f"{_META}serverInfo": _IDENTITY}}
-                    self._scope.set_roots(folders_in(_as_object(params["inputResponses"]).get("roots")))
+                    if not any(key.startswith("consent-") for key in responses):  # else the round before had them
+                        self._scope.set_roots(folders_in(responses.get("roots")))
                 await self._roots.wait_for_answer()
-                result = await self._call_tool(params, meta)
+                ask_user = consent.from_responses(responses) if modern else self._questions.ask
+                try:
+                    result = await self._call_tool(params, meta, ask_user if can_ask else None)
+                except consent.InputRequired as question:
+                    return {**question.result, "_meta": {f"{_META}serverInfo": _IDENTITY}}
                 self._keep_warm()  # the daemon may be a new one
             case unknown:
                 raise ParleyError(Code.METHOD_NOT_FOUND, f"Method not found: {unknown[:100]}")
         return {**result, "resultType": "complete", "_meta": {f"{_META}serverInfo": _IDENTITY}} if modern else result
 
-    async def _call_tool(self, params: Json, meta: Json) -> Json:
+    async def _call_tool(self, params: Json, meta: Json, ask_user: consent.AskUser | None) -> Json:
         name = str(params.get("name"))
         if name not in TOOLS:
             raise ParleyError.invalid_params(f"there is no tool named {name[:100]!r}.{did_you_mean(name, TOOLS)}")
-        if setting := TOOLS[name].missing_setting(self._config()):
+        if setting := TOOLS[name].missing_setting(self._config(), can_ask=ask_user is not None):
             raise ParleyError.invalid_params(f"{name} is off. The user can put {setting} in config.toml.")
         host_name = str(_as_object(meta.get(f"{_META}clientInfo")).get("name", self._host_name))
         with contextlib.closing(ProgressReporter(meta.get("progressToken"), self._send)) as reporter:
-            context = Context(self._scope, wait_limits_of(host_name), reporter.report)
+            context = Context(self._scope, wait_limits_of(host_name), reporter.report, ask_user)
             return await TOOLS[name].call(context, params.get("arguments") or {})
 
     def _keep_warm(self) -> None:

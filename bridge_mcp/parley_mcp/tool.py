@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 
-from parley.options import shared_option_schemas
+from parley.options import in_repository, shared_option_schemas
 from parley_common.config import Config
 from parley_mcp.arguments import hint_for, normalize, portable_schema
+from parley_mcp.consent import AskUser
 from parley_mcp.hosts import WaitLimits
 from parley_mcp.results.pages import first_items, paged
 from parley_mcp.scope import Scope
@@ -26,6 +27,7 @@ _LEGACY_TYPES = {"cli_not_found": "CLINotFoundError", "timeout": "CLITimeoutErro
 
 _CORRECT = "Correct the arguments, and call again."
 _JOB_ARGUMENTS = ("task_id", "meeting_id", "continue_from", "job")
+_TOOLS_OF_PATCHES = ("apply_task", "delegate_task", "verify_changes", "review_changes")  # they take an agent's name
 _NO_PROJECT = (
     "The host has given Parley no project, so the agent works in an empty folder and can read none of your files. "
     "Pass a `cwd` that is in the user's `allowed_roots`."
@@ -44,6 +46,8 @@ class Context(NamedTuple):
     scope: Scope
     wait_limits: WaitLimits
     on_progress: Callable[[Progress], None]
+    ask_user: AskUser | None = None
+    """None if the host cannot put a question to the user."""
 
 
 class Tool:
@@ -73,11 +77,12 @@ class Tool:
         self._needs_write_access = needs_write_access
         self._always_load = always_load
 
-    def missing_setting(self, config: Config) -> str | None:
+    def missing_setting(self, config: Config, *, can_ask: bool) -> str | None:
         """Return the setting that config.toml needs before this tool is offered, or None if it is offered."""
         if self.extra is not None and self.extra not in config.extra_tools:
             return f"{self.extra!r} in `extra_tools`"
-        return '`max_access = "write"`' if self._needs_write_access and config.max_access == "read" else None
+        may_write = config.max_access == "write" or can_ask
+        return '`max_access = "write"`' if self._needs_write_access and not may_write else None
 
     def definition(self, config: Config) -> Json:
         """Return the tool's entry in `tools/list`."""
@@ -94,8 +99,9 @@ class Tool:
         """Check the arguments, run the handler, and return its result or its failure as the result of `tools/call`."""
         try:
             given = self._checked(arguments)
-            for name in (name for name in _JOB_ARGUMENTS if given.get(name) == "last"):
-                given[name] = f"last:{context.scope.listed_folder}"  # and not another project's
+            for name in (name for name in _JOB_ARGUMENTS if name in given):
+                if given[name] == "last" or self.name in _TOOLS_OF_PATCHES:
+                    given[name] = in_repository(given[name], context.scope.listed_folder)  # and not another project's
             lacks_project = "cwd" in self._schema["properties"] and context.scope.folder(given.get("cwd")) is None
             content = msgspec.to_builtins(await self._handler(context, given))
             if lacks_project:

@@ -14,7 +14,7 @@ def rows(delegation: Delegation) -> list[tuple[str, ...]]:
         (
             candidate.job_id,
             candidate.agent,
-            _outcome(candidate) + _retries(candidate),
+            _outcome(candidate) + _retries(candidate) + (", applied" if candidate.applied else ""),
             _evidence(candidate),
             str(len(candidate.files)),
             f"+{sum(file.added for file in candidate.files)} -{sum(file.removed for file in candidate.files)}",

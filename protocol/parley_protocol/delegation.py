@@ -100,6 +100,7 @@ class Candidate(Struct, kw_only=True):
     gave_up: Annotated[str | None, Meta(description="The agent's reason, if it gave up.")] = None
     retries: Annotated[int, Meta(description="How often it was sent back.")] = 0
     code_lines: Annotated[int, Meta(description="The lines added and removed, tests not counted.")] = 0
+    applied: Annotated[bool, Meta(description="Its patch, or a part of it, has been applied and not undone.")] = False
 
 
 class Judgement(Struct):
@@ -145,6 +146,30 @@ class PatchPage(Struct):
     next_offset: int | None
 
 
+class ApplyParams(JobParams, frozen=True):
+    """The parameters of `delegation.apply`. The job is a candidate, or a delegation for its best one."""
+
+    paths: Annotated[list[str], Meta(description="Only these files or folders: absolute, or from the root.")] = []
+    markers: Annotated[bool, Meta(description="Write conflicts into the files, in place of refusing.")] = False
+
+
+class BranchParams(JobParams, frozen=True):
+    """The parameters of `delegation.branch`. The job is a candidate, or a delegation for its best one."""
+
+    name: Annotated[str | None, Meta(description="Default: `parley/` and the start of the candidate's id.")] = None
+
+
+class Branch(Struct, kw_only=True):
+    """The result of `delegation.branch`: a new branch, whose last commit is the patch."""
+
+    job_id: str
+    root: str
+    name: str
+    commit: str
+    uncommitted: Annotated[list[str], Meta(description="The user's files in a commit before the patch's.")] = []
+    warnings: list[str] = []
+
+
 class Applied(Struct):
     """The result of `delegation.apply` and `delegation.undo`: the candidate, and the files that were written."""
 
@@ -152,6 +177,7 @@ class Applied(Struct):
     root: str
     files: list[str]
     warnings: list[str] = []
+    conflicts: Annotated[list[str], Meta(description="The files that now have conflict markers.")] = []
 
 
 class InitParams(Params, frozen=True):

@@ -77,7 +77,7 @@ class JobPage(Job, kw_only=True):
 class JobParams(Params, frozen=True):
     """The parameters of a method that takes just a job."""
 
-    job_id: Annotated[str, Meta(description="An id, the start of only one id, `last`, or `last:FOLDER`.")]
+    job_id: Annotated[str, Meta(description="An id or its start, `last`, `last:FOLDER` or `AGENT@FOLDER`.")]
 
 
 class GetParams(JobParams, frozen=True):

@@ -194,8 +194,18 @@ DELEGATION_START = Method(
 )
 DELEGATION_GET = Method("delegation.get", jobs.JobParams, delegation.Delegation, "Get the result so far.", "delegation")
 DELEGATION_DIFF = Method("delegation.diff", delegation.DiffParams, delegation.PatchPage, "Get a patch.", "delegation")
-DELEGATION_APPLY = Method("delegation.apply", jobs.JobParams, delegation.Applied, "Apply a patch.", "delegation")
+DELEGATION_APPLY = Method(
+    "delegation.apply", delegation.ApplyParams, delegation.Applied, "Apply a patch.", "delegation"
+)
 DELEGATION_UNDO = Method("delegation.undo", jobs.JobParams, delegation.Applied, "Take a patch back.", "delegation")
+DELEGATION_BRANCH = Method(
+    "delegation.branch",
+    delegation.BranchParams,
+    delegation.Branch,
+    "Make a branch with a patch as its last commit.",
+    "delegation",
+    since="1.1.0",
+)
 DELEGATION_CHECK = Method(
     "delegation.check",
     delegation.RecheckParams,

@@ -143,12 +143,13 @@ class World:
             self.ask(prompt, agent, **options)
         return caught.value
 
-    def parley(self, *arguments, stdin="", code=0):
+    def parley(self, *arguments, stdin="", code=0, cwd=None):
         """Run the `parley` command, check its exit code, and return the completed process."""
         if self._preloaded and NEED_A_DAEMON.intersection(arguments[:1]):
             self.start()
         command = [SCRIPTS / "parley", *arguments]
-        done = subprocess.run(command, env=self.env, cwd=self.project, input=stdin, capture_output=True, text=True)
+        cwd = cwd or self.project
+        done = subprocess.run(command, env=self.env, cwd=cwd, input=stdin, capture_output=True, text=True)
         assert done.returncode == code, done
         return done
 

@@ -1,6 +1,7 @@
 """`delegate_task` and `apply_task`."""
 
 import msgspec
+from msgspec.structs import replace
 
 from parley import AsyncClient
 from parley.connection import OnProgress
@@ -10,7 +11,7 @@ from parley_mcp.results.pages import first_items, first_page
 from parley_mcp.tool import CWD, STRINGS, WAIT, Context, Json, Tool
 from parley_mcp.waiting import result_or_task
 from parley_protocol.delegation import Candidate, Check, Delegation
-from parley_protocol.errors import ParleyError
+from parley_protocol.errors import Code, ParleyError
 from parley_protocol.evidence import VERDICTS
 from parley_protocol.limits import LIMITS
 from parley_protocol.methods import DELEGATION_DIFF
@@ -34,13 +35,37 @@ async def delegate_task(context: Context, arguments: Json) -> object:
 
 async def apply_task(context: Context, arguments: Json) -> object:
     client = context.scope.client()
-    done = await (client.undo if arguments.get("undo") else client.apply)(arguments["task_id"])
+    task_id = arguments["task_id"]
+    is_undo = arguments.get("undo", False)
+    if context.ask_user and context.scope.config().max_access == "read":
+        task_id, question = await _question_about(client, task_id, is_undo=is_undo)
+        if not await context.ask_user(question):
+            command = f"parley jobs {'undo' if is_undo else 'apply'} {task_id}"
+            cure = f"Do not change the files in another way. The user can run `{command}`."
+            raise ParleyError.failure(Code.FORBIDDEN, "The user did not agree, so nothing was changed.", cure)
+        client = context.scope.client("write")
+    done = await (client.undo if is_undo else client.apply)(task_id)
     return {"task_id": done.job_id, "root": done.root, "files": first_items(done.files), "warnings": done.warnings}
+
+
+async def _question_about(client: AsyncClient, task_id: str, *, is_undo: bool) -> tuple[str, str]:
+    """Return the id of the job that has the patch, and the question that asks the user's leave for it."""
+    job = await client.job(task_id, limit=0)
+    if is_undo and job.kind == "delegation":
+        task_id = next((each.job_id for each in (await client.delegation(task_id)).candidates if each.applied), task_id)
+    page = await client.call(DELEGATION_DIFF.name, {"job_id": task_id, "limit": 4})
+    job = await client.job(page["job_id"], limit=0)
+    files = [repr(path[-200:]) for path in job.changed_files[:_LISTED_FILES]]
+    if len(job.changed_files) > _LISTED_FILES:
+        files.append(f"and {len(job.changed_files) - _LISTED_FILES:,} more")
+    question = f"{'Take back' if is_undo else 'Apply'} the patch of {job.job_id}, by {job.agent}, in {job.cwd}?"
+    return job.job_id, f"{question} It changes {', '.join(files)}. `parley jobs diff {job.job_id}` prints it."
 
 
 async def delegation_result(client: AsyncClient, result: Delegation) -> Json:
     """Return a delegation's candidates, shortened to fit, and the first page of the best patch."""
     count = len(result.candidates) or 1
+    losers = {each.job_id for each in result.candidates if result.best not in (None, each.job_id)}
     content = {
         "task_id": result.job_id,
         "message": " ".join((result.message, *delegation_report.remarks(result)))[:4000],
@@ -48,9 +73,13 @@ async def delegation_result(client: AsyncClient, result: Delegation) -> Json:
         "best": result.best,
         "decided_by": result.decided_by,
         "baseline": result.baseline and _check(result.baseline, 500),
-        "candidates": [_candidate(each, count) for each in result.candidates],
+        "candidates": [_candidate(each, count, is_loser=each.job_id in losers) for each in result.candidates],
         "warnings": result.warnings,
     }
+    if result.best and not result.candidates[0].applied:
+        content["to_apply"] = f"Call apply_task if it is offered. Else the user runs `parley jobs apply {result.best}`."
+    if any(each.files and each.job_id != result.best for each in result.candidates):
+        content["other_patches"] = "For any candidate's patch, call get_task_status with its task_id."
     if result.status != "completed":
         content |= {"error": result.message, "error_type": "execution", "suggestion": "See each agent's own error."}
     return content | (await patch_page(client, result.best, 0) if result.best else {})
@@ -67,12 +96,15 @@ async def patch_page(client: AsyncClient, job_id: str, offset: int) -> Json:
     return {"patch": patch, "next_offset": next_offset, "patch_message": advice}
 
 
-def _candidate(candidate: Candidate, count: int) -> Json:
-    """Return a candidate, shortened to its share of a page that `count` candidates must fit in."""
+def _candidate(candidate: Candidate, count: int, *, is_loser: bool) -> Json:
+    """Return a candidate, shortened to its share of a page that `count` candidates must fit in.
+
+    One that has lost to another comes without its check's output.
+    """
     content: Json = msgspec.to_builtins(candidate)
     content["task_id"] = content.pop("job_id")
     content["summary"] = first_page(candidate.summary, _ROOM // 3 // count)
-    content["check"] = _check(candidate.check, _ROOM // 3 // count)
+    content["check"] = _check(replace(candidate.check, output="") if is_loser else candidate.check, _ROOM // 3 // count)
     content["evidence"] = candidate.evidence and in_brief(candidate.evidence, _ROOM // 3 // count)
     if len(candidate.files) > (listed := max(_LISTED_FILES // count, 3)):
         content["files"] = content["files"][:listed]
@@ -89,7 +121,7 @@ TOOLS = [
     Tool(
         delegate_task,
         "Have agents make a change in private copies of the repository. Parley runs `check` on each patch, and "
-        "returns the best for `git apply` at the root. The checkout is not touched.",
+        "returns the best. The checkout is not touched.",
         {
             "task": {"type": "string", "minLength": 1},
             "agents": STRINGS,

@@ -22,6 +22,7 @@ from parley.options import (
     VerifyOptions,
     absolute,
     folder_or_none,
+    in_repository,
     registry_params,
     run_params,
 )
@@ -33,7 +34,7 @@ from parley_protocol.agents import AgentList, Answer, Attachment, ListParams
 from parley_protocol.code import CodeParams, Execution
 from parley_protocol.conversations import ConversationList, ConversationListParams, ConversationParams, Transcript
 from parley_protocol.daemon import NoParams
-from parley_protocol.delegation import Applied, Delegation, DiffParams, RecheckParams
+from parley_protocol.delegation import Applied, ApplyParams, Branch, BranchParams, Delegation, DiffParams, RecheckParams
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.evidence import Verdict
 from parley_protocol.gemini import (
@@ -88,6 +89,7 @@ class AsyncClient:
         self._connecting = asyncio.Lock()
         self._session: tuple[Connection, ServerHello] | None = None
         self._session_of_last_code: object = None
+        self._delegated_in: StrPath = "."
 
     async def __aenter__(self) -> Self:
         return self
@@ -268,11 +270,14 @@ class AsyncClient:
 
     async def delegate(self, task: str, **options: Unpack[DelegateOptions]) -> Delegation:
         """Have agents try a task in private copies of the checkout. An agent's failure is in the result."""
+        self._delegated_in = absolute(options.get("cwd") or ".")
+        if earlier := options.get("continue_from"):
+            options["continue_from"] = self._patch_name(earlier)
         return await self._run_job_with_members(methods.DELEGATION_START, {"task": task}, options)
 
     async def delegation(self, job_id: str) -> Delegation:
         """Return a delegation's result so far."""
-        return await self._request(methods.DELEGATION_GET, JobParams(job_id))
+        return await self._request(methods.DELEGATION_GET, JobParams(self._patch_name(job_id)))
 
     async def recheck(
         self,
@@ -285,23 +290,33 @@ class AsyncClient:
         on_progress: OnProgress | None = None,
     ) -> Delegation:
         """Weigh and rank a delegation's patches again, on the checkout as it is now. No agent is asked."""
+        job_id = self._patch_name(job_id)
         params = RecheckParams(job_id, check=check, at_least=at_least, no_cross=no_cross, check_timeout=check_timeout)
         return await self._request(methods.DELEGATION_CHECK, params, on_progress)
 
-    async def diff(self, job_id: str) -> str:
-        """Return the whole patch of a candidate, or of a delegation's best one."""
-        pages = [await self._request(methods.DELEGATION_DIFF, DiffParams(job_id))]
+    async def diff(self, job_id: str = "last") -> str:
+        """Return the whole patch of a candidate, or of a delegation's best one. For a running one, its edits so far."""
+        pages = [await self._request(methods.DELEGATION_DIFF, DiffParams(self._patch_name(job_id)))]
         while pages[-1].next_offset is not None:
-            pages.append(await self._request(methods.DELEGATION_DIFF, DiffParams(job_id, pages[-1].next_offset)))
+            following = DiffParams(pages[-1].job_id, pages[-1].next_offset)
+            pages.append(await self._request(methods.DELEGATION_DIFF, following))
         return "".join(page.patch for page in pages)
 
-    async def apply(self, job_id: str) -> Applied:
-        """Merge the patch of a candidate, or of a delegation's best one, into the checkout: all of it or nothing."""
-        return await self._request(methods.DELEGATION_APPLY, JobParams(job_id))
+    async def apply(self, job_id: str, *, paths: Sequence[StrPath] = (), markers: bool = False) -> Applied:
+        """Merge the patch of a candidate, or of a delegation's best one, into the checkout: all of it or nothing.
+
+        `paths` chooses files or folders, from the repository's root. With `markers`, conflicts are written into files.
+        """
+        params = ApplyParams(self._patch_name(job_id), list(map(str, paths)), markers)
+        return await self._request(methods.DELEGATION_APPLY, params)
 
     async def undo(self, job_id: str) -> Applied:
         """Take back what `apply` did."""
-        return await self._request(methods.DELEGATION_UNDO, JobParams(job_id))
+        return await self._request(methods.DELEGATION_UNDO, JobParams(self._patch_name(job_id)))
+
+    async def branch(self, job_id: str, name: str | None = None) -> Branch:
+        """Make a branch whose last commit is the patch. The files, the index and HEAD stay as they are."""
+        return await self._request(methods.DELEGATION_BRANCH, BranchParams(self._patch_name(job_id), name))
 
     async def verify(self, **options: Unpack[VerifyOptions]) -> Verification:
         """Find out what the project's tests show about a change. A bad verdict is a result, and not an error."""
@@ -348,6 +363,10 @@ class AsyncClient:
     async def set_auto_consult(self, enable: bool | None = None, *, cwd: StrPath | None = ".") -> AutoConsult:
         """Switch automatic consultations on or off. With None, the setting flips."""
         return await self._request(methods.GEMINI_SET_AUTO_CONSULT, AutoConsultParams(enable, folder_or_none(cwd)))
+
+    def _patch_name(self, job_id: str) -> str:
+        """Tie `last` or an agent's name to the repository in which this client delegated, or else the current one."""
+        return in_repository(job_id, self._delegated_in)
 
     async def _run_job_with_members(self, method: Method[P, R], params: Mapping[str, Any], options: PanelOptions) -> R:
         """Start a panel, meeting, review or delegation, and return its result, even after a dropped connection."""

@@ -2,6 +2,7 @@
 
 import base64
 import os
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, TypedDict
@@ -169,3 +170,10 @@ def absolute(folder: StrPath) -> str:
 
 def folder_or_none(cwd: StrPath | None) -> str | None:
     return None if cwd is None else absolute(cwd)
+
+
+def in_repository(job: str, folder: StrPath = ".") -> str:
+    """Return a job's name for the daemon. `last` and an agent's name are tied to the repository of `folder`."""
+    if job == "last":
+        return f"last:{absolute(folder)}"
+    return job if re.fullmatch(r"job_.*|[0-9a-f]*|last:/.*|.*@/.*", job, re.S) else f"{job}@{absolute(folder)}"

@@ -90,6 +90,7 @@ class Client:
     recheck = _blocking(AsyncClient.recheck)
     diff = _blocking(AsyncClient.diff)
     apply = _blocking(AsyncClient.apply)
+    branch = _blocking(AsyncClient.branch)
     undo = _blocking(AsyncClient.undo)
     verify = _blocking(AsyncClient.verify)
     verification = _blocking(AsyncClient.verification)

@@ -22,6 +22,7 @@ interface Session {
  */
 export class Client {
   readonly #options: ClientOptions;
+  #delegatedIn = ".";
   #session: Promise<Session | undefined> = Promise.resolve(undefined);
 
   constructor(options: ClientOptions = {}) {
@@ -140,36 +141,45 @@ export class Client {
   }
 
   delegate(task: string, options: Options<"delegation.start", "task"> = {}): Result<"delegation.start"> {
-    return this.#inFolder("delegation.start", { ...options, task });
+    this.#delegatedIn = resolve(options.cwd ?? ".");
+    const earlier = options.continue_from ? { continue_from: this.#patchName(options.continue_from) } : {};
+    return this.#inFolder("delegation.start", { ...options, ...earlier, task });
   }
 
   delegation(job_id: string): Result<"delegation.get"> {
-    return this.call("delegation.get", { job_id });
+    return this.call("delegation.get", { job_id: this.#patchName(job_id) });
   }
 
   /** Weighs and ranks a delegation's patches again, on the checkout as it is now. No agent is asked. */
   recheck(job_id: string, options: Options<"delegation.check", "job_id"> = {}): Result<"delegation.check"> {
-    return this.#send("delegation.check", { ...options, job_id });
+    return this.#send("delegation.check", { ...options, job_id: this.#patchName(job_id) });
   }
 
   /** Returns the whole patch of a candidate, or of a delegation's best one. */
-  async diff(job_id: string): Promise<string> {
+  async diff(job_id = "last"): Promise<string> {
+    job_id = this.#patchName(job_id);
     let patch = "";
     for (let offset: number | null = 0; offset !== null; ) {
       const page: PatchPage = await this.call("delegation.diff", { job_id, offset });
       patch += page.patch;
+      job_id = page.job_id;
       offset = page.next_offset;
     }
     return patch;
   }
 
   /** Merges the patch of a candidate, or of a delegation's best one, into the checkout: all of it or nothing. */
-  apply(job_id: string): Result<"delegation.apply"> {
-    return this.call("delegation.apply", { job_id });
+  apply(job_id: string, options: Options<"delegation.apply", "job_id"> = {}): Result<"delegation.apply"> {
+    return this.#send("delegation.apply", { ...options, job_id: this.#patchName(job_id) });
   }
 
   undo(job_id: string): Result<"delegation.undo"> {
-    return this.call("delegation.undo", { job_id });
+    return this.call("delegation.undo", { job_id: this.#patchName(job_id) });
+  }
+
+  /** Makes a branch whose last commit is the patch. The files, the index and HEAD stay as they are. */
+  branch(job_id: string, options: Options<"delegation.branch", "job_id"> = {}): Result<"delegation.branch"> {
+    return this.#send("delegation.branch", { ...options, job_id: this.#patchName(job_id) });
   }
 
   /** Finds out what the project's tests show about a change. A bad verdict is a result, and not an error. */
@@ -188,6 +198,12 @@ export class Client {
   #inFolder<M extends keyof Methods>(method: M, options: Options<M> & { cwd?: string | null }): Result<M> {
     const { cwd = "." } = options;
     return this.#send(method, { ...options, cwd: cwd && resolve(cwd) });
+  }
+
+  /** Ties `last` or an agent's name to the repository in which this client delegated, or else the current one. */
+  #patchName(job: string): string {
+    if (job === "last") return `last:${resolve(this.#delegatedIn)}`;
+    return /^(job_.*|[0-9a-f]*|last:\/.*|.*@\/.*)$/s.test(job) ? job : `${job}@${resolve(this.#delegatedIn)}`;
   }
 
   #send<M extends keyof Methods>(method: M, options: Options<M>): Result<M> {

@@ -681,6 +681,8 @@ export interface Candidate {
   retries?: number;
   /** The lines added and removed, tests not counted. */
   code_lines?: number;
+  /** Its patch, or a part of it, has been applied and not undone. */
+  applied?: boolean;
 }
 
 /** One file of a patch. Its path starts at the repository's root, and a binary file counts no lines. */
@@ -745,6 +747,19 @@ export interface Applied {
   job_id: string;
   root: string;
   files: Array<string>;
+  warnings?: Array<string>;
+  /** The files that now have conflict markers. */
+  conflicts?: Array<string>;
+}
+
+/** The result of `delegation.branch`: a new branch, whose last commit is the patch. */
+export interface Branch {
+  job_id: string;
+  root: string;
+  name: string;
+  commit: string;
+  /** The user's files in a commit before the patch's. */
+  uncommitted?: Array<string>;
   warnings?: Array<string>;
 }
 
@@ -1202,7 +1217,7 @@ export interface Methods {
   /** Get a job and a page of its text. */
   "jobs.get": {
     params: {
-      /** An id, the start of only one id, `last`, or `last:FOLDER`. */
+      /** An id or its start, `last`, `last:FOLDER` or `AGENT@FOLDER`. */
       job_id: string;
       /** Seconds to wait for the job to end. */
       wait?: number | null;
@@ -1233,7 +1248,7 @@ export interface Methods {
   /** End a job. */
   "jobs.cancel": {
     params: {
-      /** An id, the start of only one id, `last`, or `last:FOLDER`. */
+      /** An id or its start, `last`, `last:FOLDER` or `AGENT@FOLDER`. */
       job_id: string;
     };
     result: Job;
@@ -1241,7 +1256,7 @@ export interface Methods {
   /** Stream a job's text. */
   "jobs.watch": {
     params: {
-      /** An id, the start of only one id, `last`, or `last:FOLDER`. */
+      /** An id or its start, `last`, `last:FOLDER` or `AGENT@FOLDER`. */
       job_id: string;
     };
     result: Job;
@@ -1249,7 +1264,7 @@ export interface Methods {
   /** Get a job's trail. */
   "jobs.events": {
     params: {
-      /** An id, the start of only one id, `last`, or `last:FOLDER`. */
+      /** An id or its start, `last`, `last:FOLDER` or `AGENT@FOLDER`. */
       job_id: string;
       /** Only events with a higher `seq`. */
       after?: number | null;
@@ -1260,7 +1275,7 @@ export interface Methods {
   /** Delete a job. */
   "jobs.delete": {
     params: {
-      /** An id, the start of only one id, `last`, or `last:FOLDER`. */
+      /** An id or its start, `last`, `last:FOLDER` or `AGENT@FOLDER`. */
       job_id: string;
     };
     result: Deleted;
@@ -1268,7 +1283,7 @@ export interface Methods {
   /** Go on with a job, and do not wait. */
   "jobs.resume": {
     params: {
-      /** An id, the start of only one id, `last`, or `last:FOLDER`. */
+      /** An id or its start, `last`, `last:FOLDER` or `AGENT@FOLDER`. */
       job_id: string;
     };
     result: Job;
@@ -1400,7 +1415,7 @@ export interface Methods {
   /** Get a panel's result so far. */
   "panels.get": {
     params: {
-      /** An id, the start of only one id, `last`, or `last:FOLDER`. */
+      /** An id or its start, `last`, `last:FOLDER` or `AGENT@FOLDER`. */
       job_id: string;
     };
     result: Panel;
@@ -1442,7 +1457,7 @@ export interface Methods {
   /** Get the result so far. */
   "delegation.get": {
     params: {
-      /** An id, the start of only one id, `last`, or `last:FOLDER`. */
+      /** An id or its start, `last`, `last:FOLDER` or `AGENT@FOLDER`. */
       job_id: string;
     };
     result: Delegation;
@@ -1450,7 +1465,7 @@ export interface Methods {
   /** Get a patch. */
   "delegation.diff": {
     params: {
-      /** An id, the start of only one id, `last`, or `last:FOLDER`. */
+      /** An id or its start, `last`, `last:FOLDER` or `AGENT@FOLDER`. */
       job_id: string;
       /** Counted in bytes of UTF-8. */
       offset?: number | null;
@@ -1461,23 +1476,37 @@ export interface Methods {
   /** Apply a patch. */
   "delegation.apply": {
     params: {
-      /** An id, the start of only one id, `last`, or `last:FOLDER`. */
+      /** An id or its start, `last`, `last:FOLDER` or `AGENT@FOLDER`. */
       job_id: string;
+      /** Only these files or folders: absolute, or from the root. */
+      paths?: Array<string> | null;
+      /** Write conflicts into the files, in place of refusing. */
+      markers?: boolean | null;
     };
     result: Applied;
   };
   /** Take a patch back. */
   "delegation.undo": {
     params: {
-      /** An id, the start of only one id, `last`, or `last:FOLDER`. */
+      /** An id or its start, `last`, `last:FOLDER` or `AGENT@FOLDER`. */
       job_id: string;
     };
     result: Applied;
   };
+  /** Make a branch with a patch as its last commit. */
+  "delegation.branch": {
+    params: {
+      /** An id or its start, `last`, `last:FOLDER` or `AGENT@FOLDER`. */
+      job_id: string;
+      /** Default: `parley/` and the start of the candidate's id. */
+      name?: string | null;
+    };
+    result: Branch;
+  };
   /** Weigh the stored candidates again. */
   "delegation.check": {
     params: {
-      /** An id, the start of only one id, `last`, or `last:FOLDER`. */
+      /** An id or its start, `last`, `last:FOLDER` or `AGENT@FOLDER`. */
       job_id: string;
       /** Default: the delegation's, or else the project's. */
       check?: string | null;
@@ -1527,7 +1556,7 @@ export interface Methods {
   /** Get the result so far. */
   "verification.get": {
     params: {
-      /** An id, the start of only one id, `last`, or `last:FOLDER`. */
+      /** An id or its start, `last`, `last:FOLDER` or `AGENT@FOLDER`. */
       job_id: string;
     };
     result: Verification;

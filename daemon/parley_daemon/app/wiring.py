@@ -23,6 +23,7 @@ from parley_daemon.features.consult.automatic import AutoConsultant
 from parley_daemon.features.consult.consultant import Consultant
 from parley_daemon.features.consult.history import ConsultationHistory
 from parley_daemon.features.delegation.applying import Applier
+from parley_daemon.features.delegation.diffs import Diffs
 from parley_daemon.features.delegation.recheck import RecheckService
 from parley_daemon.features.delegation.service import DelegationService
 from parley_daemon.features.meetings.service import MeetingService
@@ -140,10 +141,11 @@ def _offer_jobs(rpc: Dispatcher, core: Core) -> None:
 
 def _offer_workflows(rpc: Dispatcher, core: Core) -> None:
     delegations = DelegationService(core.workflows, core.step_services, core.results)
-    applier = Applier(delegations, core.jobs, core.patches, core.runs)
+    diffs = Diffs(delegations, core.patches, core.salvage)
+    applier = Applier(delegations, diffs, core.patches, core.runs)
     projects = ProjectService(core.workflows, core.step_services.sources)
     rechecks = RecheckService(core.workflows, core.step_services, delegations, core.store, core.results)
-    delegation.register(rpc, core.jobs, delegations, applier, projects, rechecks)
+    delegation.register(rpc, core.jobs, delegations, diffs, applier, projects, rechecks)
     verifications = VerificationService(core.workflows, core.step_services, core.results, delegations.candidate)
     verification.register(rpc, core.jobs, verifications)
     panel_service = PanelService(core.workflows, core.jobs, core.results, core.intake)

@@ -1,6 +1,7 @@
 """The `delegation` capability."""
 
 from parley_daemon.features.delegation.applying import Applier
+from parley_daemon.features.delegation.diffs import Diffs
 from parley_daemon.features.delegation.recheck import RecheckService
 from parley_daemon.features.delegation.service import DelegationService
 from parley_daemon.features.projects.service import ProjectService
@@ -11,6 +12,9 @@ from parley_daemon.server.dispatch import Dispatcher
 from parley_protocol import methods
 from parley_protocol.delegation import (
     Applied,
+    ApplyParams,
+    Branch,
+    BranchParams,
     DelegateParams,
     Delegation,
     DiffParams,
@@ -27,6 +31,7 @@ def register(
     rpc: Dispatcher,
     jobs: JobService,
     delegations: DelegationService,
+    diffs: Diffs,
     applier: Applier,
     projects: ProjectService,
     rechecks: RecheckService,
@@ -50,11 +55,15 @@ def register(
 
     @rpc.handles(methods.DELEGATION_DIFF)
     async def diff(_call: Call, params: DiffParams) -> PatchPage:
-        return delegations.diff(params)
+        return await diffs.page(params)
 
     @rpc.handles(methods.DELEGATION_APPLY)
-    async def apply(call: Call, params: JobParams) -> Applied:
-        return await applier.apply(call.caller, params.job_id)
+    async def apply(call: Call, params: ApplyParams) -> Applied:
+        return await applier.apply(call.caller, params)
+
+    @rpc.handles(methods.DELEGATION_BRANCH)
+    async def branch(call: Call, params: BranchParams) -> Branch:
+        return await applier.branch(call.caller, params)
 
     @rpc.handles(methods.DELEGATION_UNDO)
     async def undo(call: Call, params: JobParams) -> Applied:

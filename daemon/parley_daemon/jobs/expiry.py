@@ -63,7 +63,9 @@ class Expiry:
         if broken.keys() & {"keep_days", "max_store_mb"}:
             return
         patch_sizes = await asyncio.to_thread(self._patches.sizes)
-        patch_bytes = sum(patch_sizes.values())
+        # A patch that has to stay must not push out other jobs in its place.
+        counted = {job_id: size for job_id, size in patch_sizes.items() if not self._patches.is_wanted(job_id)}
+        patch_bytes = sum(counted.values())
         spared = 0
         while oldest := self._database.read(_OLDEST, spared):
             job = _EndedJob(*oldest[0])
@@ -72,12 +74,11 @@ class Expiry:
             size = self._database.bytes_in_use() + patch_bytes
             if not too_old and not (age > _TIME_TO_COLLECT and size > config.max_store_mb * MIB):
                 break
-            if await self._expire(job, has_files=job.job_id in patch_sizes):
-                patch_bytes -= patch_sizes.get(job.job_id, 0)
-                if job.is_resumable:  # its members were passed over, and are due now
-                    spared = 0
-            else:
+            patch_bytes -= counted.pop(job.job_id, 0)
+            if not await self._expire(job, has_files=job.job_id in patch_sizes):
                 spared += 1
+            elif job.is_resumable:  # its members were passed over, and are due now
+                spared = 0
         await self._database.give_back_space()
 
     async def _expire(self, job: _EndedJob, *, has_files: bool) -> bool:

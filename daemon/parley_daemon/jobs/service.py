@@ -178,8 +178,8 @@ class JobService:
         page = events[: request.limit]
         return EventPage(page, page[-1].seq if len(events) > len(page) else None)
 
-    def describe(self, job_id: str) -> Job:
-        return self._describe(self._store.find(job_id))
+    def describe(self, job_id: str, *, with_patch: bool = False) -> Job:
+        return self._describe(self._store.find(job_id, with_patch=with_patch))
 
     def start_of_answer(self, job_id: str, characters: int) -> str:
         record = self._store.find(job_id)

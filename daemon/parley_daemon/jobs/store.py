@@ -7,7 +7,6 @@ Text is kept in chunks, so no answer need fit in memory. What a job has not had 
 import asyncio
 import contextlib
 import itertools
-import os
 import re
 import sqlite3
 import time
@@ -17,10 +16,10 @@ from typing import Any
 import msgspec
 
 from parley_daemon.jobs.record import JobRecord
+from parley_daemon.jobs.short_names import by_short_name
 from parley_daemon.storage.database import Database
 from parley_daemon.system.files import replace_file
 from parley_daemon.system.log import log
-from parley_daemon.system.repository import folders_to_root
 from parley_protocol import codec
 from parley_protocol.errors import ParleyError
 from parley_protocol.jobs import Event
@@ -186,11 +185,12 @@ class JobStore:
         """Return whether the job still runs, or has an end that is not committed yet."""
         return record.seq in self._drafts
 
-    def find(self, job_id: str) -> JobRecord:
-        """Return the job with that id or short name, or raise."""
+    def find(self, job_id: str, *, with_patch: bool = False) -> JobRecord:
+        """Return the job with that id or short name, or raise. `short_names.py` explains `with_patch`."""
         if draft := self._drafts_by_id.get(job_id):
             return draft.record
-        found = self._select("id = ?", codec.repair(job_id)) or self._by_short_name(codec.repair(job_id))
+        name = codec.repair(job_id)
+        found = self._select("id = ?", name) or by_short_name(self._select, name, with_patch=with_patch)
         if len(found) > 1:
             raise ParleyError.invalid_params(f"more than one job begins with {job_id!r}. Give more of its id.")
         if found:
@@ -264,22 +264,6 @@ class JobStore:
         events = {number: _decode_event(event) for number, event in self.database.read(query, seq, after, limit)}
         events |= self._drafts[seq].events if seq in self._drafts else {}
         return [events[number] for number in sorted(events) if number > after][:limit]
-
-    def _by_short_name(self, name: str) -> list[JobRecord]:
-        """Return the jobs, at most two, that `last`, `last:FOLDER` or the start of an id stands for.
-
-        `last` is the newest job that no other job started, and `last:FOLDER` that of the folder's repository.
-        """
-        newest = "parent IS NULL ORDER BY seq DESC LIMIT 1"
-        if name == "last":
-            return self._select(newest)
-        if name.startswith("last:/"):
-            root = folders_to_root(Path(os.path.realpath(name.removeprefix("last:").replace("\0", ""))))[-1]
-            is_repository = os.path.lexists(root / ".git")
-            here = "(cwd = ? OR (? AND instr(cwd, ?) = 1))"
-            return self._select(f"{here} AND {newest}", str(root), is_repository, f"{root}/")
-        prefix = f"job_{name.removeprefix('job_')}"
-        return self._select("id > ? AND id < ? LIMIT 2", prefix, f"{prefix}~") if prefix != "job_" else []
 
     def _on_end_not_saved(self, draft: JobDraft) -> None:
         if draft.is_in_database:

@@ -3,9 +3,11 @@
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Sequence
+from pathlib import Path
 
 from parley_daemon.steps.sources import CopySource
 from parley_daemon.system.tasks import in_thread
+from parley_daemon.workspaces.borrowed_objects import keep_borrowed_objects
 from parley_daemon.workspaces.copy import Workspace, removed_afterwards
 from parley_daemon.workspaces.outside_code import OutsideCode, find_outside_code
 from parley_daemon.workspaces.patches.merging import Merger
@@ -21,6 +23,16 @@ class Copies:
         self.source = source
         self.snapshot = snapshot
         self._outside_code: dict[str, OutsideCode] = {}
+        self._keeping = asyncio.Lock()
+        self._has_own_objects = False
+
+    async def prepare_for_edits(self) -> None:
+        """Make sure that a patch can be taken from a copy, whatever then becomes of the user's repository."""
+        snapshot = self.snapshot
+        async with self._keeping:
+            if not self._has_own_objects:
+                await keep_borrowed_objects(snapshot.store, Path(snapshot.checkout.history.objects), snapshot.tree)
+                self._has_own_objects = True
 
     async def outside_code(self, command: str) -> OutsideCode:
         """Return the ways in which that command, run in a copy, could run other code than the copy's."""

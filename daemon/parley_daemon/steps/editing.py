@@ -10,7 +10,8 @@ from parley_daemon.jobs.running.executor import Executor
 from parley_daemon.steps.copies import Copies
 from parley_daemon.system.tasks import in_thread, uninterrupted
 from parley_daemon.system.wording import some_of
-from parley_daemon.workspaces.copy import Edits, Workspace
+from parley_daemon.workspaces.copy import Workspace
+from parley_daemon.workspaces.edits import Edits
 from parley_daemon.workspaces.patches.patch import Edit, too_large
 from parley_daemon.workspaces.patches.storage import PatchStore
 from parley_protocol.codec import repair
@@ -62,6 +63,7 @@ class Delegate:
         async with self._executor.slot(request, self.job) as slot:
             with self._journal.step(self.last_step, "edit", agent=request.params.agent, member=self.job.id) as step:
                 self.job.report("copying the checkout")
+                await self._copies.prepare_for_edits()
                 await self.workspace.reset(await self.tree())
                 self.workspace.begin_editing()
                 try:
@@ -109,6 +111,8 @@ class Delegate:
         job.note_changed_files(file.path for file in edits.patch.files)
         if edits.ignored:
             job.warn(f"git ignores these new files, so the patch lacks them: {some_of(edits.ignored)}.")
+        for warning in edits.warnings:
+            job.warn(warning)
         self.on_stored(edits, edits.tree != self._tree)
         self._tree = edits.tree
         await job.save_now()

@@ -85,7 +85,7 @@ class Workflows:
             request = msgspec.json.decode(stored_request, type=kind.request_type)
             working_folder(context, request.question.params)
             self._check_members(context, request.question, record)
-            await self._salvage.before_resuming(record)
+            await self._salvage.store_edits_of(record.job_id)
             result = self._results.require(record.job_id, kind.result_type)
             workflow = await restore(context, request, result) if restore else kind(request, result)
             # Its text is written again from the top, as its code is run.

@@ -4,7 +4,6 @@ Whatever is in the copy is untrusted, its `.git` too. Parley's own git commands 
 """
 
 import contextlib
-import errno
 import os
 import shutil
 import stat
@@ -16,18 +15,17 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from parley_daemon.system.files import remove_folder, replace_file
-from parley_daemon.system.folder_trees import make_folders, make_tree_readable
+from parley_daemon.system.folder_trees import make_folders
 from parley_daemon.system.sandbox.policy import Mount
 from parley_daemon.system.sandbox.view import WorkspaceView
-from parley_daemon.system.tasks import in_thread, together
+from parley_daemon.system.tasks import in_thread
 from parley_daemon.workspaces.dependencies import Copied, Dependencies, Overlaid
-from parley_daemon.workspaces.git import Git, entries_of
+from parley_daemon.workspaces.edits import Edits, take_edits
 from parley_daemon.workspaces.ignored import is_cache
 from parley_daemon.workspaces.outside_code import OutsideCode
-from parley_daemon.workspaces.patches.patch import Patch, largest, make_patch, reverting, tree_with
 from parley_daemon.workspaces.snapshot import UNSAVED, Snapshot
-from parley_daemon.workspaces.store import Store, literal_pattern, write_repository
-from parley_protocol.errors import Code, ParleyError
+from parley_daemon.workspaces.store import literal_pattern, write_repository
+from parley_protocol.errors import ParleyError
 
 _COPY_CONFIG = (
     "[core]\nhooksPath = /dev/null\n[user]\nname = Parley\nemail = parley@localhost\n"
@@ -42,17 +40,6 @@ class Origin(Struct, frozen=True):
     base: str
     provided: list[bytes]
     git_folder: str
-
-
-class Edits(Struct, frozen=True):
-    """What a copy holds."""
-
-    tree: str
-    patch: Patch
-    dropped: list[str] = []
-    """The files that did not fit in the patch, and so are not in `tree` either."""
-    ignored: list[str] = []
-    """The new files that are in neither because git ignores them."""
 
 
 class Workspace:
@@ -188,65 +175,3 @@ async def removed_afterwards(workspace: Workspace) -> AsyncIterator[Workspace]:
     finally:
         if not (workspace.folder / UNSAVED).exists():
             await in_thread(remove_folder, workspace.folder)
-
-
-async def take_edits(store: Store, folder: Path, base: str, provided: list[str]) -> Edits:
-    """Return how the copy in `folder` differs from the tree `base`. Nothing may be running in the copy.
-
-    If the patch would be too large, its largest files are dropped.
-    """
-    git = store.working_in(folder / "files", folder / "index")
-    try:
-        tree = await _record(store, git, provided)
-    except (ParleyError, OSError):
-        await in_thread(make_tree_readable, git.cwd)
-        tree = await _record(store, git, provided)
-    try:
-        return Edits(tree, await make_patch(store, base, tree, folder / "attributes"))
-    except ParleyError as error:
-        if error.code != Code.TOO_LARGE:
-            raise
-    dropped = await largest(store, base, tree)
-    tree = await tree_with(store, tree, reverting(dropped), folder / "scratch")
-    patch = await make_patch(store, base, tree, folder / "attributes")
-    return Edits(tree, patch, [each.after.path for each in dropped])
-
-
-async def _record(store: Store, git: Git, provided: list[str]) -> str:
-    """Put the copy's files in the store, except those under `provided`, and return their tree."""
-
-    async def touched() -> list[str]:
-        return entries_of(await git.read("diff-files", "-z", "--name-only"))
-
-    changed, new = await together(touched(), _new_files(store, git))
-    not_ours = tuple(f"{path}/" for path in provided)
-    paths = [*changed, *(path for path in new if not f"{path}/".startswith(not_ours))]
-    present = await in_thread(lambda: {path for path in paths if _is_file_or_link(git.cwd / path)})
-    return await store.record(git, sorted(present), set(paths) - present)
-
-
-async def _new_files(store: Store, git: Git) -> list[str]:
-    """Return the untracked files of a copy, with those of any repository that the agent has made in it."""
-    paths = []
-    pending = await git.files("--others")
-    while pending:
-        path = pending.pop()
-        if path.endswith("/"):  # git lists a repository as one entry
-            inner = store.working_in(git.cwd / path, store.path / "no-index")
-            pending += [path + each for each in await inner.files("--others")]
-        else:
-            paths.append(path)
-    return paths
-
-
-def _is_file_or_link(path: Path) -> bool:
-    """Return whether a file or a link is at `path`, with no link on the way to it."""
-    try:
-        mode = path.lstat().st_mode
-    except (FileNotFoundError, NotADirectoryError):
-        return False
-    except OSError as error:
-        if error.errno != errno.ENAMETOOLONG:  # git passes over a path that is too long for it, too
-            raise
-        return False
-    return (stat.S_ISREG(mode) or stat.S_ISLNK(mode)) and os.path.realpath(path.parent) == str(path.parent)

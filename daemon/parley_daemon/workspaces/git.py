@@ -18,6 +18,13 @@ from parley_daemon.system.wording import refusal
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.limits import MIB
 
+PARLEY_AS_AUTHOR = {
+    "GIT_AUTHOR_NAME": "Parley",
+    "GIT_AUTHOR_EMAIL": "parley@localhost",
+    "GIT_COMMITTER_NAME": "Parley",
+    "GIT_COMMITTER_EMAIL": "parley@localhost",
+}
+
 _SECONDS = 600
 _OBJECT = re.compile(rb"[0-9a-f]+ (\w+) (\d+)\n")
 _MOST_BYTES = 64 * MIB
@@ -34,7 +41,7 @@ class Git:
 
     def __init__(self, cwd: Path, env: Mapping[str, str], runs: Path) -> None:
         self.cwd = cwd
-        self._runs = runs
+        self.runs = runs
         self._config = dict(safe_git.SAFE_CONFIG)
         given = child_environment(env, safe_git.SAFE_ENVIRONMENT, 1, cwd)
         kept = (*_USERS_OWN, *safe_git.SAFE_ENVIRONMENT)
@@ -62,6 +69,12 @@ class Git:
         """Return the same command for the same repository, run at its root."""
         other = self.at(root)
         other._location = self._location | ({"GIT_WORK_TREE": str(root)} if "GIT_DIR" in self._location else {})
+        return other
+
+    def with_config(self, config: Mapping[str, str]) -> Self:
+        """Return the same command with further settings."""
+        other = copy.copy(self)
+        other._config = {**self._config, **config}
         return other
 
     def with_filters(self, names: Iterable[str], wrapping: Wrapping, **variables: str | Path) -> Self:
@@ -124,6 +137,14 @@ class Git:
             return set()
         return {entry.removesuffix("/") for entry in entries if entry.endswith("/")}
 
+    async def record(self, present: Iterable[str], absent: Iterable[str] = ()) -> str:
+        """Bring the index up to date for those paths, and return its tree. It must be an index of Parley's own."""
+        if removed := as_entries(absent):
+            await self.read("update-index", "--force-remove", "-z", "--stdin", stdin=removed)
+        if added := as_entries(present):
+            await self.read("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=added)
+        return (await self.read("write-tree", "--missing-ok")).decode().strip()
+
     async def line(self, *arguments: str) -> str:
         """Return what a command prints, without the last line break, or "" if it fails."""
         output = await self.run(*arguments)
@@ -154,12 +175,12 @@ class Git:
         argv = [*self._prefix, self.program, "--no-pager", flag, *arguments]
         try:
             async with asyncio.timeout(_SECONDS):
-                output = await capture(argv, runs=self._runs, cwd=self.cwd, env=env, most=most, stdin=stdin)
+                output = await capture(argv, runs=self.runs, cwd=self.cwd, env=env, most=most, stdin=stdin)
         except TimeoutError:
             message = f"git {arguments[0]} took more than {_SECONDS} s."
             raise ParleyError.failure(Code.TIMEOUT, message, "Check the repository with `git status`.") from None
         # This is checked here because some callers take a failure as an answer, such as "there is no HEAD".
-        raise_if_command_had_no_room(output.exit_code, output.stderr, self._runs)
+        raise_if_command_had_no_room(output.exit_code, output.stderr, self.runs)
         return output
 
 

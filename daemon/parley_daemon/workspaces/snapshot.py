@@ -16,8 +16,9 @@ from parley_daemon.system.tasks import in_thread
 from parley_daemon.system.wording import refusal
 from parley_daemon.workspaces.checkout import Checkout
 from parley_daemon.workspaces.frozen import Frozen, freeze
-from parley_daemon.workspaces.git import Git
+from parley_daemon.workspaces.git import PARLEY_AS_AUTHOR, Git
 from parley_daemon.workspaces.patches.patch import differences
+from parley_daemon.workspaces.recording import record_files_in_use
 from parley_daemon.workspaces.store import STORE_NAME, Store
 
 UNSAVED = "unsaved.json"
@@ -25,9 +26,6 @@ UNSAVED = "unsaved.json"
 
 _FROZEN = "frozen"
 _SAVED = "snapshot.json"
-_IDENTITY = {f"GIT_{who}_NAME": "Parley" for who in ("AUTHOR", "COMMITTER")} | {
-    f"GIT_{who}_EMAIL": "parley@localhost" for who in ("AUTHOR", "COMMITTER")
-}
 
 
 class Snapshot(Struct, frozen=True):
@@ -53,7 +51,7 @@ MakeTree = Callable[[Store, Git, Checkout], Awaitable[str]]
 
 async def files_as_they_are(store: Store, git: Git, checkout: Checkout) -> str:
     """Put the checkout's files in the store as they are on the disk, and return their tree."""
-    return await store.record(git, checkout.files)
+    return await record_files_in_use(git, checkout.files, (), store.path.with_name("in-use"))
 
 
 class _Saved(Struct, frozen=True):
@@ -147,11 +145,11 @@ async def _as_git_would_commit(store: Store, checkout: Checkout, tree: str) -> s
     if not history.head or not (has_attributes or any(key == "core.autocrlf" for key, _ in history.config)):
         return tree
     changes = await differences(store, history.head, tree)
-    git = store.converting(history, checkout.root)
+    git = store.converting(checkout.root, store.path.with_name("converted-index"))
     await git.read("read-tree", history.head)
     present = {each.after.path for each in changes if each.after.exists}
     absent = {each.before.path for each in changes if each.before.exists} - present
-    return await store.record(git, sorted(present), absent)
+    return await record_files_in_use(git, sorted(present), absent, store.path.with_name("converted-in-use"))
 
 
 async def _commit(store: Store, head: str, tree: str) -> str:
@@ -162,5 +160,5 @@ async def _commit(store: Store, head: str, tree: str) -> str:
     if head and await store.git.line("rev-parse", f"{head}^{{tree}}") == tree:
         return head
     parent = ("-p", head) if head else ()
-    git = store.git.at(store.git.cwd, **_IDENTITY)
+    git = store.git.at(store.git.cwd, **PARLEY_AS_AUTHOR)
     return (await git.read("commit-tree", *parent, "-m", "Uncommitted work", tree)).decode().strip()

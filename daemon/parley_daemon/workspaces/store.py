@@ -5,11 +5,12 @@ of its file, whatever `.gitattributes` says of line endings or filters. No agent
 """
 
 import os
+import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
 from parley_daemon.workspaces.checkout import History
-from parley_daemon.workspaces.git import Git, as_entries, entries_of
+from parley_daemon.workspaces.git import Git, entries_of
 
 STORE_NAME = "store"
 RAW_ATTRIBUTES = "* -text -filter -ident -working-tree-encoding\n"
@@ -27,12 +28,15 @@ class Store:
         self.objects = self.path / "objects"
         self.other_objects: list[str] = []
         self.borrowed = folder / "borrowed"
-        """A link to the user's objects. A sandbox, in which a copy covers the checkout, mounts them here."""
+        """Leads to the user's objects. A sandbox, in which a copy covers the checkout, mounts them here."""
+        self._converting = folder / "converting"
         self.git = git.at(folder, GIT_DIR=self.path, GIT_CONFIG_GLOBAL=os.devnull, GIT_CONFIG_NOSYSTEM="1")
 
     def create(self, history: History, provided: Iterable[str]) -> None:
         """Make the repository. `provided` are the paths that each copy gets by other means, and no patch may have."""
-        self.borrowed.symlink_to(history.objects)
+        (self.borrowed / "info").mkdir(parents=True)
+        (self.borrowed / "info/alternates").write_bytes(os.fsencode(f"{history.objects}\n"))
+        write_repository(self._converting, history, alternate=self.objects, config="", excludes="", is_raw=False)
         own = "".join(f"/{literal_pattern(path)}\n" for path in provided)
         write_repository(
             self.path, history, alternate=self.borrowed, config=_STORE_CONFIG, excludes=history.excludes + _LITTER + own
@@ -47,19 +51,19 @@ class Store:
         """Return the store's git command, with `files` as its working tree and an index of its own."""
         return self.git.at(files, GIT_WORK_TREE=files, GIT_INDEX_FILE=index)
 
-    def converting(self, history: History, files: Path) -> Git:
+    def converting(self, files: Path, index: Path) -> Git:
         """Return a git that stores the files as the user's own git would, with its line endings, but no filter."""
-        repository = self.path.with_name("converting")
-        write_repository(repository, history, alternate=self.objects, config="", excludes="", is_raw=False)
-        return self.git.at(files, GIT_DIR=repository, GIT_WORK_TREE=files, GIT_OBJECT_DIRECTORY=self.objects)
+        return self.working_in(files, index).at(files, GIT_DIR=self._converting, GIT_OBJECT_DIRECTORY=self.objects)
 
-    async def record(self, git: Git, present: Iterable[str], absent: Iterable[str] = ()) -> str:
-        """Bring the index of `git`, which is from `working_in`, up to date for those paths, and return its tree."""
-        if removed := as_entries(absent):
-            await git.read("update-index", "--force-remove", "-z", "--stdin", stdin=removed)
-        if added := as_entries(present):
-            await git.read("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=added)
-        return (await git.read("write-tree", "--missing-ok")).decode().strip()
+    def scratch_copy(self, folder: Path) -> "Store":
+        """Return a store in `folder` that reads this one's objects. No sandbox can read what is added to it."""
+        other = Store(folder, self.git)
+        shutil.copytree(self.path, other.path, ignore=shutil.ignore_patterns("objects"))
+        if self._converting.exists():
+            shutil.copytree(self._converting, other._converting)
+        (other.objects / "info").mkdir(parents=True)
+        (other.objects / "info/alternates").write_bytes(bytes(self.objects) + b"\n")
+        return other
 
     async def add_blob(self, data: bytes) -> str:
         """Store the contents of a file, and return their name."""
@@ -69,6 +73,11 @@ class Store:
         """Return the mode of each file in a tree, by its path."""
         entries = (entry.partition("\t") for entry in entries_of(await self.git.read("ls-tree", "-r", "-z", tree)))
         return {path: facts.partition(" ")[0] for facts, _, path in entries}
+
+    async def lacks(self, names: Iterable[str]) -> set[str]:
+        """Return those of the objects that the store cannot read."""
+        output = await self.git.read("cat-file", "--batch-check", stdin="\n".join([*names, ""]).encode())
+        return {line.split()[0] for line in output.decode().splitlines() if line.endswith(" missing")}
 
     async def sizes(self, names: Iterable[str]) -> dict[str, int]:
         """Return the size in bytes of each of those objects."""

@@ -11,58 +11,85 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from parley_daemon.config.caller import Caller
+from parley_daemon.features.delegation.diffs import Diffs
 from parley_daemon.features.delegation.service import DelegationService
-from parley_daemon.jobs.service import JobService
 from parley_daemon.system.processes.inheritance import UMASK_VARIABLE
 from parley_daemon.system.tasks import in_thread
 from parley_daemon.system.wording import refusal, some_of
 from parley_daemon.workspaces.git import Git
+from parley_daemon.workspaces.patches.branching import make_branch, read_base
 from parley_daemon.workspaces.patches.checkout_files import FileUpdate, names_of, parents_of
 from parley_daemon.workspaces.patches.journal import Journal, Journals
 from parley_daemon.workspaces.patches.merging import Merger, conflict
+from parley_daemon.workspaces.patches.patch import Edit
 from parley_daemon.workspaces.patches.storage import PatchStore
 from parley_daemon.workspaces.patches.transaction import Transaction
 from parley_protocol.codec import repair
-from parley_protocol.delegation import Applied
+from parley_protocol.delegation import Applied, ApplyParams, Branch, BranchParams
 from parley_protocol.errors import ParleyError
 from parley_protocol.jobs import Job
 
 _ELSEWHERE = "If it is in a stash or on another branch, bring that back and undo it again."
+_ON_A_BRANCH = "Set your own edits to those aside, or put the patch on a branch with `parley jobs branch`."
+_WITH_MARKERS = "`parley jobs apply --markers` writes the conflicts into the files, for you to resolve."
 
 
 class Applier:
-    """Answers `delegation.apply` and `delegation.undo`, one at a time."""
+    """Answers `delegation.apply`, `delegation.undo` and `delegation.branch`."""
 
-    def __init__(self, delegations: DelegationService, jobs: JobService, patches: PatchStore, runs: Path) -> None:
+    def __init__(self, delegations: DelegationService, diffs: Diffs, patches: PatchStore, runs: Path) -> None:
         self._delegations = delegations
-        self._jobs = jobs
+        self._diffs = diffs
         self._patches = patches
         self._journals = Journals(patches)
         self._runs = runs
         self._lock = asyncio.Lock()
 
-    async def apply(self, caller: Caller, job_id: str) -> Applied:
+    async def apply(self, caller: Caller, params: ApplyParams) -> Applied:
         """Merge a candidate's patch into the checkout that it was made from: all of it, or on a conflict nothing."""
-        caller.check_access("write")
-        job = self._delegations.candidate(job_id)
-        if not job.changed_files:
-            raise refusal(f"{job.job_id} changed nothing.", "Take another candidate.")
-        root, edits = await asyncio.to_thread(self._patches.edits, job.job_id)
-        git = self._git_in(root, caller)
-        merger = Merger(root, git, self._runs, int(caller.env.get(UMASK_VARIABLE, "022"), 8))
+        job, git, all_edits = await self._patch(caller, params.job_id)
+        root = git.cwd
+        edits = _edits_under(params.paths, root, all_edits) if params.paths else all_edits
+        merger = Merger(root, git, self._runs, int(caller.env.get(UMASK_VARIABLE, "022"), 8), markers=params.markers)
         async with self._lock:
             warnings = await in_thread(self._journals.settle, root)
-            if steps := await merger.plan(edits):
-                await _check_not_sparse(git, steps)
-                warnings += await in_thread(self._apply, job.job_id, root, steps)
-        warnings += self._warnings_about(job) if steps else ["The checkout has all of this patch already."]
+            merge = await merger.merge(edits)
+            if merge.conflicts:
+                problem = "The patch conflicts with the files as they are now, so none was changed"
+                raise conflict(problem, merge.conflicts, _ON_A_BRANCH if params.markers else _WITH_MARKERS)
+            if merge.steps:
+                await _check_not_sparse(git, merge.steps)
+                warnings += await in_thread(self._apply, job.job_id, root, merge.steps)
+        if merge.steps:
+            warnings += self._warnings_about(job)
+        elif not merge.marked:
+            warnings.append("The checkout has all of this patch already.")
+        if len(edits) == len(all_edits):
+            self._patches.unmark(job.job_id, *self._delegation_job_ids(job))
+        files = _names(merge.steps)
+        return Applied(job.job_id, repair(str(root)), files, warnings, conflicts=list(map(repair, merge.marked)))
+
+    async def branch(self, caller: Caller, params: BranchParams) -> Branch:
+        """Make a branch whose last commit is a candidate's patch. The files, the index and HEAD stay as they are."""
+        job, git, edits = await self._patch(caller, params.job_id)
+        name = params.name or f"parley/{job.job_id.removeprefix('job_')[:8]}"
+        base = await asyncio.to_thread(read_base, self._patches, job.job_id, job.parent)
+        message = f"{job.summary or 'Apply a patch'}\n\nWritten by {job.agent}, as {job.job_id}.\n"
+        made = await make_branch(git, name, base, edits, message)
         self._patches.unmark(job.job_id, *self._delegation_job_ids(job))
-        return Applied(job_id=job.job_id, root=repair(str(root)), files=_names(steps), warnings=warnings)
+        return Branch(
+            job_id=job.job_id,
+            root=repair(str(git.cwd)),
+            name=name,
+            commit=made.commit,
+            uncommitted=list(map(repair, made.uncommitted)),
+            warnings=[*made.warnings, *self._warnings_about(job)],
+        )
 
     async def undo(self, caller: Caller, job_id: str) -> Applied:
         """Take back a candidate's applied patch. For a delegation, take back the one that was applied last."""
         caller.check_access("write")
-        job = self._jobs.describe(job_id)
+        job = self._delegations.describe(job_id)
         ids = [job.job_id] if job.kind != "delegation" else self._delegation_job_ids(job)
         async with self._lock:
             warnings = []
@@ -81,6 +108,15 @@ class Applier:
             steps = await self._plan_undo(git, candidate, journal)
             warnings += await in_thread(self._undo, candidate, journal, steps)
         return Applied(job_id=candidate, root=repair(str(journal.folder)), files=_names(steps), warnings=warnings)
+
+    async def _patch(self, caller: Caller, job_id: str) -> tuple[Job, Git, list[Edit]]:
+        """Return the job that has the patch, git in its checkout, and its edits. Raises if the caller may not write."""
+        caller.check_access("write")
+        job = await self._diffs.candidate(job_id)
+        if not job.changed_files:
+            raise refusal(f"{job.job_id} changed nothing.", "Take another candidate.")
+        root, edits = await asyncio.to_thread(self._patches.edits, job.job_id)
+        return job, self._git_in(root, caller), edits
 
     def _git_in(self, root: Path, caller: Caller) -> Git:
         """Return git in the checkout, or raise if that is gone, or is not one of the caller's folders."""
@@ -143,6 +179,24 @@ class Applier:
         result = self._delegations.get(job.job_id)
         check = next(each.check for each in result.candidates if each.job_id == job.job_id)
         return [check.note or "It did not pass the check."] if result.check_command and check.status != "passed" else []
+
+
+def _edits_under(paths: list[str], root: Path, edits: list[Edit]) -> list[Edit]:
+    """Return the edits to those files and folders. Raises if one of them has none."""
+    chosen: set[int] = set()
+    for given in paths:
+        absolute = Path(os.path.normpath(root / given.replace("\0", "")))
+        path = absolute if absolute.is_relative_to(root) else absolute.parent.resolve() / absolute.name
+        found = {
+            number
+            for number, edit in enumerate(edits)
+            if any((root / os.fsdecode(name)).is_relative_to(path) for name in (edit.old_path, edit.path))
+        }
+        if not found:
+            names = some_of([os.fsdecode(edit.path) for edit in edits], 20)
+            raise refusal(f"The patch changes nothing in {repair(given[:500])}.", f"It changes {names}.")
+        chosen |= found
+    return [edits[number] for number in sorted(chosen)]
 
 
 async def _check_not_sparse(git: Git, steps: list[FileUpdate]) -> None:

@@ -13,7 +13,8 @@ from parley_daemon.jobs.job import ActiveJob
 from parley_daemon.steps.checking import OUTCOMES, CheckRunner
 from parley_daemon.steps.editing import Delegate
 from parley_daemon.workspaces.commands import CommandRunner
-from parley_daemon.workspaces.copy import Edits, Workspace
+from parley_daemon.workspaces.copy import Workspace
+from parley_daemon.workspaces.edits import Edits
 from parley_daemon.workspaces.patches.patch import Edit, lines_changed
 from parley_protocol.codec import repair
 from parley_protocol.delegation import Candidate, Check

@@ -20,6 +20,7 @@ from parley_daemon.steps.sources import CopySource
 from parley_daemon.steps.steps import Steps
 from parley_daemon.steps.workflow import Workflow, WorkflowRequest
 from parley_daemon.system.tasks import together
+from parley_daemon.workspaces.patches.branching import keep_base
 from parley_daemon.workspaces.patches.patch import Edit
 from parley_protocol.delegation import Candidate, Check, Delegation
 from parley_protocol.errors import Code, ParleyError
@@ -61,6 +62,7 @@ class DelegationRun(Workflow[DelegationRequest, Delegation]):
         try:
             steps.set_stage("taking a snapshot")
             async with steps.snapshot(self._source) as copies:
+                await keep_base(steps.patches, result.job_id, copies.snapshot, self._source.git)
                 check_runner = await steps.check_runner(copies, request.check) if request.check else None
                 await self._run_candidates(steps, copies, check_runner)
                 ranking.update_from_jobs(result, steps.jobs)

@@ -25,7 +25,7 @@ from parley_daemon.workspaces.patches.patch import Edit
 from parley_daemon.workspaces.snapshot import check_can_reopen
 from parley_protocol.agents import RunParams
 from parley_protocol.codec import repair
-from parley_protocol.delegation import DelegateParams, Delegation, DiffParams, PatchPage
+from parley_protocol.delegation import DelegateParams, Delegation
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.jobs import GetParams, Job
 from parley_protocol.limits import LIMITS
@@ -44,7 +44,7 @@ _SUMMARY_CHARACTERS = 4000
 
 
 class DelegationService:
-    """Answers `delegation.start`, `delegation.get` and `delegation.diff`."""
+    """Answers `delegation.start` and `delegation.get`."""
 
     def __init__(self, workflows: Workflows, services: StepServices, results: Results) -> None:
         self._workflows = workflows
@@ -73,7 +73,7 @@ class DelegationService:
 
     def get(self, job_id: str) -> Delegation:
         """Return the result so far of a delegation, or of the one that a candidate belongs to."""
-        job = self._describe(job_id)
+        job = self.describe(job_id)
         if job.kind == "candidate" and job.parent:
             job = self._jobs.describe(job.parent)
         stored = self._results.read(job.job_id) if job.kind == "delegation" else None
@@ -87,17 +87,13 @@ class DelegationService:
         elif job.error:
             result.message = f"{job.error} {result.message}" if result.best else job.error
         ranking.update_from_jobs(result, self._jobs)
+        for candidate in result.candidates:
+            candidate.applied = self._patches.path(candidate.job_id, "applied").exists()
         return result
-
-    def diff(self, params: DiffParams) -> PatchPage:
-        job = self.candidate(params.job_id)
-        if not job.changed_files:
-            return PatchPage(job.job_id, "", None)
-        return PatchPage(job.job_id, *self._patches.page(job.job_id, params.offset, params.limit))
 
     def candidate(self, job_id: str) -> Job:
         """Return the candidate with that id, or that delegation's best one. Raises if it has not ended."""
-        job = self._describe(job_id)
+        job = self.describe(job_id)
         if not job.ended:
             raise refusal(f"{job.job_id} is still {job.status}.", f"Wait for it with `parley jobs watch {job.job_id}`.")
         if job.kind == "candidate":
@@ -111,9 +107,9 @@ class DelegationService:
             raise refusal(f"{job.job_id} has no best candidate. {result.message}", cure)
         return self._jobs.describe(result.best)
 
-    def _describe(self, job_id: str) -> Job:
-        """Return a job. One that checks a delegation again stands for that delegation."""
-        job = self._jobs.describe(job_id)
+    def describe(self, job_id: str) -> Job:
+        """Return a job. `last` is the last delegation, and a job that checks one again stands for that one."""
+        job = self._jobs.describe(job_id, with_patch=True)
         if job.kind == "recheck":
             return self._jobs.describe(self._results.require(job.job_id, Delegation).job_id)
         return job

@@ -47,7 +47,7 @@ async def ends_of_patch(copies: Copies, patch: str) -> Ends:
         await git.read("read-tree", snapshot.tree)
         applied = await git.run("apply", "--cached", "--ignore-whitespace", *direction, stdin=text)
         if not applied.exit_code:
-            tree = await snapshot.store.record(git, ())
+            tree = await git.record(())
             return Ends(tree, snapshot.tree, [], []) if direction else Ends(snapshot.tree, tree, [], [])
         problem = problem or applied.stderr
     raise refusal(f"The patch does not apply to your files. {problem}", "Check out the version that it was made for.")
@@ -75,7 +75,7 @@ async def _tree_of(copies: Copies, version: str, ends: Ends) -> str:
         "update-index", "-z", "--index-info", stdin=await index_entries(git, version, "", ends.borrowed_objects)
     )
     store.borrow_from(ends.borrowed_objects)
-    found = await differences(store, snapshot.commit, await store.record(index, ()))
+    found = await differences(store, snapshot.commit, await index.record(()))
     entries = [entry for each in found for entry in (each.before._replace(mode="0"), each.after)]
     if not entries:
         return snapshot.tree

@@ -1,15 +1,20 @@
 """A patch: the difference between two trees of a store, as text and as the whole files on both sides."""
 
 import asyncio
+import contextlib
+import itertools
 import os
+import stat
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
 from msgspec import Struct
 
+from parley_daemon.system.files import private_folder, unused_folder
 from parley_daemon.system.ownership import Attributes
 from parley_daemon.workspaces.git import entries_of
+from parley_daemon.workspaces.recording import record_contents
 from parley_daemon.workspaces.store import Store, literal_pattern
 from parley_protocol.codec import repair
 from parley_protocol.delegation import Change, FileChange
@@ -97,7 +102,7 @@ async def tree_with(store: Store, tree: str, entries: Iterable[Entry], index: Pa
     lines = "".join(f"{mode} {blob}\t{path}\0" for mode, blob, path in sorted(entries))  # the removals first
     await git.read("read-tree", tree)
     await git.read("update-index", "-z", "--index-info", stdin=os.fsencode(lines))
-    return await store.record(git, ())
+    return await git.record(())
 
 
 def reverting(chosen: Iterable[Difference]) -> list[Entry]:
@@ -105,17 +110,15 @@ def reverting(chosen: Iterable[Difference]) -> list[Entry]:
     return [entry for each in chosen for entry in (each.after._replace(mode="0"), each.before)]
 
 
-async def make_patch(store: Store, base: str, tree: str, scratch: Path) -> Patch:
-    """Return the patch from `base` to `tree`, or raise `too_large`. `scratch` is a file that it may write."""
+async def make_patch(store: Store, base: str, tree: str) -> Patch:
+    """Return the patch from `base` to `tree`, or raise `too_large`."""
     if tree == base:
         return Patch()
     found = await differences(store, base, tree)
     try:
-        blobs = await store.git.blobs(_blob_names(found), most=_MOST_SIDES_BYTES)
-        edits = [_edit(each, blobs) for each in found]
-        scratch.write_bytes(await asyncio.to_thread(_binary_attributes, edits))
-        git = ("-c", f"core.attributesFile={scratch}", "-c", "core.quotePath=true", *_DIFF)
-        text = await store.git.read(*git, "--binary", "--full-index", base, tree, most=LIMITS.patch_bytes)
+        edits = await edits_of(store, found)
+        async with private_folder(unused_folder(store.path.parent, "patch")) as scratch:
+            text = await _text_for_git_apply(store, base, tree, edits, scratch)
     except ParleyError as error:
         raise too_large() if error.code == Code.TOO_LARGE else error from None
     counts = _line_counts(await store.git.read(*_DIFF, "-z", "--numstat", base, tree))
@@ -123,21 +126,27 @@ async def make_patch(store: Store, base: str, tree: str, scratch: Path) -> Patch
     return Patch(text, edits, files)
 
 
+async def edits_of(store: Store, found: list[Difference]) -> list[Edit]:
+    """Return those differences with the contents of their files."""
+    blobs = await store.git.blobs(_blob_names(found), most=_MOST_SIDES_BYTES)
+    return [_edit(each, blobs) for each in found]
+
+
 async def lines_changed(store: Store, base: str, tree: str) -> int:
     """Return how many lines are added and removed from one tree to another."""
     return sum(map(sum, _line_counts(await store.git.read(*_DIFF, "-z", "--numstat", base, tree))))
 
 
-async def largest(store: Store, base: str, tree: str) -> list[Difference]:
-    """Return the largest differences, as many as must go for the patch to be sure to fit."""
-    found = await differences(store, base, tree)
+async def within_limit(store: Store, found: list[Difference]) -> tuple[list[Difference], list[Difference]]:
+    """Return the differences that are sure to fit in a patch, and the largest, which must go for that."""
     sizes = await store.sizes(_blob_names(found))
 
     def weight(each: Difference) -> int:
         return 2 * sum(sizes[name] for name in _blob_names([each])) + 1000
 
-    room = LIMITS.patch_bytes
-    return [each for each in sorted(found, key=weight) if (room := room - weight(each)) < 0]
+    by_weight = sorted(found, key=weight)
+    fitting = sum(total <= LIMITS.patch_bytes for total in itertools.accumulate(map(weight, by_weight)))
+    return by_weight[:fitting], by_weight[fitting:]
 
 
 def too_large() -> ParleyError:
@@ -159,22 +168,46 @@ def _edit(difference: Difference, blobs: dict[str, bytes]) -> Edit:
     return Edit(*paths, content(before), content(after), difference.keeps_data)
 
 
-def _binary_attributes(edits: list[Edit]) -> bytes:
-    """Return git attributes that mark each file that is not UTF-8 as binary.
+async def _text_for_git_apply(store: Store, base: str, tree: str, edits: list[Edit], scratch: Path) -> bytes:
+    """Return the patch as text. A file that is not UTF-8 is in it as binary, so that it travels in JSON unchanged."""
+    binary = await asyncio.to_thread(lambda: [edit for edit in edits if not _is_utf8(edit)])
+    paths = [os.fsdecode(path) for edit in binary for path in (edit.old_path, edit.path)]
+    attributes = scratch / "attributes"
+    attributes.write_bytes(os.fsencode("".join(f"/{literal_pattern(path)} -diff\n" for path in paths)))
+    trees = [
+        await _converted(store, base, {edit.old_path: edit.before for edit in binary}, scratch / "before"),
+        await _converted(store, tree, {edit.path: edit.after for edit in binary}, scratch / "after"),
+    ]
+    # Git writes nothing below the old place of a link that is renamed. So such a link is removed, and then added.
+    moved = [edit for edit in edits if edit.path != edit.old_path and edit.before and stat.S_ISLNK(edit.before.mode)]
+    if removals := [Entry("0", "0" * len(base), os.fsdecode(edit.old_path)) for edit in moved]:
+        trees.insert(1, await tree_with(store, trees[0], removals, scratch / "index"))
+    diff = ("-c", f"core.attributesFile={attributes}", "-c", "core.quotePath=true", *_DIFF, "--binary", "--full-index")
+    return b"".join([await store.git.read(*diff, *pair, most=LIMITS.patch_bytes) for pair in itertools.pairwise(trees)])
 
-    The patch can then travel in JSON and stay exact.
+
+async def _converted(store: Store, tree: str, files: dict[bytes, Content | None], folder: Path) -> str:
+    """Return `tree` with those files in the encoding, and with the line endings, in which git would commit them.
+
+    `git apply` converts a file in that way before it compares it with a binary patch.
     """
-    paths = [path for edit in edits if not _is_utf8(edit) for path in (edit.old_path, edit.path)]
-    return b"".join(os.fsencode(f"/{literal_pattern(os.fsdecode(path))} -diff\n") for path in paths)
+    contents = {os.fsdecode(path): (file.mode, file.data) for path, file in files.items() if file}
+    if not contents:
+        return tree
+    folder.mkdir()
+    git = store.converting(folder, folder.with_suffix(".index"))
+    with contextlib.suppress(ParleyError):  # a file is not in the encoding that its attributes name
+        await git.read("read-tree", tree)
+        return await record_contents(git, contents)
+    return tree
 
 
 def _is_utf8(edit: Edit) -> bool:
+    """Return whether both sides are UTF-8 text. UTF-16 can pass for that, but for its zero bytes."""
     try:
-        for side in filter(None, (edit.before, edit.after)):
-            side.data.decode()
+        return all("\0" not in side.data.decode() for side in (edit.before, edit.after) if side)
     except UnicodeDecodeError:
         return False
-    return True
 
 
 def _line_counts(output: bytes) -> list[tuple[int, int]]:

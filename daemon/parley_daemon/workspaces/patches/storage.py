@@ -18,10 +18,16 @@ _GRACE_SECONDS = 7 * 24 * 3600
 class PatchStore:
     """The folder of patches. Each file is named after its job, and goes when that expires.
 
-    JOB.diff is the patch, and JOB.edits has the whole files for a merge. JOB.wanted marks a best candidate that has not
-    been applied, and its delegation. It names the candidate, and becomes JOB.expiring when the job's time is up.
-    JOB.attached has the images and long texts of a conversation's turn. JOB.snapshot is a folder, with the snapshot of
-    a job that can be resumed. `journal.py` describes the files of a patch that is applied.
+    JOB.diff       the patch
+    JOB.edits      the whole files on both sides, for a merge
+    JOB.sofar      the patch that was last shown of a running candidate
+    JOB.base       the commit and the uncommitted work on which the patches of the job's members stand
+    JOB.wanted     marks a best candidate that has not been applied, and its delegation; it names the candidate
+    JOB.expiring   the same, once the job's time is up
+    JOB.attached   the images and long texts of a conversation's turn
+    JOB.snapshot   a folder, with the snapshot of a job that can be resumed
+
+    `journal.py` describes the files of a patch that is applied.
     """
 
     def __init__(self, folder: Path) -> None:
@@ -46,10 +52,10 @@ class PatchStore:
             raise self._missing(job_id) from None
         return Path(os.fsdecode(root)), edits
 
-    def page(self, job_id: str, offset: int, limit: int) -> tuple[str, int | None]:
+    def page(self, job_id: str, offset: int, limit: int, kind: str = "diff") -> tuple[str, int | None]:
         """Return at most `limit` bytes of a patch's text, in whole characters, and the offset of the next page."""
         try:
-            with self.path(job_id, "diff").open("rb") as file:
+            with self.path(job_id, kind).open("rb") as file:
                 data = os.pread(file.fileno(), limit + 1, offset)
         except FileNotFoundError:
             raise self._missing(job_id) from None
@@ -68,6 +74,10 @@ class PatchStore:
     def unmark(self, *job_ids: str) -> None:
         for path in (self.path(job_id, kind) for job_id in job_ids for kind in ("wanted", "expiring")):
             path.unlink(missing_ok=True)
+
+    def is_wanted(self, job_id: str) -> bool:
+        """Return whether the job is marked by `mark_wanted`, also in its week of warning."""
+        return any(self.path(job_id, kind).exists() for kind in ("wanted", "expiring"))
 
     def spares(self, job_id: str) -> bool:
         """Return whether a job that is due to expire must stay for now. The first call begins its week of warning."""

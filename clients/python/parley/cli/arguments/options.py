@@ -7,7 +7,7 @@ from typing import Any, BinaryIO, TypeVar
 import click
 
 from parley.cli.arguments.completion import agent_names, job_ids
-from parley.options import absolute, shared_option_schemas
+from parley.options import in_repository, shared_option_schemas
 from parley_common.documents import read_json
 from parley_protocol.errors import ParleyError
 
@@ -15,8 +15,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 def resolve_last_job(_context: click.Context, _option: click.Parameter, name: str | None) -> str | None:
-    """Turn the job name `last` into `last:FOLDER`, so that it means the latest job of this repository."""
-    return f"last:{absolute('.')}" if name == "last" else name
+    """Tie `last`, or an agent's name, to the current repository."""
+    return name and in_repository(name)
 
 
 detach_option = click.option("--detach", is_flag=True, help="Print the job's id and return at once.")

@@ -10,7 +10,7 @@ from parley import Client
 from parley.cli.arguments.completion import job_ids
 from parley.cli.arguments.options import job_argument, resolve_last_job
 from parley.cli.commands.delegate import check_again
-from parley.cli.commands.patches import apply, diff, undo
+from parley.cli.commands.patches import apply, branch, diff, undo
 from parley.cli.commands.resume import resume
 from parley.cli.output import terminal
 from parley.cli.output.delegation import show_candidate, show_delegation
@@ -24,7 +24,7 @@ from parley_protocol.notifications import Progress
 from parley_protocol.panels import PANEL_KINDS
 
 
-@click.group(invoke_without_command=True, commands=[resume, check_again, diff, apply, undo])
+@click.group(invoke_without_command=True, commands=[resume, check_again, diff, apply, branch, undo])
 @click.option("--here", is_flag=True, help="Only this folder's jobs.")
 @click.option("--search", metavar="TEXT", help="Only those with these words in their prompt or answer.")
 @click.option("-n", "--limit", type=click.IntRange(1, 1000), default=20, show_default=True)

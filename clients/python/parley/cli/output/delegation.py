@@ -19,7 +19,7 @@ def show_delegation(result: Delegation) -> None:
     terminal.write("".join(f"\n{paragraph}\n" for paragraph in paragraphs if paragraph))
     if shown and result.status != "running":
         show_candidate(shown)
-    if result.best:
+    if result.best and not result.candidates[0].applied:
         terminal.write(f"\n  parley jobs diff {result.best}\n  parley jobs apply {result.best}\n")
     terminal.show_warnings(result.warnings)
 

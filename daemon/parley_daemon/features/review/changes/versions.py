@@ -93,12 +93,12 @@ async def tree_maker(git: Git, subject: Subject, patch: str) -> MakeTree | None:
         version = subject.base if subject.target == "patch" else subject.commit
         await index.read("update-index", "-z", "--index-info", stdin=await index_entries(git, version, "", objects))
         store.borrow_from(objects)
-        return await store.record(index, ())
+        return await index.record(())
 
     async def patched(store: Store, index: Git, checkout: Checkout) -> str:
         await (files_as_they_are if fits_the_files else committed)(store, index, checkout)
         await index.read("apply", "--cached", "--ignore-whitespace", stdin=_encoded(patch))
-        return await store.record(index, ())
+        return await index.record(())
 
     if subject.target != "patch":
         return committed
