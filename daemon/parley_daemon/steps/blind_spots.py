@@ -9,7 +9,7 @@ from parley_daemon.system.sandbox.variables import withheld_variables
 from parley_daemon.system.wording import some_of
 from parley_daemon.workspaces.commands import CommandRunner
 from parley_daemon.workspaces.copy import Workspace
-from parley_daemon.workspaces.frozen import names_in
+from parley_daemon.workspaces.provided.frozen import names_in
 from parley_daemon.workspaces.snapshot import Snapshot
 from parley_protocol.limits import MIB
 

@@ -14,12 +14,12 @@ from parley_daemon.steps.collecting.collector import Collected, Collector, Optio
 from parley_daemon.steps.collecting.results import Results
 from parley_daemon.system.tasks import in_thread
 from parley_daemon.system.wording import some_of
-from parley_daemon.workspaces.bytecode import provide_bytecode
 from parley_daemon.workspaces.commands import CommandRunner, Outcome
 from parley_daemon.workspaces.copy import Workspace
-from parley_daemon.workspaces.manifests import changed_manifests
-from parley_daemon.workspaces.outside_code import missing_from_copy
 from parley_daemon.workspaces.patches.patch import differences
+from parley_daemon.workspaces.provided.bytecode import provide_bytecode
+from parley_daemon.workspaces.provided.manifests import changed_manifests
+from parley_daemon.workspaces.provided.outside_code import missing_from_copy
 from parley_protocol.delegation import Check
 
 _QUOTED_CHARACTERS = 300

@@ -9,10 +9,10 @@ from parley_daemon.steps.sources import CopySource
 from parley_daemon.system.tasks import in_thread
 from parley_daemon.workspaces.borrowed_objects import keep_borrowed_objects
 from parley_daemon.workspaces.copy import Workspace, removed_afterwards
-from parley_daemon.workspaces.outside_code import OutsideCode, find_outside_code
 from parley_daemon.workspaces.patches.merging import Merger
 from parley_daemon.workspaces.patches.patch import Edit
 from parley_daemon.workspaces.patches.transaction import carry_out
+from parley_daemon.workspaces.provided.outside_code import OutsideCode, find_outside_code
 from parley_daemon.workspaces.snapshot import Snapshot
 
 

@@ -13,7 +13,7 @@ from msgspec import Struct
 from parley_daemon.system.tasks import together
 from parley_daemon.system.wording import refusal
 from parley_daemon.workspaces.git import Git
-from parley_daemon.workspaces.ignored import Ignored, is_installed_packages, sort_ignored
+from parley_daemon.workspaces.provided.ignored import Ignored, is_installed_packages, sort_ignored
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.limits import LIMITS, MIB
 

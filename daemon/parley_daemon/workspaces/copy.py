@@ -19,10 +19,10 @@ from parley_daemon.system.folder_trees import make_folders
 from parley_daemon.system.sandbox.policy import Mount
 from parley_daemon.system.sandbox.view import WorkspaceView
 from parley_daemon.system.tasks import in_thread
-from parley_daemon.workspaces.dependencies import Copied, Dependencies, Overlaid
 from parley_daemon.workspaces.edits import Edits, take_edits
-from parley_daemon.workspaces.ignored import is_cache
-from parley_daemon.workspaces.outside_code import OutsideCode
+from parley_daemon.workspaces.provided.dependencies import Copied, Dependencies, Overlaid
+from parley_daemon.workspaces.provided.ignored import is_cache
+from parley_daemon.workspaces.provided.outside_code import OutsideCode
 from parley_daemon.workspaces.snapshot import UNSAVED, Snapshot
 from parley_daemon.workspaces.store import literal_pattern, write_repository
 from parley_protocol.errors import ParleyError

@@ -15,9 +15,9 @@ from parley_daemon.system.sandbox.policy import Backend
 from parley_daemon.system.tasks import in_thread
 from parley_daemon.system.wording import refusal
 from parley_daemon.workspaces.checkout import Checkout
-from parley_daemon.workspaces.frozen import Frozen, freeze
 from parley_daemon.workspaces.git import PARLEY_AS_AUTHOR, Git
 from parley_daemon.workspaces.patches.patch import differences
+from parley_daemon.workspaces.provided.frozen import Frozen, freeze
 from parley_daemon.workspaces.recording import record_files_in_use
 from parley_daemon.workspaces.store import STORE_NAME, Store
 

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from parley_daemon.workspaces.bytecode import provide_bytecode
+from parley_daemon.workspaces.provided.bytecode import provide_bytecode
 from support.repository import commit
 from support.verifying import verify_change
 from support.waiting import until

@@ -14,7 +14,7 @@ from parley_daemon.system.files import replace_file
 from parley_daemon.system.sandbox.variables import command_environment
 from parley_daemon.system.stamps import take_stamps
 from parley_daemon.workspaces.commands import CommandRunner
-from parley_daemon.workspaces.outside_code import OutsideCode
+from parley_daemon.workspaces.provided.outside_code import OutsideCode
 from parley_daemon.workspaces.snapshot import Snapshot
 from parley_protocol.limits import MIB
 from parley_protocol.release import VERSION

@@ -10,8 +10,8 @@ from parley_daemon.steps.evidence.harness import belongs_to_tests, is_harness
 from parley_daemon.steps.evidence.rules import Tree
 from parley_daemon.steps.evidence.rust_tests import rust_tests_in
 from parley_daemon.steps.evidence.scripts import Scripts, called_scripts
-from parley_daemon.workspaces.manifests import changes_only_code
 from parley_daemon.workspaces.patches.patch import Difference, Entry, differences, reverting, tree_with
+from parley_daemon.workspaces.provided.manifests import changes_only_code
 from parley_daemon.workspaces.store import Store
 from parley_protocol.limits import MIB
 

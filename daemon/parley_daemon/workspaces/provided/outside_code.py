@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from parley_daemon.system.sandbox.view import WorkspaceView
-from parley_daemon.workspaces.editable import Pointer, environments, poetry_environment, pointers_into
+from parley_daemon.workspaces.provided.editable import Pointer, environments, poetry_environment, pointers_into
 from parley_daemon.workspaces.snapshot import Snapshot
 
 

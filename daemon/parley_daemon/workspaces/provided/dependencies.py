@@ -13,8 +13,8 @@ from parley_daemon.system.processes.children import capture
 from parley_daemon.system.sandbox.layers import layer_for, show_lower_layer_again
 from parley_daemon.system.sandbox.policy import Mount
 from parley_daemon.system.tasks import in_thread
-from parley_daemon.workspaces.editable import may_name_the_checkout, repoint
-from parley_daemon.workspaces.frozen import Frozen, copy_entry, names_in
+from parley_daemon.workspaces.provided.editable import may_name_the_checkout, repoint
+from parley_daemon.workspaces.provided.frozen import Frozen, copy_entry, names_in
 from parley_protocol.errors import Code, ParleyError
 
 

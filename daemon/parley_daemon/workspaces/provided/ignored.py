@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from parley_daemon.workspaces.loose_objects import loose_objects
+from parley_daemon.workspaces.provided.loose_objects import loose_objects
 
 _PACKAGES = (
     *("node_modules", ".venv", "venv", ".tox", ".nox", "__pypackages__", ".pixi", "vendor", ".yarn", ".pnp.*"),
