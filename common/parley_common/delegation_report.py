@@ -1,6 +1,6 @@
 """A delegation in words, for people."""
 
-from parley_common import evidence_report
+from parley_common import evidence_report, review_report
 from parley_protocol.delegation import Candidate, Check, Delegation, Disagreement
 
 HEADINGS = ("Job", "Agent", "Check", "Evidence", "Files", "Lines", "Time")
@@ -41,11 +41,22 @@ def remarks(delegation: Delegation) -> list[str]:
     return lines
 
 
+def patch_to_take(delegation: Delegation) -> str | None:
+    """Return the job that has the best patch, with the fixes of its review if there are any."""
+    return (delegation.fix.job_id if delegation.best and delegation.fix else None) or delegation.best
+
+
+def about_review(delegation: Delegation) -> list[str]:
+    """Return the paragraphs that say what the review of the best patch found and mended."""
+    fix = delegation.fix
+    return [review_report.fix_summary(fix), *review_report.fix_blocks(fix)] if fix else []
+
+
 def markdown(delegation: Delegation) -> str:
     """Return the whole report: the table, the remarks and the closing message."""
     table = [HEADINGS, ("---",) * len(HEADINGS), *rows(delegation)]
     lines = "\n".join(f"| {' | '.join(cell.replace('|', '/') for cell in row)} |" for row in table)
-    return "\n\n".join((lines, *remarks(delegation), delegation.message)) + "\n"
+    return "\n\n".join((lines, *remarks(delegation), delegation.message, *about_review(delegation))) + "\n"
 
 
 def _outcome(candidate: Candidate) -> str:

@@ -20,3 +20,8 @@ def closed(text: str) -> str:
     """Return Markdown with its last code block closed. One that was left open would swallow all that follows it."""
     fences = [fence for _, fence in fenced_lines(text)]
     return f"{text.rstrip()}\n{fences[-1]}" if any(fences[-1:]) else text
+
+
+def quoted(text: str) -> str:
+    """Return text as a block quote, so that a reader can tell it from the words around it."""
+    return "\n".join(f"> {line}" for line in text.splitlines())

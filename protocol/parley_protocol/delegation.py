@@ -8,6 +8,7 @@ from parley_protocol.agents import Fallback, Seconds, Usage
 from parley_protocol.evidence import Evidence, ListedTest, Verdict
 from parley_protocol.jobs import PAGE_CHARACTERS, JobParams, Status
 from parley_protocol.params import Params
+from parley_protocol.reviews import Fix, Rounds
 
 CheckStatus = Literal["passed", "passed_with_changed_tests", "failed", "not_run"]
 Change = Literal["added", "modified", "deleted", "renamed"]
@@ -37,6 +38,8 @@ class DelegateParams(Params, frozen=True):
     at_least: AtLeast = None
     no_cross: NoCross = False
     first: Annotated[bool, Meta(description="End the other candidates as soon as one qualifies.")] = False
+    review: Annotated[list[str], Meta(description="Agents that review the best patch, which is then mended.")] = []
+    rounds: Rounds = 3
 
 
 class RecheckParams(JobParams, frozen=True):
@@ -129,6 +132,7 @@ class Delegation(Struct, kw_only=True):
     at_least: AtLeast = None
     decided_by: Annotated[DecidedBy | None, Meta(description="What put the best ahead of the next.")] = None
     disagreements: list[Disagreement] = []
+    fix: Annotated[Fix | None, Meta(description="With `review`: what became of the best patch.")] = None
 
 
 class DiffParams(JobParams, frozen=True):

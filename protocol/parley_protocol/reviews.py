@@ -5,17 +5,21 @@ from typing import Annotated, Literal, get_args
 from msgspec import Meta, Struct
 
 from parley_protocol.agents import Count, Fallback, Seconds, Word
+from parley_protocol.evidence import Evidence
 from parley_protocol.panel_params import PanelParams
 from parley_protocol.params import Params
 
 Severity = Literal["critical", "high", "medium", "low", "info"]
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 ProofStatus = Literal["reproduced", "disputed", "unproven", "not_tried"]
+ProverVerdict = Literal["real", "wrong", "intended", "untestable"]
+Origin = Literal["introduced", "already_there"]
+Stopped = Literal["clean", "rounds", "budget", "stuck"]
+Rounds = Annotated[int, Meta(ge=1, le=10, description="The most rounds of reviewing and mending.")]
 
 
 class ReviewParams(PanelParams, frozen=True):
-    """The parameters of `panels.review`. With none of `base`, `staged`, `commit`, `range` and `patch`, it reviews the
-    uncommitted changes."""
+    """The parameters of `panels.review`. With no change named, it reviews the uncommitted ones."""
 
     base: Annotated[str | None, Meta(description="Review the commits since this ref instead.")] = None
     focus: str = ""
@@ -34,12 +38,20 @@ class ReviewParams(PanelParams, frozen=True):
     prover: str | None = None
     max_proofs: Annotated[int, Meta(ge=1, le=100)] = 8
     fallback: Fallback = None
+    job: Annotated[str | None, Meta(description="Review the patch of a candidate, or a delegation's best.")] = None
+    intent: Annotated[str, Meta(description="What the change is for. Default: its commit messages.")] = ""
+    check: Annotated[str | None, Meta(description="The tests that a fix must not break. Default: the project's.")] = (
+        None
+    )
+    check_timeout: Seconds = 900
+    fix: Annotated[bool, Meta(description="Prove the findings, and gather the tests and fixes as one patch.")] = False
+    rounds: Rounds = 3
 
 
 class Proof(Struct, omit_defaults=True):
     """An attempt to show a finding with a test.
 
-    `reproduced` means that Parley saw `command` fail with only the prover's test, and pass with its fix too.
+    `reproduced` means that Parley saw a test of `command` run and fail without the prover's fix, and pass with it.
     """
 
     status: ProofStatus
@@ -49,6 +61,12 @@ class Proof(Struct, omit_defaults=True):
     job_id: str | None = None
     agent: str | None = None
     error_type: Annotated[str | None, Meta(description="Set if the prover itself failed.")] = None
+    verdict: Annotated[ProverVerdict | None, Meta(description="The prover's own word.")] = None
+    evidence: Annotated[Evidence | None, Meta(description="What `command` shows about the fix.")] = None
+    origin: Annotated[Origin | None, Meta(description="Null where the base cannot say.")] = None
+    test_passes: Annotated[bool, Meta(description="The prover's test passes with no fix.")] = False
+    fix: Annotated[str | None, Meta(description="The fix as a diff, without its test. A long one is cut.")] = None
+    fix_problem: Annotated[str | None, Meta(description="How the fix harms the project's tests, if it does.")] = None
 
 
 class Finding(Struct, kw_only=True):
@@ -71,6 +89,18 @@ class Finding(Struct, kw_only=True):
     dismissal_reason: str | None = None
     history: Annotated[Literal["new", "still_there"] | None, Meta(description="Null in a first review.")] = None
     proof: Proof | None = None
+    is_carried_over: Annotated[bool, Meta(description="Not reported again, though its code is unchanged.")] = False
+
+
+class Fix(Struct, kw_only=True):
+    """What the fix loop has done. A finding is `fixed` once its proof's test passes with the patch."""
+
+    job_id: Annotated[str | None, Meta(description="The one patch to apply. Null if there is none.")] = None
+    rounds: Annotated[int, Meta(description="How many have begun.")] = 1
+    stopped: Annotated[Stopped | None, Meta(description="Null until the loop has come to its end.")] = None
+    fixed: list[Finding] = []
+    open: list[Finding] = []
+    evidence: Annotated[Evidence | None, Meta(description="What the project's check shows about the patch.")] = None
 
 
 class KnownFinding(Struct):
@@ -107,9 +137,12 @@ class Review(Struct, kw_only=True):
     reviewers: list[Reviewer] = []
     left_out: dict[str, str] = {}
     unreviewed: Annotated[list[str], Meta(description="Files with text that too few reviewers have read.")] = []
-    gone: Annotated[list[KnownFinding], Meta(description="What the branch's last review found, and this not.")] = []
+    gone: Annotated[
+        list[KnownFinding], Meta(description="Earlier findings whose code has changed, or whose proof passes.")
+    ] = []
     warnings: list[str] = []
     gate_failures: Annotated[list[str], Meta(description="Why the review does not pass. Empty if it does.")] = []
+    fix: Fix | None = None
 
 
 class DismissalsParams(Params, frozen=True):

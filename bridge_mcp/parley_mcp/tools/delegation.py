@@ -8,6 +8,7 @@ from parley.connection import OnProgress
 from parley_common import delegation_report
 from parley_mcp.results.evidence import in_brief
 from parley_mcp.results.pages import first_items, first_page
+from parley_mcp.results.reviews import of_fix
 from parley_mcp.tool import CWD, STRINGS, WAIT, Context, Json, Tool
 from parley_mcp.waiting import result_or_task
 from parley_protocol.delegation import Candidate, Check, Delegation
@@ -52,7 +53,8 @@ async def _question_about(client: AsyncClient, task_id: str, *, is_undo: bool) -
     """Return the id of the job that has the patch, and the question that asks the user's leave for it."""
     job = await client.job(task_id, limit=0)
     if is_undo and job.kind == "delegation":
-        task_id = next((each.job_id for each in (await client.delegation(task_id)).candidates if each.applied), task_id)
+        result = await client.delegation(task_id)
+        task_id = next((each.job_id for each in result.candidates if each.applied and not result.fix), task_id)
     page = await client.call(DELEGATION_DIFF.name, {"job_id": task_id, "limit": 4})
     job = await client.job(page["job_id"], limit=0)
     files = [repr(path[-200:]) for path in job.changed_files[:_LISTED_FILES]]
@@ -76,13 +78,16 @@ async def delegation_result(client: AsyncClient, result: Delegation) -> Json:
         "candidates": [_candidate(each, count, is_loser=each.job_id in losers) for each in result.candidates],
         "warnings": result.warnings,
     }
-    if result.best and not result.candidates[0].applied:
-        content["to_apply"] = f"Call apply_task if it is offered. Else the user runs `parley jobs apply {result.best}`."
+    patch = delegation_report.patch_to_take(result)
+    if result.fix:
+        content["fix"] = of_fix(result.fix)
+    if patch and not result.candidates[0].applied:
+        content["to_apply"] = f"Call apply_task if it is offered. Else the user runs `parley jobs apply {patch}`."
     if any(each.files and each.job_id != result.best for each in result.candidates):
         content["other_patches"] = "For any candidate's patch, call get_task_status with its task_id."
     if result.status != "completed":
         content |= {"error": result.message, "error_type": "execution", "suggestion": "See each agent's own error."}
-    return content | (await patch_page(client, result.best, 0) if result.best else {})
+    return content | (await patch_page(client, patch, 0) if patch else {})
 
 
 async def patch_page(client: AsyncClient, job_id: str, offset: int) -> Json:
@@ -132,6 +137,7 @@ TOOLS = [
             "at_least": {"enum": list(VERDICTS[:4]), "description": "Verdict that qualifies, in place of a pass."},
             "first": {"type": "boolean"},
             "judge": {"type": "string", "description": "Agent that ranks those that pass."},
+            "review": {**STRINGS, "description": "Agents that review the best, and mend what they prove."},
             "continue_from": {"type": "string", "description": "Candidate to send back; task has the remarks."},
             "wait": WAIT,
             "cwd": CWD,

@@ -3,6 +3,7 @@
 from parley.connection import OnProgress
 from parley_mcp.results import panels as panel_results
 from parley_mcp.results.pages import first_page
+from parley_mcp.results.reviews import of_review
 from parley_mcp.tool import CWD, FILES, RUN_OPTIONS, STRINGS, WAIT, Context, Json, Tool
 from parley_mcp.waiting import result_or_task
 from parley_protocol.errors import ParleyError
@@ -53,7 +54,7 @@ async def review_changes(context: Context, arguments: Json) -> object:
     arguments["cwd"] = context.scope.folder(arguments.get("cwd"))
 
     async def review(on_progress: OnProgress) -> Json:
-        return panel_results.of_review(await context.scope.client().review(**arguments, on_progress=on_progress))
+        return of_review(await context.scope.client().review(**arguments, on_progress=on_progress))
 
     return await result_or_task(context, wait, review)
 
@@ -113,7 +114,11 @@ TOOLS = [
             "patch": _TEXT,
             "paths": STRINGS,
             "exclude": STRINGS,
+            "job": _TEXT,
+            "intent": _TEXT,
             "prove": _FLAG,
+            "fix": {**_FLAG, "description": "Also gather the tests and fixes as one patch."},
+            "check": _TEXT,
             "prover": _TEXT,
             "agents": _AGENTS,
             "focus": {"type": "string", "description": "What to look at above all."},

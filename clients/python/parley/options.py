@@ -66,6 +66,12 @@ class ReviewOptions(PanelOptions, total=False):
     prover: str | None
     max_proofs: int
     fallback: list[str] | None
+    job: str | None
+    intent: str
+    check: str | None
+    check_timeout: float
+    fix: bool
+    rounds: int
 
 
 class DelegateOptions(PanelOptions, total=False):
@@ -83,6 +89,8 @@ class DelegateOptions(PanelOptions, total=False):
     at_least: Verdict | None
     no_cross: bool
     first: bool
+    review: list[str]
+    rounds: int
 
 
 class VerifyOptions(TypedDict, total=False):

@@ -551,11 +551,12 @@ export interface Review {
   left_out?: Record<string, string>;
   /** Files with text that too few reviewers have read. */
   unreviewed?: Array<string>;
-  /** What the branch's last review found, and this not. */
+  /** Earlier findings whose code has changed, or whose proof passes. */
   gone?: Array<KnownFinding>;
   warnings?: Array<string>;
   /** Why the review does not pass. Empty if it does. */
   gate_failures?: Array<string>;
+  fix?: Fix | null;
 }
 
 /** A defect that reviewers report. `verified` means that `quote` is in `file`, not that the claim is right. */
@@ -581,9 +582,11 @@ export interface Finding {
   /** Null in a first review. */
   history?: "new" | "still_there" | null;
   proof?: Proof | null;
+  /** Not reported again, though its code is unchanged. */
+  is_carried_over?: boolean;
 }
 
-/** An attempt to show a finding with a test. `reproduced` means that Parley saw `command` fail with only the prover's test, and pass with its fix too. */
+/** An attempt to show a finding with a test. `reproduced` means that Parley saw a test of `command` run and fail without the prover's fix, and pass with it. */
 export interface Proof {
   status: "disputed" | "not_tried" | "reproduced" | "unproven";
   reason: string;
@@ -593,6 +596,37 @@ export interface Proof {
   agent?: string | null;
   /** Set if the prover itself failed. */
   error_type?: string | null;
+  /** The prover's own word. */
+  verdict?: "intended" | "real" | "untestable" | "wrong" | null;
+  /** What `command` shows about the fix. */
+  evidence?: Evidence | null;
+  /** Null where the base cannot say. */
+  origin?: "already_there" | "introduced" | null;
+  /** The prover's test passes with no fix. */
+  test_passes?: boolean;
+  /** The fix as a diff, without its test. A long one is cut. */
+  fix?: string | null;
+  /** How the fix harms the project's tests, if it does. */
+  fix_problem?: string | null;
+}
+
+/** A verdict, and the tests that it rests on. It never says that the change is what was wanted. */
+export interface Evidence {
+  verdict: "broken" | "inconclusive" | "proved" | "tested" | "untested" | "weakened";
+  reason: string;
+  /** If false, the whole check counts as one test. */
+  per_test: boolean;
+  /** Every list is there. A long one is cut. */
+  tests: Record<string, Array<ListedTest>>;
+  /** The length of each list before it was cut. */
+  counts: Record<string, number>;
+}
+
+/** One test. `message` is its failure, the reason why it was skipped, or how it was weakened. */
+export interface ListedTest {
+  id: string;
+  file?: string | null;
+  message?: string | null;
 }
 
 /** How one agent fared with one part of the diff. */
@@ -617,6 +651,20 @@ export interface KnownFinding {
   title: string;
   /** Why it was dismissed, if it is. */
   reason?: string | null;
+}
+
+/** What the fix loop has done. A finding is `fixed` once its proof's test passes with the patch. */
+export interface Fix {
+  /** The one patch to apply. Null if there is none. */
+  job_id?: string | null;
+  /** How many have begun. */
+  rounds?: number;
+  /** Null until the loop has come to its end. */
+  stopped?: "budget" | "clean" | "rounds" | "stuck" | null;
+  fixed?: Array<Finding>;
+  open?: Array<Finding>;
+  /** What the project's check shows about the patch. */
+  evidence?: Evidence | null;
 }
 
 /** The findings that are dismissed in one repository. */
@@ -650,6 +698,8 @@ export interface Delegation {
   /** What put the best ahead of the next. */
   decided_by?: "cross" | "evidence" | "judge" | "only_one" | "size" | null;
   disagreements?: Array<Disagreement>;
+  /** With `review`: what became of the best patch. */
+  fix?: Fix | null;
 }
 
 /** What Parley saw when it ran the check. `note` says what the exit code does not. */
@@ -692,25 +742,6 @@ export interface FileChange {
   added: number;
   removed: number;
   old_path?: string | null;
-}
-
-/** A verdict, and the tests that it rests on. It never says that the change is what was wanted. */
-export interface Evidence {
-  verdict: "broken" | "inconclusive" | "proved" | "tested" | "untested" | "weakened";
-  reason: string;
-  /** If false, the whole check counts as one test. */
-  per_test: boolean;
-  /** Every list is there. A long one is cut. */
-  tests: Record<string, Array<ListedTest>>;
-  /** The length of each list before it was cut. */
-  counts: Record<string, number>;
-}
-
-/** One test. `message` is its failure, the reason why it was skipped, or how it was weakened. */
-export interface ListedTest {
-  id: string;
-  file?: string | null;
-  message?: string | null;
 }
 
 /** The rivals whose proving tests a candidate's code passes, and those with one that it fails. */
@@ -1390,6 +1421,17 @@ export interface Methods {
       max_proofs?: number | null;
       /** Who takes over if an agent cannot. Default: from config.toml. */
       fallback?: Array<string> | null;
+      /** Review the patch of a candidate, or a delegation's best. */
+      job?: string | null;
+      /** What the change is for. Default: its commit messages. */
+      intent?: string | null;
+      /** The tests that a fix must not break. Default: the project's. */
+      check?: string | null;
+      check_timeout?: number | null;
+      /** Prove the findings, and gather the tests and fixes as one patch. */
+      fix?: boolean | null;
+      /** The most rounds of reviewing and mending. */
+      rounds?: number | null;
     };
     result: Review;
   };
@@ -1451,6 +1493,10 @@ export interface Methods {
       no_cross?: boolean | null;
       /** End the other candidates as soon as one qualifies. */
       first?: boolean | null;
+      /** Agents that review the best patch, which is then mended. */
+      review?: Array<string> | null;
+      /** The most rounds of reviewing and mending. */
+      rounds?: number | null;
     };
     result: Delegation;
   };

@@ -56,6 +56,7 @@ from parley_daemon.system.log import log
 from parley_daemon.system.processes.children import watch_children_without_threads
 from parley_daemon.system.processes.descriptors import fill_the_reserve
 from parley_daemon.system.tasks import BackgroundTasks
+from parley_protocol.jobs import Job
 from parley_protocol.release import VERSION
 
 _THREADS = 64  # they wait for the disk, and a cancel must never queue behind other jobs' clean-up
@@ -140,7 +141,11 @@ def _offer_jobs(rpc: Dispatcher, core: Core) -> None:
 
 
 def _offer_workflows(rpc: Dispatcher, core: Core) -> None:
-    delegations = DelegationService(core.workflows, core.step_services, core.results)
+    def find_candidate(job_id: str) -> Job:
+        return delegations.candidate(job_id)
+
+    reviews = ReviewService(core.workflows, core.step_services, core.results, find_candidate)
+    delegations = DelegationService(core.workflows, core.step_services, core.results, reviews.run_as_member)
     diffs = Diffs(delegations, core.patches, core.salvage)
     applier = Applier(delegations, diffs, core.patches, core.runs)
     projects = ProjectService(core.workflows, core.step_services.sources)
@@ -149,5 +154,4 @@ def _offer_workflows(rpc: Dispatcher, core: Core) -> None:
     verifications = VerificationService(core.workflows, core.step_services, core.results, delegations.candidate)
     verification.register(rpc, core.jobs, verifications)
     panel_service = PanelService(core.workflows, core.jobs, core.results, core.intake)
-    reviews = ReviewService(core.workflows, core.step_services, core.database)
     panels.register(rpc, core.jobs, panel_service, MeetingService(core.workflows), reviews)

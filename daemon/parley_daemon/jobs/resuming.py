@@ -46,6 +46,13 @@ class Resumer:
             raise refusal(f"Another client has just resumed {record.job_id}.", _watch(record))
         return submit()
 
+    async def prepare_member(self, context: JobContext, record: JobRecord) -> Submit:
+        """Return what starts a member again that is itself made of jobs. Only its parent may ask for that."""
+        request = self._store.request(record.seq)
+        if request is None:
+            raise refusal(f"The request of {record.job_id} was not stored.", "Start it anew.")
+        return await self._kinds[record.kind](context, record, request)
+
     async def _prepare_question(self, context: JobContext, record: JobRecord, request: bytes) -> Submit:
         question = msgspec.json.decode(request, type=Question)
         return partial(self._jobs.submit, question.asked_in(context), record)

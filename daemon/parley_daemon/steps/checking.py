@@ -19,7 +19,6 @@ from parley_daemon.jobs.running.scheduler import Scheduler
 from parley_daemon.steps.check_run import CheckReport, CheckRun, as_baseline
 from parley_daemon.steps.collecting.collector import Options
 from parley_daemon.steps.collecting.results import CaseResult
-from parley_daemon.steps.editing import Delegate
 from parley_daemon.steps.evidence.kept_runs import KeptRuns
 from parley_daemon.steps.evidence.observing import RunRequest, Sighting
 from parley_daemon.steps.evidence.other_code import outcomes_on_other_code
@@ -86,6 +85,8 @@ class CheckRunner:
 
     def __init__(self, journal: Journal, take_slot: TakeSlot, setup: CheckSetup, untouched: str) -> None:
         self.command = setup.command
+        self.test_files: Sequence[str] = ()
+        """Files that are tests, though neither their names nor the command may show it."""
         self.on_run: Callable[[str], None] = lambda _subject: None
         """Called when a run begins, with what it is of."""
         self._journal = journal
@@ -104,18 +105,26 @@ class CheckRunner:
         """Return the result on the untouched snapshot."""
         return as_baseline((await self.report(workspace, self._untouched)).check)
 
-    async def weigh(self, workspace: Workspace, base: str, change: str, member: ActiveJob | None = None) -> Weighed:
+    async def weigh(
+        self,
+        workspace: Workspace,
+        base: str,
+        change: str,
+        member: ActiveJob | None = None,
+        *,
+        is_thorough: bool = False,
+    ) -> Weighed:
         """Find out what the tests show about the change from one tree to another. `member` owns the copy, if anyone."""
         run_check = partial(self.report, workspace, member=member)
-        return await Weigher(run_check, await self.split(workspace, base, change), self.command).weigh()
+        split = await self.split(workspace, base, change)
+        return await Weigher(run_check, split, self.command, is_thorough=is_thorough).weigh()
 
     async def split(self, workspace: Workspace, base: str, change: str) -> SplitChange:
         """Split the change from one tree to another into its code and its tests."""
         workspace.folder.mkdir(exist_ok=True)
         store = workspace.snapshot.store
-        return await split_change(
-            store, base, change, self.command, self._folder(workspace), workspace.folder / "scratch"
-        )
+        scratch = workspace.folder / "scratch"
+        return await split_change(store, base, change, self.command, self._folder(workspace), scratch, self.test_files)
 
     async def check_patch(self, workspace: Workspace, tree: str, member: ActiveJob | None = None) -> Weighed:
         """Weigh a patch to the untouched tree. Its `check` says if it passes only with its own changes to the tests."""
@@ -135,10 +144,6 @@ class CheckRunner:
         return await outcomes_on_other_code(
             partial(self.report, workspace), split, tests.tests, subject, tests.patience
         )
-
-    async def run(self, delegate: Delegate, tree: str, subject: str) -> Check:
-        """Run the command on any tree, in a delegate's copy. `subject` says in the trail what that tree is."""
-        return (await self.report(delegate.workspace, RunRequest(tree=tree, subject=subject), delegate.job)).check
 
     async def report(self, workspace: Workspace, request: RunRequest, member: ActiveJob | None = None) -> CheckReport:
         """Return a run's results. It is made only if neither this job nor a kept run has them."""

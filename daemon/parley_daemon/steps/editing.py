@@ -34,8 +34,10 @@ class Delegate:
     ) -> None:
         self.job = job
         self.workspace = workspace
+        self.start_tree = copies.snapshot.tree
+        """What the copy has before the agent begins. The job's patch leads from the snapshot all the same."""
         self.start_from: Sequence[Edit] = ()
-        """Edits that the copy has before the agent begins."""
+        """Edits to merge into that tree."""
         self.on_stored: Callable[[Edits, bool], None] = lambda _edits, _has_changed: None
         """Called with each patch that is stored, and with whether it differs from the one before."""
         self._journal = journal
@@ -91,11 +93,11 @@ class Delegate:
         return self._tree
 
     async def _first_tree(self) -> str:
-        """Return the tree of the patch that the job had before it was resumed, or else of `start_from`."""
-        edits = self.start_from
+        """Return the tree of the patch that the job had before it was resumed, or else the one to start from."""
         if self._patches.path(self.job.id, "edits").exists():
             _, edits = await asyncio.to_thread(self._patches.edits, self.job.id)
-        return await self._copies.tree_with_edits(self.workspace, edits)
+            return await self._copies.tree_with_edits(self.workspace, edits)
+        return await self._copies.tree_with_edits(self.workspace, self.start_from, self.start_tree)
 
     async def _end(self, step: Step) -> None:
         """Store that the agent has finished. If the daemon dies before the patch is stored, the copy has it."""

@@ -77,6 +77,7 @@ class Workflows:
         self._results = results
         self._resumer = resumer
         self._salvage = salvage
+        self._kinds: set[str] = set()
 
     def register(self, kind: type[Workflow[Request, Result]], restore: Restore[Request, Result] | None = None) -> None:
         """Let jobs of this kind be resumed. `restore` is for a workflow that needs more than a request and a result."""
@@ -91,6 +92,7 @@ class Workflows:
             # Its text is written again from the top, as its code is run.
             return partial(self.start, context, replace(record.reopened(), length=0), workflow)
 
+        self._kinds.add(kind.kind)
         self._resumer.register(kind.kind, prepare)
 
     def start(self, context: JobContext, record: JobRecord, workflow: Workflow[Any, Any]) -> ActiveJob:
@@ -101,10 +103,26 @@ class Workflows:
         self._results.save(record, workflow.result)
         return job
 
+    async def run_as_member(
+        self, parent: Steps, name: str, prepare: Callable[[], Awaitable[tuple[JobRecord, Workflow[Any, Any]]]]
+    ) -> JobRecord:
+        """Run the workflow that `prepare` gives as one step of another, and return its record once it has ended."""
+        record = parent.earlier_member(name)
+        if record is None:
+            new, workflow = await prepare()
+            new = replace(new, parent=parent.job.id, step=name)
+            record = parent.start_member(name, lambda _earlier: self.start(parent.context, new, workflow))
+        elif record.was_cut_short:
+            submit = await self._resumer.prepare_member(parent.context, record)
+            record = parent.start_member(name, lambda _earlier: submit())
+        await parent.follow(name, record)
+        return record
+
     def _check_members(self, context: JobContext, question: Question, record: JobRecord) -> None:
         """Raise if an unfinished member's agent cannot be asked now. Its step would end as a failure, for good."""
         members = [each for each in self._store.members(record) if each.step and each.was_cut_short]
-        for agent in dict.fromkeys(each.label or each.agent for each in members):
+        askers = [each for each in members if each.kind not in self._kinds]
+        for agent in dict.fromkeys(each.label or each.agent for each in askers):
             self._services.executor.check(question.asked_in(context).with_params(agent=agent))
 
     async def _run(

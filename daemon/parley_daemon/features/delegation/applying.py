@@ -168,13 +168,14 @@ class Applier:
             result = self._delegations.get(job.job_id)
         except ParleyError:
             return []
-        return [result.job_id, *(each.job_id for each in result.candidates)]
+        mended = [result.fix.job_id] if result.fix and result.fix.job_id else []
+        return [result.job_id, *mended, *(each.job_id for each in result.candidates)]
 
     def _warnings_about(self, job: Job) -> list[str]:
         """Return a warning if the candidate's agent did not finish, or if its patch did not pass the check."""
         if job.error:
-            return [f"Its agent did not finish: {job.error}"]
-        if not self._delegation_job_ids(job):
+            return [f"Its {'review' if job.kind == 'review' else 'agent'} did not finish: {job.error}"]
+        if job.kind == "review" or not self._delegation_job_ids(job):
             return []
         result = self._delegations.get(job.job_id)
         check = next(each.check for each in result.candidates if each.job_id == job.job_id)

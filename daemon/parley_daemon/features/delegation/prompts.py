@@ -3,6 +3,7 @@
 import re
 
 from parley_common import evidence_report
+from parley_common.markdown import quoted
 from parley_daemon.workspaces.commands import CommandRunner
 from parley_protocol.delegation import Candidate, Check
 from parley_protocol.evidence import Verdict
@@ -58,10 +59,6 @@ def reason_for_giving_up(answer: str) -> str | None:
     """Return the reason in an answer whose last line gives up."""
     found = _GIVE_UP.fullmatch(answer.strip().rpartition("\n")[2][:_REASON_CHARACTERS])
     return (found[1] or "It gave no reason.") if found else None
-
-
-def quoted(text: str) -> str:
-    return "\n".join(f"> {line}" for line in text.splitlines())
 
 
 def _sandbox(commands: CommandRunner) -> str:

@@ -5,6 +5,7 @@ import hashlib
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from parley_common.delegation_report import patch_to_take
 from parley_daemon.features.delegation.conclusion import conclusion
 from parley_daemon.jobs.service import JobService
 from parley_daemon.steps.evidence.harness import is_test
@@ -88,10 +89,13 @@ def choose_best(result: Delegation, patches: PatchStore) -> None:
         patches.unmark(result.best, result.job_id)
     is_rejected = result.judgement is not None and result.judgement.ranking == []
     contenders = [] if is_rejected else [each for each in result.candidates if qualifies(each, result)]
-    result.best = contenders[0].job_id if contenders else None
+    best = contenders[0].job_id if contenders else None
+    if best != result.best:  # the review was of another patch
+        result.fix = None
+    result.best = best
     result.decided_by = _decided_by([group[0] for group in by_patch(contenders, patches)], result)
     result.message = conclusion(result)
-    if result.best and not _is_applied(result.best, patches):
+    if result.best and not _is_applied(patch_to_take(result) or result.best, patches):
         patches.mark_wanted(result.best, result.job_id)
 
 

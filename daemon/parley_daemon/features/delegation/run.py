@@ -12,6 +12,7 @@ from parley_daemon.features.delegation.baseline import Baseline
 from parley_daemon.features.delegation.candidate import Assignment, outcome_of, try_task
 from parley_daemon.features.delegation.cross import Failures, cross_examine
 from parley_daemon.features.delegation.judging import ask_judge
+from parley_daemon.features.delegation.reviewing import RunReview, review_best
 from parley_daemon.jobs.record import JobRecord
 from parley_daemon.steps.checking import CheckRunner
 from parley_daemon.steps.copies import Copies
@@ -24,6 +25,7 @@ from parley_daemon.workspaces.patches.branching import keep_base
 from parley_daemon.workspaces.patches.patch import Edit
 from parley_protocol.delegation import Candidate, Check, Delegation
 from parley_protocol.errors import Code, ParleyError
+from parley_protocol.reviews import ReviewParams
 
 
 class DelegationRequest(WorkflowRequest, frozen=True, kw_only=True):
@@ -36,6 +38,8 @@ class DelegationRequest(WorkflowRequest, frozen=True, kw_only=True):
     continue_from: str | None
     no_cross: bool
     first: bool
+    reviewers: list[str]
+    rounds: int
 
 
 class DelegationRun(Workflow[DelegationRequest, Delegation]):
@@ -46,12 +50,18 @@ class DelegationRun(Workflow[DelegationRequest, Delegation]):
     result_type = Delegation
 
     def __init__(
-        self, request: DelegationRequest, result: Delegation, source: CopySource, earlier_edits: Sequence[Edit]
+        self,
+        request: DelegationRequest,
+        result: Delegation,
+        source: CopySource,
+        earlier_edits: Sequence[Edit],
+        run_review: RunReview,
     ) -> None:
         super().__init__(request, result)
         self.has_begun = asyncio.Event()
         """Set once the snapshot is taken, when the user may go on editing."""
         self._source = source
+        self._run_review = run_review
         self._earlier_edits = earlier_edits
         self._task = request.question.params.prompt
         self._members: list[JobRecord] = []
@@ -73,6 +83,8 @@ class DelegationRun(Workflow[DelegationRequest, Delegation]):
                 if request.judge and len(contenders) > 1:
                     steps.set_stage("judging")
                     result.judgement = await ask_judge(steps, request.judge, self._task, contenders, failures)
+            if request.reviewers:
+                await self._review(steps)
         finally:
             if result.candidates:  # one that is cut short still ranks what it has
                 self._conclude(steps)
@@ -125,6 +137,24 @@ class DelegationRun(Workflow[DelegationRequest, Delegation]):
             await together(*map(follow, _labels(request.agents), self._members))
             if baseline and not all(member.error for member in self._members):
                 await baseline.wait()
+
+    async def _review(self, steps: Steps) -> None:
+        request = self.request
+        ranking.choose_best(self.result, steps.patches)
+        if self.result.best:
+            asked = request.question.params
+            params = ReviewParams(
+                cwd=asked.cwd,
+                agents=request.reviewers,
+                job=self.result.best,
+                fix=True,
+                rounds=request.rounds,
+                check=request.check,
+                check_timeout=request.check_timeout,
+                timeout=asked.timeout,
+                fallback=asked.fallback,
+            )
+            await review_best(steps, self._run_review, params, self.result)
 
     def _conclude(self, steps: Steps) -> None:
         result = self.result

@@ -7,9 +7,11 @@ import itertools
 import msgspec
 from msgspec.structs import replace
 
+from parley_common.delegation_report import patch_to_take
+from parley_common.markdown import quoted
 from parley_daemon.config.projects import Project
 from parley_daemon.features.delegation import ranking
-from parley_daemon.features.delegation.prompts import quoted
+from parley_daemon.features.delegation.reviewing import RunReview
 from parley_daemon.features.delegation.run import DelegationRequest, DelegationRun
 from parley_daemon.jobs.context import JobContext
 from parley_daemon.jobs.groups.results import Results
@@ -46,7 +48,8 @@ _SUMMARY_CHARACTERS = 4000
 class DelegationService:
     """Answers `delegation.start` and `delegation.get`."""
 
-    def __init__(self, workflows: Workflows, services: StepServices, results: Results) -> None:
+    def __init__(self, workflows: Workflows, services: StepServices, results: Results, run_review: RunReview) -> None:
+        self._run_review = run_review
         self._workflows = workflows
         self._jobs = services.jobs
         self._executor = services.executor
@@ -68,13 +71,13 @@ class DelegationService:
             at_least=params.at_least,
             warnings=[*_left_out(source), *self._patches.warnings()],
         )
-        run = DelegationRun(request, result, source, earlier_edits)
+        run = DelegationRun(request, result, source, earlier_edits, self._run_review)
         return self._workflows.start(context, record, run), run.has_begun
 
     def get(self, job_id: str) -> Delegation:
         """Return the result so far of a delegation, or of the one that a candidate belongs to."""
         job = self.describe(job_id)
-        if job.kind == "candidate" and job.parent:
+        if job.kind in ("candidate", "review") and job.parent:
             job = self._jobs.describe(job.parent)
         stored = self._results.read(job.job_id) if job.kind == "delegation" else None
         if stored is None:
@@ -88,24 +91,30 @@ class DelegationService:
             result.message = f"{job.error} {result.message}" if result.best else job.error
         ranking.update_from_jobs(result, self._jobs)
         for candidate in result.candidates:
-            candidate.applied = self._patches.path(candidate.job_id, "applied").exists()
+            taken_as = (candidate.job_id, patch_to_take(result) if candidate.job_id == result.best else None)
+            candidate.applied = any(self._patches.path(each, "applied").exists() for each in taken_as if each)
         return result
 
     def candidate(self, job_id: str) -> Job:
-        """Return the candidate with that id, or that delegation's best one. Raises if it has not ended."""
+        """Return the job with the patch that an id stands for. Raises if it has not ended.
+
+        That is a candidate, or a review with fixes. A delegation stands for its best patch, with any fixes.
+        """
         job = self.describe(job_id)
         if not job.ended:
             raise refusal(f"{job.job_id} is still {job.status}.", f"Wait for it with `parley jobs watch {job.job_id}`.")
-        if job.kind == "candidate":
+        if job.kind == "candidate" or (job.kind == "review" and job.changed_files):
             return job
         if job.kind != "delegation":
-            raise refusal(f"{job.job_id} has no patch.", "Only `parley delegate` and `parley review --prove` make one.")
+            raise refusal(
+                f"{job.job_id} has no patch.", "Name a delegation, a proof, or a review that mended something."
+            )
         result = self.get(job.job_id)
         if result.best is None:
             others = ", ".join(each.job_id for each in result.candidates if each.files)
             cure = f"To take one all the same, name it: {others}." if others else "Delegate the task again."
             raise refusal(f"{job.job_id} has no best candidate. {result.message}", cure)
-        return self._jobs.describe(result.best)
+        return self._jobs.describe(patch_to_take(result) or result.best)
 
     def describe(self, job_id: str) -> Job:
         """Return a job. `last` is the last delegation, and a job that checks one again stands for that one."""
@@ -141,10 +150,14 @@ class DelegationService:
             continue_from=earlier.job_id if earlier and earlier.changed_files else None,
             no_cross=params.no_cross,
             first=params.first,
+            reviewers=[context.catalog.find(name).label for name in params.review],
+            rounds=params.rounds,
         )
 
     async def _going_on_from(self, earlier: Job, params: DelegateParams) -> DelegateParams:
         """Return the parameters with the earlier candidate's task and folder, and by default its agent and check."""
+        if earlier.kind == "review" and earlier.parent:  # its patch is the best candidate's, with the fixes
+            earlier = self._jobs.describe(self.get(earlier.parent).best or earlier.job_id)
         task = (await self._jobs.get(GetParams(earlier.job_id, limit=0, with_prompt=True))).prompt
         if params.check is None and not params.no_check:
             with contextlib.suppress(ParleyError):  # its delegation may have expired
@@ -152,7 +165,7 @@ class DelegationService:
                 params = replace(params, check=check, no_check=check is None)
         summary = quoted(self._jobs.start_of_answer(earlier.job_id, _SUMMARY_CHARACTERS) or "(nothing)")
         remarks = _FOLLOW_UP.format(task=task or "", summary=summary, remarks=params.task).lstrip()
-        return replace(params, task=remarks, cwd=earlier.cwd, agents=params.agents or [earlier.agent])
+        return replace(params, task=remarks, cwd=earlier.cwd, agents=params.agents or earlier.agent.split(",")[:1])
 
     async def _restore(self, context: JobContext, request: DelegationRequest, result: Delegation) -> DelegationRun:
         kept = self._patches.path(result.job_id, "snapshot")
@@ -164,7 +177,7 @@ class DelegationService:
             request = replace(request, continue_from=None)  # each has those edits in its own patch
         source, earlier_edits = await self._prepare(context, request, has_snapshot=kept.exists())
         await check_can_reopen(source.git, kept)
-        return DelegationRun(request, result, source, earlier_edits)
+        return DelegationRun(request, result, source, earlier_edits, self._run_review)
 
     async def _prepare(
         self, context: JobContext, request: DelegationRequest, *, has_snapshot: bool = False
@@ -174,8 +187,8 @@ class DelegationService:
         cwd = working_folder(context, request.question.params)
         context = context.in_project(cwd)
         source = await self._sources.examine(context, cwd, command_timeout=request.check_timeout)
-        if request.check is not None:
-            await self._sources.check_commands_may_run(context, source, "A check")
+        if request.check is not None or request.reviewers:
+            await self._sources.check_commands_may_run(context, source, "A check" if request.check else "A proof")
         if request.continue_from is None:
             return source, []
         _, edits = await asyncio.to_thread(self._patches.edits, request.continue_from)

@@ -1,9 +1,9 @@
 """Decides whether a review passes. It fails while any change is unreviewed, or a severe enough finding remains."""
 
-from parley_daemon.features.review.findings.merging import is_reproduced
+from parley_common.review_report import is_reproduced, was_already_there
 from parley_daemon.system.wording import some_of
 from parley_protocol.errors import ParleyError
-from parley_protocol.reviews import SEVERITIES, Finding, Review, ReviewParams
+from parley_protocol.reviews import SEVERITIES, Finding, Review, ReviewParams, Severity
 
 
 def required_reviewers(request: ReviewParams, count: int) -> int:
@@ -23,15 +23,36 @@ def gate_failures(review: Review, request: ReviewParams) -> list[str]:
     failures = []
     if review.unreviewed:
         failures.append(f"Not reviewed: {some_of(review.unreviewed)}.")
-    failing = SEVERITIES[: SEVERITIES.index(request.fail_on) + 1] if request.fail_on else ()
-    severe = [each for each in review.findings if each.severity in failing and not each.dismissed]
-    severe = [each for each in severe if each.verified or is_reproduced(each)]
+    severe = [each for each in _severe(review, request) if each.verified or is_reproduced(each)]
     if blocking := [each.id for each in severe if is_reproduced(each) or not request.reproduced_only]:
         failures.append(f"At least {request.fail_on}: {', '.join(blocking)}.")
-    if request.reproduced_only and (untested := [each.id for each in severe if _was_never_tested(each)]):
+    if request.reproduced_only and (untested := [each.id for each in severe if not _was_put_to_the_test(each)]):
         failures.append(f"At least {request.fail_on}, and never put to the test: {', '.join(untested)}.")
     return failures
 
 
-def _was_never_tested(finding: Finding) -> bool:
-    return finding.proof is None or finding.proof.status == "not_tried" or finding.proof.error_type is not None
+def gate_warnings(review: Review, request: ReviewParams) -> list[str]:
+    """Return a warning for each finding that would fail the gate if its quote could be found."""
+    return [
+        f"The gate passes over {each.id}, [{each.severity}] {each.title}, because its quote is not in {each.file}. "
+        "Its reviewer was asked again. Read it yourself."
+        for each in _severe(review, request)
+        if not (each.verified or is_reproduced(each))
+    ]
+
+
+def is_severe(finding: Finding, fail_on: Severity | None) -> bool:
+    """Return whether a finding is at least as severe as `fail_on`. With None, no finding is."""
+    return fail_on is not None and SEVERITIES.index(finding.severity) <= SEVERITIES.index(fail_on)
+
+
+def _severe(review: Review, request: ReviewParams) -> list[Finding]:
+    """Return the findings that are severe enough, and that the change has to answer for."""
+    severe = (each for each in review.findings if is_severe(each, request.fail_on))
+    return [each for each in severe if not (each.dismissed or was_already_there(each))]
+
+
+def _was_put_to_the_test(finding: Finding) -> bool:
+    """Return whether a test has run and spoken for or against the finding, or a prover has refuted it."""
+    proof = finding.proof
+    return proof is not None and (proof.status in ("reproduced", "disputed") or proof.test_passes)

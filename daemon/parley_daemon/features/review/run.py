@@ -1,67 +1,31 @@
-"""The work of a review's own job: reviewers read the version under review, and provers test what they find."""
+"""The work of a review's own job: reviewers read a version, provers test what they find, and the fixes are gathered."""
 
 import contextlib
-from pathlib import Path
-
-from msgspec import Struct
+from functools import partial
 
 from parley_common import review_report
-from parley_daemon.features.review.changes.parts import Changes
-from parley_daemon.features.review.changes.selection import Selection
-from parley_daemon.features.review.changes.versions import TextOf, text_in_snapshot
-from parley_daemon.features.review.findings.memory import Memory
-from parley_daemon.features.review.findings.merging import rank
-from parley_daemon.features.review.findings.quotes import QuoteVerifier
-from parley_daemon.features.review.gate import gate_failures
-from parley_daemon.features.review.proving import prove
-from parley_daemon.features.review.reviewers import Brief, Reviewing
+from parley_daemon.features.review.findings.history import PassesNow, follow_up
+from parley_daemon.features.review.findings.quotes import LocatedFinding, QuoteVerifier
+from parley_daemon.features.review.fixing.loop import FixLoop
+from parley_daemon.features.review.gate import gate_failures, gate_warnings
+from parley_daemon.features.review.plan import ProofPlan, ReviewPlan, ReviewRequest
+from parley_daemon.features.review.proofs.proving import Proving
+from parley_daemon.features.review.proofs.testing import ProofTester
+from parley_daemon.features.review.reviewers import Reviewing
+from parley_daemon.features.review.version import Version
+from parley_daemon.steps import ends
 from parley_daemon.steps.copies import Copies
-from parley_daemon.steps.sources import CopySource
 from parley_daemon.steps.steps import Steps
-from parley_daemon.steps.workflow import Workflow, WorkflowRequest
-from parley_daemon.system.tasks import together, uninterrupted
-from parley_daemon.workspaces.snapshot import MakeTree
-from parley_daemon.workspaces.subject import Subject
+from parley_daemon.steps.workflow import Workflow
+from parley_daemon.system.tasks import uninterrupted
+from parley_daemon.workspaces.patches.given import GivenPatch
+from parley_daemon.workspaces.snapshot import files_as_they_are
 from parley_protocol.errors import Code, ParleyError
-from parley_protocol.reviews import Finding, Proof, Review, ReviewParams
-
-
-class ReviewRequest(WorkflowRequest, frozen=True, kw_only=True):
-    """A review's request, with what a resumed review needs in order to be of the same changes."""
-
-    params: ReviewParams
-    subject: Subject
-    digest: str
-    """Of the changes."""
-    last_ids: list[str] | None
-    """The findings that were open before this review."""
-
-
-class Copying(Struct, frozen=True):
-    """How to make copies of the version under review."""
-
-    source: CopySource
-    make_tree: MakeTree
-
-
-class ReviewPlan(Struct, frozen=True, kw_only=True):
-    """What a review reads from the repository and the settings before it starts."""
-
-    root: Path
-    changes: Changes
-    selection: Selection
-    brief: Brief
-    memory: Memory
-    text_of: TextOf | None
-    """None where reviewers need a copy, because the version under review is not checked out."""
-    copying: Copying | None
-    provers: dict[str, str]
-    """The vendor of each agent that may prove, the preferred first."""
-    vendors: dict[str, str]
+from parley_protocol.reviews import Fix, Review
 
 
 class ReviewRun(Workflow[ReviewRequest, Review]):
-    """Has the reviewers read the changes, and then has provers test what they found."""
+    """Has the reviewers read the changes, and then, if asked to, proves and mends what they found."""
 
     kind = "review"
     request_type = ReviewRequest
@@ -70,15 +34,23 @@ class ReviewRun(Workflow[ReviewRequest, Review]):
     def __init__(self, request: ReviewRequest, result: Review, plan: ReviewPlan) -> None:
         super().__init__(request, result)
         self._plan = plan
+        self._loop: FixLoop | None = None
 
     async def run(self, steps: Steps) -> None:
         plan = self._plan
-        reviewing = Reviewing(steps, self.result, plan.changes, plan.brief, plan.memory)
+        params = self.request.params
+        reviewing = Reviewing(steps, self.result, plan.brief, plan.memory)
+        if params.fix:
+            self.result.fix = self.result.fix or Fix(job_id=params.job)
+            steps.set_stage(f"round 1 of {params.rounds}: reviewing")
         try:
             async with self._snapshot(steps) as copies:
-                await self._review(steps, reviewing, copies)
-                if copies and self.request.params.prove:
-                    await self._prove(steps, copies)
+                version = await self._version(steps, copies)
+                verifier = await self._review(reviewing, version, copies)
+                if copies and plan.proofs:
+                    await self._prove_and_mend(steps, copies, plan.proofs, version, reviewing, verifier)
+                else:
+                    await self._follow_up(reviewing, verifier)
         finally:
             await uninterrupted(self._conclude(steps, reviewing))
         if self.result.unreviewed:
@@ -89,53 +61,80 @@ class ReviewRun(Workflow[ReviewRequest, Review]):
         copying = self._plan.copying
         return steps.snapshot(copying.source, copying.make_tree) if copying else contextlib.nullcontext()
 
-    async def _review(self, steps: Steps, reviewing: Reviewing, copies: Copies | None) -> None:
+    async def _version(self, steps: Steps, copies: Copies | None) -> Version:
+        """Return the version under review. Its base is looked for only if something will be run on it."""
+        changes = self._plan.changes
+        if copies and (self._plan.proofs or self.request.params.job):
+            found = await ends.fixed_ends(steps, copies, partial(self._ends, steps, copies))
+            return Version(changes=changes, tree=found.change, base=found.base)
+        return Version(changes=changes, tree=copies.snapshot.tree if copies else "")
+
+    async def _ends(self, steps: Steps, copies: Copies) -> ends.Ends:
+        request = self.request
+        if request.params.job:
+            async with copies.new("merging") as workspace:
+                return await ends.ends_of_candidate(steps, copies, workspace, request.params.job)
+        if request.subject.target == "patch":
+            return await ends.ends_of_applied_patch(copies, GivenPatch(request.patch, self._plan.root))
+        if self._plan.copying and self._plan.copying.make_tree is files_as_they_are:
+            return await ends.ends_of_subject(copies, request.subject._replace(target="working tree"))
+        return await ends.ends_since(copies, request.subject.base)
+
+    async def _review(self, reviewing: Reviewing, version: Version, copies: Copies | None) -> QuoteVerifier:
         """Ask the reviewers, in the checkout if that has the version under review, and else in a copy."""
         plan = self._plan
-        if plan.text_of:
-            await reviewing.run(QuoteVerifier(plan.text_of, plan.changes.patches, [plan.root]), None)
-            return
-        assert copies
-        async with copies.new("reviewers") as workspace:
-            await workspace.reset(copies.snapshot.tree)
-            roots = [workspace.view.copy, plan.root]
-            verifier = QuoteVerifier(text_in_snapshot(copies.snapshot), plan.changes.patches, roots)
-            try:
-                await reviewing.run(verifier, workspace.view)
-            finally:
-                await steps.end_members()  # before their copy goes
+        if plan.text_of is None:
+            assert copies
+            return await reviewing.run_in_a_copy(version, copies)
+        verifier = QuoteVerifier(plan.text_of, plan.changes.patches, [plan.root])
+        await reviewing.run(version, verifier, None)
+        return verifier
 
-    async def _prove(self, steps: Steps, copies: Copies) -> None:
-        budget = self.request.params.max_proofs
-        findings = [each for each in self.result.findings if not each.dismissed]
-        for finding in findings:
-            finding.proof = Proof("not_tried", f"It is beyond the budget of {budget} proofs.")
+    async def _follow_up(
+        self, reviewing: Reviewing, verifier: QuoteVerifier, passes_now: PassesNow | None = None
+    ) -> None:
+        """Settle the findings of the previous review that no reviewer has repeated."""
+        unread = {*self.result.unreviewed, *self.result.left_out}
 
-        async def prove_one(finding: Finding) -> None:
-            finding.proof = Proof("not_tried", "Its proof has not ended.")
-            finding.proof = await prove(steps, copies, finding, self._prover_of(finding))
-            steps.save()
+        def was_read(file: str) -> bool:
+            return self._plan.selection.covers(file) and file not in unread
 
-        steps.set_stage("proving")
-        await together(*map(prove_one, findings[:budget]))
+        unrepeated = await follow_up(self._plan.memory, reviewing.findings, verifier, was_read, passes_now)
+        self.result.gone = unrepeated.gone
+        reviewing.show([*reviewing.findings, *unrepeated.carried_over])
 
-    def _prover_of(self, finding: Finding) -> str:
-        """Return who is to prove a finding: if possible, an agent of another vendor than those who reported it."""
-        provers = self._plan.provers
-        vendors = {self._plan.vendors.get(agent) for agent in finding.agents}
-        return min(provers, key=lambda agent: (agent in finding.agents, provers[agent] in vendors))
+    async def _prove_and_mend(
+        self,
+        steps: Steps,
+        copies: Copies,
+        proofs: ProofPlan,
+        version: Version,
+        reviewing: Reviewing,
+        verifier: QuoteVerifier,
+    ) -> None:
+        fix = self.result.fix
+        most_rounds = self.request.params.rounds
+        steps.set_stage(f"round 1 of {most_rounds}: proving" if fix else "proving")
+        tester = ProofTester(steps, copies, proofs)
+        await tester.prepare()
+        await self._follow_up(reviewing, verifier, partial(tester.passes_now, tree=version.tree))
+        reproduced = await Proving(steps, copies, proofs, tester, version, reviewing).run()
+        if fix:
+            self._loop = FixLoop(steps, copies, self._plan, proofs, tester, fix)
+            await self._loop.run(version, reviewing, reproduced, most_rounds)
 
     async def _conclude(self, steps: Steps, reviewing: Reviewing) -> None:
         plan = self._plan
         review = self.result
-        unread = {*review.unreviewed, *review.left_out}
-
-        def was_read(file: str) -> bool:
-            return plan.selection.covers(file) and file not in unread
-
-        review.findings.sort(key=rank)
-        review.gone = plan.memory.gone(reviewing.findings, was_read)
-        review.gate_failures = gate_failures(review, self.request.params)
+        params = self.request.params
+        review.gate_failures = gate_failures(review, params)
+        warnings = (*review.warnings, *steps.job.record.warnings, *gate_warnings(review, params))
+        review.warnings = list(dict.fromkeys(warnings))
         review.message = review_report.summary(review, len(plan.changes.patches))
         steps.say(review_report.markdown(review))
-        await plan.memory.store(reviewing.findings, was_read, steps.context.config.keep_days)
+
+        gone = {each.id for each in review.gone}
+        earlier = [each.id for each in plan.memory.missing(reviewing.findings) if each.id not in gone]
+        open_ids = [*(each.id for each in review.findings), *earlier]
+        of_all_rounds: list[LocatedFinding] = [*reviewing.findings, *(self._loop.findings if self._loop else ())]
+        await plan.memory.store(of_all_rounds, open_ids, steps.context.config.keep_days)

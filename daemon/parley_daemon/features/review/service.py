@@ -1,229 +1,187 @@
 """Starts reviews, and keeps their dismissals."""
 
 import asyncio
-import hashlib
-from pathlib import Path
+from collections.abc import Callable
 
 import msgspec
-from msgspec import Struct
 from msgspec.structs import replace
 
-from parley_daemon.agents.catalog import Catalog
-from parley_daemon.agents.launch.preparation import agent_environment
 from parley_daemon.config.caller import Caller
-from parley_daemon.features.review.changes import versions
-from parley_daemon.features.review.changes.gathering import Gathered, Gatherer, from_patch
-from parley_daemon.features.review.changes.parts import Changes
-from parley_daemon.features.review.changes.selection import Selection
+from parley_daemon.config.projects import Project
+from parley_daemon.features.review.changes import describing
 from parley_daemon.features.review.findings.memory import Memory
-from parley_daemon.features.review.gate import gate_failures, required_reviewers
-from parley_daemon.features.review.reviewers import Brief
-from parley_daemon.features.review.rules import read_rules
-from parley_daemon.features.review.run import Copying, ReviewPlan, ReviewRequest, ReviewRun
+from parley_daemon.features.review.gate import gate_failures
+from parley_daemon.features.review.plan import ReviewRequest
+from parley_daemon.features.review.planning import Material, Planner, folder_of
+from parley_daemon.features.review.run import ReviewRun
 from parley_daemon.jobs.context import JobContext
-from parley_daemon.jobs.inputs.request import Question, working_folder
+from parley_daemon.jobs.groups.results import Results
+from parley_daemon.jobs.inputs.request import Question
 from parley_daemon.jobs.job import ActiveJob
+from parley_daemon.jobs.record import JobRecord
 from parley_daemon.steps.asking import agents_to_ask
-from parley_daemon.steps.sources import CopySource
-from parley_daemon.steps.steps import StepServices
+from parley_daemon.steps.steps import Steps, StepServices
 from parley_daemon.steps.workflow import Workflows
-from parley_daemon.storage.database import Database
 from parley_daemon.system.wording import refusal
-from parley_daemon.workspaces.checkout import without_files
 from parley_daemon.workspaces.git import Git, repository_root
-from parley_daemon.workspaces.snapshot import check_can_reopen, files_as_they_are
-from parley_daemon.workspaces.subject import Choice, Subject, find_subject
+from parley_daemon.workspaces.patches.given import patch_bytes
+from parley_daemon.workspaces.snapshot import check_can_reopen
+from parley_daemon.workspaces.subject import Choice, find_subject
 from parley_protocol.agents import RunParams
-from parley_protocol.codec import repair
 from parley_protocol.errors import ParleyError
+from parley_protocol.jobs import GetParams, Job
 from parley_protocol.reviews import Dismissals, DismissParams, Review, ReviewParams
 
-_COMMAND_SECONDS = 300
-_NO_FIT = "The patch fits neither your files nor HEAD"
-
-
-class _Material(Struct, frozen=True):
-    """What there is to review, and a result in which none of it has been reviewed yet."""
-
-    git: Git
-    selection: Selection
-    changes: Changes
-    review: Review
-
-    @property
-    def digest(self) -> str:
-        return hashlib.sha256(ascii(self.changes.parts).encode()).hexdigest()
+_OTHER_CHANGES = ("staged", "commit", "range", "base", "patch")
 
 
 class ReviewService:
     """Answers `panels.review`, `panels.dismiss` and `panels.dismissals`."""
 
-    def __init__(self, workflows: Workflows, services: StepServices, database: Database) -> None:
+    def __init__(
+        self, workflows: Workflows, services: StepServices, results: Results, find_candidate: Callable[[str], Job]
+    ) -> None:
+        """`find_candidate` returns the job that has the patch which an id stands for."""
         self._workflows = workflows
-        self._sources = services.sources
-        self._patches = services.patches
-        self._database = database
+        self._services = services
+        self._results = results
+        self._find_candidate = find_candidate
+        self._planner = Planner(services.sources)
         workflows.register(ReviewRun, self._restore)
 
     async def start(self, context: JobContext, params: ReviewParams) -> tuple[ActiveJob | None, Review]:
         """Start a review, and return its job with the result that the job fills in. With no changes there is no job."""
-        if params.cwd is None:
-            raise ParleyError.invalid_params("a review needs a `cwd` inside a git repository.")
-        if (params.reproduced_only or params.prover) and not params.prove:
-            raise ParleyError.invalid_params("`reproduced_only` and `prover` need `prove`.")
-        if params.reproduced_only and not params.fail_on:
-            params = replace(params, fail_on="info")
-        project = context.in_project(_folder(context, params)).project
-        names = params.agents or (project.default_agents() if project else [])
-        named = [context.catalog.find(name).label for name in names]
+        prepared = await self._prepare(context, params)
+        if isinstance(prepared, Review):
+            return None, prepared
+        record, run = prepared
+        return self._workflows.start(context, record, run), run.result
+
+    async def run_as_member(self, parent: Steps, params: ReviewParams) -> Review:
+        """Run a review as a step of another job, and return its result. Raises if it cannot begin."""
+
+        async def prepare() -> tuple[JobRecord, ReviewRun]:
+            prepared = await self._prepare(parent.context, params)
+            if isinstance(prepared, Review):
+                raise refusal(prepared.message, "Read the patch yourself.")
+            return prepared
+
+        record = await self._workflows.run_as_member(parent, "review", prepare)
+        review = self._results.require(record.job_id, Review)
+        review.message = record.error or review.message
+        return review
+
+    async def dismissals(self, caller: Caller, cwd: str) -> Dismissals:
+        return Dismissals((await self._memory(await self._git_at_root(caller, cwd))).dismissed())
+
+    async def dismiss(self, caller: Caller, request: DismissParams) -> Dismissals:
+        caller.check_access("write")  # it opens the gate
+        memory = await self._memory(await self._git_at_root(caller, request.cwd))
+        await memory.set_dismissal(request.finding, None if request.restore else request.reason)
+        return Dismissals(memory.dismissed())
+
+    async def _prepare(self, context: JobContext, params: ReviewParams) -> tuple[JobRecord, ReviewRun] | Review:
+        """Return a review that is ready to start, or else the result of one that has nothing to review."""
+        _check_params(params)
+        folder = folder_of(context, params)
+        params = _with_defaults(params, context.in_project(folder).project)
+        named = [context.catalog.find(name).label for name in params.agents]
         context.catalog.check_names(params.fallback)
-        git = await self._git_at_root(context.caller, _folder(context, params))
+        git = await self._git_at_root(context.caller, str(folder))
         context = context.in_project(git.cwd)
         subject = await find_subject(git, msgspec.convert(params, Choice, from_attributes=True))
-        material = await self._gather(context, git, subject, params)
-        review = material.review
+        patch = patch_bytes(params.patch or "")
+        if params.job:
+            params, patch = await self._of_candidate(params, params.job, git)
+            subject = subject._replace(words=f"the patch of {params.job}", target="patch", series=None)
+        material = await self._planner.gather(context, git, subject, params, patch)
         if not material.changes.parts:
-            review.message = f"There are no changes {'that can be reviewed' if review.left_out else 'to review'}."
-            review.gate_failures = gate_failures(review, params)
-            return None, review
+            return await _nothing_to_review(material, params)
 
+        if not params.intent:
+            params = replace(params, intent=await describing.commit_messages(git, subject))
         memory = await self._memory(git, subject.series)
         prompt = f"Review {subject.words}"
-        run_params = RunParams(prompt=prompt, cwd=review.root, timeout=params.timeout, fallback=params.fallback)
+        run_params = RunParams(prompt=prompt, cwd=str(git.cwd), timeout=params.timeout, fallback=params.fallback)
         request = ReviewRequest(
             # With the project's notes, a change could rewrite the rules that it is judged by.
             question=Question(params=run_params, with_notes=False),
             agents=agents_to_ask(context, named, prefer_read_only=True),
-            params=params,
+            params=replace(params, patch=None),
+            patch=patch,
             subject=subject,
             digest=material.digest,
             last_ids=memory.last_ids,
         )
         record = ReviewRun.new_record(context, request)
-        review.job_id = record.job_id
-        run = ReviewRun(request, review, await self._plan(context, request, material, memory))
-        return self._workflows.start(context, record, run), review
+        material.review.job_id = record.job_id
+        return record, ReviewRun(request, material.review, await self._planner.plan(context, request, material, memory))
 
-    async def dismissals(self, caller: Caller, cwd: str) -> Dismissals:
-        return Dismissals((await self._memory(await self._git_at_root(caller, caller.folder(cwd)))).dismissed())
+    async def _restore(self, context: JobContext, request: ReviewRequest, earlier: Review) -> ReviewRun:
+        git = await self._git_at_root(context.caller, str(folder_of(context, request.params)))
+        context = context.in_project(git.cwd)
+        await check_can_reopen(git, self._services.patches.path(str(earlier.job_id), "snapshot"))
+        material = await self._planner.gather(context, git, request.subject, request.params, request.patch)
+        if material.digest != request.digest:
+            message = f"The changes that {earlier.job_id} was reviewing have been edited since."
+            raise refusal(message, "Start a new review, since its findings so far are about the old ones.")
+        material.review.job_id = earlier.job_id
+        material.review.fix = earlier.fix
+        memory = await self._memory(git, request.subject.series)
+        memory.last_ids = request.last_ids
+        return ReviewRun(request, material.review, await self._planner.plan(context, request, material, memory))
 
-    async def dismiss(self, caller: Caller, request: DismissParams) -> Dismissals:
-        caller.check_access("write")  # it opens the gate
-        memory = await self._memory(await self._git_at_root(caller, caller.folder(request.cwd)))
-        await memory.set_dismissal(request.finding, None if request.restore else request.reason)
-        return Dismissals(memory.dismissed())
+    async def _of_candidate(self, params: ReviewParams, job_id: str, git: Git) -> tuple[ReviewParams, bytes]:
+        """Return the parameters with the candidate's own id and its task, and its patch."""
+        patches = self._services.patches
+        job = self._find_candidate(job_id)
+        if not job.changed_files:
+            raise refusal(f"{job.job_id} changed nothing.", "Name a candidate that has a patch.")
+        root, _ = await asyncio.to_thread(patches.edits, job.job_id)
+        if root != git.cwd:
+            raise refusal(f"The patch of {job.job_id} was made for another checkout.", f"Review it in {job.cwd}.")
+        task = (await self._services.jobs.get(GetParams(job.job_id, limit=0, with_prompt=True))).prompt
+        params = replace(params, job=job.job_id, intent=params.intent or task or "")
+        return params, await asyncio.to_thread(patches.path(job.job_id, "diff").read_bytes)
 
-    async def _git_at_root(self, caller: Caller, cwd: Path) -> Git:
-        git = Git(cwd, caller.env, self._sources.runs)
+    async def _git_at_root(self, caller: Caller, cwd: str) -> Git:
+        git = Git(caller.folder(cwd), caller.env, self._services.sources.runs)
         git = git.at_root(caller.folder(str(await repository_root(git))))
         await git.disarm_filters()
         return git
 
     async def _memory(self, git: Git, series: str | None = None) -> Memory:
-        return Memory(self._database, await git.line("rev-parse", "--path-format=absolute", "--git-common-dir"), series)
-
-    async def _restore(self, context: JobContext, request: ReviewRequest, earlier: Review) -> ReviewRun:
-        git = await self._git_at_root(context.caller, _folder(context, request.params))
-        context = context.in_project(git.cwd)
-        await check_can_reopen(git, self._patches.path(str(earlier.job_id), "snapshot"))
-        material = await self._gather(context, git, request.subject, request.params)
-        if material.digest != request.digest:
-            message = f"The changes that {earlier.job_id} was reviewing have been edited since."
-            raise refusal(message, "Start a new review, since its findings so far are about the old ones.")
-        material.review.job_id = earlier.job_id
-        memory = await self._memory(git, request.subject.series)
-        memory.last_ids = request.last_ids
-        return ReviewRun(request, material.review, await self._plan(context, request, material, memory))
-
-    async def _gather(self, context: JobContext, git: Git, subject: Subject, params: ReviewParams) -> _Material:
-        selection = Selection(git.cwd, _folder(context, params), params)
-        if params.patch is None:
-            found = Gathered()
-            runner = await self._sources.command_runner(context, git.cwd, _COMMAND_SECONDS)
-            await Gatherer(git, subject, runner, found).gather()
-        else:
-            found = await asyncio.to_thread(from_patch, params.patch)
-            if not (found.patches or found.left_out or found.unread):
-                raise refusal("The patch has no diff in it.", "Make it with `git diff`, `git show` or `diff -u`.")
-        await selection.narrow(found, git, subject.base)
-        changes = await asyncio.to_thread(Changes, found)
-        review = Review(
-            root=str(git.cwd),
-            message="The review is under way.",
-            left_out=changes.left_out,
-            unreviewed=list(dict.fromkeys((*changes.patches, *changes.unread))),
-            warnings=await _what_is_not_included(git, params, is_empty=not changes.parts),
-            gate_failures=["The review has not ended."],
-        )
-        return _Material(git, selection, changes, review)
-
-    async def _plan(
-        self, context: JobContext, request: ReviewRequest, material: _Material, memory: Memory
-    ) -> ReviewPlan:
-        catalog = context.catalog
-        params = request.params
-        agents = request.agents
-        rules = await read_rules(material.git, request.subject.base, material.changes.patches)
-        text_of, copying = await self._version(context, request.subject, params, material)
-        return ReviewPlan(
-            root=material.git.cwd,
-            changes=material.changes,
-            selection=material.selection,
-            brief=Brief(agents, required_reviewers(params, len(agents)), params.focus, rules),
-            memory=memory,
-            text_of=text_of,
-            copying=copying,
-            provers=_provers(catalog, context.caller, agents, params.prover) if params.prove else {},
-            vendors={agent.label: agent.vendor for agent in (*catalog, *map(catalog.find, agents))},
-        )
-
-    async def _version(
-        self, context: JobContext, subject: Subject, request: ReviewParams, material: _Material
-    ) -> tuple[versions.TextOf | None, Copying | None]:
-        """Return a reader of the version under review, unless that needs a copy, and how to copy it, if need be."""
-        git = material.git
-        changes = material.changes
-        patch = repair(request.patch or "")
-        is_checked_out = await versions.is_checked_out(git, subject, patch)
-        make_tree = files_as_they_are if is_checked_out else await versions.tree_maker(git, subject, patch)
-        if make_tree is None:
-            if request.prove:
-                raise refusal(f"{_NO_FIT}, so nothing can be run on it.", "Check out the commit that it was made on.")
-            warning = f"{_NO_FIT}, so the files that reviewers can read are not the ones that it changes."
-            material.review.warnings.append(warning)
-            return versions.text_in_patches(changes.patches), None
-        text_of = await versions.text_in_checkout(git.cwd, changes.patches) if is_checked_out else None
-        if is_checked_out and not request.prove:
-            return text_of, None
-        if request.prove or subject.target == "patch":
-            source = await self._sources.examine(context, git.cwd, command_timeout=_COMMAND_SECONDS)
-        else:
-            runner = await self._sources.command_runner(context, git.cwd, _COMMAND_SECONDS)
-            source = CopySource(git, await without_files(git, context.caller.env), runner)
-        if request.prove:
-            await self._sources.check_commands_may_run(context, source, "A proof")
-        return text_of, Copying(source, make_tree)
+        repository = await git.line("rev-parse", "--path-format=absolute", "--git-common-dir")
+        return Memory(self._results.database, repository, series)
 
 
-def _folder(context: JobContext, params: ReviewParams) -> Path:
-    return working_folder(context, RunParams(prompt="Review", cwd=params.cwd))
+def _check_params(params: ReviewParams) -> None:
+    if params.cwd is None:
+        raise ParleyError.invalid_params("a review needs a `cwd` inside a git repository.")
+    if (params.reproduced_only or params.prover or params.check) and not (params.prove or params.fix):
+        raise ParleyError.invalid_params("`reproduced_only`, `prover` and `check` need `prove` or `fix`.")
+    if params.check is not None and (not params.check.strip() or "\0" in params.check):
+        raise ParleyError.invalid_params("the check is no command. Give the one that runs your tests, or leave it out.")
+    if params.job and (other := [name for name in _OTHER_CHANGES if getattr(params, name)]):
+        raise ParleyError.invalid_params(f"`{other[0]}` and `job` are two different changes; choose one.")
 
 
-def _provers(catalog: Catalog, caller: Caller, reviewers: list[str], chosen: str | None) -> dict[str, str]:
-    """Return the vendor of each agent that may prove. Reviewers come first, as they have been sent the code already."""
-    if chosen:
-        agent = catalog.find(chosen)
-        agent.executable(agent_environment(agent, caller.env, 0))
-        return {agent.label: agent.vendor}
-    installed = catalog.installed(caller.env)
-    others = [agent for agent in installed if agent.has_shell and not agent.only_when_named]
-    return {agent.label: agent.vendor for agent in (*map(catalog.find, reviewers), *others)}
+def _with_defaults(params: ReviewParams, project: Project | None) -> ReviewParams:
+    """Return the parameters with what they imply, and with the project's agents and check where they name none."""
+    params = replace(params, prove=params.prove or params.fix)
+    if params.reproduced_only and not params.fail_on:
+        params = replace(params, fail_on="info")
+    if project is None:
+        return params
+    check = (params.check or project.default_check()) if params.prove else None
+    return replace(params, agents=params.agents or project.default_agents(), check=check)
 
 
-async def _what_is_not_included(git: Git, request: ReviewParams, *, is_empty: bool) -> list[str]:
-    if request.base and not request.with_uncommitted:
-        if await git.read("status", "--porcelain", "--ignore-submodules=dirty"):
-            return ["Your uncommitted changes are left out. Add --with-uncommitted to review them too."]
-    elif is_empty and await git.line("rev-parse", "--verify", "--quiet", "refs/stash"):
-        return ["What you have stashed is left out. `git stash show -p | parley review` reviews it."]
-    return []
+async def _nothing_to_review(material: Material, params: ReviewParams) -> Review:
+    review = material.review
+    review.message = f"There are no changes {'that can be reviewed' if review.left_out else 'to review'}."
+    names_a_change = params.job or any(getattr(params, name) for name in _OTHER_CHANGES)
+    if not (names_a_change or review.left_out):
+        review.message = f"{review.message} {await describing.advice_for_a_branch(material.git)}".rstrip()
+    review.gate_failures = gate_failures(review, params)
+    return review

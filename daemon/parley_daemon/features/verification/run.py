@@ -3,24 +3,25 @@
 import asyncio
 
 from parley_common import evidence_report
-from parley_daemon.features.verification.ends import Ends, ends_of_edits, ends_of_patch, ends_of_subject
 from parley_daemon.steps.blind_spots import withheld_variables_warnings
 from parley_daemon.steps.copies import Copies
+from parley_daemon.steps.ends import Ends, ends_of_candidate, ends_of_patch, ends_of_subject, fixed_ends
 from parley_daemon.steps.sources import CopySource
 from parley_daemon.steps.steps import Steps
 from parley_daemon.steps.workflow import Workflow, WorkflowRequest
 from parley_daemon.workspaces.copy import Workspace
+from parley_daemon.workspaces.patches.given import GivenPatch
 from parley_daemon.workspaces.subject import Subject
 from parley_protocol.verification import Verification
 
 
 class VerificationRequest(WorkflowRequest, frozen=True, kw_only=True):
-    """A request to weigh a change. It is the `candidate`'s patch, or the text in `patch`, or else the `subject`."""
+    """A request to weigh a change. It is the `candidate`'s patch, or the diff in `patch`, or else the `subject`."""
 
     check: str
     check_timeout: float
     subject: Subject
-    patch: str | None
+    patch: bytes | None
     candidate: str | None
 
 
@@ -42,7 +43,7 @@ class VerificationRun(Workflow[VerificationRequest, Verification]):
         command = self.request.check
         steps.set_stage("taking a snapshot")
         async with steps.snapshot(self._source) as copies, copies.new("check", command) as workspace:
-            ends = await self._ends(steps, copies, workspace)
+            ends = await fixed_ends(steps, copies, lambda: self._ends(steps, copies, workspace))
             runner = await steps.check_runner(copies, command, keeps_runs=True)
             runner.on_run = lambda subject: steps.set_stage(f"checking {subject}")
             self.has_begun.set()
@@ -55,17 +56,9 @@ class VerificationRun(Workflow[VerificationRequest, Verification]):
         steps.say(evidence_report.text(weighed.evidence))
 
     async def _ends(self, steps: Steps, copies: Copies, workspace: Workspace) -> Ends:
-        """Return the ends of the change. A resumed job gets those that it had, whatever is staged by now."""
         request = self.request
-        if ends := steps.journal.result("ends", Ends):
-            copies.snapshot.store.borrow_from(ends.borrowed_objects)
-            return ends
         if request.candidate:
-            _, edits = await asyncio.to_thread(steps.patches.edits, request.candidate)
-            ends = await ends_of_edits(copies, workspace, edits)
-        elif request.patch is not None:
-            ends = await ends_of_patch(copies, request.patch)
-        else:
-            ends = await ends_of_subject(copies, request.subject)
-        steps.journal.keep("ends", ends)
-        return ends
+            return await ends_of_candidate(steps, copies, workspace, request.candidate)
+        if request.patch is not None:
+            return await ends_of_patch(copies, GivenPatch(request.patch, self._source.checkout.root))
+        return await ends_of_subject(copies, request.subject)

@@ -14,6 +14,7 @@ from parley_daemon.steps.sources import CopySource
 from parley_daemon.steps.steps import StepServices
 from parley_daemon.steps.workflow import Workflows
 from parley_daemon.system.wording import refusal
+from parley_daemon.workspaces.patches.given import patch_bytes
 from parley_daemon.workspaces.snapshot import check_can_reopen
 from parley_daemon.workspaces.subject import Choice, find_subject
 from parley_protocol.agents import RunParams
@@ -62,7 +63,7 @@ class VerificationService:
             check=check,
             check_timeout=params.check_timeout,
             subject=subject,
-            patch=params.patch,
+            patch=None if params.patch is None else patch_bytes(params.patch),
             candidate=candidate,
         )
         record = VerificationRun.new_record(context, request)

@@ -36,8 +36,10 @@ class JobGroup:
         self.job.say(repair(text))
         self._report()
 
-    def set_stage(self, stage: str) -> None:
-        """Show a line such as "round 2 of 5" above the members' states."""
+    def set_stage(self, stage: str, *, forgets_members: bool = False) -> None:
+        """Show a line such as "round 2 of 5" above the members' states, or with `forgets_members` in their place."""
+        if forgets_members:
+            self._states.clear()
         self._stage = stage
         self._report()
 
@@ -45,6 +47,10 @@ class JobGroup:
         """Show what one member is doing, or how it has ended."""
         self._states[label] = state[:_STATE_CHARACTERS]
         self._report()
+
+    def earlier_member(self, step: str) -> JobRecord | None:
+        """Return the member that was started for this step, if any."""
+        return self._members.get(step)
 
     def start_member(self, step: str, submit: SubmitMember) -> JobRecord:
         """Start the member that does this step, unless it has done so already, and return its record."""

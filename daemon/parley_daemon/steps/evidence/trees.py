@@ -1,5 +1,6 @@
 """Splits a change into its code and its tests, and makes the four trees on which a check may run."""
 
+from collections.abc import Collection
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -40,9 +41,18 @@ class SplitChange(Struct, frozen=True, kw_only=True):
 
 
 async def split_change(
-    store: Store, base: str, change: str, command: str, folder: PurePosixPath, scratch: Path
+    store: Store,
+    base: str,
+    change: str,
+    command: str,
+    folder: PurePosixPath,
+    scratch: Path,
+    named: Collection[str] = (),
 ) -> SplitChange:
-    """Split the change from one tree to another. The command runs in `folder`, and `scratch` is a file to write."""
+    """Split the change from one tree to another. The command runs in `folder`, and `scratch` is a file to write.
+
+    The `named` files are tests, whatever they are called.
+    """
     old_scripts = await called_scripts(store, base, command, folder)
     new_scripts = await called_scripts(store, change, command, folder)
     scripts = Scripts(old_scripts.files | new_scripts.files, f"{old_scripts.text}\n{new_scripts.text}")
@@ -50,7 +60,8 @@ async def split_change(
     of_tests = [
         each
         for each in changes
-        if belongs_to_tests(each, scripts.files, command, folder) and not await changes_only_code(store, each)
+        if each.after.path in named
+        or (belongs_to_tests(each, scripts.files, command, folder) and not await changes_only_code(store, each))
     ]
     test_paths = {each.after.path for each in of_tests}
     of_code = [each for each in changes if each.after.path not in test_paths]

@@ -50,6 +50,8 @@ class Weighed(Struct, frozen=True, kw_only=True):
     """After so many seconds of silence, one of these tests counts as hung."""
     failure_in_old_form: Check | None
     """A run that has failed with the change's code, and the base's tests and harness."""
+    without_code: Check | None
+    """The run of the change's tests without its code, if there was one."""
 
     def tests_in(self, *lists: ListName) -> list[CaseResult]:
         """Return all the tests that are in any of those lists."""
@@ -59,7 +61,9 @@ class Weighed(Struct, frozen=True, kw_only=True):
 class Weigher:
     """Weighs one change, once."""
 
-    def __init__(self, run_check: RunCheck, split: SplitChange, command: str) -> None:
+    def __init__(self, run_check: RunCheck, split: SplitChange, command: str, *, is_thorough: bool = False) -> None:
+        """With `is_thorough`, a test is run again as often as a quick one, however long that takes."""
+        self._is_thorough = is_thorough
         self._run_check = run_check
         self._split = split
         self._command = command
@@ -176,7 +180,7 @@ class Weigher:
                     budget -= sum(report.seconds for report in again.reports)
                     for finding in doubted:
                         finding.note_repeat(tree, again.sighting(finding.test))
-            if budget <= 0:
+            if budget <= 0 and not self._is_thorough:
                 break
         return await self._hear_failures_again(findings)
 
@@ -204,6 +208,7 @@ class Weigher:
             split=self._split,
             patience=self._patience,
             failure_in_old_form=self._failure_in_old_form(),
+            without_code=self._first("without_code").check if trees["without_code"] in self._observations else None,
         )
 
     def _failure_in_old_form(self) -> Check | None:

@@ -207,3 +207,50 @@ def test_every_sarif_result_has_a_location_and_a_fingerprint_that_outlasts_a_mov
     world.signal()
     world.home.database.unlink()  # as on another CI machine
     assert [each["partialFingerprints"] for each in results()] == [each["partialFingerprints"] for each in before]
+
+
+PAYMENT = """\
+def parse_amount(text):
+    cents = float(text) * 100  # in cents
+    # Banks send whole cents,
+    # so nothing is lost here.
+    return int(cents)
+
+
+def pay(order):
+    amount = parse_amount(order.text)
+    return charge(order.card, amount)
+"""
+
+
+@pytest.mark.parametrize(
+    "quote",
+    [
+        "cents = float(text) * 100\nreturn int(cents)",
+        "cents = float(text) * 100  # in cents\n...\nreturn int(cents)",
+        "+    cents = float(text) * 100  # in cents",
+        "2:     cents = float(text) * 100",
+        "```python\ncents = float(text) * 100\n```",
+        "`cents = float(text) * 100`",
+    ],
+)
+def test_a_quote_is_taken_as_models_give_it(world, git, quote):
+    write(world.project / "app.py", PAYMENT)
+    (finding,) = review(world, reviewers(world, ann=[{**INJECTION, "line": 1, "quote": quote}]))["findings"]
+    assert (finding["verified"], finding["line"]) == (True, 2)
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        {"title": "Money in floats", "quote": "".join(PAYMENT.splitlines(True)[1:5])},
+        {"title": "Decimal was dropped", "quote": "cents = Decimal(text) * 100"},
+        {"title": "pay charges a truncated amount", "quote": "amount = parse_amount(order.text)", "line": 9},
+    ],
+)
+def test_one_defect_in_other_words_and_places_is_one_finding(world, git, other):
+    commit(world.project, {"app.py": PAYMENT.replace("float", "Decimal")})
+    write(world.project / "app.py", PAYMENT)
+    first = {**INJECTION, "line": 2, "title": "The amount is truncated", "quote": "cents = float(text) * 100"}
+    (finding,) = review(world, reviewers(world, ann=[first], bob=[first | other]))["findings"]
+    assert finding["agents"] == ["ann", "bob"]

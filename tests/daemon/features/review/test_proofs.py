@@ -1,6 +1,7 @@
 """A finding is reproduced only if Parley has seen its test fail, and then pass with the fix."""
 
 import json
+import re
 
 import pytest
 
@@ -37,9 +38,9 @@ def test_a_reproduced_finding_comes_first_everywhere_and_its_test_and_fix_can_be
     assert state_of(world.project) == before
     assert world.job_files() == []
 
-    assert "$ sh test_app.sh\n    the-output" in world.parley("review", agents, "--prove").stdout
+    assert re.search(r"\$ sh test_app.sh\n.*the-output", world.parley("review", agents, "--prove").stdout)
     assert "Reproduced: Shell" in world.parley("review", agents, "--prove", "--sarif").stdout
-    (finding, _) = world.bridge().tool("review_changes", agents=["ann", "bob"], prove=True)["findings"]
+    (finding,) = world.bridge().tool("review_changes", agents=["ann", "bob"], prove=True)["findings"]
     assert finding["proof"]["command"] == "sh test_app.sh"
     assert '"verdict"' in world.parley("jobs", "show", first["proof"]["job_id"]).stdout
     assert world.client().apply(first["proof"]["job_id"]).files == ["app.py", "test_app.sh"]
@@ -53,10 +54,16 @@ def test_a_reproduced_finding_comes_first_everywhere_and_its_test_and_fix_can_be
         (f"echo false > test_app.sh; {FIX}", {}, "unproven", "does not pass with the fix"),
         ("echo 'test -e mark' > test_app.sh; touch mark", {}, "unproven", "no fix of the code"),
         ("true", {"verdict": "wrong", "reason": "it is escaped"}, "disputed", "it is escaped"),
+        ("true", {"verdict": "intended", "reason": "see the docs"}, "disputed", "see the docs"),
+        ("true", {"verdict": "untestable", "reason": "it needs a GPU"}, "unproven", "it needs a GPU"),
+        ("true", {"verdict": "maybe"}, "unproven", "gave no verdict"),
+        (f"{TEST}; {FIX}", {"command": "no-such-runner test_app.sh"}, "unproven", "no-such-runner"),
     ],
 )
-def test_anything_less_is_shown_and_passes_a_gate_of_reproduced_findings(world, git, script, claim, status, reason):
-    (finding,) = review(world, prover(world, script, **claim), "--prove", "--reproduced-only")["findings"]
+def test_anything_less_is_shown_and_only_a_refutation_opens_the_gate(world, git, script, claim, status, reason):
+    is_refuted = status == "disputed" or reason == "passes without the fix"
+    agents = prover(world, script, **claim)
+    (finding,) = review(world, agents, "--prove", "--reproduced-only", code=0 if is_refuted else 1)["findings"]
     assert finding["proof"]["status"] == status
     assert reason in finding["proof"]["reason"]
 

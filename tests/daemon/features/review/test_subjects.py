@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import subprocess
 
 import pytest
 from hypothesis import given
@@ -10,7 +11,7 @@ from hypothesis import strategies as st
 from parley_daemon.features.review.changes import diffs
 from support import repository
 from support.real_clis import use_sandbox
-from support.repository import commit, state_of
+from support.repository import GIT, commit, state_of
 from support.reviewers import INJECTION, prompts, review, reviewers
 from support.world import write
 
@@ -183,3 +184,33 @@ def test_the_pieces_of_a_large_file_have_every_changed_line_once_at_its_number(o
     pieces = diffs.in_pieces(patch, 200)
     assert all(len(piece) <= 200 for piece in pieces)
     assert [line for piece in pieces for line in changed(piece)] == changed(patch)
+
+
+@pytest.mark.parametrize("options", [(), ("--no-prefix",), ("-U0",), ("--no-prefix", "-U0")])
+def test_a_patch_is_read_whole_in_every_form_that_git_applies(world, git, options):
+    commit(world.project, {"src/one.txt": "a\nb\nc\n", "plain.txt": "old\n"})
+    (world.project / "src/one.txt").write_bytes(b"a\ncaf\xe9\nc\n")
+    from_git = subprocess.run([GIT, "diff", *options], cwd=world.project, capture_output=True, check=True).stdout
+    git("checkout", ".")
+    sides = ("", "") if "--no-prefix" in options else ("a/", "b/")
+    plain = "--- {}plain.txt\n+++ {}plain.txt\n@@ -1 +1 @@\n-old\n+new\n".format(*sides).encode()
+    (world.root / "both.patch").write_bytes(plain + from_git)
+    found = [
+        {**INJECTION, "file": "plain.txt", "quote": "new"},
+        {**INJECTION, "file": "src/one.txt", "quote": "caf\ufffd"},
+    ]
+    result = review(world, reviewers(world, ann=found), "--patch", world.root / "both.patch")
+    assert result["reviewers"][0]["files"] == ["plain.txt", "src/one.txt"]
+    assert [finding["verified"] for finding in result["findings"]] == [True, True]
+    assert result["warnings"] == []
+
+
+def test_a_committed_branch_is_pointed_to_base_and_its_messages_say_what_it_is_for(world, git):
+    git("switch", "-qc", "feature")
+    git("commit", "-qam", "List a folder by its name")
+    agents = reviewers(world, ann=[])
+    assert "--base main" in review(world, agents)["message"]
+    review(world, agents, "--base", "main")
+    (prompt,) = prompts(world)
+    assert "List a folder by its name" in prompt
+    assert "critical: an attacker gets in" in prompt

@@ -151,6 +151,7 @@ def _read_stdin(timeout: float, max_bytes: int) -> bytes:
 
 def decode_diff(data: bytes) -> str:
     """Return a diff as text, without git's colours. It may be UTF-16, as PowerShell writes it."""
-    encoding = "utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
-    text = data.decode(encoding, "replace")
+    is_utf16 = data.startswith((b"\xff\xfe", b"\xfe\xff"))
+    # The lines of a Latin-1 file must reach git as they are, or the diff would not apply.
+    text = data.decode("utf-16", "replace") if is_utf16 else data.decode("utf-8-sig", "surrogateescape")
     return re.sub(r"\x1b\[[0-9;]*m", "", text) if "\x1b[1mdiff --git" in text else text

@@ -78,14 +78,14 @@ def _split_at_commas(_context: click.Context, _option: click.Parameter, value: s
 fallback_option = _flag("fallback", shared_option_schemas("flag")["fallback"])
 
 
-def agents_option(text: str) -> Callable[[F], F]:
-    """Return the `-a` option, which may be repeated or list names with commas, with `text` as its help."""
+def agents_option(text: str, flag: str | None = None) -> Callable[[F], F]:
+    """Return the `-a` option, or `flag`, which may be repeated or list names with commas, with `text` as its help."""
 
     def split(_context: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> list[str]:
         return [name.strip() for value in values for name in value.split(",") if name.strip()]
 
     return click.option(
-        *("-a", "--agent", "--agents", "agents"),
+        *([flag] if flag else ["-a", "--agent", "--agents", "agents"]),
         multiple=True,
         callback=split,
         shell_complete=agent_names,

@@ -46,6 +46,10 @@ _no_cross_option = click.option("--no-cross", is_flag=True, help="Do not run eac
 @_no_cross_option
 @click.option("--first", is_flag=True, help="End the other candidates as soon as one qualifies.")
 @click.option("--judge", metavar="AGENT", shell_complete=agent_names, help="Who ranks the patches that qualify.")
+@agents_option("Who reviews the best patch. What they can prove is then mended.", flag="--review")
+@click.option(
+    "--rounds", type=click.IntRange(1, 10), default=3, metavar="N", help="The most rounds of that. Default: 3."
+)
 @click.option(
     "--continue",
     "continue_from",

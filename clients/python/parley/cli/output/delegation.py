@@ -19,8 +19,9 @@ def show_delegation(result: Delegation) -> None:
     terminal.write("".join(f"\n{paragraph}\n" for paragraph in paragraphs if paragraph))
     if shown and result.status != "running":
         show_candidate(shown)
-    if result.best and not result.candidates[0].applied:
-        terminal.write(f"\n  parley jobs diff {result.best}\n  parley jobs apply {result.best}\n")
+    terminal.write("".join(f"\n{paragraph}\n" for paragraph in delegation_report.about_review(result)))
+    if (patch := delegation_report.patch_to_take(result)) and not result.candidates[0].applied:
+        terminal.write(f"\n  parley jobs diff {patch}\n  parley jobs apply {patch}\n")
     terminal.show_warnings(result.warnings)
 
 

@@ -9,6 +9,9 @@ import textwrap
 from parley import Client
 from parley.cli.output import terminal
 from parley.cli.output.delegation import show_delegation
+from parley.cli.output.findings import problems_of
+from parley.cli.output.pull_request import to_comment
+from parley.cli.output.rdjson import to_rdjson
 from parley.cli.output.sarif import to_sarif
 from parley_common import evidence_report, review_report
 from parley_protocol.agents import Answer
@@ -89,10 +92,15 @@ def report_meeting(client: Client, meeting: Meeting) -> int:
     return 1 if meeting.error_message else 0
 
 
-def report_review(review: Review, *, sarif: bool = False) -> int:
+def report_review(review: Review, output_format: str | None = None) -> int:
     """Print a review. The exit code is 1 if it fails its gate, or if too few agents have read some file."""
-    if sarif or terminal.wants_json():
-        terminal.show_json(to_sarif(review) if sarif else review)
+    if output_format == "markdown":
+        terminal.write(to_comment(review))
+    elif output_format:
+        terminal.show_json(to_sarif(review) if output_format == "sarif" else to_rdjson(review))
+        terminal.show_warnings(problems_of(review))
+    elif terminal.wants_json():
+        terminal.show_json(review)
     else:
         terminal.show_answer(review_report.markdown(review))
         _suggest_next_steps(review)

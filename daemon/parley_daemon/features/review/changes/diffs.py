@@ -1,4 +1,4 @@
-"""Reads, makes and splits unified diffs."""
+"""Reads and makes the unified diff of one file, and cuts a long one into pieces."""
 
 import codecs
 import difflib
@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from parley_common.documents import read_text
+from parley_daemon.workspaces.patches.given import HUNK
 from parley_protocol.errors import ParleyError
 
 CONTEXT_LINES = 5
 
-_HUNK = re.compile(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@")
 _ROOM_FOR_HUNK_HEADER = 60
 
 
@@ -25,16 +25,6 @@ class Line(NamedTuple):
     text: str
     old: int
     new: int
-
-
-def split_by_file(diff: str) -> list[str]:
-    """Split a diff of git's or of `diff -u` into one patch for each file.
-
-    Anything before the first file, such as the text of a mail, is dropped.
-    """
-    if re.search(r"^diff --git ", diff, re.M):
-        return re.split(r"^(?=diff --git )", diff, flags=re.M)[1:]
-    return re.split(r"^(?=--- .*\n\+\+\+ .*\n@@ )", diff, flags=re.M)[1:]
 
 
 def header_of(patch: str) -> str:
@@ -52,20 +42,22 @@ def file_of(patch: str) -> str:
         return _unquote(renamed[1])
     names = [_unquote(name) for name in re.findall(r"^(?:---|\+\+\+) ([^\t\r\n]*)", header, re.M)]
     if names := [name for name in names if name != "/dev/null"]:
-        return re.sub(r"^[abciow]/", "", names[-1], count=1)
+        return names[-1].partition("/")[2]
     both = header.partition("\n")[0].removeprefix("diff --git ")  # "a/NAME b/NAME"
-    return _unquote(both[len(both) // 2 + 1 :]).removeprefix("b/")
+    return _unquote(both[len(both) // 2 + 1 :]).partition("/")[2]
 
 
 def lines_of(patch: str) -> Iterator[Line]:
     """Yield the lines of a patch's hunks."""
     old = new = old_left = new_left = 0
     for line in patch.split("\n"):
-        if hunk := _HUNK.match(line):
+        if hunk := HUNK.match(line):
             old, old_left, new, new_left = (int(number or 1) for number in hunk.groups())
+            old += not old_left  # a side with no lines names the line before
+            new += not new_left
         elif (old_left > 0 or new_left > 0) and not line.startswith("\\"):
             sign = line[:1] if line.startswith(("+", "-")) else " "
-            yield Line(sign, line[1:], max(old, 1), max(new, 1))
+            yield Line(sign, line[1:], old, new)
             old += sign != "+"
             old_left -= sign != "+"
             new += sign != "-"
@@ -119,8 +111,10 @@ def as_text(data: bytes) -> str | None:
 
 
 def _hunk(lines: list[Line]) -> str:
-    old = f"-{lines[0].old},{sum(line.sign != '+' for line in lines)}"
-    new = f"+{lines[0].new},{sum(line.sign != '-' for line in lines)}"
+    old_count = sum(line.sign != "+" for line in lines)
+    new_count = sum(line.sign != "-" for line in lines)
+    old = f"-{lines[0].old - (not old_count)},{old_count}"
+    new = f"+{lines[0].new - (not new_count)},{new_count}"
     return f"@@ {old} {new} @@\n" + "".join(f"{line.sign}{line.text}\n" for line in lines)
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 from pathlib import Path
 
 from msgspec import Struct
@@ -9,6 +10,7 @@ from msgspec import Struct
 from parley_daemon.features.review.changes import diffs, filters
 from parley_daemon.workspaces.commands import CommandRunner
 from parley_daemon.workspaces.git import Git, entries_of
+from parley_daemon.workspaces.patches.given import GivenPatch, split_by_file
 from parley_daemon.workspaces.subject import Subject
 from parley_daemon.workspaces.versions import submodules
 from parley_protocol.codec import repair
@@ -90,7 +92,7 @@ class Gatherer:
 
         def by_file() -> dict[str, str]:
             patches: dict[str, str] = {}
-            for patch in diffs.split_by_file(os.fsdecode(diff)):
+            for patch in split_by_file(os.fsdecode(diff)):
                 file = diffs.file_of(patch)
                 file = file if "\nrename to " in diffs.header_of(patch) else file.removeprefix(self._prefix)
                 patches[file] = patches.get(file, "") + repair(patch)
@@ -210,10 +212,12 @@ class Gatherer:
         return self._path_from_root(file) in self._found.left_out
 
 
-def from_patch(text: str) -> Gathered:
-    """Return the changes in the text of a patch."""
+def from_patch(given: GivenPatch) -> Gathered:
+    """Return the changes in a patch."""
     found = Gathered()
-    for patch in diffs.split_by_file(repair(text)):
+    for file in re.findall(r"^diff --(?:cc|combined) (.*)", repair(given.text), re.M):
+        found.unread[file] = "a merge's combined diff; make the patch with `git diff`, against one parent"
+    for patch in map(repair, given.parts):
         file = diffs.file_of(patch)
         if not diffs.is_binary(patch):
             found.patches[file] = found.patches.get(file, "") + patch

@@ -9,7 +9,8 @@ from parley_daemon.features.review.changes import diffs
 from parley_daemon.features.review.changes.gathering import MOST_FILE_BYTES
 from parley_daemon.workspaces.checkout import Checkout
 from parley_daemon.workspaces.git import Git
-from parley_daemon.workspaces.snapshot import MakeTree, Snapshot, files_as_they_are
+from parley_daemon.workspaces.patches.given import APPLY, GivenPatch
+from parley_daemon.workspaces.snapshot import MakeTree, files_as_they_are
 from parley_daemon.workspaces.store import Store
 from parley_daemon.workspaces.subject import Subject
 from parley_daemon.workspaces.versions import index_entries, submodules
@@ -43,12 +44,12 @@ async def text_in_checkout(root: Path, changed: Iterable[str]) -> TextOf:
     return text_of
 
 
-def text_in_snapshot(snapshot: Snapshot) -> TextOf:
-    """Return a reader of a snapshot's files."""
+def text_in_tree(store: Store, tree: str) -> TextOf:
+    """Return a reader of a tree's files."""
 
     async def text_of(file: str) -> str | None:
         with contextlib.suppress(ParleyError):
-            for blob in (await snapshot.store.git.blobs([f"{snapshot.tree}:{file}"], MOST_FILE_BYTES)).values():
+            for blob in (await store.git.blobs([f"{tree}:{file}"], MOST_FILE_BYTES)).values():
                 return diffs.as_text(blob)
         return None
 
@@ -69,12 +70,19 @@ def text_in_patches(patches: Mapping[str, str]) -> TextOf:
     return text_of
 
 
-async def is_checked_out(git: Git, subject: Subject, patch: str) -> bool:
+async def diff_between(store: Store, old: str, new: str) -> bytes:
+    """Return the diff from one tree to another, for reading."""
+    options = ("--find-renames", "--no-ext-diff", "--no-textconv", f"--unified={diffs.CONTEXT_LINES}")
+    return await store.git.read("diff-tree", "-r", "--patch", *options, old, new)
+
+
+async def is_checked_out(git: Git, subject: Subject, patch: GivenPatch) -> bool:
     """Return whether the user's files are the version under review, so that reviewers need no copy."""
     if subject.target == "working tree":
         return True
     if subject.target == "patch":
-        return await _applies(git, patch, "--reverse")
+        fitting = [direction for direction in patch.directions if await _applies(git, patch, *direction)]
+        return fitting[:1] == [("--reverse",)]
     has_submodules = bool(submodules(await git.read("ls-files", "-z", "--stage")))
     differs = (
         await git.run("diff", "--quiet", "--no-ext-diff", "--no-textconv", *subject.commit.split(), "--")
@@ -82,7 +90,7 @@ async def is_checked_out(git: Git, subject: Subject, patch: str) -> bool:
     return not (has_submodules or differs or await git.files("--others"))
 
 
-async def tree_maker(git: Git, subject: Subject, patch: str) -> MakeTree | None:
+async def tree_maker(git: Git, subject: Subject, patch: GivenPatch) -> MakeTree | None:
     """Return the function that builds the tree of a version which is not checked out.
 
     Return None for a patch that applies neither to the files nor to the index.
@@ -97,7 +105,7 @@ async def tree_maker(git: Git, subject: Subject, patch: str) -> MakeTree | None:
 
     async def patched(store: Store, index: Git, checkout: Checkout) -> str:
         await (files_as_they_are if fits_the_files else committed)(store, index, checkout)
-        await index.read("apply", "--cached", "--ignore-whitespace", stdin=_encoded(patch))
+        await index.read(*APPLY, "--cached", stdin=patch.data)
         return await index.record(())
 
     if subject.target != "patch":
@@ -106,12 +114,8 @@ async def tree_maker(git: Git, subject: Subject, patch: str) -> MakeTree | None:
     return patched if fits_the_files or await _applies(git, patch, "--cached") else None
 
 
-async def _applies(git: Git, patch: str, *options: str) -> bool:
-    return not (await git.run("apply", "--check", "--ignore-whitespace", *options, stdin=_encoded(patch))).exit_code
-
-
-def _encoded(patch: str) -> bytes:
-    return (patch if patch.endswith("\n") else f"{patch}\n").encode(errors="replace")
+async def _applies(git: Git, patch: GivenPatch, *options: str) -> bool:
+    return not (await git.run(*APPLY, "--check", *options, stdin=patch.data)).exit_code
 
 
 def _read(root: Path, file: str) -> str | None:

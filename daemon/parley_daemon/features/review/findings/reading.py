@@ -14,6 +14,14 @@ _LIST_OF_OBJECTS = re.compile(r'\[\s*+\{\s*+"')
 # The key "findings", except where the reply only repeats the prompt's example, with its "...".
 _MENTION = re.compile(r'"findings"\s*+:(?!\s*+\[\s*+(?:\{\s*+"file"\s*+:\s*+)?\.\.\.)')
 _NEGATED = re.compile(r"\b(?:non|not)\W+(?:an? )?\w+")  # "non-blocking"
+_ADMISSION = re.compile(
+    r"""\b(?:I|we)\ (?:could\ not|couldn.t|cannot|can.t|(?:was|were|am|are)(?:\ un|\ not\ |n.t\ )able\ to)
+        \ (?:fully\ )?(?:read|access|open|review|inspect)\b
+    | \bnot\ an?\ (?:complete|full)\ review | \b(?:incomplete|partial)\ review
+    | \breview\ is\ (?:incomplete|partial|not\ complete)""",
+    re.I | re.X,
+)
+_REASON_CHARACTERS = 500
 _MOST_ATTEMPTS = 500
 _MOST_FINDINGS = 200
 _DECODER = json.JSONDecoder(strict=False)
@@ -41,6 +49,8 @@ class Reading(NamedTuple):
 
     findings: list[Finding]
     whole: bool
+    incomplete: str | None = None
+    """The reviewer's own words for why it has not done the whole review."""
 
 
 def read_findings(reply: str, agent: str) -> Reading:
@@ -57,9 +67,28 @@ def read_findings(reply: str, agent: str) -> Reading:
     return mended if mended.whole or len(mended.findings) > len(reading.findings) else reading
 
 
+def _why_incomplete(reply: str) -> str | None:
+    """Return the words in which a reviewer says that it could not do the whole review, if it does.
+
+    It is asked to say so under "incomplete", but may do it in a sentence outside its findings.
+    """
+    remarks = []
+    position = 0
+    for report, start, end in _reports(reply):
+        answer = report.get("incomplete")
+        if answer is True or report.get("complete") is False:
+            return "It gave no reason."
+        if isinstance(answer, str) and answer.strip(" .").lower() not in ("", "no", "none", "null", "false", "n/a"):
+            return repair(answer[:_REASON_CHARACTERS])
+        remarks += [reply[position:start], *(value for value in report.values() if isinstance(value, str))]
+        position = end
+    sentences = re.split(r"(?<=[.!?])\s|\n", "\n".join((*remarks, reply[position:] if position else "")))
+    return next((repair(each.strip()[:_REASON_CHARACTERS]) for each in sentences if _ADMISSION.search(each)), None)
+
+
 def _read_as_written(reply: str, agent: str) -> Reading:
     """Return the findings in a reply, without mending its JSON."""
-    reports = list(_reports(reply))
+    reports = [report for report, _, _ in _reports(reply)]
     if not reports and not _MENTION.search(reply):
         start = _LIST_OF_OBJECTS.search(reply)
         bare = _value_at(reply, start.start())[0] if start else None
@@ -67,18 +96,19 @@ def _read_as_written(reply: str, agent: str) -> Reading:
     items = [item for report in reports for item in report["findings"]]
     findings = [finding for item in items[:_MOST_FINDINGS] if (finding := _finding(item, agent))]
     all_were_read = len(findings) == len(items) and len(reports) >= len(_MENTION.findall(reply))
-    return Reading(findings, whole=bool(reports) and all_were_read and not any(map(_is_falsely_empty, reports)))
+    is_whole = bool(reports) and all_were_read and not any(map(_is_falsely_empty, reports))
+    return Reading(findings, is_whole, _why_incomplete(reply))
 
 
-def _reports(reply: str) -> Iterator[dict[str, Any]]:
-    """Yield each JSON object in the reply that has a list under "findings"."""
+def _reports(reply: str) -> Iterator[tuple[dict[str, Any], int, int]]:
+    """Yield each JSON object in the reply that has a list under "findings", with where it starts and ends."""
     position = 0
     for _ in range(_MOST_ATTEMPTS):
         if not (start := _OBJECT.search(reply, position)):
             return
         value, end = _value_at(reply, start.start())
         if value and isinstance(value.get("findings"), list):
-            yield value
+            yield value, start.start(), end
             position = end
         else:  # it may be wrapped in another object
             position = start.end()

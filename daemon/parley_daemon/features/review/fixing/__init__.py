@@ -1,0 +1,1 @@
+"""The fix loop: it gathers the proofs' tests and fixes as one patch, and has each round's edits reviewed."""
