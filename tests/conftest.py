@@ -32,6 +32,8 @@ def pytest_configure(config):
     signal.signal(signal.SIGINT, signal.default_int_handler)
     is_worker = hasattr(config, "workerinput")
     config.loopback_only = not config.option.online and not is_worker and network.keep_to_loopback()
+    if is_worker and not config.option.online and os.getuid() == 0:
+        network.keep_to_loopback()  # a sandbox covers every socket of its network, and so would cover other workers'
 
 
 def pytest_report_header(config):

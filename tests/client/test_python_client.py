@@ -14,6 +14,7 @@ def test_the_public_names_are_these():
     methods |= {"conversations", "conversation", "remove_conversation"}
     methods |= {"ask_panel", "meet", "review", "dismiss", "dismissals", "panel"}
     methods |= {"delegate", "delegation", "diff", "apply", "undo", "execute_code", "registry_context"}
+    methods |= {"branch", "recheck", "verify", "verification"}
     assert sorted(parley.__all__) == ["AsyncClient", "Client", "ParleyError", "__version__", "mcp_service"]
     for client in (Client, AsyncClient):
         assert {name for name in vars(client) if not name.startswith("_")} == methods

@@ -1,6 +1,8 @@
 """What a delegate's shell tells its model, and what it can see. The shell is a sandbox nested in the agent's own."""
 
 import json
+import socket
+import tempfile
 
 import pytest
 
@@ -11,6 +13,7 @@ from support.real_clis import AGENTS, codex_config, confined_shell, steady, told
 from support.redis_server import running_redis
 from support.repository import commit, state_of
 from support.toolchains import OLD_BUBBLEWRAP
+from support.waiting import until
 from support.world import write
 
 pytestmark = [pytest.mark.real_cli, pytest.mark.sandbox]
@@ -149,3 +152,17 @@ def test_a_shell_reaches_the_projects_port_and_then_leaves_it_to_the_check(world
         result = world.client().delegate(task, agents=[agent], cwd=project, check="sh ping.sh")
     assert [steady(agent, told) for told in stub.tool_results()] == [told_of_success(agent, "sh ping.sh", "PONG")] * 2
     assert result.candidates[0].check.output == "PONG\n"
+
+
+def test_a_socket_that_goes_during_a_delegation_does_not_stop_the_shell(world, stub, project):
+    use(world, "bubblewrap")
+    write(project / "wait.sh", "touch waiting; until [ -e go ]; do sleep 0.02; done")
+    write(project / "say.sh", "echo fine")
+    task = confined_shell("claude", "sh wait.sh") + confined_shell("claude", "sh say.sh")
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder, socket.socket(socket.AF_UNIX) as server:
+        server.bind(f"{folder}/socket")
+        job_id = world.client().delegate(task, agents=["claude"], cwd=project, detach=True).job_id
+        until(lambda: list(world.home.workspaces.glob("*/*/files/waiting")))
+    next(world.home.workspaces.glob("*/*/files/waiting")).with_name("go").touch()
+    world.outcome(job_id)
+    assert steady("claude", stub.tool_results()[-1]) == told_of_success("claude", "sh say.sh", "fine")

@@ -1,6 +1,7 @@
 """One connection to the daemon: requests out, and each reply back to whoever waits for it."""
 
 import asyncio
+import contextlib
 import itertools
 import time
 from collections.abc import Callable
@@ -16,8 +17,10 @@ from parley_protocol.errors import Code, ParleyError
 from parley_protocol.framing import LineFramer
 from parley_protocol.handshake import ClientHello, Ready, ServerHello, State, Step, advance
 from parley_protocol.limits import LIMITS
-from parley_protocol.methods import CANCEL_REQUEST, INITIALIZE, READY, Method, P, R
+from parley_protocol.methods import CANCEL_REQUEST, INITIALIZE, PING, READY, Method, P, R
 from parley_protocol.notifications import PROGRESS, Progress
+
+_CANCEL_SECONDS = 5
 
 OnProgress = Callable[[Progress], None]
 
@@ -38,6 +41,7 @@ class Connection(asyncio.Protocol):
         self._waiting: dict[RequestId, tuple[asyncio.Future[Any], OnProgress | None]] = {}
         self._state = State.NEW
         self._connected_at = 0.0
+        self._has_cancelled = False
         self.closed = asyncio.Event()
 
     @classmethod
@@ -82,6 +86,7 @@ class Connection(asyncio.Protocol):
         except asyncio.CancelledError:
             if self.is_open:  # a daemon of protocol 1.0.0 ignores this, as it does any unknown notification
                 self._send({"jsonrpc": "2.0", "method": CANCEL_REQUEST.name, "params": {"id": request_id}})
+                self._has_cancelled = True
             raise
         finally:
             del self._waiting[request_id]
@@ -96,6 +101,10 @@ class Connection(asyncio.Protocol):
         return operating_system.peer_pid(self._transport.get_extra_info("socket"))
 
     async def close(self) -> None:
+        # A daemon that writes to a closed connection drops it, with a cancel that it has not read yet.
+        if self._has_cancelled and self.is_open:
+            with contextlib.suppress(ParleyError, TimeoutError):
+                await asyncio.wait_for(self.call(PING.name, {}), _CANCEL_SECONDS)
         self._transport.close()
         await self.closed.wait()
 

@@ -26,6 +26,7 @@ from parley_daemon.system.short_tmp import short_tmp
 from parley_daemon.system.tasks import in_thread
 from parley_protocol.limits import LIMITS
 
+_SANDBOX_TRIES = 3
 _END_BYTES = LIMITS.check_output_bytes // 2
 # A sandbox that cannot start exits with 1, as a failing test does. So the command's output opens with a mark.
 _MARK = "[started]"
@@ -76,6 +77,13 @@ class CommandRunner(Struct, frozen=True):
 
     async def run(self, command: str, view: WorkspaceView, extras: Extras = _NO_EXTRAS) -> Outcome:
         """Run a command in the copy's counterpart of `cwd`. Raises `storage` if it fails while the disk is full."""
+        for _ in range(_SANDBOX_TRIES):  # a sandbox fails to start if a file that it was to hide has just gone
+            outcome = await self._run_once(command, view, extras)
+            if outcome.has_started or outcome.exit_code is None:
+                break
+        return outcome
+
+    async def _run_once(self, command: str, view: WorkspaceView, extras: Extras) -> Outcome:
         is_moved = self.is_moved
         command = view.repointed(command) if is_moved else command
         cwd = view.in_copy(self.cwd)

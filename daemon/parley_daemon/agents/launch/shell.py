@@ -7,6 +7,7 @@ from pathlib import Path
 from parley_daemon.agents.attached import attachments_folder
 from parley_daemon.agents.turn import Launch, Turn
 from parley_daemon.system.programs import find_program
+from parley_daemon.system.sandbox.policy import Wrapping
 from parley_daemon.system.sandbox.view import WorkspaceView
 from parley_protocol.errors import Code, ParleyError
 
@@ -17,9 +18,11 @@ case "$1" in {cwd}/* | {folder}/*) ;; /*) [ "${{0##*/}}" = bash ] && exec {bash}
 [ "${{0##*/}}" = bash ] || set -- -c "$1"{ending}
 # The word after a command is the name that bash gives itself in its error messages.
 [ $# = 2 ] && [ "$1" = -c ] && set -- "$@" {name}
+{sockets}
 # With no SHLVL, a bash whose input is a socket takes itself for a remote shell, and reads ~/.bashrc.
 exec /usr/bin/env -i SHLVL=1 {confined} "$@"
 """
+_SOCKET = 'socket{0}={1}; [ -e "$socket{0}" ] || socket{0}='
 # The CLIs set these for each command, so that none waits for a person or prints for a terminal.
 _SET_BY_THE_CLI = ("TERM", "NO_COLOR", "PAGER", "GIT_PAGER", "GIT_EDITOR", "GIT_TERMINAL_PROMPT")
 
@@ -43,7 +46,8 @@ def add_confined_shell(launch: Launch, turn: Turn, folder: Path, name: str | Non
         bash=shlex.quote(bash),
         name=shlex.quote(name or bash),
         ending=shlex.quote(ending),
-        confined=" ".join([*fixed, *if_set, shlex.join(wrapping.argv), _entering_folder(turn), shlex.quote(bash)]),
+        sockets="\n".join(_SOCKET.format(place, shlex.quote(str(path))) for place, path in wrapping.sockets.items()),
+        confined=" ".join([*fixed, *if_set, _words_of(wrapping), _entering_folder(turn), shlex.quote(bash)]),
     )
     programs = folder / "shell"
     launch.programs |= {programs / "bash": script, programs / "run": script}
@@ -60,6 +64,14 @@ def view_of_commands_alone(turn: Turn) -> WorkspaceView | None:
     """Return the workspace if commands see it at the original's path, while the agent itself works at the copy's."""
     walls = turn.walls
     return turn.workspace if walls and walls.backend.can_mount and not walls.around_agent else None
+
+
+def _words_of(wrapping: Wrapping) -> str:
+    """Return the shell words that start the sandbox. A socket that has gone since would stop it, and is left out."""
+    words = list(map(shlex.quote, wrapping.argv))
+    for place in wrapping.sockets:
+        words[place : place + 3] = [f'${{socket{place}:+{words[place]} {words[place + 1]} "$socket{place}"}}', "", ""]
+    return " ".join(filter(None, words))
 
 
 def _entering_folder(turn: Turn) -> str:

@@ -19,6 +19,7 @@ _ISOLATION = ("--unshare-user", "--unshare-pid", "--unshare-ipc", "--die-with-pa
 # For looking up names and users, and where NixOS keeps its programs.
 _NEEDED_FROM_RUN = ("/etc/resolv.conf", "/run/current-system", "/run/wrappers", "/run/opengl-driver")
 _RESOLVERS = ("/run/systemd/resolve", "/run/nscd")
+_COVER = ["--ro-bind", os.devnull]
 _SHARED_MEMORY = Path("/dev/shm")
 _MOST_LINKS = 40
 _LAUNCHER = Path(__file__).with_name("mount_overlays.py")
@@ -48,7 +49,8 @@ class Bubblewrap(Backend):
         if not policy.network:
             argv.append("--unshare-net")
         entries = sorted(self._entries(policy, folder), key=lambda entry: len(entry.path.parts))
-        entries += _socket_covers(entries, policy)
+        sockets = _existing(tuple(_bound_sockets()))
+        entries += _socket_covers(sockets, entries, policy)
         layers.prepare(policy.mounts)
         layers.remove_planted_links(policy.mounts, [each.path for each in entries if each.arguments[0] != "--symlink"])
         for entry in entries:
@@ -58,7 +60,9 @@ class Bubblewrap(Backend):
         if not policy.is_nested:  # there a CLI may have chosen a folder below
             argv += ["--chdir", str(policy.cwd)]
         files = {folder / "empty": ""} if any(str(folder / "empty") in each.arguments for each in entries) else {}
-        return Wrapping([*self._launcher(policy), *argv, "--"], files)
+        argv = [*self._launcher(policy), *argv, "--"]
+        covers = {place: Path(argv[place + 2]) for place in range(len(argv) - 2) if argv[place : place + 2] == _COVER}
+        return Wrapping(argv, files, sockets={place: path for place, path in covers.items() if path in sockets})
 
     def _entries(self, policy: Policy, folder: Path) -> Iterator[_Entry]:
         """Yield the mounts that a policy needs. Of two for one path, the later wins."""
@@ -207,13 +211,13 @@ def _state_mounts(state: StateFolder) -> Iterator[_Entry]:
         yield from (_bind(path, "--bind" if entry.name in kept else "--ro-bind-try") for path in _existing((entry,)))
 
 
-def _socket_covers(entries: list[_Entry], policy: Policy) -> list[_Entry]:
+def _socket_covers(sockets: list[Path], entries: list[_Entry], policy: Policy) -> list[_Entry]:
     """Return a mount that covers each socket that would show, since a read-only mount does not stop `connect`.
 
     An overlay needs none: what it shows is not the socket that is listening.
     """
     covers = []
-    for socket in _existing(tuple(_bound_sockets())):
+    for socket in sockets:
         if policy.keyring and _KEYRING_SOCKET.search(str(socket)):
             covers.append(_bind(socket, "--ro-bind-try"))
         elif socket.is_socket() and not str(socket).startswith(_RESOLVERS):

@@ -79,6 +79,8 @@ class Wrapping(Struct, frozen=True):
     argv: list[str]
     files: dict[Path, str] = {}
     env: dict[str, str] = {}
+    sockets: dict[int, Path] = {}
+    """The sockets that `argv` covers, by where each one's three words begin. If one has gone, those words must too."""
 
 
 class Backend(ABC):

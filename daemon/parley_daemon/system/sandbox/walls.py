@@ -122,7 +122,7 @@ class Walls(Struct, frozen=True):
         set_inside = {"PATH": os.defpath} | {name: passed.pop(name) for name in list(passed) if loads_code(name)}
         assignments = [f"{name}={value}" for name, value in (set_inside | {"TMPDIR": str(shown_tmp)}).items()]
         argv = [*wrapping.argv, *hand_over, "/usr/bin/env", *assignments]
-        return Wrapping(argv, wrapping.files, passed | wrapping.env)
+        return replace(wrapping, argv=argv, env=passed | wrapping.env)
 
     def _secrets(self, env: Mapping[str, str]) -> tuple[Path, ...]:
         return (*self._daemons_files(), *self.cli_state, *secret_paths(env))

@@ -28,7 +28,8 @@ def test_four_correct_patches_all_pass_against_one_server(world, delegate, redis
     allow(world, redis)
     # As a test suite does, it empties the database, fills it, and expects to find only its own rows.
     fill = f"{redis.cli} del rows && {redis.cli} -r 20 -i 0.02 rpush rows row"
-    result = delegate(FIX, best_of=4, check=f"({fill}) > /dev/null && {redis.cli} llen rows && sh test.sh")
+    differing = f'{FIX}; echo "$TMPDIR" > note'  # identical patches would be checked once
+    result = delegate(differing, best_of=4, check=f"({fill}) > /dev/null && {redis.cli} llen rows && sh test.sh")
     assert [(each.check.status, each.check.output) for each in result.candidates] == [("passed", "20\nright\n")] * 4
 
 

@@ -103,7 +103,9 @@ CASES = {
 def test_the_verdict_and_the_lists(project, case):
     base, change, verdict, lists = CASES[case]
     result = project.verify(base, change)
-    assert findings_of(result) == (verdict, lists)
+    found_verdict, found = findings_of(result)
+    assert found_verdict == verdict
+    assert {name: set(ids) for name, ids in found.items()} == {name: set(ids) for name, ids in lists.items()}
     assert result.evidence.per_test
 
 

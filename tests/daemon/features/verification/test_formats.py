@@ -101,6 +101,6 @@ def test_pytests_own_report_does_not_count_its_tests_again(world):
 
 
 def test_a_new_test_that_hangs_without_the_fix_proves_it_though_no_report_is_written(world):
-    change = RIGHT | {"tests/list": "old [ -s value ]\nnew grep -q right value || /bin/sleep 600\n"}
+    change = RIGHT | {"tests/list": "old [ -s value ]\nnew grep -q right value || while :; do /bin/sleep 600; done\n"}
     result = verify_change(world, WRONG | JUNIT_PROJECT, change, "sh run-tests.sh", check_timeout=3)
     assert findings_of(result) == ("proved", {"proving": ["sh run-tests.sh"]})
