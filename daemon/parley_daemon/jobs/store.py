@@ -195,7 +195,7 @@ class JobStore:
             raise ParleyError.invalid_params(f"more than one job begins with {job_id!r}. Give more of its id.")
         if found:
             return found[0]
-        error = ParleyError.invalid_params(f"there is no job {job_id[:100]!r}. It may have expired.")
+        error = ParleyError.invalid_params(f"there is no job {job_id.partition('@/')[0][:100]!r}. It may have expired.")
         error.data |= {"error_type": "not_found", "suggestion": "`parley jobs` lists those that are kept."}
         raise error
 
