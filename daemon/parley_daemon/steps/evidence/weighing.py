@@ -5,6 +5,7 @@ affected. Then each test whose outcomes differ is run again, where they differ, 
 """
 
 import asyncio
+from collections import Counter
 from collections.abc import Sequence
 
 from msgspec import Struct
@@ -97,6 +98,7 @@ class Weigher:
             further["without_code"].append(self._whole_check)
         findings = await asyncio.to_thread(self._findings, tests, further)
         report = await self._confirm(findings) or report
+        _pair_replaced_cases(findings)
         return await asyncio.to_thread(self._conclude, findings, base.first, report)
 
     def _all_tests(self, base: Observation, change: Observation) -> list[CaseResult]:
@@ -295,6 +297,24 @@ class Weigher:
         observation = Observation(self._run_check, request, renames)
         await observation.begin()
         return observation
+
+
+def _pair_replaced_cases(findings: Sequence[Finding]) -> None:
+    """Count a removed case of a test as updated if a new case of that test, which needs the change, takes its place.
+
+    The id of a case often holds its parameters, and so changes with what it expects.
+    """
+    new = (each for each in findings if each.sightings["base"].outcome == "absent")
+    places = Counter(_test_of(each) for each in new if each.lists in (("proving",), ("dependent",)))
+    for finding in findings:
+        is_removed = finding.lists == ("weakened",) and finding.sightings["change"].outcome == "removed"
+        if is_removed and places[_test_of(finding)]:
+            places[_test_of(finding)] -= 1
+            finding.rule = finding.rule._replace(lists=("updated",))
+
+
+def _test_of(finding: Finding) -> tuple[str, str, str]:
+    return finding.test.runner, finding.test.unit, finding.test.name
 
 
 def _rests_on(finding: Finding, tree: Tree) -> bool:

@@ -264,3 +264,17 @@ def test_where_no_test_can_be_told_apart_the_whole_check_is_one(world, base, cha
     result = verify_change(world, base, change, check)
     assert findings_of(result) == (verdict, {name: [check] for name in names})
     assert not result.evidence.per_test
+
+
+def test_a_case_whose_id_changes_with_its_expectation_is_updated_and_one_that_just_goes_is_weakened(world):
+    def cases(*pairs):
+        test = "def test_sum(a, total):\n    assert add(a, 3) == total\n"
+        return f"import pytest\nfrom calc import add\n@pytest.mark.parametrize('a, total', {list(pairs)})\n{test}"
+
+    base = {"calc.py": WRONG, "test_calc.py": cases((1, 4), (-1, 4), (-2, 5))}
+    result = verify_change(world, base, {"calc.py": RIGHT, "test_calc.py": cases((1, 4), (-1, 2))})
+    assert lists_of(result) == {
+        "proving": ["test_calc.py::test_sum[-1-2]"],
+        "updated": ["test_calc.py::test_sum[-1-4]"],
+        "weakened": ["test_calc.py::test_sum[-2-5]"],
+    }
