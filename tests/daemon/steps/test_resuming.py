@@ -288,3 +288,15 @@ def test_a_candidate_that_was_sent_back_resumes_without_the_one_before_it(world,
     world.client().delete(earlier)
     resume(world, job_id)
     assert [file.path for file in world.client().delegation(job_id).candidates[0].files] == ["first", "value"]
+
+
+@pytest.mark.sandbox
+@pytest.mark.usefixtures("delegates")
+def test_a_retry_that_had_ended_still_counts_and_gives_the_summary(world, delegate):
+    task = "$ if [ -e first ]; then echo right > value; echo Second.; else touch first; echo First.; fi"
+    job_id = delegate(task, check=f"sh test.sh && {{ {HOLD}; }}", retries=2, detach=True).job_id
+    cut_short(world, job_id, "kill")
+    (world.user_home / "notes/go").touch()
+    world.parley("jobs", "resume", job_id)
+    (candidate,) = world.client().delegation(job_id).candidates
+    assert (candidate.retries, candidate.summary) == (1, "Second.\nFixed it.\n")

@@ -53,13 +53,19 @@ async def try_task(assignment: Assignment, delegate: Delegate, candidate: Candid
         command, baseline = (runner.command, runner.baseline) if runner else (None, None)
         prompt = prompts.first_prompt(assignment.task, assignment.commands, command, baseline)
         await delegate.edit(f"{prompt}\n\n{feedback}".rstrip())
+        sent_back = f"{delegate.last_step} sent back"
+        if earlier := assignment.journal.result(sent_back, str):  # after a resume, the copy may have a later try
+            feedback = earlier
+            continue
         candidate.gave_up = prompts.reason_for_giving_up(repair(delegate.answer()))
         if runner and not candidate.gave_up:
             await weigh(candidate, runner, assignment.journal, delegate.workspace, await delegate.tree(), delegate.job)
         save()
-        if not _is_worth_a_retry(candidate, assignment.at_least):
+        if retries == assignment.retries or not _is_worth_a_retry(candidate, assignment.at_least):
             return
         feedback = prompts.feedback(candidate, assignment.at_least)
+        assignment.journal.keep(sent_back, feedback)
+        await assignment.journal.job.save_now()
 
 
 async def weigh(
