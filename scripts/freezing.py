@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from parley_protocol import notifications
 from parley_protocol.methods import METHODS
 from parley_protocol.versions import CAPABILITIES, PROTOCOLS
 
@@ -22,7 +23,7 @@ def facts_of(part: str, schemas: Mapping[str, Any]) -> set[str]:
     methods = [name.removeprefix("$/") for name, method in METHODS.items() if (method.capability or "protocol") == part]
     names = [f"{method}.{side}" for method in methods for side in ("params", "result")]
     if part == "protocol":
-        names += ["request", "response", "progress.params"]
+        names += ["request", "response", "error-data", *(f"{each.name}.params" for each in notifications.SENT)]
     return {fact for name in names if name in schemas for fact in _facts(name, schemas[name], schemas[name])}
 
 
@@ -32,10 +33,15 @@ def breaks(frozen: set[str], today: set[str]) -> list[str]:
     duties = [
         fact
         for fact in today - frozen
-        if (".params" in (place := fact.split()[0]) or place.startswith("request"))
+        if _is_sent_by_clients(place := fact.split()[0])
         and (place.rpartition("/")[0] in places if fact.endswith(" required") else place in places and _narrows(fact))
     ]
     return sorted([*(f"gone: {fact}" for fact in frozen - today), *(f"new: {fact}" for fact in duties)])
+
+
+def _is_sent_by_clients(place: str) -> bool:
+    is_notification = place.startswith(tuple(f"{each.name}.params" for each in notifications.SENT))
+    return place.startswith("request") or (".params" in place and not is_notification)
 
 
 def _narrows(fact: str) -> bool:

@@ -17,6 +17,7 @@ def generated() -> dict[Path, str]:
     """Return the text that each generated file should have, by its path."""
     files = {SCHEMAS / name: text for name, text in schema_files.generate().items()}
     files[ROOT / "clients/typescript/src/protocol.ts"] = typescript_types.render(openrpc.document())
+    files[ROOT / "clients/typescript/src/facts.ts"] = typescript_types.render_facts(openrpc.document())
     files[ROOT / "clients/python/parley/shared_options.py"] = python_types.render()
     return files
 

@@ -18,6 +18,8 @@ Word = Annotated[str, Meta(pattern=r"^[^\x00]*$")]
 Folder = Annotated[str, Meta(pattern=r"^[/~][^\x00]*$")]
 VariableName = Annotated[str, Meta(pattern=r"^[^\x00=]+$")]
 
+DEMO_NOTE = "It follows a script and asks no model. For trying Parley, and for writing a client."
+
 _USERS_ONLY = {"tool": False}  # a model may not choose these
 _BY_HAND = {"flag": False, "tool": False}  # their flags and arguments are not generated from this declaration
 Fallback = Annotated[
@@ -103,6 +105,15 @@ class Attachment(Params, frozen=True):
 Files = Annotated[list[Word], Meta(description="Files, images, folders or globs, from `cwd`.", extra=_BY_HAND)]
 Attachments = Annotated[list[Attachment], Meta(extra=_BY_HAND)]
 ConversationName = Annotated[str, Meta(min_length=1, max_length=200)]
+MaxTokens = Annotated[
+    Count | None, Meta(description="End the whole run once its agents have used this many tokens.", extra=_USERS_ONLY)
+]
+MaxSeconds = Annotated[
+    Seconds | None, Meta(description="End the whole run after this long, waiting included.", extra=_USERS_ONLY)
+]
+WaitForQuota = Annotated[bool, Meta(description="If a quota is spent, wait until it comes back.", extra=_USERS_ONLY)]
+Bound = Literal["max_tokens", "max_seconds"]
+StoppedBy = Annotated[Bound | None, Meta(description="The bound that ended the run early, if one did.")]
 
 
 class RunOptions(Params, frozen=True, kw_only=True):
@@ -122,6 +133,9 @@ class RunOptions(Params, frozen=True, kw_only=True):
     schema: Annotated[dict[str, Any] | None, Meta(description="A JSON Schema that the answer must fit.")] = None
     files: Files = []
     attachments: Attachments = []
+    max_tokens: MaxTokens = None
+    max_seconds: MaxSeconds = None
+    wait_for_quota: WaitForQuota = False
 
 
 class RunParams(RunOptions, frozen=True, kw_only=True):

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from parley_protocol.agents import Fallback, Seconds, Usage
+from parley_protocol.agents import Fallback, MaxSeconds, MaxTokens, Seconds, StoppedBy, Usage, WaitForQuota
 from parley_protocol.evidence import Evidence, ListedTest, Verdict
 from parley_protocol.jobs import PAGE_CHARACTERS, JobParams, Status
 from parley_protocol.params import Params
@@ -40,6 +40,9 @@ class DelegateParams(Params, frozen=True):
     first: Annotated[bool, Meta(description="End the other candidates as soon as one qualifies.")] = False
     review: Annotated[list[str], Meta(description="Agents that review the best patch, which is then mended.")] = []
     rounds: Rounds = 3
+    max_tokens: MaxTokens = None
+    max_seconds: MaxSeconds = None
+    wait_for_quota: WaitForQuota = False
 
 
 class RecheckParams(JobParams, frozen=True):
@@ -133,6 +136,7 @@ class Delegation(Struct, kw_only=True):
     decided_by: Annotated[DecidedBy | None, Meta(description="What put the best ahead of the next.")] = None
     disagreements: list[Disagreement] = []
     fix: Annotated[Fix | None, Meta(description="With `review`: what became of the best patch.")] = None
+    stopped_by: StoppedBy = None
 
 
 class DiffParams(JobParams, frozen=True):

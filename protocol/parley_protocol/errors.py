@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 from enum import IntEnum
-from typing import Any, Self
+from typing import Any, Literal, Self, get_args
 
 
 class Code(IntEnum):
-    """An error's code. From 1000 up the work failed, and the name in lower case is the `error_type`."""
+    """An error's code. From 1000 up the work failed. The name in lower case is the usual `error_type`."""
 
     PARSE_ERROR = -32700
     INVALID_REQUEST = -32600
@@ -33,6 +33,29 @@ class Code(IntEnum):
     STORAGE = 1013
     CONFLICT = 1014
     INVALID_ANSWER = 1015
+    OVER_BUDGET = 1016
+
+
+Refusal = Literal[
+    "invalid_params",
+    "not_found",
+    "already_exists",
+    "still_running",
+    "not_running",
+    "not_resumable",
+    "not_a_repository",
+    "bad_revision",
+    "no_check",
+    "no_patch",
+    "no_best_candidate",
+    "nothing_to_undo",
+    "unsupported",
+    "key_reused",
+    "cursor_too_old",
+]
+"""The `error_type` of a request that is refused with the code `INVALID_PARAMS`."""
+
+_TYPE_OF_CODE = {code.value: code.name.lower() for code in Code}
 
 
 class ParleyError(Exception):
@@ -53,6 +76,13 @@ class ParleyError(Exception):
         return cls(code, message, {"error_type": code.name.lower(), "suggestion": suggestion, **data})
 
     @classmethod
+    def of_type(cls, error_type: str, message: str, suggestion: str, **data: Any) -> Self:
+        """Return the error that a stored `error_type` stands for. A type that is unknown here gets `EXECUTION`."""
+        is_refusal = error_type in get_args(Refusal)
+        code = Code.INVALID_PARAMS if is_refusal else Code.__members__.get(error_type.upper(), Code.EXECUTION)
+        return cls(code, message, {"error_type": error_type, "suggestion": suggestion, **data})
+
+    @classmethod
     def invalid_params(cls, message: str) -> Self:
         return cls(Code.INVALID_PARAMS, f"Invalid params: {message}")
 
@@ -62,8 +92,12 @@ class ParleyError(Exception):
 
     @property
     def error_type(self) -> str:
-        default = "invalid_params" if self.code == Code.INVALID_PARAMS else "execution"
-        return str(self.data.get("error_type", default))
+        return str(self.data.get("error_type", _TYPE_OF_CODE.get(self.code, "execution")))
+
+    @property
+    def typed_data(self) -> dict[str, Any]:
+        """The `data` as it is sent, which always has an `error_type`."""
+        return {"error_type": self.error_type, **self.data}
 
     @property
     def suggestion(self) -> str:

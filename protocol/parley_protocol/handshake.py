@@ -43,6 +43,7 @@ class ClientHello(Struct, frozen=True, omit_defaults=True):
     env: dict[str, str] | None = None
     max_access: Access = "write"
     roots: list[str] | None = None
+    own_jobs_only: bool = False
 
 
 class ServerHello(Struct, frozen=True):

@@ -13,6 +13,22 @@ PAGE_CHARACTERS = 1_000_000
 Status = Literal["queued", "running", "completed", "failed", "cancelled", "interrupted"]
 Offset = Annotated[int, Meta(ge=0, le=2**53, description="Counted in Unicode code points.")]
 Action = Literal["read", "search", "edit", "command", "other"]
+Labels = Annotated[
+    dict[Annotated[str, Meta(min_length=1, max_length=100)], Annotated[str, Meta(max_length=1000)]], Meta(max_length=32)
+]
+KINDS = (
+    "agent",
+    "consultation",
+    "answers",
+    "meeting",
+    "review",
+    "delegation",
+    "candidate",
+    "recheck",
+    "verification",
+    "init",
+)
+_WITH_LABELS = Meta(description="Only the jobs that have all these labels.")
 
 
 class JobAttempt(Struct, kw_only=True):
@@ -33,7 +49,7 @@ class Job(Struct, kw_only=True):
     """A job's state. Times are ISO 8601. `duration` leaves out the time in the queue; `length` is that of the text."""
 
     job_id: str
-    kind: str = "agent"
+    kind: Annotated[str, Meta(description=f"One of {', '.join(KINDS)}. Later versions may add more.")] = "agent"
     status: Status = "queued"
     agent: str
     cwd: str
@@ -57,8 +73,12 @@ class Job(Struct, kw_only=True):
     changed_files: Annotated[list[str], Meta(description="With write access: paths from `cwd`.")] = []
     warnings: list[str] = []
     label: Annotated[str, Meta(description="AGENT:MODEL, where a model was asked for.")] = ""
-    resets_at: Annotated[str | None, Meta(description="When the quota that it failed on comes back.")] = None
+    resets_at: Annotated[
+        str | None, Meta(description="When the quota that it waits for, or failed on, comes back.")
+    ] = None
     resumable: Annotated[bool, Meta(description="It was cut short, and `jobs.resume` can go on with it.")] = False
+    client: Annotated[str | None, Meta(description="The name in the Hello of the client that started it.")] = None
+    labels: dict[str, str] = {}
 
     @property
     def ended(self) -> bool:
@@ -80,6 +100,18 @@ class JobParams(Params, frozen=True):
     job_id: Annotated[str, Meta(description="An id or its start, `last`, `last:FOLDER` or `AGENT@FOLDER`.")]
 
 
+class WatchParams(JobParams, frozen=True):
+    """The parameters of `jobs.watch`. The text is sent from `offset` on."""
+
+    offset: Offset = 0
+
+
+class SteerParams(JobParams, frozen=True):
+    """The parameters of `jobs.steer`. The job is a question, a candidate, or a delegation for all its candidates."""
+
+    text: Annotated[str, Meta(min_length=1, max_length=100_000, description="The remark for the agent.")]
+
+
 class GetParams(JobParams, frozen=True):
     """The parameters of `jobs.get`."""
 
@@ -98,6 +130,7 @@ class JobListParams(Params, frozen=True):
     before: Annotated[str | None, Meta(description="Only jobs older than the one with this id.")] = None
     search: Annotated[str | None, Meta(description="Words that begin words of its prompt or answer.")] = None
     active: Annotated[bool, Meta(description="Only jobs that have not ended.")] = False
+    labels: Annotated[Labels, _WITH_LABELS] = {}
 
 
 class JobList(Struct):
@@ -126,12 +159,12 @@ class Event(Struct, kw_only=True, omit_defaults=True):
     seq: int
     time: str
     attempt: int
-    kind: Annotated[str, Meta(description="start, text, tool, retry, usage, end or step.")]
+    kind: Annotated[str, Meta(description="start, text, tool, retry, steer, usage, end or step.")]
     agent: str | None = None
     offset: Annotated[int | None, Meta(description="Where a message begins in all that the agent said.")] = None
     action: Action | None = None
     tool: Annotated[str | None, Meta(description="The CLI's own name for the tool.")] = None
-    target: Annotated[str | None, Meta(description="The path, pattern or command.")] = None
+    target: Annotated[str | None, Meta(description="The path, pattern, command or remark.")] = None
     status: Status | None = None
     error_type: str | None = None
     usage: Usage | None = None
@@ -145,3 +178,28 @@ class EventPage(Struct):
 
     events: list[Event]
     next: int | None
+
+
+class SubscribeParams(Params, frozen=True):
+    """The parameters of `jobs.subscribe`."""
+
+    after: Annotated[
+        Annotated[int, Meta(ge=0, le=2**53)] | None,
+        Meta(description="The last cursor that you have seen, or 0 for all that is kept. Default: from now on."),
+    ] = None
+    cwd: Annotated[str | None, Meta(description="Only the jobs of exactly this folder.")] = None
+    labels: Annotated[Labels, _WITH_LABELS] = {}
+
+
+class Subscribed(Struct):
+    """The result of `jobs.subscribe`. Every change after `cursor` follows."""
+
+    cursor: int
+
+
+class JobChange(Struct, omit_defaults=True):
+    """A job as it was after one change. `event` is the entry of its trail that was added or replaced, if any."""
+
+    cursor: int
+    job: Job
+    event: Event | None = None

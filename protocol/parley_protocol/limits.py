@@ -28,6 +28,7 @@ class Limits(Struct, frozen=True):
     attached_bytes: int = 64 * MIB
     matched_files: int = 500
     schema_bytes: int = 100_000
+    kept_changes: int = 100_000
 
 
 LIMITS = Limits()

@@ -90,6 +90,7 @@ _RENDER_ORDER = (
     *("profile", "default_class", "mode", "python", "timeout", "cache"),
 )
 _PANEL_ORDER = ("prompt", "system_prompt", "timeout", "skip_git_repo_check", "agents", "cwd", "detach")
+_MEET_ORDER = ("topic", "max_rounds", "timeout_per_round", "consensus_type", "agents", "cwd", "detach")
 _REVIEW_ORDER = ("base", "focus", "timeout", "agents", "cwd", "detach")
 
 INITIALIZE = Method("initialize", handshake.ClientHello, handshake.ServerHello, "The Client Hello.")
@@ -153,11 +154,15 @@ JOBS_START = Method(
 JOBS_GET = Method("jobs.get", jobs.GetParams, jobs.JobPage, "Get a job and a page of its text.", "jobs")
 JOBS_LIST = Method("jobs.list", jobs.JobListParams, jobs.JobList, "List jobs.", "jobs")
 JOBS_CANCEL = Method("jobs.cancel", jobs.JobParams, jobs.Job, "End a job.", "jobs")
-JOBS_WATCH = Method("jobs.watch", jobs.JobParams, jobs.Job, "Stream a job's text.", "jobs")
+JOBS_WATCH = Method("jobs.watch", jobs.WatchParams, jobs.Job, "Stream a job's text.", "jobs")
 JOBS_EVENTS = Method("jobs.events", jobs.EventsParams, jobs.EventPage, "Get a job's trail.", "jobs", since="1.2.0")
 JOBS_DELETE = Method("jobs.delete", jobs.JobParams, jobs.Deleted, "Delete a job.", "jobs", since="1.2.0")
 JOBS_RESUME = Method(
     "jobs.resume", jobs.JobParams, jobs.Job, "Go on with a job, and do not wait.", "jobs", since="1.3.0"
+)
+JOBS_STEER = Method("jobs.steer", jobs.SteerParams, jobs.Job, "Send a running agent a remark.", "jobs", since="1.3.0")
+JOBS_SUBSCRIBE = Method(
+    "jobs.subscribe", jobs.SubscribeParams, jobs.Subscribed, "Be told of every job's changes.", "jobs", since="1.3.0"
 )
 
 CONVERSATIONS_LIST = Method(
@@ -177,7 +182,9 @@ CONVERSATIONS_REMOVE = Method(
 PANELS_ASK = Method(
     "panels.ask", panels.AskPanelParams, panels.PanelAnswers, "Ask several agents.", "panels", first_params=_PANEL_ORDER
 )
-PANELS_MEET = Method("panels.meet", panels.MeetParams, panels.Meeting, "Hold a meeting.", "panels")
+PANELS_MEET = Method(
+    "panels.meet", panels.MeetParams, panels.Meeting, "Hold a meeting.", "panels", first_params=_MEET_ORDER
+)
 PANELS_REVIEW = Method(
     "panels.review", reviews.ReviewParams, reviews.Review, "Review changes.", "panels", first_params=_REVIEW_ORDER
 )
@@ -250,3 +257,23 @@ REGISTRY_RENDER = Method(
 EXECUTE_CODE = Method("execute_code", code.CodeParams, code.Execution, "Run Python.", "code")
 
 METHODS: dict[str, Method[Any, Any]] = {m.name: m for m in list(globals().values()) if isinstance(m, Method)}
+
+STARTS_A_JOB = frozenset(
+    method.name
+    for method in (
+        *(AGENTS_RUN, JOBS_START, JOBS_RESUME, GEMINI_CONSULT),
+        *(PANELS_ASK, PANELS_MEET, PANELS_REVIEW),
+        *(DELEGATION_START, DELEGATION_CHECK, DELEGATION_INIT, VERIFICATION_START),
+    )
+)
+"""The methods that are safe to send again with the same idempotency key."""
+
+SAFE_TO_REPEAT = frozenset(
+    method.name
+    for method in (
+        *(AGENTS_USAGE, GEMINI_STATUS, GEMINI_DETECT, CONVERSATIONS_LIST, CONVERSATIONS_GET),
+        *(JOBS_GET, JOBS_LIST, JOBS_WATCH, JOBS_EVENTS, JOBS_CANCEL),
+        *(PANELS_GET, PANELS_DISMISSALS, DELEGATION_GET, DELEGATION_DIFF, VERIFICATION_GET),
+    )
+)
+"""The methods that are safe to send again without a key."""

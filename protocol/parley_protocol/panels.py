@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
-from parley_protocol.agents import RunOptions, Seconds, Usage
+from parley_protocol.agents import MaxSeconds, MaxTokens, RunOptions, Seconds, StoppedBy, Usage, WaitForQuota
 from parley_protocol.jobs import Job
 from parley_protocol.panel_params import Detach, Members, PanelParams
 from parley_protocol.reviews import SEVERITIES as SEVERITIES
@@ -54,6 +54,8 @@ class PanelAnswers(Struct):
     job_id: str
     agents: list[str]
     responses: dict[str, Contribution] = {}
+    warnings: list[str] = []
+    stopped_by: StoppedBy = None
 
 
 class MeetParams(PanelParams, frozen=True):
@@ -63,6 +65,9 @@ class MeetParams(PanelParams, frozen=True):
     max_rounds: Annotated[int, Meta(ge=1, le=20)] = 5
     timeout_per_round: Seconds = 300
     consensus_type: ConsensusType = "unanimous"
+    max_tokens: MaxTokens = None
+    max_seconds: MaxSeconds = None
+    wait_for_quota: WaitForQuota = False
 
 
 class Statement(Struct, omit_defaults=True):
@@ -109,6 +114,8 @@ class Meeting(Struct, kw_only=True):
     started_at: str
     ended_at: str | None = None
     error_message: str | None = None
+    warnings: list[str] = []
+    stopped_by: StoppedBy = None
 
 
 class Panel(Struct):

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, get_args
 
 from msgspec import Meta, Struct
 
-from parley_protocol.agents import Count, Fallback, Seconds, Word
+from parley_protocol.agents import Count, Fallback, MaxSeconds, MaxTokens, Seconds, StoppedBy, WaitForQuota, Word
 from parley_protocol.evidence import Evidence
 from parley_protocol.panel_params import PanelParams
 from parley_protocol.params import Params
@@ -46,6 +46,9 @@ class ReviewParams(PanelParams, frozen=True):
     check_timeout: Seconds = 900
     fix: Annotated[bool, Meta(description="Prove the findings, and gather the tests and fixes as one patch.")] = False
     rounds: Rounds = 3
+    max_tokens: MaxTokens = None
+    max_seconds: MaxSeconds = None
+    wait_for_quota: WaitForQuota = False
 
 
 class Proof(Struct, omit_defaults=True):
@@ -143,6 +146,7 @@ class Review(Struct, kw_only=True):
     warnings: list[str] = []
     gate_failures: Annotated[list[str], Meta(description="Why the review does not pass. Empty if it does.")] = []
     fix: Fix | None = None
+    stopped_by: StoppedBy = None
 
 
 class DismissalsParams(Params, frozen=True):

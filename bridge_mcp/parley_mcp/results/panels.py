@@ -22,6 +22,8 @@ def of_answers(result: PanelAnswers) -> Json:
     """Return each agent's answer. The whole is a failure only if no agent answered."""
     responses = msgspec.to_builtins(result.responses)
     content = {"task_id": result.job_id, "responses": responses, **share_a_page(list(responses.values()))}
+    if result.warnings:
+        content["warnings"] = result.warnings
     for entry in responses.values():
         if not entry["success"]:
             entry["type"] = legacy_type(entry["error_type"])

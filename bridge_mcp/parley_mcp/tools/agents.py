@@ -4,7 +4,7 @@ from parley.connection import OnProgress
 from parley_mcp.results import trail
 from parley_mcp.tool import CWD, FILES, RUN_OPTIONS, STRINGS, WAIT, Context, Json, Tool
 from parley_mcp.waiting import result_or_task, still_running
-from parley_protocol.agents import Answer
+from parley_protocol.agents import DEMO_NOTE, Answer
 from parley_protocol.errors import ParleyError
 from parley_protocol.jobs import JobPage
 from parley_protocol.methods import AGENTS_ADD
@@ -18,7 +18,8 @@ _PARAMETERS = {
 
 async def list_agents(context: Context, arguments: Json) -> object:
     found = await context.scope.client().agents(check_auth=arguments.get("check_auth", False))
-    return {"clis": found.agents, "default": found.default, "warnings": found.warnings}
+    clis = [each for each in found.agents if each.note != DEMO_NOTE]  # a script is no second opinion
+    return {"clis": clis, "default": found.default, "warnings": found.warnings}
 
 
 async def use_agent(context: Context, arguments: Json) -> object:

@@ -1,4 +1,4 @@
-"""`get_task_status` and `cancel_task`. A task is a job, in other-agents-mcp's words."""
+"""`get_task_status`, `steer_task` and `cancel_task`. A task is a job, in other-agents-mcp's words."""
 
 from pathlib import Path
 
@@ -59,6 +59,11 @@ async def get_task_status(context: Context, arguments: Json) -> object:
         | actions
         | {key: value for key, value in (("offset", offset), ("with_remarks", with_remarks)) if value}
     )
+
+
+async def steer_task(context: Context, arguments: Json) -> object:
+    job = await context.scope.client().steer(arguments["task_id"], arguments["text"])
+    return still_running(job.job_id, "going on with the remark")
 
 
 async def cancel_task(context: Context, arguments: Json) -> object:
@@ -136,6 +141,12 @@ TOOLS = [
             "with_remarks": {"type": "boolean", "description": "Include what it said before its last message."},
         },
         read_only=True,
+    ),
+    Tool(
+        steer_task,
+        "Send a running agent a remark. It keeps its edits.",
+        {"task_id": _TASK_ID, "text": {"type": "string", "minLength": 1}},
+        required=("task_id", "text"),
     ),
     Tool(cancel_task, "Stop a running task. Its text so far is kept.", {"task_id": _TASK_ID}, required=("task_id",)),
 ]

@@ -1,22 +1,25 @@
 """The client for asyncio programs."""
 
 import asyncio
-import time
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, Self, Unpack, cast
+from weakref import WeakSet
 
 import msgspec
 from msgspec.structs import replace
 
-from parley.connection import Connection, Disconnected, OnProgress
+from parley.channel import Channel
+from parley.connection import Disconnected, OnProgress
 from parley.job_results import answer_of, consultation_of, raise_if_failed
 from parley.options import (
     AskOptions,
     AskPanelOptions,
     DelegateOptions,
+    MeetOptions,
     PanelOptions,
     RegistryOptions,
+    RequestOptions,
     ReviewOptions,
     StrPath,
     VerifyOptions,
@@ -25,15 +28,16 @@ from parley.options import (
     in_repository,
     registry_params,
     run_params,
+    take_metadata,
 )
 from parley.reconnecting import ProgressTracker
-from parley.startup import is_older, make_hello, open_session
+from parley.startup import make_hello
+from parley.subscription import AsyncSubscription
 from parley_common.home import Home
 from parley_protocol import methods
 from parley_protocol.agents import AgentList, Answer, Attachment, ListParams
 from parley_protocol.code import CodeParams, Execution
 from parley_protocol.conversations import ConversationList, ConversationListParams, ConversationParams, Transcript
-from parley_protocol.daemon import NoParams
 from parley_protocol.delegation import Applied, ApplyParams, Branch, BranchParams, Delegation, DiffParams, RecheckParams
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.evidence import Verdict
@@ -57,19 +61,23 @@ from parley_protocol.jobs import (
     JobListParams,
     JobPage,
     JobParams,
+    SteerParams,
+    SubscribeParams,
+    WatchParams,
 )
 from parley_protocol.methods import Method, P, R
 from parley_protocol.panels import ConsensusType, Meeting, Panel, PanelAnswers
 from parley_protocol.reviews import Dismissals, DismissalsParams, DismissParams, Review
 from parley_protocol.usage import UsageParams, UsageSummary
 from parley_protocol.verification import Verification, VerifyParams
+from parley_protocol.versions import STREAMING
 
 
 class AsyncClient:
     """Connects on first use, starts the daemon if there is none, and connects anew after it restarts.
 
-    Jobs run with `env` (default: this process's). `max_access` and `roots` are limits that the client sets
-    on itself, for the daemon to enforce. Every failure is a `ParleyError`.
+    Jobs run with `env` (default: this process's). `max_access`, `roots` and `own_jobs_only` are limits that the
+    client sets on itself, for the daemon to enforce. Every failure is a `ParleyError`.
     """
 
     def __init__(
@@ -81,13 +89,14 @@ class AsyncClient:
         roots: Sequence[StrPath] | None = None,
         autostart: bool = True,
         name: str = "parley-python",
+        own_jobs_only: bool = False,
     ) -> None:
-        self._home = Home(home)
-        self._autostart = autostart
         folders = None if roots is None else [absolute(root) for root in roots]
-        self._hello = replace(make_hello(name, env), max_access=max_access, roots=folders)
-        self._connecting = asyncio.Lock()
-        self._session: tuple[Connection, ServerHello] | None = None
+        hello = replace(make_hello(name, env), max_access=max_access, roots=folders, own_jobs_only=own_jobs_only)
+        if own_jobs_only:  # an older daemon would ignore it
+            hello = replace(hello, protocol=replace(hello.protocol, min=STREAMING))
+        self._channel = Channel(Home(home), hello, autostart=autostart)
+        self._subscriptions: WeakSet[AsyncSubscription] = WeakSet()
         self._session_of_last_code: object = None
         self._delegated_in: StrPath = "."
 
@@ -99,16 +108,19 @@ class AsyncClient:
 
     async def connect(self) -> ServerHello:
         """Connect, and return the versions and limits that were negotiated. Other methods call this as needed."""
-        return (await self._ensure_session())[1]
+        return (await self._channel.session())[1]
 
     async def close(self) -> None:
-        """Close the connection. Jobs that are under way go on."""
-        if self._session:
-            await self._session[0].close()
+        """Close the connection and the subscriptions. Jobs that are under way go on."""
+        for subscription in list(self._subscriptions):
+            await subscription.close()
+        await self._channel.close()
 
-    async def call(self, method: str, params: Mapping[str, Any] | None = None) -> Any:
+    async def call(
+        self, method: str, params: Mapping[str, Any] | None = None, **options: Unpack[RequestOptions]
+    ) -> Any:
         """Call any method of the protocol, with plain JSON values in and out."""
-        return await self._send(method, dict(params or {}), None)
+        return await self._channel.send(method, dict(params or {}), None, take_metadata(options))
 
     async def agents(self, *, check_auth: bool = False) -> AgentList:
         """List the agents. `check_auth` tests each one's log-in with one small model call."""
@@ -124,14 +136,16 @@ class AsyncClient:
         Cancelling the call cancels the job; losing the connection does not.
         """
         tracker = ProgressTracker(on_progress)
+        metadata = take_metadata(options)
         try:
-            return await self._request(methods.AGENTS_RUN, run_params(prompt, options), tracker)
+            return await self._request(methods.AGENTS_RUN, run_params(prompt, options), tracker, metadata)
         except Disconnected as lost:
             return answer_of(await self._wait_for_job_after_drop(tracker, lost))
 
     async def start(self, prompt: str, **options: Unpack[AskOptions]) -> Job:
         """Ask an agent, and return the job without waiting for it."""
-        return await self._request(methods.JOBS_START, run_params(prompt, options))
+        metadata = take_metadata(options)
+        return await self._request(methods.JOBS_START, run_params(prompt, options), None, metadata)
 
     async def job(
         self,
@@ -146,9 +160,7 @@ class AsyncClient:
     ) -> JobPage:
         """Return a job's state and a page of its text, after waiting up to `wait` seconds for it to end."""
         params = GetParams(job_id, wait, offset, limit, with_prompt, with_remarks)
-        return await self._request_again_if_dropped(
-            methods.JOBS_GET, params, on_progress and ProgressTracker(on_progress)
-        )
+        return await self._request(methods.JOBS_GET, params, on_progress and ProgressTracker(on_progress))
 
     async def jobs(
         self,
@@ -158,14 +170,28 @@ class AsyncClient:
         before: str | None = None,
         search: str | None = None,
         active: bool = False,
+        labels: Mapping[str, str] = {},
     ) -> JobList:
         """List jobs, newest first. With `cwd`, only those of exactly that folder."""
-        return await self._request(methods.JOBS_LIST, JobListParams(folder_or_none(cwd), limit, before, search, active))
+        params = JobListParams(folder_or_none(cwd), limit, before, search, active, dict(labels))
+        return await self._request(methods.JOBS_LIST, params)
 
-    async def watch(self, job_id: str, on_progress: OnProgress) -> Job:
-        """Hand all that the agent says to `on_progress`, from the start, and return the job once it has ended."""
-        tracker = ProgressTracker(on_progress)
-        return await self._request_again_if_dropped(methods.JOBS_WATCH, JobParams(job_id), tracker)
+    async def subscribe(
+        self, *, after: int | None = None, cwd: StrPath | None = None, labels: Mapping[str, str] = {}
+    ) -> AsyncSubscription:
+        """Return an iterator over every job's changes: from now on, after a cursor, or with 0 all that are kept."""
+        subscription = AsyncSubscription(self._channel, SubscribeParams(after, folder_or_none(cwd), dict(labels)))
+        await subscription.open()
+        self._subscriptions.add(subscription)
+        return subscription
+
+    async def watch(self, job_id: str, on_progress: OnProgress, *, offset: int = 0) -> Job:
+        """Hand all that the agent says to `on_progress`, from `offset` on, and return the job once it has ended."""
+        return await self._request(methods.JOBS_WATCH, WatchParams(job_id, offset), ProgressTracker(on_progress))
+
+    async def steer(self, job_id: str, text: str) -> Job:
+        """Interrupt a running agent with a remark. It goes on from its edits so far."""
+        return await self._request(methods.JOBS_STEER, SteerParams(job_id, text))
 
     async def events(self, job_id: str, *, after: int = 0, limit: int = 1000) -> EventPage:
         """Return a page of a job's trail: its steps, and what its agent read, searched, ran and edited."""
@@ -241,7 +267,7 @@ class AsyncClient:
         max_rounds: int = 5,
         timeout_per_round: float = 300,
         consensus_type: ConsensusType = "unanimous",
-        **options: Unpack[PanelOptions],
+        **options: Unpack[MeetOptions],
     ) -> Meeting:
         """Let agents discuss a proposal and vote on it, until they reach consensus or run out of rounds."""
         params = {
@@ -292,7 +318,7 @@ class AsyncClient:
         """Weigh and rank a delegation's patches again, on the checkout as it is now. No agent is asked."""
         job_id = self._patch_name(job_id)
         params = RecheckParams(job_id, check=check, at_least=at_least, no_cross=no_cross, check_timeout=check_timeout)
-        return await self._request(methods.DELEGATION_CHECK, params, on_progress)
+        return await self._request(methods.DELEGATION_CHECK, params, ProgressTracker(on_progress))
 
     async def diff(self, job_id: str = "last") -> str:
         """Return the whole patch of a candidate, or of a delegation's best one. For a running one, its edits so far."""
@@ -321,9 +347,10 @@ class AsyncClient:
     async def verify(self, **options: Unpack[VerifyOptions]) -> Verification:
         """Find out what the project's tests show about a change. A bad verdict is a result, and not an error."""
         tracker = ProgressTracker(options.pop("on_progress", None))
+        metadata = take_metadata(options)
         fields: dict[str, Any] = {**options, "cwd": absolute(options.get("cwd", "."))}
         try:
-            return await self._request(methods.VERIFICATION_START, VerifyParams(**fields), tracker)
+            return await self._request(methods.VERIFICATION_START, VerifyParams(**fields), tracker, metadata)
         except Disconnected as lost:
             job = await self._wait_for_job_after_drop(tracker, lost)
         raise_if_failed(job)
@@ -339,8 +366,8 @@ class AsyncClient:
         """Run code in this session's own Python process. It is not a sandbox."""
         done = await self._request(methods.EXECUTE_CODE, CodeParams(code, language, timeout, folder_or_none(cwd)))
         # The Python process ends with its session, so in a new session the variables are gone.
-        done.state_lost |= self._session_of_last_code not in (None, self._session)
-        self._session_of_last_code = self._session
+        done.state_lost |= self._session_of_last_code not in (None, self._channel.current)
+        self._session_of_last_code = self._channel.current
         return done
 
     async def registry_context(self, **options: Unpack[RegistryOptions]) -> dict[str, Any]:
@@ -371,6 +398,7 @@ class AsyncClient:
     async def _run_job_with_members(self, method: Method[P, R], params: Mapping[str, Any], options: PanelOptions) -> R:
         """Start a panel, meeting, review or delegation, and return its result, even after a dropped connection."""
         on_progress = options.pop("on_progress", None)
+        metadata = take_metadata(options)
         common: dict[str, Any] = {
             **options,
             "agents": list(options.get("agents", ())),
@@ -378,7 +406,7 @@ class AsyncClient:
         }
         tracker = ProgressTracker(on_progress)
         try:
-            return await self._request(method, method.params(**params, **common), tracker)
+            return await self._request(method, method.params(**params, **common), tracker, metadata)
         except Disconnected as lost:
             job = await self._wait_for_job_after_drop(tracker, lost)
         if job.error_type != "execution":
@@ -388,57 +416,17 @@ class AsyncClient:
         result: R = getattr(await self.panel(job.job_id), job.kind)
         return result
 
-    async def _request(self, method: Method[P, R], params: P, on_progress: OnProgress | None = None) -> R:
-        return msgspec.convert(await self._send(method.name, params, on_progress), method.result)
-
-    async def _send(self, method: str, params: object, on_progress: OnProgress | None) -> Any:
-        """Send a request, and return its result as plain JSON values.
-
-        A request that a stopping daemon refused is sent to the next daemon.
-        """
-        connection, hello = await self._ensure_session()
-        try:
-            return await connection.call(method, params, on_progress)
-        except ParleyError as error:
-            if error.data.get("stopping") and self._autostart:  # it was not accepted, so this runs nothing twice
-                await connection.closed.wait()
-                return await (await self._ensure_session())[0].call(method, params, on_progress)
-            lacks_method = error.code == Code.METHOD_NOT_FOUND and method in methods.METHODS
-            if lacks_method or (error.code == Code.INVALID_PARAMS and is_older(hello.server.version)):
-                cure = f"The daemon is older ({hello.server.version}). Run `parley daemon stop` once its jobs are done."
-                error.data.setdefault("suggestion", cure)
-            raise
-
-    async def _request_again_if_dropped(self, method: Method[P, R], params: P, tracker: ProgressTracker | None) -> R:
-        """Send a request, and repeat it each time the daemon drops the connection. It must change nothing."""
-        while True:
-            try:
-                return await self._request(method, params, tracker)
-            except Disconnected as lost:
-                if not await self._was_dropped(lost):
-                    raise
-                if tracker:
-                    tracker.rewind()
-
-    async def _was_dropped(self, lost: Disconnected) -> bool:
-        """Return whether the daemon that closed the connection is still running, as opposed to dead or replaced."""
-        connection = await Connection.open(self._home)
-        if connection is None:
-            return False
-        try:
-            status = await connection.request(methods.DAEMON_STATUS, NoParams())
-        except Disconnected:
-            return False
-        finally:
-            await connection.close()
-        return status.uptime > time.monotonic() - lost.connected_at
+    async def _request(
+        self, method: Method[P, R], params: P, tracker: ProgressTracker | None = None, metadata: Mapping[str, Any] = {}
+    ) -> R:
+        return msgspec.convert(await self._channel.send(method.name, params, tracker, metadata), method.result)
 
     async def _wait_for_job_after_drop(self, tracker: ProgressTracker, lost: Disconnected) -> JobPage:
         """Wait for the job of a call that lost its connection, and return it with all its text.
 
-        Nothing is run again. `lost` is raised if the job is unknown, or if the daemon has gone.
+        This is for a daemon without idempotency keys. `lost` is raised if the job is unknown, or if the daemon has gone.
         """
-        if tracker.job_id is None or not await self._was_dropped(lost):
+        if tracker.job_id is None or not await self._channel.was_dropped(lost):
             raise lost
         try:
             while not (job := await self.job(tracker.job_id, wait=3600, on_progress=tracker)).ended:
@@ -451,10 +439,3 @@ class AsyncClient:
             job.text += more.text
             job.next_offset = more.next_offset
         return job
-
-    async def _ensure_session(self) -> tuple[Connection, ServerHello]:
-        """Return the open connection and its Server Hello, connecting first if there is none."""
-        async with self._connecting:
-            if self._session is None or not self._session[0].is_open:
-                self._session = await open_session(self._home, self._hello, autostart=self._autostart)
-            return self._session

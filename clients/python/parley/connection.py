@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import itertools
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, cast
 
 import msgspec
@@ -26,7 +26,7 @@ OnProgress = Callable[[Progress], None]
 
 
 class Disconnected(ParleyError):
-    """The daemon went away. A request that was under way is not sent again: it may have been acted on."""
+    """The daemon went away. A request that was under way may have been acted on."""
 
     connected_at = 0.0
     """When the lost connection was made, by `time.monotonic`."""
@@ -43,6 +43,10 @@ class Connection(asyncio.Protocol):
         self._connected_at = 0.0
         self._has_cancelled = False
         self.closed = asyncio.Event()
+        self.was_closed_here = False
+        self.on_notification: Callable[[str, Any], None] = lambda _method, _params: None
+        """Is called with each notification but `progress`."""
+        self.on_lost: Callable[[], None] = lambda: None
 
     @classmethod
     async def open(cls, home: Home) -> "Connection | None":
@@ -71,14 +75,17 @@ class Connection(asyncio.Protocol):
         """Call a declared method, and return its result as the declared type."""
         return msgspec.convert(await self.call(method.name, params, on_progress), method.result)
 
-    async def call(self, method: str, params: object, on_progress: OnProgress | None = None) -> Any:
+    async def call(
+        self, method: str, params: object, on_progress: OnProgress | None = None, metadata: Mapping[str, Any] = {}
+    ) -> Any:
         """Call a method by name, and return its result as plain JSON values.
 
         Cancelling this cancels the request, and with it any job that the request started.
         """
         request_id = next(self._ids)
         request = {"jsonrpc": "2.0", "id": request_id, "method": method, "params": params}
-        self._send({**request, "metadata": {"progress": True}} if on_progress else request)
+        metadata = {**metadata, "progress": True} if on_progress else metadata
+        self._send({**request, "metadata": metadata} if metadata else request)
         reply = asyncio.get_running_loop().create_future()
         self._waiting[request_id] = reply, on_progress
         try:
@@ -100,7 +107,14 @@ class Connection(asyncio.Protocol):
         """The daemon's process id, or None where the system does not say."""
         return operating_system.peer_pid(self._transport.get_extra_info("socket"))
 
+    def pause_reading(self) -> None:
+        self._transport.pause_reading()
+
+    def resume_reading(self) -> None:
+        self._transport.resume_reading()
+
     async def close(self) -> None:
+        self.was_closed_here = True
         # A daemon that writes to a closed connection drops it, with a cancel that it has not read yet.
         if self._has_cancelled and self.is_open:
             with contextlib.suppress(ParleyError, TimeoutError):
@@ -121,6 +135,7 @@ class Connection(asyncio.Protocol):
     def connection_lost(self, exc: Exception | None) -> None:
         self._fail_all(self._disconnected())
         self.closed.set()
+        self.on_lost()
 
     def _send(self, message: object) -> None:
         data = codec.encode(message, exact=True)
@@ -135,6 +150,8 @@ class Connection(asyncio.Protocol):
         """Hand a reply or a progress notification to the call that it belongs to. An error with no id fails all."""
         if message.get("method") == PROGRESS:
             self._on_progress(msgspec.convert(message["params"], Progress))
+        elif "method" in message:
+            self.on_notification(message["method"], message.get("params"))
         elif problem := message.get("error"):
             error = ParleyError(problem["code"], problem["message"], problem.get("data"))
             if message["id"] is None:

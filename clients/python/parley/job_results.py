@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from parley_protocol.agents import Answer
-from parley_protocol.errors import Code, ParleyError
+from parley_protocol.errors import ParleyError
 from parley_protocol.gemini import Consultation
 from parley_protocol.jobs import JobPage
 
@@ -31,7 +31,6 @@ def consultation_of(job: JobPage) -> Consultation:
 def raise_if_failed(job: JobPage) -> None:
     """Raise the error that a job ended with, if any, with its partial text, changed files and warnings."""
     if job.error:
-        code = Code.__members__.get(str(job.error_type).upper(), Code.EXECUTION)
         facts = {
             "job_id": job.job_id,
             "partial_text": job.text,
@@ -40,4 +39,4 @@ def raise_if_failed(job: JobPage) -> None:
             "resets_at": job.resets_at,
         }
         data = {name: value for name, value in facts.items() if value}  # as the daemon's own error has them
-        raise ParleyError.failure(code, job.error, job.suggestion or "", **data)
+        raise ParleyError.of_type(job.error_type or "execution", job.error, job.suggestion or "", **data)

@@ -21,7 +21,22 @@ from parley_protocol.reviews import Severity
 StrPath = str | os.PathLike[str]
 
 
-class AskOptions(SharedOptions, total=False):
+class RequestOptions(TypedDict, total=False):
+    """What any call that starts a job takes. Give an `idempotency_key` to get the same job from a later process."""
+
+    labels: Mapping[str, str]
+    idempotency_key: str
+
+
+class Bounds(TypedDict, total=False):
+    """For a run that nobody watches."""
+
+    max_tokens: int | None
+    max_seconds: float | None
+    wait_for_quota: bool
+
+
+class AskOptions(SharedOptions, RequestOptions, total=False):
     """The parameters of `agents.run`. `cwd` defaults to the current folder; with None the agent gets an empty one."""
 
     agent: str | None
@@ -33,7 +48,7 @@ class AskOptions(SharedOptions, total=False):
     args: list[str]
 
 
-class PanelOptions(TypedDict, total=False):
+class PanelOptions(RequestOptions, total=False):
     """What all panels take. `agents` defaults to the installed ones, and with `detach` a call returns at once."""
 
     agents: Sequence[str]
@@ -46,7 +61,11 @@ class AskPanelOptions(PanelOptions, SharedOptions, total=False):
     """The parameters of `panels.ask`."""
 
 
-class ReviewOptions(PanelOptions, total=False):
+class MeetOptions(PanelOptions, Bounds, total=False):
+    """The parameters of `panels.meet` that `meet` does not name."""
+
+
+class ReviewOptions(PanelOptions, Bounds, total=False):
     """The parameters of `panels.review`."""
 
     base: str | None
@@ -74,7 +93,7 @@ class ReviewOptions(PanelOptions, total=False):
     rounds: int
 
 
-class DelegateOptions(PanelOptions, total=False):
+class DelegateOptions(PanelOptions, Bounds, total=False):
     """The parameters of `delegation.start`. `agents` and `check` default to the project's."""
 
     best_of: int | None
@@ -93,7 +112,7 @@ class DelegateOptions(PanelOptions, total=False):
     rounds: int
 
 
-class VerifyOptions(TypedDict, total=False):
+class VerifyOptions(RequestOptions, total=False):
     """The parameters of `verification.start`. With no change named, it is all that is uncommitted."""
 
     cwd: StrPath
@@ -141,6 +160,15 @@ def registry_params(options: Mapping[str, Any], base: StrPath = ".") -> dict[str
     for key in paths | ({"python"} if "/" in given.get("python", "") else set()):
         given[key] = absolute(Path(base, given[key]))
     return given | {"types": [absolute(Path(base, path)) for path in given.get("types", ())]}
+
+
+def take_metadata(options: RequestOptions) -> dict[str, Any]:
+    """Take the options that travel beside a request's parameters out of `options`, and return those that are set."""
+    metadata = {
+        "labels": dict(options.pop("labels", None) or {}),
+        "idempotency_key": options.pop("idempotency_key", None),
+    }
+    return {name: value for name, value in metadata.items() if value not in (None, {})}
 
 
 def run_params(prompt: str, options: AskOptions) -> agents.RunParams:

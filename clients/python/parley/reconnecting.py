@@ -1,7 +1,4 @@
-"""Keeps a call's place, so that it can go on after the daemon has dropped the connection.
-
-The daemon drops a client that has stopped reading, as one does under Ctrl-Z.
-"""
+"""Keeps a call's place, so that it can go on after its connection was lost."""
 
 from msgspec.structs import replace
 

@@ -17,3 +17,6 @@ class SharedOptions(TypedDict, total=False):
     schema: dict[str, Any] | None
     files: list[str]
     attachments: list[Attachment]
+    max_tokens: int | None
+    max_seconds: float | None
+    wait_for_quota: bool

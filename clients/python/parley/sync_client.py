@@ -9,6 +9,7 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from parley.async_client import AsyncClient
 from parley.options import StrPath
+from parley.subscription import Subscription
 from parley_protocol.handshake import Access
 
 P = ParamSpec("P")
@@ -40,9 +41,16 @@ class Client:
         roots: Sequence[StrPath] | None = None,
         autostart: bool = True,
         name: str = "parley-python",
+        own_jobs_only: bool = False,
     ) -> None:
         self._client = AsyncClient(
-            home=home, env=env, max_access=max_access, roots=roots, autostart=autostart, name=name
+            home=home,
+            env=env,
+            max_access=max_access,
+            roots=roots,
+            autostart=autostart,
+            name=name,
+            own_jobs_only=own_jobs_only,
         )
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="parley", daemon=True)
@@ -62,6 +70,12 @@ class Client:
             self._thread.join()
             self._loop.close()
 
+    def subscribe(
+        self, *, after: int | None = None, cwd: StrPath | None = None, labels: Mapping[str, str] = {}
+    ) -> Subscription:
+        """Return an iterator over every job's changes: from now on, after a cursor, or with 0 all that are kept."""
+        return Subscription(self._run(self._client.subscribe(after=after, cwd=cwd, labels=labels)), self._run)
+
     connect = _blocking(AsyncClient.connect)
     call = _blocking(AsyncClient.call)
     agents = _blocking(AsyncClient.agents)
@@ -71,6 +85,7 @@ class Client:
     job = _blocking(AsyncClient.job)
     jobs = _blocking(AsyncClient.jobs)
     watch = _blocking(AsyncClient.watch)
+    steer = _blocking(AsyncClient.steer)
     events = _blocking(AsyncClient.events)
     cancel = _blocking(AsyncClient.cancel)
     resume = _blocking(AsyncClient.resume)

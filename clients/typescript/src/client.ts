@@ -1,20 +1,10 @@
 import { resolve } from "node:path";
 
-import { Connection } from "./connection.js";
-import { homeFolder, openSocket, startDaemon } from "./daemon.js";
-import { ParleyError } from "./errors.js";
-import type { Bare, CallOptions, ClientOptions, Options, Params, Result } from "./options.js";
-import { CAPABILITIES, PROTOCOLS } from "./protocol.js";
+import { Channel } from "./channel.js";
+import { REPEATS } from "./facts.js";
+import type { Bare, CallOptions, ClientOptions, Options, Params, Result, Subscription } from "./options.js";
 import type { Methods, PatchPage, Progress, ServerHello } from "./protocol.js";
-
-const ATTEMPTS = 4;
-const METHOD_NOT_FOUND = -32601;
-const UPDATE = "Update Parley, and run `parley daemon stop` once its jobs are done.";
-
-interface Session {
-  connection: Connection;
-  hello: ServerHello;
-}
+import { Follower } from "./subscription.js";
 
 /**
  * Connects on first use, starts the daemon if there is none, and connects anew after it restarts.
@@ -22,32 +12,25 @@ interface Session {
  */
 export class Client {
   readonly #options: ClientOptions;
+  readonly #channel: Channel;
+  readonly #subscriptions: Subscription[] = [];
   #delegatedIn = ".";
-  #session: Promise<Session | undefined> = Promise.resolve(undefined);
 
   constructor(options: ClientOptions = {}) {
     this.#options = options;
+    this.#channel = new Channel(options);
   }
 
   /** Connects, and returns the versions and limits that were negotiated. Other methods call this as needed. */
   async connect(): Promise<ServerHello> {
-    return (await this.#ensureSession()).hello;
+    return (await this.#channel.session()).hello;
   }
 
-  /** Calls any method of the protocol. A request that was cut off is never sent again. */
+  /** Calls any method of the protocol. A request that was cut off is sent again, where that is safe. */
   call<M extends Bare>(method: M): Result<M>;
   call<M extends keyof Methods>(method: M, params: Params<M>, options?: CallOptions): Result<M>;
-  async call(method: string, params: object = {}, options?: CallOptions): Promise<unknown> {
-    const { connection, hello } = await this.#ensureSession();
-    try {
-      return await connection.call(method, params, options);
-    } catch (error) {
-      // Only the protocol's methods pass the type check, so a daemon that lacks one is older than this client.
-      if (error instanceof ParleyError && error.code === METHOD_NOT_FOUND) {
-        error.data.suggestion ??= `The daemon (${hello.server.version}) may be older than this client. ${UPDATE}`;
-      }
-      throw error;
-    }
+  call(method: string, params: object = {}, options?: CallOptions): Promise<unknown> {
+    return this.#channel.send(method, params, options);
   }
 
   agents(options: Options<"agents.list"> = {}): Result<"agents.list"> {
@@ -91,8 +74,21 @@ export class Client {
   }
 
   /** Streams a job's text, and resolves when the job has ended. Each `text` is what has come since the last. */
-  watch(job_id: string, onProgress: (progress: Progress) => void, options: CallOptions = {}): Result<"jobs.watch"> {
-    return this.call("jobs.watch", { job_id }, { ...options, onProgress });
+  watch(job_id: string, onProgress: (progress: Progress) => void, options: Options<"jobs.watch", "job_id"> = {}): Result<"jobs.watch"> {
+    return this.#send("jobs.watch", { ...options, job_id, onProgress });
+  }
+
+  /** Returns every job's changes: from now on, `after` a cursor, or with 0 all that are kept. */
+  async subscribe(params: Params<"jobs.subscribe"> = {}): Promise<Subscription> {
+    const follower = new Follower(this.#options, { ...params, cwd: params.cwd && resolve(params.cwd) });
+    await follower.open();
+    this.#subscriptions.push(follower);
+    return follower;
+  }
+
+  /** Interrupts a running agent with a remark. It goes on from its edits so far. */
+  steer(job_id: string, text: string): Result<"jobs.steer"> {
+    return this.call("jobs.steer", { job_id, text });
   }
 
   cancel(job_id: string): Result<"jobs.cancel"> {
@@ -192,7 +188,7 @@ export class Client {
   }
 
   async close(): Promise<void> {
-    await (await this.#session)?.connection.close();
+    await Promise.all([this.#channel, ...this.#subscriptions.splice(0)].map((each) => each.close()));
   }
 
   #inFolder<M extends keyof Methods>(method: M, options: Options<M> & { cwd?: string | null }): Result<M> {
@@ -207,48 +203,9 @@ export class Client {
   }
 
   #send<M extends keyof Methods>(method: M, options: Options<M>): Result<M> {
-    const { signal, onProgress, ...params } = options;
-    return this.call(method, params as Params<M>, { signal, onProgress });
-  }
-
-  /** Returns the open session, or opens one. Callers take turns, so that concurrent calls share a session. */
-  #ensureSession(): Promise<Session> {
-    const next = this.#session.then((session) => (session?.connection.isOpen ? session : this.#open()));
-    this.#session = next.catch(() => undefined);
-    return next;
-  }
-
-  async #open(): Promise<Session> {
-    const { daemon = "parleyd" } = this.#options;
-    const home = homeFolder(this.#options.home);
-    let reason = "";
-    for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
-      const socket = await openSocket(home);
-      if (!socket) {
-        if (daemon === false || reason) break;
-        reason = await startDaemon(home, daemon);
-        continue;
-      }
-      const connection = new Connection(socket);
-      try {
-        return { connection, hello: await this.#shakeHands(connection) };
-      } catch (error) {
-        await connection.close();
-        if (!(error instanceof ParleyError && error.errorType === "interrupted")) throw error; // else it was just leaving
-      }
-    }
-    throw ParleyError.failure("unavailable", reason || "The daemon is not running.", "Run `parley daemon start`.");
-  }
-
-  async #shakeHands(connection: Connection): Promise<ServerHello> {
-    const hello = (await connection.call("initialize", {
-      client: { name: "parley-typescript", version: PROTOCOLS.at(-1) },
-      protocol: { min: PROTOCOLS[0], preferred: PROTOCOLS.at(-1) },
-      capabilities: Object.fromEntries(CAPABILITIES.map((name) => [name, "1.0.0"])),
-      env: process.env,
-      ...this.#options.hello,
-    })) as ServerHello;
-    await connection.call("ready", { session_id: hello.session_id });
-    return hello;
+    const { signal, onProgress, idempotency_key, labels, ...params } = options;
+    const startsJob = REPEATS[method] === "with_key"; // elsewhere, labels are a parameter
+    if (!startsJob) return this.call(method, { ...params, labels } as Params<M>, { signal, onProgress });
+    return this.call(method, params as Params<M>, { signal, onProgress, idempotency_key, labels });
   }
 }

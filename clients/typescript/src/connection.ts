@@ -21,10 +21,15 @@ interface Incoming {
   error?: { code: number; message: string; data?: Record<string, unknown> };
 }
 
+/** The daemon went away. A request that was under way may have been acted on. */
+export class Disconnected extends ParleyError {}
+
 export class Connection {
+  wasClosedHere = false;
   readonly closed: Promise<void>;
   readonly #socket: Socket;
   readonly #waiting = new Map<unknown, Waiter>();
+  #onNotification: ((method: string, params: unknown) => void) | undefined;
   #nextId = 1;
   #unfinished = "";
 
@@ -40,10 +45,10 @@ export class Connection {
   }
 
   async call(method: string, params: unknown, options: CallOptions = {}): Promise<unknown> {
-    const { signal, onProgress } = options;
+    const { signal, onProgress, idempotency_key, labels } = options;
     signal?.throwIfAborted();
     const id = this.#nextId++;
-    this.#send({ id, method, params, ...(onProgress && { metadata: { progress: true } }) });
+    this.#send({ id, method, params, metadata: { progress: onProgress && true, idempotency_key, labels } });
     const abort = () => {
       if (this.isOpen) this.#send({ method: "$/cancelRequest", params: { id } });
       this.#waiting.get(id)?.reject(signal?.reason);
@@ -55,11 +60,32 @@ export class Connection {
     } finally {
       signal?.removeEventListener("abort", abort);
       this.#waiting.delete(id);
-      if (this.#waiting.size === 0 && this.isOpen) this.#socket.unref();
+      if (this.#waiting.size === 0 && this.isOpen && !this.#onNotification) this.#socket.unref();
     }
   }
 
+  /** Hands each notification but `progress` to `onNotification`, and keeps the program alive for them. */
+  listen(onNotification: (method: string, params: unknown) => void): void {
+    this.#onNotification = onNotification;
+    this.#socket.ref();
+  }
+
+  pause(): void {
+    this.#socket.pause();
+  }
+
+  resume(): void {
+    this.#socket.resume();
+  }
+
+  /** Resolves once the daemon has hung up, and keeps the program alive until then. */
+  waitForEnd(): Promise<void> {
+    this.listen(() => {});
+    return this.closed;
+  }
+
   close(): Promise<void> {
+    this.wasClosedHere = true;
     this.#socket.ref().destroySoon();
     return this.closed;
   }
@@ -89,6 +115,8 @@ export class Connection {
       } catch (thrown) {
         waiter?.reject(thrown);
       }
+    } else if (method) {
+      this.#onNotification?.(method, params);
     } else if (!error) {
       waiter?.resolve(result);
     } else if (id === null) {
@@ -105,5 +133,6 @@ export class Connection {
 
 function lost(): ParleyError {
   const cure = "`parley jobs` shows what became of the job.";
-  return ParleyError.failure("interrupted", "The connection to the daemon was lost.", cure);
+  const { code, message, data } = ParleyError.failure("interrupted", "The connection to the daemon was lost.", cure);
+  return new Disconnected(code, message, data);
 }

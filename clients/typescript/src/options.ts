@@ -1,13 +1,13 @@
 /** The types in the client's signatures. They name nothing of Node's, so a program needs no `@types/node`. */
 
-import type { Methods, Progress } from "./protocol.js";
+import type { JobChange, Methods, Progress } from "./protocol.js";
 
 export interface ClientOptions {
   /** Default: PARLEY_HOME, or ~/.parley. */
   home?: string;
   /** The command that starts the daemon, or false never to start it. Default: `parleyd` on PATH. */
   daemon?: string | false;
-  /** Overrides for the Client Hello, such as `env`, `required`, `max_access` or `roots`. */
+  /** Overrides for the Client Hello, such as `env`, `required`, `max_access`, `roots` or `own_jobs_only`. */
   hello?: Partial<Params<"initialize">>;
 }
 
@@ -18,6 +18,17 @@ export interface CallOptions {
   /** Aborting cancels the request, and any job that it started. The call rejects with the signal's reason. */
   signal?: Signal;
   onProgress?: (progress: Progress) => void;
+  /** For a call that starts a job: text by name, which is kept on the job and its members. */
+  labels?: Record<string, string>;
+  /** For a call that starts a job. Default: a random one. Give your own to get the same job from a later process. */
+  idempotency_key?: string;
+}
+
+/** Yields each change once and in order, until it is closed or the loop is left. */
+export interface Subscription extends AsyncIterable<JobChange> {
+  /** That of the last change that it has yielded. */
+  readonly cursor: number;
+  close(): Promise<void>;
 }
 
 export type Params<M extends keyof Methods> = Methods[M]["params"];

@@ -1,22 +1,8 @@
 // Generated from schemas/openrpc.json by scripts/generate.py. Do not edit.
 
-export const PROTOCOLS = ["1.0.0", "1.1.0", "1.2.0", "1.3.0"] as const;
+export const PROTOCOLS = ["1.0.0", "1.1.0", "1.2.0", "1.3.0", "1.4.0"] as const;
 
 export const CAPABILITIES = ["agents", "gemini", "jobs", "conversations", "panels", "delegation", "verification", "code", "registry"] as const;
-
-/** The name and version of a client or of the daemon. */
-export interface Software {
-  name: string;
-  version: string;
-}
-
-/** The protocol versions that a client can speak. */
-export interface ProtocolRange {
-  /** A semantic version, such as 1.0.0. */
-  min: string;
-  /** A semantic version, such as 1.0.0. */
-  preferred: string;
-}
 
 /** The daemon's reply to a Client Hello: what the session has been given. */
 export interface ServerHello {
@@ -29,28 +15,35 @@ export interface ServerHello {
   limits: Limits;
 }
 
+/** The name and version of a client or of the daemon. */
+export interface Software {
+  name: string;
+  version: string;
+}
+
 /** The daemon's limits. Beyond one of them, a request gets a quick refusal that names it. */
 export interface Limits {
-  message_bytes?: number;
-  nesting_depth?: number;
-  batch_size?: number;
-  prompt_bytes?: number;
-  answer_bytes?: number;
-  page_bytes?: number;
-  queued_jobs?: number;
-  agent_depth?: number;
-  handshake_seconds?: number;
-  stall_seconds?: number;
-  kill_seconds?: number;
-  job_events?: number;
-  candidates?: number;
-  patch_bytes?: number;
-  check_output_bytes?: number;
-  untracked_bytes?: number;
-  image_bytes?: number;
-  attached_bytes?: number;
-  matched_files?: number;
-  schema_bytes?: number;
+  message_bytes: number;
+  nesting_depth: number;
+  batch_size: number;
+  prompt_bytes: number;
+  answer_bytes: number;
+  page_bytes: number;
+  queued_jobs: number;
+  agent_depth: number;
+  handshake_seconds: number;
+  stall_seconds: number;
+  kill_seconds: number;
+  job_events: number;
+  candidates: number;
+  patch_bytes: number;
+  check_output_bytes: number;
+  untracked_bytes: number;
+  image_bytes: number;
+  attached_bytes: number;
+  matched_files: number;
+  schema_bytes: number;
+  kept_changes: number;
 }
 
 /** The last step of the handshake, and its reply. */
@@ -58,13 +51,9 @@ export interface Ready {
   session_id: string;
 }
 
-/** The parameters of a method that takes none. */
-export interface NoParams {
-}
-
 /** The result of `ping`. */
 export interface Pong {
-  pong?: boolean;
+  pong: boolean;
 }
 
 /** The result of `daemon.status`. */
@@ -76,8 +65,8 @@ export interface DaemonStatus {
   uptime: number;
   clients: number;
   active_jobs: number;
-  warnings?: Array<string>;
-  warm?: WarmPool | null;
+  warnings: Array<string>;
+  warm: WarmPool | null;
 }
 
 /** The warm processes, and how many may be kept. */
@@ -100,6 +89,10 @@ export interface ShutdownResult {
   stopping: boolean;
 }
 
+/** The parameters of a method that takes none. */
+export interface NoParams {
+}
+
 /** The result of `agents.list`. */
 export interface AgentList {
   agents: Array<AgentInfo>;
@@ -116,21 +109,14 @@ export interface AgentInfo {
   version: string | null;
   read_only_enforced: boolean;
   install_hint: string;
-  authenticated?: boolean | null;
-  driver?: string;
-  supported_args?: Array<string>;
-  note?: string;
+  authenticated: boolean | null;
+  driver: string;
+  supported_args: Array<string>;
+  note: string;
   /** What confines it: bubblewrap, srt or null. */
-  sandbox?: string | null;
+  sandbox: string | null;
   /** When its spent quota comes back. */
-  limited_until?: string | null;
-}
-
-/** Something to send along that is not in a file. It has either `text` or `base64`, which may be an image. */
-export interface Attachment {
-  name: string;
-  text?: string | null;
-  base64?: string | null;
+  limited_until: string | null;
 }
 
 /** The result of `agents.run`: the whole answer of a job that has completed. */
@@ -140,21 +126,21 @@ export interface Answer {
   model: string | null;
   usage: Usage | null;
   duration: number;
-  job_id?: string | null;
+  job_id: string | null;
   /** How many the agent made; `jobs.events` has them. */
-  tool_calls?: number;
-  changed_files?: Array<string>;
-  warnings?: Array<string>;
+  tool_calls: number;
+  changed_files: Array<string>;
+  warnings: Array<string>;
   /** With a `schema`: the answer's value, which fits it. */
-  data?: unknown;
+  data: unknown;
 }
 
 /** What one turn used. `input_tokens` includes `cached_tokens`. */
 export interface Usage {
-  input_tokens?: number;
-  output_tokens?: number;
-  cached_tokens?: number;
-  cost_usd?: number | null;
+  input_tokens: number;
+  output_tokens: number;
+  cached_tokens: number;
+  cost_usd: number | null;
 }
 
 /** The agent that was added or removed. */
@@ -168,7 +154,7 @@ export interface AgentChange {
 export interface HealthReport {
   agents: Array<AgentHealth>;
   warnings: Array<string>;
-  sandbox?: SandboxHealth | null;
+  sandbox: SandboxHealth | null;
 }
 
 /** An agent and its problem, if any. No model is asked, so a `login` that is "found" may still have expired. */
@@ -180,29 +166,29 @@ export interface AgentHealth {
   version: string | null;
   read_only_enforced: boolean;
   install_hint: string;
-  authenticated?: boolean | null;
-  driver?: string;
-  supported_args?: Array<string>;
-  note?: string;
+  authenticated: boolean | null;
+  driver: string;
+  supported_args: Array<string>;
+  note: string;
   /** What confines it: bubblewrap, srt or null. */
-  sandbox?: string | null;
+  sandbox: string | null;
   /** When its spent quota comes back. */
-  limited_until?: string | null;
-  login?: "found" | "missing" | "unknown" | null;
-  flags_accepted?: boolean | null;
-  problem?: string | null;
-  cure?: string | null;
+  limited_until: string | null;
+  login: "found" | "missing" | "unknown" | null;
+  flags_accepted: boolean | null;
+  problem: string | null;
+  cure: string | null;
   /** Which log-in or key it will use. */
-  login_method?: string | null;
-  warning?: string | null;
+  login_method: string | null;
+  warning: string | null;
 }
 
 /** The sandbox that works on this machine, or else what is wrong and the cure. */
 export interface SandboxHealth {
   setting: string;
   backend: string | null;
-  problem?: string | null;
-  cure?: string | null;
+  problem: string | null;
+  cure: string | null;
 }
 
 /** The result of `agents.usage`. */
@@ -212,29 +198,29 @@ export interface UsageSummary {
 
 /** What one agent has used through Parley, and what is left of its account's quota. */
 export interface AgentUsage {
-  jobs?: number;
-  input_tokens?: number | null;
-  output_tokens?: number | null;
-  cost_usd?: number | null;
+  jobs: number;
+  input_tokens: number | null;
+  output_tokens: number | null;
+  cost_usd: number | null;
   agent: string;
-  limited_until?: string | null;
-  windows?: Array<Window>;
-  days?: Array<DayUsage>;
+  limited_until: string | null;
+  windows: Array<Window>;
+  days: Array<DayUsage>;
 }
 
 /** A span of time for which a subscription has a quota, as its CLI last reported it. */
 export interface Window {
   name: string;
   used_percent: number;
-  resets_at?: string | null;
+  resets_at: string | null;
 }
 
 /** One agent's day, in the client's time zone. */
 export interface DayUsage {
-  jobs?: number;
-  input_tokens?: number | null;
-  output_tokens?: number | null;
-  cost_usd?: number | null;
+  jobs: number;
+  input_tokens: number | null;
+  output_tokens: number | null;
+  cost_usd: number | null;
   date: string;
 }
 
@@ -264,16 +250,16 @@ export interface Consultation {
 
 /** The settings in force for `cwd`, and what has been asked. */
 export interface GeminiStatus {
-  enabled?: boolean;
-  auto_consult?: boolean;
-  cli_command?: string;
-  timeout?: number;
-  rate_limit_delay?: number;
-  max_context_length?: number;
-  log_consultations?: boolean;
-  sandbox_mode?: boolean;
-  debug_mode?: boolean;
-  model?: string | null;
+  enabled: boolean;
+  auto_consult: boolean;
+  cli_command: string;
+  timeout: number;
+  rate_limit_delay: number;
+  max_context_length: number;
+  log_consultations: boolean;
+  sandbox_mode: boolean;
+  debug_mode: boolean;
+  model: string | null;
   total_consultations: number;
   successful_consultations: number;
   failed_consultations: number;
@@ -301,104 +287,112 @@ export interface AutoConsult {
 export interface Detection {
   has_uncertainty: boolean;
   found_patterns: Array<string>;
-  warnings?: Array<string>;
+  warnings: Array<string>;
 }
 
 /** The result of `gemini.auto_consult`: a consultation, or why there was none. */
 export interface AutoConsultation {
   found_patterns: Array<string>;
-  consultation?: Consultation | null;
-  skipped?: string | null;
+  consultation: Consultation | null;
+  skipped: string | null;
 }
 
 /** A job's state. Times are ISO 8601. `duration` leaves out the time in the queue; `length` is that of the text. */
 export interface Job {
   job_id: string;
-  kind?: string;
-  status?: "cancelled" | "completed" | "failed" | "interrupted" | "queued" | "running";
+  /** One of agent, consultation, answers, meeting, review, delegation, candidate, recheck, verification, init. Later versions may add more. */
+  kind: string;
+  status: "cancelled" | "completed" | "failed" | "interrupted" | "queued" | "running";
   agent: string;
   cwd: string;
-  summary?: string;
-  conversation?: string | null;
-  parent?: string | null;
+  summary: string;
+  conversation: string | null;
+  parent: string | null;
   created_at: string;
-  started_at?: string | null;
-  ended_at?: string | null;
-  duration?: number;
-  activity?: string;
-  model?: string | null;
-  usage?: Usage | null;
-  length?: number;
-  context_truncated?: boolean;
-  error?: string | null;
-  error_type?: string | null;
-  suggestion?: string | null;
+  started_at: string | null;
+  ended_at: string | null;
+  duration: number;
+  activity: string;
+  model: string | null;
+  usage: Usage | null;
+  length: number;
+  context_truncated: boolean;
+  error: string | null;
+  error_type: string | null;
+  suggestion: string | null;
   /** Null for a job that an older Parley stored. */
-  access?: "read" | "write" | null;
-  attempts?: Array<JobAttempt>;
+  access: "read" | "write" | null;
+  attempts: Array<JobAttempt>;
   /** With write access: paths from `cwd`. */
-  changed_files?: Array<string>;
-  warnings?: Array<string>;
+  changed_files: Array<string>;
+  warnings: Array<string>;
   /** AGENT:MODEL, where a model was asked for. */
-  label?: string;
-  /** When the quota that it failed on comes back. */
-  resets_at?: string | null;
+  label: string;
+  /** When the quota that it waits for, or failed on, comes back. */
+  resets_at: string | null;
   /** It was cut short, and `jobs.resume` can go on with it. */
-  resumable?: boolean;
+  resumable: boolean;
+  /** The name in the Hello of the client that started it. */
+  client: string | null;
+  labels: Record<string, string>;
 }
 
 /** One run of one agent for a job. Attempts are numbered from 1. */
 export interface JobAttempt {
   number: number;
   agent: string;
-  status?: "cancelled" | "completed" | "failed" | "interrupted" | "queued" | "running";
+  status: "cancelled" | "completed" | "failed" | "interrupted" | "queued" | "running";
   started_at: string;
-  duration?: number;
-  model?: string | null;
-  usage?: Usage | null;
-  error?: string | null;
-  error_type?: string | null;
+  duration: number;
+  model: string | null;
+  usage: Usage | null;
+  error: string | null;
+  error_type: string | null;
 }
 
 /** A job with a page of its answer. For a job that has not completed, the text is all that the agent has said. */
 export interface JobPage {
   job_id: string;
-  kind?: string;
-  status?: "cancelled" | "completed" | "failed" | "interrupted" | "queued" | "running";
+  /** One of agent, consultation, answers, meeting, review, delegation, candidate, recheck, verification, init. Later versions may add more. */
+  kind: string;
+  status: "cancelled" | "completed" | "failed" | "interrupted" | "queued" | "running";
   agent: string;
   cwd: string;
-  summary?: string;
-  conversation?: string | null;
-  parent?: string | null;
+  summary: string;
+  conversation: string | null;
+  parent: string | null;
   created_at: string;
-  started_at?: string | null;
-  ended_at?: string | null;
-  duration?: number;
-  activity?: string;
-  model?: string | null;
-  usage?: Usage | null;
-  length?: number;
-  context_truncated?: boolean;
-  error?: string | null;
-  error_type?: string | null;
-  suggestion?: string | null;
+  started_at: string | null;
+  ended_at: string | null;
+  duration: number;
+  activity: string;
+  model: string | null;
+  usage: Usage | null;
+  length: number;
+  context_truncated: boolean;
+  error: string | null;
+  error_type: string | null;
+  suggestion: string | null;
   /** Null for a job that an older Parley stored. */
-  access?: "read" | "write" | null;
-  attempts?: Array<JobAttempt>;
+  access: "read" | "write" | null;
+  attempts: Array<JobAttempt>;
   /** With write access: paths from `cwd`. */
-  changed_files?: Array<string>;
-  warnings?: Array<string>;
+  changed_files: Array<string>;
+  warnings: Array<string>;
   /** AGENT:MODEL, where a model was asked for. */
-  label?: string;
-  /** When the quota that it failed on comes back. */
-  resets_at?: string | null;
+  label: string;
+  /** When the quota that it waits for, or failed on, comes back. */
+  resets_at: string | null;
   /** It was cut short, and `jobs.resume` can go on with it. */
-  resumable?: boolean;
+  resumable: boolean;
+  /** The name in the Hello of the client that started it. */
+  client: string | null;
+  labels: Record<string, string>;
   text: string;
-  next_offset?: number | null;
-  prompt?: string | null;
+  next_offset: number | null;
+  prompt: string | null;
   /** With a `schema`, and if the page is the whole answer: its value. */
-  data?: unknown;
+  data: unknown;
 }
 
 /** The result of `jobs.list`, newest first. */
@@ -418,7 +412,7 @@ export interface Event {
   seq: number;
   time: string;
   attempt: number;
-  /** start, text, tool, retry, usage, end or step. */
+  /** start, text, tool, retry, steer, usage, end or step. */
   kind: string;
   agent?: string | null;
   /** Where a message begins in all that the agent said. */
@@ -426,7 +420,7 @@ export interface Event {
   action?: "command" | "edit" | "other" | "read" | "search" | null;
   /** The CLI's own name for the tool. */
   tool?: string | null;
-  /** The path, pattern or command. */
+  /** The path, pattern, command or remark. */
   target?: string | null;
   status?: "cancelled" | "completed" | "failed" | "interrupted" | "queued" | "running" | null;
   error_type?: string | null;
@@ -442,6 +436,11 @@ export interface Event {
 /** The jobs that were deleted. */
 export interface Deleted {
   job_ids: Array<string>;
+}
+
+/** The result of `jobs.subscribe`. Every change after `cursor` follows. */
+export interface Subscribed {
+  cursor: number;
 }
 
 /** The result of `conversations.list`, the latest first. */
@@ -476,7 +475,10 @@ export interface Exchange {
 export interface PanelAnswers {
   job_id: string;
   agents: Array<string>;
-  responses?: Record<string, Contribution>;
+  responses: Record<string, Contribution>;
+  warnings: Array<string>;
+  /** The bound that ended the run early, if one did. */
+  stopped_by: "max_seconds" | "max_tokens" | null;
 }
 
 /** One agent's answer, or its failure. If the text was cut, `jobs.get` has the rest from `next_offset` on. */
@@ -505,14 +507,17 @@ export interface Meeting {
   topic: string;
   agents: Array<string>;
   consensus_type: "majority" | "supermajority" | "unanimous";
-  status?: "consensus" | "error" | "no_consensus" | "running" | "waiting";
-  rounds?: Array<Round>;
-  total_rounds?: number;
-  final_consensus?: string | null;
-  dissent?: Array<Statement>;
+  status: "consensus" | "error" | "no_consensus" | "running" | "waiting";
+  rounds: Array<Round>;
+  total_rounds: number;
+  final_consensus: string | null;
+  dissent: Array<Statement>;
   started_at: string;
-  ended_at?: string | null;
-  error_message?: string | null;
+  ended_at: string | null;
+  error_message: string | null;
+  warnings: Array<string>;
+  /** The bound that ended the run early, if one did. */
+  stopped_by: "max_seconds" | "max_tokens" | null;
 }
 
 /** One round of a meeting. */
@@ -543,20 +548,22 @@ export interface VoteSummary {
 
 /** The result of a review. With nothing to review it has no job. `left_out` gives each file's reason. */
 export interface Review {
-  job_id?: string | null;
+  job_id: string | null;
   root: string;
   message: string;
-  findings?: Array<Finding>;
-  reviewers?: Array<Reviewer>;
-  left_out?: Record<string, string>;
+  findings: Array<Finding>;
+  reviewers: Array<Reviewer>;
+  left_out: Record<string, string>;
   /** Files with text that too few reviewers have read. */
-  unreviewed?: Array<string>;
+  unreviewed: Array<string>;
   /** Earlier findings whose code has changed, or whose proof passes. */
-  gone?: Array<KnownFinding>;
-  warnings?: Array<string>;
+  gone: Array<KnownFinding>;
+  warnings: Array<string>;
   /** Why the review does not pass. Empty if it does. */
-  gate_failures?: Array<string>;
-  fix?: Fix | null;
+  gate_failures: Array<string>;
+  fix: Fix | null;
+  /** The bound that ended the run early, if one did. */
+  stopped_by: "max_seconds" | "max_tokens" | null;
 }
 
 /** A defect that reviewers report. `verified` means that `quote` is in `file`, not that the claim is right. */
@@ -567,23 +574,23 @@ export interface Finding {
   title: string;
   detail: string;
   quote: string;
-  verified?: boolean;
+  verified: boolean;
   agents: Array<string>;
   /** How the other agents put it. */
-  also?: Array<string>;
+  also: Array<string>;
   /** The code around it, with line numbers. */
-  excerpt?: string;
+  excerpt: string;
   /** The same in later reviews, for as long as its code is. */
-  id?: string;
-  in_diff?: boolean;
-  is_about_deleted_code?: boolean;
-  dismissed?: boolean;
-  dismissal_reason?: string | null;
+  id: string;
+  in_diff: boolean;
+  is_about_deleted_code: boolean;
+  dismissed: boolean;
+  dismissal_reason: string | null;
   /** Null in a first review. */
-  history?: "new" | "still_there" | null;
-  proof?: Proof | null;
+  history: "new" | "still_there" | null;
+  proof: Proof | null;
   /** Not reported again, though its code is unchanged. */
-  is_carried_over?: boolean;
+  is_carried_over: boolean;
 }
 
 /** An attempt to show a finding with a test. `reproduced` means that Parley saw a test of `command` run and fail without the prover's fix, and pass with it. */
@@ -617,9 +624,9 @@ export interface Evidence {
   /** If false, the whole check counts as one test. */
   per_test: boolean;
   /** Every list is there. A long one is cut. */
-  tests: Record<string, Array<ListedTest>>;
+  tests: Record<"broken" | "dependent" | "fixed" | "flaky" | "inert" | "proving" | "skipped" | "still_failing" | "updated" | "weakened", Array<ListedTest>>;
   /** The length of each list before it was cut. */
-  counts: Record<string, number>;
+  counts: Record<"broken" | "dependent" | "fixed" | "flaky" | "inert" | "proving" | "skipped" | "still_failing" | "updated" | "weakened", number>;
 }
 
 /** One test. `message` is its failure, the reason why it was skipped, or how it was weakened. */
@@ -650,21 +657,21 @@ export interface KnownFinding {
   severity: "critical" | "high" | "info" | "low" | "medium";
   title: string;
   /** Why it was dismissed, if it is. */
-  reason?: string | null;
+  reason: string | null;
 }
 
 /** What the fix loop has done. A finding is `fixed` once its proof's test passes with the patch. */
 export interface Fix {
   /** The one patch to apply. Null if there is none. */
-  job_id?: string | null;
+  job_id: string | null;
   /** How many have begun. */
-  rounds?: number;
+  rounds: number;
   /** Null until the loop has come to its end. */
-  stopped?: "budget" | "clean" | "rounds" | "stuck" | null;
-  fixed?: Array<Finding>;
-  open?: Array<Finding>;
+  stopped: "budget" | "clean" | "rounds" | "stuck" | null;
+  fixed: Array<Finding>;
+  open: Array<Finding>;
   /** What the project's check shows about the patch. */
-  evidence?: Evidence | null;
+  evidence: Evidence | null;
 }
 
 /** The findings that are dismissed in one repository. */
@@ -675,64 +682,66 @@ export interface Dismissals {
 /** A panel's job, and its result so far under the key for its kind. */
 export interface Panel {
   job: Job;
-  answers?: PanelAnswers | null;
-  meeting?: Meeting | null;
-  review?: Review | null;
+  answers: PanelAnswers | null;
+  meeting: Meeting | null;
+  review: Review | null;
 }
 
 /** The result of a delegation. Once it has ended, its candidates are in the order of their rank. */
 export interface Delegation {
   job_id: string;
-  status?: "cancelled" | "completed" | "failed" | "interrupted" | "queued" | "running";
+  status: "cancelled" | "completed" | "failed" | "interrupted" | "queued" | "running";
   root: string;
   message: string;
-  best?: string | null;
-  check_command?: string | null;
+  best: string | null;
+  check_command: string | null;
   /** The check on the untouched checkout. */
-  baseline?: Check | null;
-  candidates?: Array<Candidate>;
-  judgement?: Judgement | null;
-  warnings?: Array<string>;
+  baseline: Check | null;
+  candidates: Array<Candidate>;
+  judgement: Judgement | null;
+  warnings: Array<string>;
   /** The verdict that qualifies a patch, in place of a passing check. */
-  at_least?: "broken" | "inconclusive" | "proved" | "tested" | "untested" | "weakened" | null;
+  at_least: "broken" | "inconclusive" | "proved" | "tested" | "untested" | "weakened" | null;
   /** What put the best ahead of the next. */
-  decided_by?: "cross" | "evidence" | "judge" | "only_one" | "size" | null;
-  disagreements?: Array<Disagreement>;
+  decided_by: "cross" | "evidence" | "judge" | "only_one" | "size" | null;
+  disagreements: Array<Disagreement>;
   /** With `review`: what became of the best patch. */
-  fix?: Fix | null;
+  fix: Fix | null;
+  /** The bound that ended the run early, if one did. */
+  stopped_by: "max_seconds" | "max_tokens" | null;
 }
 
 /** What Parley saw when it ran the check. `note` says what the exit code does not. */
 export interface Check {
-  status?: "failed" | "not_run" | "passed" | "passed_with_changed_tests";
-  exit_code?: number | null;
-  output?: string;
-  note?: string | null;
+  status: "failed" | "not_run" | "passed" | "passed_with_changed_tests";
+  exit_code: number | null;
+  output: string;
+  note: string | null;
 }
 
 /** One agent's try at the task. `summary` is what the agent says of it, which Parley has not checked. */
 export interface Candidate {
   job_id: string;
   agent: string;
-  status?: "cancelled" | "completed" | "failed" | "interrupted" | "queued" | "running";
-  summary?: string;
-  files?: Array<FileChange>;
+  status: "cancelled" | "completed" | "failed" | "interrupted" | "queued" | "running";
+  summary: string;
+  files: Array<FileChange>;
   check: Check;
-  usage?: Usage | null;
-  duration?: number;
-  error?: string | null;
-  error_type?: string | null;
-  suggestion?: string | null;
-  evidence?: Evidence | null;
-  cross?: Cross | null;
+  usage: Usage | null;
+  duration: number;
+  error: string | null;
+  error_type: string | null;
+  suggestion: string | null;
+  evidence: Evidence | null;
+  cross: Cross | null;
   /** The agent's reason, if it gave up. */
-  gave_up?: string | null;
+  gave_up: string | null;
   /** How often it was sent back. */
-  retries?: number;
+  retries: number;
   /** The lines added and removed, tests not counted. */
-  code_lines?: number;
+  code_lines: number;
   /** Its patch, or a part of it, has been applied and not undone. */
-  applied?: boolean;
+  applied: boolean;
 }
 
 /** One file of a patch. Its path starts at the repository's root, and a binary file counts no lines. */
@@ -741,23 +750,23 @@ export interface FileChange {
   change: "added" | "deleted" | "modified" | "renamed";
   added: number;
   removed: number;
-  old_path?: string | null;
+  old_path: string | null;
 }
 
 /** The rivals whose proving tests a candidate's code passes, and those with one that it fails. */
 export interface Cross {
-  passed?: Array<string>;
-  failed?: Array<string>;
+  passed: Array<string>;
+  failed: Array<string>;
 }
 
 /** Why the judge put the best candidate first, or the error that kept it from judging. */
 export interface Judgement {
   agent: string;
-  job_id?: string | null;
-  reason?: string | null;
-  error?: string | null;
+  job_id: string | null;
+  reason: string | null;
+  error: string | null;
   /** The best first. Empty if it rejects every patch. */
-  ranking?: Array<string> | null;
+  ranking: Array<string> | null;
 }
 
 /** Two candidates that fail each other's tests. `tests` has one of each candidate's, as it fails with the other. */
@@ -778,9 +787,9 @@ export interface Applied {
   job_id: string;
   root: string;
   files: Array<string>;
-  warnings?: Array<string>;
+  warnings: Array<string>;
   /** The files that now have conflict markers. */
-  conflicts?: Array<string>;
+  conflicts: Array<string>;
 }
 
 /** The result of `delegation.branch`: a new branch, whose last commit is the patch. */
@@ -790,36 +799,36 @@ export interface Branch {
   name: string;
   commit: string;
   /** The user's files in a commit before the patch's. */
-  uncommitted?: Array<string>;
-  warnings?: Array<string>;
+  uncommitted: Array<string>;
+  warnings: Array<string>;
 }
 
 /** The result of `delegation.init`: how a check went on a copy of the checkout, and whether it was saved. */
 export interface ProjectInit {
   job_id: string;
-  message?: string;
+  message: string;
   check_command: string;
-  check?: Check | null;
+  check: Check | null;
   /** Further commands that the project's files suggest. */
-  other_checks?: Array<string>;
+  other_checks: Array<string>;
   /** The path of config.toml. */
   config: string;
   /** The project's table in TOML, with only the keys to set. */
   table: string;
-  written?: boolean;
-  warnings?: Array<string>;
+  written: boolean;
+  warnings: Array<string>;
 }
 
 /** The result of a verification. It has `evidence` once it has completed. */
 export interface Verification {
   job_id: string;
-  status?: "cancelled" | "completed" | "failed" | "interrupted" | "queued" | "running";
+  status: "cancelled" | "completed" | "failed" | "interrupted" | "queued" | "running";
   message: string;
-  evidence?: Evidence | null;
+  evidence: Evidence | null;
   check_command: string;
   /** The run of the check with the change. */
-  check?: Check | null;
-  warnings?: Array<string>;
+  check: Check | null;
+  warnings: Array<string>;
 }
 
 /** The result of `registry.context`. `parsed` counts the files that were not in the cache. */
@@ -828,19 +837,19 @@ export interface Collected {
   diagnostics: Array<Diagnostic>;
   files: number;
   parsed: number;
-  scan_dir?: string;
+  scan_dir: string;
 }
 
 /** All that a template can read. */
 export interface JinjaContext {
   server_name: string;
-  tools?: Array<RegistryTool>;
-  services?: Record<string, Service>;
-  param_types?: Array<string>;
-  modules?: Array<string>;
-  internal_args?: Record<string, Record<string, InternalArg>>;
-  handler_instances?: Array<HandlerInstance>;
-  models?: Record<string, Model>;
+  tools: Array<RegistryTool>;
+  services: Record<string, Service>;
+  param_types: Array<string>;
+  modules: Array<string>;
+  internal_args: Record<string, Record<string, InternalArg>>;
+  handler_instances: Array<HandlerInstance>;
+  models: Record<string, Model>;
 }
 
 /** One tool, as templates see it. `call_params` is keyed by the Python parameter. */
@@ -861,15 +870,15 @@ export interface RegistryTool {
   object_params: Record<string, ObjectParam>;
   call_params: Record<string, CallParam>;
   internal_args: Record<string, InternalArg>;
-  title?: string | null;
-  annotations?: Record<string, unknown>;
-  outputSchema?: Record<string, unknown> | null;
+  title: string | null;
+  annotations: Record<string, unknown>;
+  outputSchema: Record<string, unknown> | null;
   /** `outputSchema` has the value under `result`. */
-  wraps_result?: boolean;
+  wraps_result: boolean;
   /** Its method needs no instance. */
-  is_static?: boolean;
+  is_static: boolean;
   /** If set, any other key goes to `**kwargs`. */
-  other_keys_except?: Array<string> | null;
+  other_keys_except: Array<string> | null;
 }
 
 /** The function that a tool calls. A plain one has no `class`, and `module` is null if none was found. */
@@ -891,9 +900,9 @@ export interface Param {
   target: string;
   schema_has_default: boolean;
   always_passed: boolean;
-  item_model?: string | null;
+  item_model: string | null;
   /** `default` is an object that the caller overrides by field. */
-  merges_default?: boolean;
+  merges_default: boolean;
 }
 
 /** An argument that is an object. `model` is its key in `models`; with `is_dict` the method takes a dict. */
@@ -906,9 +915,9 @@ export interface ObjectParam {
   target: string;
   schema_has_default: boolean;
   always_passed: boolean;
-  item_model?: string | null;
+  item_model: string | null;
   /** `default` is an object that the caller overrides by field. */
-  merges_default?: boolean;
+  merges_default: boolean;
   class_name: string;
   model: string;
   is_optional: boolean;
@@ -944,8 +953,8 @@ export interface HandlerInstance {
   name: string;
   class: string;
   module: string;
-  factory?: Factory | null;
-  environment?: Record<string, string>;
+  factory: Factory | null;
+  environment: Record<string, string>;
 }
 
 /** A function that takes no arguments, and makes an instance. */
@@ -975,7 +984,7 @@ export interface Checked {
   ok: boolean;
   tools: number;
   diagnostics: Array<Diagnostic>;
-  scan_dir?: string;
+  scan_dir: string;
 }
 
 /** The result of `registry.render`. With an error among the diagnostics, nothing is rendered. */
@@ -1009,6 +1018,65 @@ export interface Progress {
   lines?: Array<string>;
 }
 
+/** A job as it was after one change. `event` is the entry of its trail that was added or replaced, if any. */
+export interface JobChange {
+  cursor: number;
+  job: Job;
+  event?: Event | null;
+}
+
+/** The daemon has begun to stop. It still ends its jobs and answers those who wait for them, and then hangs up. */
+export interface Stopping {
+  pid: number;
+}
+
+/** The protocol versions that a client can speak. */
+export interface ProtocolRange {
+  /** A semantic version, such as 1.0.0. */
+  min: string;
+  /** A semantic version, such as 1.0.0. */
+  preferred: string;
+}
+
+/** Something to send along that is not in a file. It has either `text` or `base64`, which may be an image. */
+export interface Attachment {
+  name: string;
+  text?: string | null;
+  base64?: string | null;
+}
+
+/** The `data` of an error. A daemon whose protocol is older than 1.4.0 leaves it out of some refusals. */
+export interface ErrorData {
+  /** Treat a type that you do not know as `execution`. */
+  error_type: string;
+  /** The cure. */
+  suggestion?: string;
+  /** The job that has failed. */
+  job_id?: string | null;
+  /** What the agent had said by then. */
+  partial_text?: string;
+  /** Where `jobs.get` has the rest of that text. */
+  next_offset?: number | null;
+  changed_files?: Array<string>;
+  warnings?: Array<string>;
+  /** When the spent quota comes back. */
+  resets_at?: string | null;
+  /** Seconds until the agent is asked again. */
+  retry_after?: number | null;
+  /** Those that have quota left. */
+  available_agents?: Array<string>;
+  /** Those that a patch conflicts with. */
+  files?: Array<string>;
+  /** The limit of the Server Hello that was hit. */
+  limit?: string | null;
+  /** The daemon is stopping, and has not acted on the request. */
+  stopping?: boolean;
+  /** The protocol versions that the daemon speaks. */
+  supported?: Array<string>;
+  /** Why each missing capability is missing. */
+  missing?: Record<string, string>;
+}
+
 export interface Methods {
   /** The Client Hello. */
   "initialize": {
@@ -1020,6 +1088,7 @@ export interface Methods {
       env?: Record<string, string> | null;
       max_access?: "read" | "write" | null;
       roots?: Array<string> | null;
+      own_jobs_only?: boolean | null;
     };
     result: ServerHello;
   };
@@ -1098,6 +1167,12 @@ export interface Methods {
       /** Files, images, folders or globs, from `cwd`. */
       files?: Array<string> | null;
       attachments?: Array<Attachment> | null;
+      /** End the whole run once its agents have used this many tokens. */
+      max_tokens?: number | null;
+      /** End the whole run after this long, waiting included. */
+      max_seconds?: number | null;
+      /** If a quota is spent, wait until it comes back. */
+      wait_for_quota?: boolean | null;
     };
     result: Answer;
   };
@@ -1242,6 +1317,12 @@ export interface Methods {
       /** Files, images, folders or globs, from `cwd`. */
       files?: Array<string> | null;
       attachments?: Array<Attachment> | null;
+      /** End the whole run once its agents have used this many tokens. */
+      max_tokens?: number | null;
+      /** End the whole run after this long, waiting included. */
+      max_seconds?: number | null;
+      /** If a quota is spent, wait until it comes back. */
+      wait_for_quota?: boolean | null;
     };
     result: Job;
   };
@@ -1273,6 +1354,8 @@ export interface Methods {
       search?: string | null;
       /** Only jobs that have not ended. */
       active?: boolean | null;
+      /** Only the jobs that have all these labels. */
+      labels?: Record<string, string> | null;
     };
     result: JobList;
   };
@@ -1289,6 +1372,8 @@ export interface Methods {
     params: {
       /** An id or its start, `last`, `last:FOLDER` or `AGENT@FOLDER`. */
       job_id: string;
+      /** Counted in Unicode code points. */
+      offset?: number | null;
     };
     result: Job;
   };
@@ -1318,6 +1403,28 @@ export interface Methods {
       job_id: string;
     };
     result: Job;
+  };
+  /** Send a running agent a remark. */
+  "jobs.steer": {
+    params: {
+      /** An id or its start, `last`, `last:FOLDER` or `AGENT@FOLDER`. */
+      job_id: string;
+      /** The remark for the agent. */
+      text: string;
+    };
+    result: Job;
+  };
+  /** Be told of every job's changes. */
+  "jobs.subscribe": {
+    params: {
+      /** The last cursor that you have seen, or 0 for all that is kept. Default: from now on. */
+      after?: number | null;
+      /** Only the jobs of exactly this folder. */
+      cwd?: string | null;
+      /** Only the jobs that have all these labels. */
+      labels?: Record<string, string> | null;
+    };
+    result: Subscribed;
   };
   /** List conversations. */
   "conversations.list": {
@@ -1368,6 +1475,12 @@ export interface Methods {
       /** Files, images, folders or globs, from `cwd`. */
       files?: Array<string> | null;
       attachments?: Array<Attachment> | null;
+      /** End the whole run once its agents have used this many tokens. */
+      max_tokens?: number | null;
+      /** End the whole run after this long, waiting included. */
+      max_seconds?: number | null;
+      /** If a quota is spent, wait until it comes back. */
+      wait_for_quota?: boolean | null;
     };
     result: PanelAnswers;
   };
@@ -1384,6 +1497,12 @@ export interface Methods {
       cwd?: string | null;
       /** Return at once; `panels.get` has the result later. */
       detach?: boolean | null;
+      /** End the whole run once its agents have used this many tokens. */
+      max_tokens?: number | null;
+      /** End the whole run after this long, waiting included. */
+      max_seconds?: number | null;
+      /** If a quota is spent, wait until it comes back. */
+      wait_for_quota?: boolean | null;
     };
     result: Meeting;
   };
@@ -1432,6 +1551,12 @@ export interface Methods {
       fix?: boolean | null;
       /** The most rounds of reviewing and mending. */
       rounds?: number | null;
+      /** End the whole run once its agents have used this many tokens. */
+      max_tokens?: number | null;
+      /** End the whole run after this long, waiting included. */
+      max_seconds?: number | null;
+      /** If a quota is spent, wait until it comes back. */
+      wait_for_quota?: boolean | null;
     };
     result: Review;
   };
@@ -1497,6 +1622,12 @@ export interface Methods {
       review?: Array<string> | null;
       /** The most rounds of reviewing and mending. */
       rounds?: number | null;
+      /** End the whole run once its agents have used this many tokens. */
+      max_tokens?: number | null;
+      /** End the whole run after this long, waiting included. */
+      max_seconds?: number | null;
+      /** If a quota is spent, wait until it comes back. */
+      wait_for_quota?: boolean | null;
     };
     result: Delegation;
   };

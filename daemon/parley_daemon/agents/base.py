@@ -134,6 +134,8 @@ class Agent:
     """A caveat that is shown in the list of agents."""
     only_when_named: bool = False
     """Whether it is left out when Parley chooses agents by itself."""
+    is_scripted: ClassVar[bool] = False
+    """Whether it only follows a script, and so does not count as an installed agent."""
     is_last_resort: ClassVar[bool] = False
     """Whether it is the default agent where no other is installed, though it is otherwise used only when named."""
 

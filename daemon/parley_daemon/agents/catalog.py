@@ -14,6 +14,7 @@ from parley_daemon.agents.clis.claude.agent import Claude
 from parley_daemon.agents.clis.codex.agent import Codex
 from parley_daemon.agents.clis.copilot import Copilot
 from parley_daemon.agents.clis.custom import CustomAcp, CustomCommand
+from parley_daemon.agents.clis.demo import Demo
 from parley_daemon.agents.clis.gemini.agent import Gemini
 from parley_daemon.agents.clis.local import Local
 from parley_daemon.agents.clis.opencode import Opencode
@@ -33,9 +34,11 @@ BUILT_IN: dict[str, type[Agent]] = {
     "local": Local,
     "opencode": Opencode,
     "copilot": Copilot,
+    "demo": Demo,
 }
-ONCE_CUSTOM = ("opencode", "copilot")
-"""Users may have added these themselves. A table that says how to start one is still an agent of their own."""
+ONCE_CUSTOM = ("opencode", "copilot", "demo")
+"""Users may have added these themselves. A table that says how to start one is still an agent of their own, and so is
+any table for `demo`."""
 _ALIASES = {"agy": "antigravity"}
 
 
@@ -92,7 +95,7 @@ class Catalog:
         return _ALIASES.get(Path(cli_command).name, "gemini"), cli_command
 
     def installed(self, env: Mapping[str, str]) -> list[Agent]:
-        return [agent for agent in self if agent.locate(agent_environment(agent, env, 0))]
+        return [agent for agent in self if not agent.is_scripted and agent.locate(agent_environment(agent, env, 0))]
 
     def default(self, env: Mapping[str, str]) -> Agent:
         """Return the configured default agent, or else the first that is installed and may be used unasked."""
@@ -129,7 +132,7 @@ class Catalog:
     def _build(self, name: str, base: str, config: AgentConfig) -> Agent:
         """Build the agent called `name` from the description of `base`."""
         own = self._config.agents.get(base)
-        is_users_own = base in ONCE_CUSTOM and own is not None and _is_whole_agent(own)
+        is_users_own = base in ONCE_CUSTOM and own is not None and (base == "demo" or _is_whole_agent(own))
         kind = CustomCommand if is_users_own else BUILT_IN.get(base, CustomCommand)
         agent = kind(name, config, self._cache, self._config_error(name) or self._config_error(base))
         if config.driver == "acp" and agent.acp is None:

@@ -10,12 +10,14 @@ from parley_daemon.jobs.expiry import Expiry
 from parley_daemon.jobs.groups.results import Results
 from parley_daemon.jobs.inputs.intake import Intake
 from parley_daemon.jobs.inputs.kept_attachments import KeptAttachments
+from parley_daemon.jobs.inputs.repeats import Repeats
 from parley_daemon.jobs.inputs.schemas import Schemas
 from parley_daemon.jobs.ledger import Ledger
 from parley_daemon.jobs.resuming import Resumer
 from parley_daemon.jobs.running.asking import Asker
 from parley_daemon.jobs.running.executor import Executor
 from parley_daemon.jobs.running.scheduler import Scheduler
+from parley_daemon.jobs.running.steerer import Steerer
 from parley_daemon.jobs.service import JobService
 from parley_daemon.jobs.store import JobStore
 from parley_daemon.steps.checking import CheckSlots
@@ -56,6 +58,8 @@ class Core:
         self.intake = Intake(settings, schemas, runs)
         self.jobs = JobService(self.store, settings, executor, self.conversations, on_end=self.expiry.wake)
         self.resumer = Resumer(self.store, self.jobs)
+        self.repeats = Repeats(self.store, self.jobs)
+        self.steerer = Steerer(self.store, self.jobs, executor)
 
         self.salvage = Salvage(home, self.store, self.patches)
         self.step_services = StepServices(

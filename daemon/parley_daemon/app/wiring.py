@@ -44,9 +44,12 @@ from parley_daemon.handlers import (
     registry,
     verification,
 )
+from parley_daemon.handlers.own_jobs import OwnJobs
+from parley_daemon.handlers.starting import Starter
+from parley_daemon.handlers.subscriptions import Subscriptions
 from parley_daemon.jobs.deletion import Deleter
-from parley_daemon.jobs.login_check import try_question
 from parley_daemon.jobs.running.keep_warm import KeepWarm
+from parley_daemon.jobs.running.login_check import try_question
 from parley_daemon.server.dispatch import Dispatcher
 from parley_daemon.server.listener import Listener
 from parley_daemon.storage.database import Database
@@ -84,10 +87,12 @@ async def serve(home: Home, *, on_demand: bool, on_listening: Callable[[], None]
         keep_warm = KeepWarm(settings, core.runners, core.sandboxes)
         consultant = Consultant(settings, core.jobs, history, core.intake, core.resumer)
         repl = ReplService(settings, runs)
+        subscriptions = Subscriptions(core.store.changes)
         loops = BackgroundTasks()
 
         # These are closed in the reverse order: the jobs before the connections, whose clients wait for them.
         parts.push_async_callback(listener.hang_up)
+        parts.push_async_callback(subscriptions.close)
         parts.push_async_callback(repl.close)
         parts.push_async_callback(versions.close)
         parts.push_async_callback(consultant.close)
@@ -97,13 +102,17 @@ async def serve(home: Home, *, on_demand: bool, on_listening: Callable[[], None]
         watch = HomeWatch(home, runs, database, listener, lifetime.stop.set)
         rpc = listener.dispatcher
         rpc.before_work = watch.check
+        own_jobs = OwnJobs(core.store, core.conversations, home)
+        rpc.narrow = own_jobs.narrow
+        starter = Starter(core.jobs, core.repeats)
         daemon.register(rpc, listener, lifetime.stop, core.jobs, core.runners.pool, repl, database.warnings)
-        gemini.register(rpc, core.jobs, consultant, AutoConsultant(settings, consultant, history, core.workers))
+        automatic = AutoConsultant(settings, consultant, history, core.workers)
+        gemini.register(rpc, starter, own_jobs, consultant, automatic)
         registry.register(rpc, settings, core.workers, runs)
         code.register(rpc, repl)
-        _offer_agents(rpc, core, versions, keep_warm)
-        _offer_jobs(rpc, core)
-        _offer_workflows(rpc, core)
+        _offer_agents(rpc, core, starter, versions, keep_warm)
+        _offer_jobs(rpc, core, starter, subscriptions)
+        _offer_workflows(rpc, core, starter)
 
         loops.supervise("expiry", core.expiry.run)
         loops.supervise("keeping agents warm", keep_warm.run)
@@ -120,27 +129,29 @@ async def serve(home: Home, *, on_demand: bool, on_listening: Callable[[], None]
             return max(core.jobs.last_busy, rpc.last_message)
 
         await lifetime.wait_for_stop(last_busy)
+        core.jobs.accepting = False
+        listener.announce_stop()
     log.info("stopped")
 
 
-def _offer_agents(rpc: Dispatcher, core: Core, versions: Versions, keep_warm: KeepWarm) -> None:
+def _offer_agents(rpc: Dispatcher, core: Core, starter: Starter, versions: Versions, keep_warm: KeepWarm) -> None:
     settings = core.settings
     listing = AgentListing(settings, versions, core.sandboxes, core.quotas, partial(try_question, core.jobs))
     health = HealthCheck(settings, listing, core.sandboxes, core.runs)
     editor = AgentEditor(settings.home, settings)
-    agents.register(rpc, core.jobs, core.intake, listing, editor, health, core.ledger, keep_warm)
+    agents.register(rpc, starter, core.intake, listing, editor, health, core.ledger, keep_warm)
 
 
-def _offer_jobs(rpc: Dispatcher, core: Core) -> None:
+def _offer_jobs(rpc: Dispatcher, core: Core, starter: Starter, subscriptions: Subscriptions) -> None:
     def warnings() -> list[str]:
         return [*core.database.warnings, *core.patches.warnings()]
 
     deleter = Deleter(core.store, core.conversations, core.patches)
-    jobs.register(rpc, core.jobs, core.intake, deleter, core.resumer, warnings)
+    jobs.register(rpc, starter, core.intake, deleter, core.resumer, core.steerer, subscriptions, warnings)
     conversations.register(rpc, core.conversations, deleter, core.settings.home)
 
 
-def _offer_workflows(rpc: Dispatcher, core: Core) -> None:
+def _offer_workflows(rpc: Dispatcher, core: Core, starter: Starter) -> None:
     def find_candidate(job_id: str) -> Job:
         return delegations.candidate(job_id)
 
@@ -150,8 +161,8 @@ def _offer_workflows(rpc: Dispatcher, core: Core) -> None:
     applier = Applier(delegations, diffs, core.patches, core.runs)
     projects = ProjectService(core.workflows, core.step_services.sources)
     rechecks = RecheckService(core.workflows, core.step_services, delegations, core.store, core.results)
-    delegation.register(rpc, core.jobs, delegations, diffs, applier, projects, rechecks)
+    delegation.register(rpc, starter, delegations, diffs, applier, projects, rechecks)
     verifications = VerificationService(core.workflows, core.step_services, core.results, delegations.candidate)
-    verification.register(rpc, core.jobs, verifications)
+    verification.register(rpc, starter, verifications)
     panel_service = PanelService(core.workflows, core.jobs, core.results, core.intake)
-    panels.register(rpc, core.jobs, panel_service, MeetingService(core.workflows), reviews)
+    panels.register(rpc, starter, panel_service, MeetingService(core.workflows), reviews)

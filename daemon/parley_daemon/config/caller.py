@@ -3,12 +3,20 @@
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec import Struct
 
 from parley_common.home import DEPTH_VARIABLE, OWNER_VARIABLE
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.handshake import Access
+
+
+class RequestKey(NamedTuple):
+    """A request's idempotency key, and a digest of its method and parameters."""
+
+    text: str
+    digest: bytes
 
 
 class Caller(Struct, frozen=True):
@@ -20,6 +28,11 @@ class Caller(Struct, frozen=True):
     roots: tuple[Path, ...] | None = None
     client: str = ""
     """The name in its Hello."""
+    own_jobs_only: bool = False
+    labels: Mapping[str, str] = {}
+    """Those of the request that is being served."""
+    key: RequestKey | None = None
+    """That of the request that is being served, if it starts a job."""
 
     @property
     def depth(self) -> int:

@@ -5,11 +5,12 @@ from functools import partial
 from parley_daemon.agents.editor import AgentEditor
 from parley_daemon.agents.health import HealthCheck
 from parley_daemon.agents.listing import AgentListing
-from parley_daemon.handlers.jobs import wait_for_job
+from parley_daemon.config.caller import Caller
+from parley_daemon.handlers.starting import Starter
 from parley_daemon.jobs.inputs.intake import Intake
+from parley_daemon.jobs.job import ActiveJob
 from parley_daemon.jobs.ledger import Ledger
 from parley_daemon.jobs.running.keep_warm import KeepWarm
-from parley_daemon.jobs.service import JobService
 from parley_daemon.server.call import Call
 from parley_daemon.server.dispatch import Dispatcher
 from parley_protocol import methods
@@ -31,7 +32,7 @@ from parley_protocol.usage import UsageParams, UsageSummary
 
 def register(
     rpc: Dispatcher,
-    jobs: JobService,
+    starter: Starter,
     intake: Intake,
     listing: AgentListing,
     editor: AgentEditor,
@@ -39,15 +40,18 @@ def register(
     ledger: Ledger,
     keep_warm: KeepWarm,
 ) -> None:
+    async def submit(caller: Caller, params: RunParams) -> ActiveJob:
+        return starter.jobs.submit(await intake.request(caller, params))
+
     @rpc.handles(methods.AGENTS_LIST)
     async def list_agents(call: Call, params: ListParams) -> AgentList:
         return await listing.list(call.caller, params)
 
     @rpc.handles(methods.AGENTS_RUN)
     async def run(call: Call, params: RunParams) -> Answer:
-        job = jobs.submit(await intake.request(call.caller, params))
-        await wait_for_job(jobs, call, job)
-        return jobs.answer(job)
+        job = await starter.start(call, params, submit)
+        await starter.wait_for_end(call, job)
+        return starter.jobs.answer(job)
 
     @rpc.handles(methods.AGENTS_ADD)
     async def add(call: Call, params: AddAgentParams) -> AgentChange:

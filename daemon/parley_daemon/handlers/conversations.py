@@ -3,6 +3,7 @@
 from parley_common.home import Home
 from parley_daemon.jobs.conversations import Conversations
 from parley_daemon.jobs.deletion import Deleter
+from parley_daemon.jobs.finding.filters import JobFilter
 from parley_daemon.jobs.record import JobRecord
 from parley_daemon.server.call import Call
 from parley_daemon.server.dispatch import Dispatcher
@@ -20,7 +21,8 @@ from parley_protocol.jobs import Deleted
 def register(rpc: Dispatcher, conversations: Conversations, deleter: Deleter, home: Home) -> None:
     @rpc.handles(methods.CONVERSATIONS_LIST)
     async def list_conversations(call: Call, params: ConversationListParams) -> ConversationList:
-        return ConversationList(conversations.latest(params.cwd and str(call.caller.folder(params.cwd))))
+        cwd = params.cwd and str(call.caller.folder(params.cwd))
+        return ConversationList(conversations.latest(cwd, JobFilter.of(call.caller)))
 
     @rpc.handles(methods.CONVERSATIONS_GET)
     async def get(call: Call, params: ConversationParams) -> Transcript:

@@ -5,8 +5,7 @@ from parley_daemon.features.delegation.diffs import Diffs
 from parley_daemon.features.delegation.recheck import RecheckService
 from parley_daemon.features.delegation.service import DelegationService
 from parley_daemon.features.projects.service import ProjectService
-from parley_daemon.handlers.jobs import wait_for_job, wait_until_begun
-from parley_daemon.jobs.service import JobService
+from parley_daemon.handlers.starting import Starter
 from parley_daemon.server.call import Call
 from parley_daemon.server.dispatch import Dispatcher
 from parley_protocol import methods
@@ -29,24 +28,24 @@ from parley_protocol.jobs import JobParams
 
 def register(
     rpc: Dispatcher,
-    jobs: JobService,
+    starter: Starter,
     delegations: DelegationService,
     diffs: Diffs,
     applier: Applier,
     projects: ProjectService,
     rechecks: RecheckService,
 ) -> None:
+    jobs = starter.jobs
+
     @rpc.handles(methods.DELEGATION_START)
     async def start(call: Call, params: DelegateParams) -> Delegation:
         """Run a delegation. Where its agents failed it still has a result, which says how."""
-        job, has_begun = await delegations.start(jobs.context_for(call.caller), params)
-        if params.detach:
-            await wait_until_begun(call, job, has_begun)
-        else:
-            await wait_for_job(jobs, call, job)
-        if job.error and (job.error.code != Code.EXECUTION or not has_begun.is_set()):
+        job = await starter.start_in_context(call, params, delegations.start)
+        await (starter.wait_until_begun if params.detach else starter.wait_for_end)(call, job)
+        if job.error and not (params.detach and job.has_begun):
             await job.ended()
-            jobs.raise_if_failed(job)
+            if job.error.code != Code.EXECUTION or not delegations.get(job.id).candidates:
+                jobs.raise_if_failed(job)
         return delegations.get(job.id)
 
     @rpc.handles(methods.DELEGATION_GET)
@@ -71,16 +70,17 @@ def register(
 
     @rpc.handles(methods.DELEGATION_CHECK)
     async def check(call: Call, params: RecheckParams) -> Delegation:
-        job = await rechecks.start(jobs.context_for(call.caller), params)
-        await wait_for_job(jobs, call, job)
+        job = await starter.start_in_context(call, params, rechecks.start)
+        await starter.wait_for_end(call, job)
         jobs.raise_if_failed(job)
-        return delegations.get(params.job_id)
+        return delegations.get(job.id)
 
     @rpc.handles(methods.DELEGATION_INIT)
     async def init(call: Call, params: InitParams) -> ProjectInit:
         """Try a project's check. Where that did not pass there is still a result, which says why."""
-        job, result = await projects.start(jobs.context_for(call.caller), params)
-        await wait_for_job(jobs, call, job)
+        job = await starter.start_in_context(call, params, projects.start)
+        await starter.wait_for_end(call, job)
+        result = projects.get(job.id)
         if not result.message:
             jobs.raise_if_failed(job)
         return result

@@ -2,23 +2,30 @@
 
 from functools import partial
 
+from msgspec.structs import replace
+
 from parley_daemon.features.consult.automatic import AutoConsultant
 from parley_daemon.features.consult.consultant import Consultant
-from parley_daemon.handlers.jobs import wait_for_job
-from parley_daemon.jobs.service import JobService
+from parley_daemon.handlers.own_jobs import OwnJobs
+from parley_daemon.handlers.starting import Starter
 from parley_daemon.server.call import Call
 from parley_daemon.server.dispatch import Dispatcher
 from parley_protocol import gemini, methods
 
 
-def register(rpc: Dispatcher, jobs: JobService, consultant: Consultant, automatic: AutoConsultant) -> None:
+def register(
+    rpc: Dispatcher, starter: Starter, own_jobs: OwnJobs, consultant: Consultant, automatic: AutoConsultant
+) -> None:
     @rpc.handles(methods.GEMINI_CONSULT)
     async def consult(call: Call, params: gemini.ConsultParams) -> gemini.Consultation:
-        return await consultant.consult(call.caller, params, partial(wait_for_job, jobs, call))
+        started = await starter.start(call, params, consultant.start)
+        return await consultant.outcome(started, partial(starter.wait_for_end, call))
 
     @rpc.handles(methods.GEMINI_STATUS)
     async def status(call: Call, params: gemini.StatusParams) -> gemini.GeminiStatus:
-        return await consultant.status(call.caller, params)
+        found = await consultant.status(call.caller, params)
+        visible = [each for each in found.consultations if own_jobs.may_see(call.caller, each.id)]
+        return replace(found, consultations=visible)
 
     @rpc.handles(methods.GEMINI_SET_AUTO_CONSULT)
     async def set_auto_consult(call: Call, params: gemini.AutoConsultParams) -> gemini.AutoConsult:
@@ -30,4 +37,4 @@ def register(rpc: Dispatcher, jobs: JobService, consultant: Consultant, automati
 
     @rpc.handles(methods.GEMINI_AUTO_CONSULT)
     async def auto_consult(call: Call, params: gemini.ReplyParams) -> gemini.AutoConsultation:
-        return await automatic.consult(call.caller, params, partial(wait_for_job, jobs, call))
+        return await automatic.consult(call.caller, params, partial(starter.wait_for_end, call))

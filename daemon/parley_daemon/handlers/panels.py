@@ -3,9 +3,8 @@
 from parley_daemon.features.meetings.service import MeetingService
 from parley_daemon.features.panels.service import PanelService
 from parley_daemon.features.review.service import ReviewService
-from parley_daemon.handlers.jobs import wait_for_acceptance, wait_for_job
-from parley_daemon.jobs.job import ActiveJob
-from parley_daemon.jobs.service import JobService
+from parley_daemon.handlers.starting import Starter
+from parley_daemon.jobs.started import StartedJob
 from parley_daemon.server.call import Call
 from parley_daemon.server.dispatch import Dispatcher
 from parley_protocol import methods
@@ -16,29 +15,28 @@ from parley_protocol.reviews import Dismissals, DismissalsParams, DismissParams,
 
 
 def register(
-    rpc: Dispatcher, jobs: JobService, panels: PanelService, meetings: MeetingService, reviews: ReviewService
+    rpc: Dispatcher, starter: Starter, panels: PanelService, meetings: MeetingService, reviews: ReviewService
 ) -> None:
     @rpc.handles(methods.PANELS_ASK)
     async def ask(call: Call, params: AskPanelParams) -> PanelAnswers:
-        job, answers = await panels.start(call.caller, params)
-        await wait(call, job, detach=params.detach)
+        job = await starter.start(call, params, panels.start)
+        answers = (await wait(call, job, detach=params.detach)).answers
+        assert answers
         return answers
 
     @rpc.handles(methods.PANELS_MEET)
     async def meet(call: Call, params: MeetParams) -> Meeting:
-        job = meetings.start(jobs.context_for(call.caller), params)
-        await wait(call, job, detach=params.detach)
-        meeting = panels.get(job.id).meeting
+        job = await starter.start_in_context(call, params, meetings.start)
+        meeting = (await wait(call, job, detach=params.detach)).meeting
         assert meeting
         return meeting
 
     @rpc.handles(methods.PANELS_REVIEW)
     async def review(call: Call, params: ReviewParams) -> Review:
-        job, result = await reviews.start(jobs.context_for(call.caller), params)
-        if job is None:
-            return result
-        await wait(call, job, detach=params.detach)
-        return panels.get(job.id).review or result
+        job = await starter.start_in_context(call, params, reviews.start)
+        result = job if isinstance(job, Review) else (await wait(call, job, detach=params.detach)).review
+        assert result
+        return result
 
     @rpc.handles(methods.PANELS_DISMISS)
     async def dismiss(call: Call, params: DismissParams) -> Dismissals:
@@ -52,11 +50,12 @@ def register(
     async def get(_call: Call, params: JobParams) -> Panel:
         return panels.get(params.job_id)
 
-    async def wait(call: Call, job: ActiveJob, *, detach: bool) -> None:
+    async def wait(call: Call, job: StartedJob, *, detach: bool) -> Panel:
         """Wait for the job, and raise if it was stopped. Where its agents failed it has a result, which says how."""
         if detach:
-            await wait_for_acceptance(call, job)
-            return
-        await wait_for_job(jobs, call, job)
-        if job.error and job.error.code != Code.EXECUTION:
-            jobs.raise_if_failed(job)
+            await starter.wait_for_acceptance(call, job)
+        else:
+            await starter.wait_for_end(call, job)
+            if job.error and job.error.code != Code.EXECUTION:
+                starter.jobs.raise_if_failed(job)
+        return panels.get(job.id)

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Self
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from parley_common.config import Config
@@ -13,6 +13,7 @@ from parley_daemon.agents.catalog import Catalog
 from parley_daemon.config.caller import Caller
 from parley_daemon.config.projects import Project, find_project
 from parley_daemon.config.settings import SettingsFile
+from parley_daemon.jobs.running.budget import Budget
 
 
 class JobContext(Struct, frozen=True):
@@ -26,6 +27,7 @@ class JobContext(Struct, frozen=True):
     settings: Settings
     home: Home
     project: Project | None = None
+    budget: Budget = field(default_factory=Budget)
 
     @classmethod
     def current(cls, caller: Caller, file: SettingsFile) -> Self:

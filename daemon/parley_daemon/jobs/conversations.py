@@ -12,9 +12,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from parley_daemon.agents.turn import Turn
+from parley_daemon.jobs.finding.filters import EVERY_JOB, JobFilter
 from parley_daemon.jobs.job import ActiveJob
 from parley_daemon.jobs.record import JobRecord
 from parley_daemon.jobs.running.attempt import Attempt
+from parley_daemon.jobs.running.steering import with_remarks
 from parley_daemon.jobs.store import JobStore
 from parley_daemon.system.repository import folders_to_root
 from parley_protocol import codec
@@ -63,6 +65,7 @@ class Conversation:
         self._state = state
         self._label = ""
         self._jobs = list(state.jobs) if state else []
+        self._steered: Attempt | None = None
 
     def begin(self, job: JobRecord) -> None:
         """Stores the turn as it starts, so that "carry on" has its task even after a crash.
@@ -81,11 +84,18 @@ class Conversation:
 
     def take_session(self, agent: str, cwd: Path) -> CliSession | None:
         """Return the CLI's own session, if that agent can resume it in that folder. It is given out once."""
+        steered, self._steered = self._steered, None
+        if steered and steered.agent.name == agent and (session_id := steered.reply.session_id or steered.turn.resume):
+            return CliSession(session_id, steered.session_usage)
         state = self._state
         if not (state and state.session_id and state.agent == agent and state.cwd == codec.repair(str(cwd))):
             return None
         self._state = replace(state, session_id=None)
         return CliSession(state.session_id, state.total_usage)
+
+    def go_on_from(self, steered: Attempt) -> None:
+        """Have the next attempt continue the CLI's session of one that a remark has interrupted."""
+        self._steered = steered
 
     def replaying(self, turn: Turn) -> Turn:
         """Return the turn, with any earlier ones in front of its prompt."""
@@ -103,6 +113,7 @@ class Conversation:
             if question is None:
                 message = f"The conversation {self._name!r} cannot be replayed, because `store_prompts` was off."
                 raise ParleyError.failure(Code.CONFIGURATION, message, "Turn that on, and start a new conversation.")
+            question = with_remarks(question, record.remarks)
             size += len(question) + record.length
             if size > LIMITS.prompt_bytes:
                 message = f"The conversation {self._name!r} is too long to replay."
@@ -169,14 +180,14 @@ class Conversations:
         state = self._stored(key_of(cwd, name))
         return (state.label or state.agent or None) if state else None
 
-    def latest(self, cwd: str | None) -> list[ConversationInfo]:
+    def latest(self, cwd: str | None, wanted: JobFilter = EVERY_JOB) -> list[ConversationInfo]:
         """Return the newest conversations of the repository that has `cwd`, or of all."""
         prefix = "" if cwd is None else key_of(cwd, "")
         query = "SELECT name, last_job, state FROM conversations WHERE instr(name, ?) = 1 ORDER BY 2 DESC LIMIT ?"
         found = []
         for key, last_job, data in self._store.database.read(query, prefix, _MOST_LISTED):
             state = msgspec.json.decode(data, type=_State)
-            if last := self._store.by_number(last_job):
+            if (last := self._store.by_number(last_job)) and wanted.admits(last):
                 folder, _, name = key[1:].partition("//")
                 first = self._store.by_number(next(iter(state.jobs), last_job)) or last
                 agent = state.label or last.agent

@@ -29,7 +29,9 @@ class Deleter:
         for record in records:
             if not record.ended:
                 raise refusal(
-                    f"{record.job_id} is still {record.status}.", f"Run `parley jobs cancel {record.job_id}` first."
+                    f"{record.job_id} is still {record.status}.",
+                    f"Run `parley jobs cancel {record.job_id}` first.",
+                    "still_running",
                 )
             records += self._store.members(record)
         for record in records:
@@ -49,7 +51,11 @@ class Deleter:
         if (parent.resumable or not parent.ended) and parent not in deleted_too:
             state = "can be resumed" if parent.ended else f"is still {parent.status}"
             message = f"{record.job_id} is a part of {parent.job_id}, which {state} and needs it."
-            raise refusal(message, f"Delete it after that job has completed, or delete {parent.job_id} as a whole.")
+            raise refusal(
+                message,
+                f"Delete it after that job has completed, or delete {parent.job_id} as a whole.",
+                "still_running",
+            )
 
     async def _delete(self, record: JobRecord) -> None:
         def transaction(connection: sqlite3.Connection) -> None:

@@ -7,11 +7,12 @@ import time
 from typing import NamedTuple
 
 from parley_daemon.config.settings import SettingsFile
+from parley_daemon.jobs import changes
 from parley_daemon.storage.database import Database
 from parley_daemon.system.log import log_exception
 from parley_daemon.workspaces.patches.storage import PatchStore
 from parley_protocol.errors import ParleyError
-from parley_protocol.limits import MIB
+from parley_protocol.limits import LIMITS, MIB
 
 _AT_LEAST_EVERY = 600
 _AT_MOST_EVERY = 1
@@ -59,6 +60,7 @@ class Expiry:
 
     async def _sweep(self) -> None:
         """Delete the jobs that are due, one at a time, so that running jobs are saved in between."""
+        await self._forget_surplus_changes()
         config, _, broken = self._settings.read()
         if broken.keys() & {"keep_days", "max_store_mb"}:
             return
@@ -81,6 +83,11 @@ class Expiry:
                 spared = 0
         await self._database.give_back_space()
 
+    async def _forget_surplus_changes(self) -> None:
+        surplus = (self._database.value("SELECT max(cursor) FROM changes") or 0) - LIMITS.kept_changes
+        if self._database.value("SELECT 1 FROM changes WHERE cursor <= ? LIMIT 1", surplus):
+            await self._database.write(lambda connection: changes.forget_up_to(connection, surplus))
+
     async def _expire(self, job: _EndedJob, *, has_files: bool) -> bool:
         """Delete a job that is due, with its files, unless it is still needed. Return whether it has gone.
 
@@ -88,8 +95,11 @@ class Expiry:
         """
 
         def delete_unless_resumed(connection: sqlite3.Connection) -> bool:
-            statement = "DELETE FROM jobs WHERE seq = ? AND ended = ?"
-            return connection.execute(statement, (job.seq, job.ended)).rowcount > 0
+            (last_change,) = connection.execute("SELECT max(cursor) FROM changes WHERE job = ?", (job.seq,)).fetchone()
+            deletion = connection.execute("DELETE FROM jobs WHERE seq = ? AND ended = ?", (job.seq, job.ended))
+            if deletion.rowcount and last_change:
+                changes.forget_up_to(connection, last_change)
+            return deletion.rowcount > 0
 
         is_deleted = False
         try:

@@ -5,16 +5,22 @@ import contextlib
 import time
 from collections.abc import Iterable, Sequence
 
-from parley_daemon.jobs.store import JobDraft, JobStore
+from msgspec.structs import replace
+
+from parley_daemon.jobs.draft import JobDraft
+from parley_daemon.jobs.running.budget import Budget
+from parley_daemon.jobs.running.steering import Steering
+from parley_daemon.jobs.store import JobStore
 from parley_daemon.jobs.trail import Trail
 from parley_daemon.storage.database import LOCK_SECONDS
 from parley_daemon.system.clock import now
 from parley_daemon.system.log import log
 from parley_protocol.codec import repair
 from parley_protocol.errors import Code, ParleyError
-from parley_protocol.jobs import Job, Status
+from parley_protocol.jobs import Event, Job, Status
 
 _FLUSH_SECONDS = 0.05
+_FLUSH_SECONDS_FOR_SUBSCRIBERS = 0.005
 _HEARTBEAT_SECONDS = 1.0  # after a crash, the stored duration is at most this much too short
 _CHUNK_CHARACTERS = 64 * 1024
 MOST_CHANGED_FILES = 1000
@@ -42,10 +48,11 @@ class ActiveJob:
     Whatever does the job's work calls `start`, then `say` and `report`. `JobService` calls `admit` and `finish`.
     """
 
-    def __init__(self, store: JobStore, draft: JobDraft, *, private: bool = False) -> None:
+    def __init__(self, store: JobStore, draft: JobDraft, *, private: bool = False, is_new_work: bool = True) -> None:
         """Begin to store the job, which may be one that was stored before and now goes on.
 
-        A `private` job's trail has no targets, since a command or a pattern may quote the prompt.
+        A `private` job's trail has no targets, since a command or a pattern may quote the prompt. Nor do its changes
+        have its activity. A job that is only opened to be ended is no new work, and subscribers are not told of it.
         """
         self.record = draft.record
         self.activity = "queued"
@@ -59,16 +66,24 @@ class ActiveJob:
         """What `stop` cancels."""
         self.started_by: str | None = None
         """The job that started or resumed this one, and that cancels it unless it completes itself."""
+        self.has_begun = False
+        """Whether it has read all that it needs of the checkout, so that the user may go on editing."""
+        self.budget = Budget()
+        self.steering = Steering(self.record.remarks)
         self._store = store
         self._draft = draft
+        self._is_private = private
+        self._last_change: Job | None = None
+        if is_new_work:
+            self._add_change()
         self._first_save = store.save(self._draft)  # at once, so that rows which refer to the job can follow
-        self.trail = Trail(self._draft, self.save_soon, keep_targets=not private)
+        self.trail = Trail(self._draft, self._note_change, keep_targets=not private)
         self.trail.count = store.last_event(self.record.seq) if draft.is_in_database else 0
         self._unflushed: list[str] = []
         self._unflushed_length = 0
         self._flush_timer: asyncio.TimerHandle | None = None
         self._heartbeat: asyncio.TimerHandle | None = None
-        self._saving: asyncio.Future[None] | None = None
+        self._saving: asyncio.Future[int] | None = None
         self._save_again = False
         self._timed_at: float | None = None
         """When the duration was last brought up to date. None while the job waits in a queue."""
@@ -83,6 +98,10 @@ class ActiveJob:
     @property
     def text_length(self) -> int:
         return self.record.length + self._unflushed_length
+
+    @property
+    def tool_calls(self) -> int:
+        return self.trail.tool_calls
 
     @property
     def is_over(self) -> bool:
@@ -106,6 +125,14 @@ class ActiveJob:
             await self._changed.wait()
         if self.error and not self._is_accepted:
             raise self.error
+
+    def mark_begun(self) -> None:
+        self.has_begun = True
+        self._announce()
+
+    async def begun_or_ended(self) -> None:
+        while not (self.has_begun or self._is_over):
+            await self._changed.wait()
 
     async def ended(self) -> None:
         while not self._is_over:
@@ -138,9 +165,13 @@ class ActiveJob:
             raise self.error
         self._update_duration()
         self._timed_at = time.monotonic()
+        was_queued = self.record.status == "queued"
         self.record.status = "running"
         self.record.started_at = self.record.started_at or now()
+        self.record.resets_at = None
         self.report(activity)
+        if was_queued:
+            self._note_change()
         if self._heartbeat is None:
             self._beat()
 
@@ -148,14 +179,23 @@ class ActiveJob:
         """Stop counting the job's duration until the next `start`, because it waits for a slot."""
         self._update_duration()
         self._timed_at = None
+        self._stop_beating()
         self.report(activity)
 
+    def queue_until(self, resets_at: str, activity: str) -> None:
+        """Mark the job as queued again, until a quota comes back."""
+        self.record.status = "queued"
+        self.record.resets_at = resets_at
+        self.pause(activity)
+        self._note_change()
+
     def report(self, activity: str, lines: Sequence[str] = ()) -> None:
-        """Tell watchers what the job is doing now. This is never stored."""
+        """Tell watchers what the job is doing now. Subscribers get what it is doing at the next save."""
         if activity != self.activity:
             self.activity = activity
             self.activity_lines = lines
             self._announce()
+            self._save_for_subscribers()
 
     def warn(self, warning: str) -> None:
         if warning not in self.record.warnings and len(self.record.warnings) < _MOST_WARNINGS:
@@ -193,9 +233,16 @@ class ActiveJob:
         self._flush()
         return self._store.text(self.record.seq, self.answer_start, self.record.length)
 
+    def text_of_last_attempt(self) -> str:
+        """Return what the last attempt has said, or the end of that if it is long."""
+        self._flush()
+        start = max(self.record.attempt_start, self.record.length - _CHUNK_CHARACTERS)
+        return self._store.text(self.record.seq, start, _CHUNK_CHARACTERS)
+
     async def save_now(self) -> None:
         """Returns once the job as it is now is stored, unless another program has locked the database."""
         self._flush()
+        self._add_change_if_any()
         await self._store.database.wait_unless_locked(self._store.save(self._draft))
 
     async def drain(self) -> None:
@@ -206,8 +253,7 @@ class ActiveJob:
 
     async def finish(self, error: ParleyError | None) -> None:
         """Ends the job. Its waiters are told once that is stored, or set aside while the database is locked."""
-        if self._heartbeat:
-            self._heartbeat.cancel()
+        self._stop_beating()
         self._flush()
         self._update_duration()
         self._record_outcome(error)
@@ -226,11 +272,11 @@ class ActiveJob:
         record.length = whole_length - record.answer_start
         record.status = status_after(error)
         record.ended_at = now()
+        record.resets_at = error.data.get("resets_at") if error else None
         if error:
             record.error = error.message
             record.error_type = error.error_type
             record.suggestion = error.suggestion
-            record.resets_at = error.data.get("resets_at")
             was_refused = error.code == Code.STORAGE and not self._draft.is_in_database
             record.resumable = record.has_request and record.was_cut_short and not was_refused
             if record.resumable:
@@ -248,6 +294,41 @@ class ActiveJob:
     def _beat(self) -> None:
         self.save_soon()
         self._heartbeat = asyncio.get_running_loop().call_later(_HEARTBEAT_SECONDS, self._beat)
+
+    def _stop_beating(self) -> None:
+        if self._heartbeat:
+            self._heartbeat.cancel()
+            self._heartbeat = None
+
+    def _note_change(self, event: Event | None = None) -> None:
+        """Keep the job as it is now for subscribers, and save it soon."""
+        if not self.record.ended:
+            self._add_change(event)
+            self._save_for_subscribers()
+
+    def _add_change(self, event: Event | None = None) -> None:
+        self._last_change = self._as_subscribers_see_it()
+        self._draft.add_change(self._last_change, event)
+
+    def _add_change_if_any(self) -> None:
+        """Keep the job for subscribers if more than its duration and the length of its text have changed."""
+        last = self._last_change
+        if last and not self.record.ended:
+            present = replace(self._as_subscribers_see_it(), duration=last.duration, length=last.length)
+            if present != last:
+                self._add_change()
+
+    def _as_subscribers_see_it(self) -> Job:
+        return self.record.describe("" if self._is_private else self.activity)
+
+    def _save_for_subscribers(self) -> None:
+        """Save the job soon, and sooner if anyone is waiting for its changes."""
+        self.save_soon()
+        timer = self._flush_timer
+        loop = asyncio.get_running_loop()
+        if timer and self._store.changes.subscribers and timer.when() > loop.time() + _FLUSH_SECONDS_FOR_SUBSCRIBERS:
+            timer.cancel()
+            self._flush_timer = loop.call_later(_FLUSH_SECONDS_FOR_SUBSCRIBERS, self._save)
 
     def _flush(self) -> None:
         """Moves the text so far into the draft, where clients can read it."""
@@ -273,10 +354,11 @@ class ActiveJob:
         self._save_again = self._saving is not None
         if self._saving is None:
             self._update_duration()
+            self._add_change_if_any()
             self._saving = self._store.save(self._draft)
             self._saving.add_done_callback(self._on_saved)
 
-    def _on_saved(self, write: asyncio.Future[None]) -> None:
+    def _on_saved(self, write: asyncio.Future[int]) -> None:
         self._saving = None
         if not write.cancelled() and isinstance(error := write.exception(), ParleyError):
             self.stop(error)

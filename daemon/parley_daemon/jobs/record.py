@@ -64,6 +64,12 @@ class JobRecord(Struct, kw_only=True, omit_defaults=True):
     error_type: str | None = None
     suggestion: str | None = None
     resets_at: str | None = None
+    client: str | None = None
+    labels: dict[str, str] = {}
+    owner: str | None = None
+    """For a job that has no folder of its own, a root of the session that started it."""
+    remarks: list[str] = []
+    """What its agent was told by `jobs.steer`."""
 
     @classmethod
     def new(cls, kind: str, agent: str, cwd: Path, access: Access = "read") -> Self:
@@ -81,13 +87,16 @@ class JobRecord(Struct, kw_only=True, omit_defaults=True):
 
     def reopened(self) -> Self:
         """Return the record with which a job that was cut short goes on: queued again, with all its history."""
-        return replace(
-            self, status="queued", ended_at=None, error=None, error_type=None, suggestion=None, resumable=False
-        )
+        no_error = dict.fromkeys(("error", "error_type", "suggestion", "resets_at"))
+        return replace(self, status="queued", ended_at=None, resumable=False, **no_error)
 
     def describe(self, activity: str = "") -> Job:
         fields = {name: getattr(self, name) for name in _SHARED_FIELDS}
-        return Job(**fields, activity=activity)
+        job = Job(**fields, activity=activity)
+        # The job must not change with the record.
+        job.attempts = [replace(each) for each in self.attempts]
+        job.warnings = list(self.warnings)
+        return job
 
 
 _SHARED_FIELDS = [name for name in Job.__struct_fields__ if name in JobRecord.__struct_fields__]

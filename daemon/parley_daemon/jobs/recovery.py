@@ -34,7 +34,7 @@ async def interrupt_unended_jobs(
     """
     for record in sorted(store.unended(), key=lambda each: -each.seq):
         record.length = store.text_length(record.seq)
-        job = ActiveJob(store, store.open(record))
+        job = ActiveJob(store, store.open(record), is_new_work=False)
         try:
             _close_trail(job, store)
             for folder in leftovers:

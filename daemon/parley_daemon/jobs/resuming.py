@@ -43,14 +43,14 @@ class Resumer:
         prepare = self._kinds.get(record.kind, self._prepare_question)
         submit = await prepare(self._jobs.context_for(caller), record, request)
         if self._store.find(record.job_id) != record:
-            raise refusal(f"Another client has just resumed {record.job_id}.", _watch(record))
+            raise refusal(f"Another client has just resumed {record.job_id}.", _watch(record), "still_running")
         return submit()
 
     async def prepare_member(self, context: JobContext, record: JobRecord) -> Submit:
         """Return what starts a member again that is itself made of jobs. Only its parent may ask for that."""
         request = self._store.request(record.seq)
         if request is None:
-            raise refusal(f"The request of {record.job_id} was not stored.", "Start it anew.")
+            raise refusal(f"The request of {record.job_id} was not stored.", "Start it anew.", "not_resumable")
         return await self._kinds[record.kind](context, record, request)
 
     async def _prepare_question(self, context: JobContext, record: JobRecord, request: bytes) -> Submit:
@@ -61,26 +61,34 @@ class Resumer:
         """Return the request of a job that can be resumed, or raise with the reason why it cannot."""
         job_id = record.job_id
         if not (job := self._jobs.describe(job_id)).ended:
-            raise refusal(f"{job_id} is still {job.status}.", _watch(record))
+            raise refusal(f"{job_id} is still {job.status}.", _watch(record), "still_running")
         if record.status == "failed" and not record.was_cut_short:
             message = f"{job_id} was not cut short: it has failed ({record.error_type})."
-            raise refusal(message, f"`parley jobs show {job_id}` says why. Mend that, and start it anew.")
+            raise refusal(
+                message, f"`parley jobs show {job_id}` says why. Mend that, and start it anew.", "not_resumable"
+            )
         if not record.was_cut_short:
             message = f"{job_id} was not cut short: it has {record.status}."
-            raise refusal(message, f"`parley jobs show {job_id}` has its result.")
+            raise refusal(message, f"`parley jobs show {job_id}` has its result.", "not_resumable")
         if record.step:
-            raise refusal(f"{job_id} is a part of {record.parent}.", self._advice_for_member(record))
+            raise refusal(f"{job_id} is a part of {record.parent}.", self._advice_for_member(record), "not_resumable")
         if record.access == "write":
             message = f"{job_id} edits your checkout itself, so asking again could make its edits twice."
-            raise refusal(message, "See what it has changed, and ask for the rest.")
+            raise refusal(message, "See what it has changed, and ask for the rest.", "not_resumable")
         if any(map(self._store.has_draft, (record, *self._store.members(record)))):
             message = f"The end of {job_id} is not stored yet, because the database is locked or its disk is full."
             raise ParleyError.failure(Code.STORAGE, message, "Mend that, and resume it again.")
         if (request := self._store.request(record.seq)) is None:
             reason = self._why_no_request(record)
-            raise refusal(f"The request of {job_id} was not stored, because {reason}.", "Start it anew.")
+            raise refusal(
+                f"The request of {job_id} was not stored, because {reason}.", "Start it anew.", "not_resumable"
+            )
         if not Path(record.cwd).is_dir():
-            raise refusal(f"The folder of {job_id}, {record.cwd}, is gone.", "Put it back, or start the job anew.")
+            raise refusal(
+                f"The folder of {job_id}, {record.cwd}, is gone.",
+                "Put it back, or start the job anew.",
+                "not_resumable",
+            )
         return request
 
     def _advice_for_member(self, member: JobRecord) -> str:

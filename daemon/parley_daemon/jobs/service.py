@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import os
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
@@ -19,11 +18,15 @@ from parley_daemon.config.caller import Caller
 from parley_daemon.config.settings import SettingsFile
 from parley_daemon.jobs.context import JobContext
 from parley_daemon.jobs.conversations import Conversations, key_of
+from parley_daemon.jobs.draft import JobDraft
+from parley_daemon.jobs.finding.filters import JobFilter
 from parley_daemon.jobs.inputs.request import JobRequest, working_folder
 from parley_daemon.jobs.job import ActiveJob, interruption
 from parley_daemon.jobs.record import JobRecord
+from parley_daemon.jobs.running.budget import Budget
 from parley_daemon.jobs.running.executor import Executor
-from parley_daemon.jobs.store import JobDraft, JobStore
+from parley_daemon.jobs.started import EndedJob, StartedJob
+from parley_daemon.jobs.store import JobStore
 from parley_daemon.system.log import explain, log
 from parley_daemon.system.repository import folders_to_root
 from parley_daemon.system.tasks import BackgroundTasks
@@ -92,12 +95,14 @@ class JobService:
             request = request.with_params(agent=self._agent_of_conversation(request))
         agent, turn = self._executor.check(request)
         request = request.with_params(agent=agent.label)  # the default agent may be another one later
-        if request.step is None:  # a member has its parent's project
-            request = replace(request, context=request.context.in_project(turn.cwd))
         record = earlier.reopened() if earlier else _record_for(request, agent, turn)
+        if request.step is None:  # a member has its parent's project and budget
+            budget = Budget(request.params, record.usage, record.duration)
+            request = replace(request, context=replace(request.context.in_project(turn.cwd), budget=budget))
         # A member is resumed through its parent. Asking again for edits of the checkout could make them twice.
         to_store = request.question if request.step is None and turn.access == "read" else None
         job = self.submit_work(request.context, record, turn.prompt, partial(self._executor.execute, request), to_store)
+        job.steering.is_open = True
         for warning in request.warnings:
             job.warn(warning)
         if turn.access == "write":
@@ -105,11 +110,17 @@ class JobService:
         return job
 
     def submit_work(
-        self, context: JobContext, record: JobRecord, prompt: str, work: Work, request: Struct | None = None
+        self,
+        context: JobContext,
+        record: JobRecord,
+        prompt: str,
+        work: Work,
+        request: Struct | None = None,
+        first_result: object = None,
     ) -> ActiveJob:
         """Start a job of any kind. It has completed when `work` returns, and failed when that raises.
 
-        With a `request`, which is stored, the job can be resumed.
+        With a `request`, which is stored, the job can be resumed. A `first_result` is stored along with the job.
         """
         if not self.accepting:
             cure = "Ask again; a new one will start."
@@ -120,25 +131,41 @@ class JobService:
         self._store.retry_failed_saves()
         draft = self._store.open(record) if record.seq else self._new_draft(context, record, prompt, request)
         draft.discards_text = draft.is_in_database and not record.length
+        draft.key = None if record.step else context.caller.key
+        draft.first_result = None if first_result is None else codec.encode(first_result)
         job = self._active[record.job_id] = ActiveJob(self._store, draft, private=not context.config.store_prompts)
+        job.budget = context.budget
         job.started_by = record.parent if record.step else context.caller.job_id
         log.info("%s submitted %s for %r", context.caller.id, job.id, record.agent)
         self._tasks.start(self._run(job, work))
         return job
 
-    async def follow(self, job_id: str, observer: Observer | None, *, with_text: bool = False) -> None:
-        """Tell the observer of each change until the job has ended. A slow one skips states, but no text."""
+    def running(self, job_id: str) -> ActiveJob | None:
+        return self._active.get(job_id)
+
+    def started(self, record: JobRecord) -> StartedJob:
+        """Return a job that an earlier request has started."""
+        if active := self._active.get(record.job_id):
+            return active
+        events = self._store.events(record.seq, 0, LIMITS.job_events)
+        return EndedJob(record, tool_calls=sum(event.kind == "tool" for event in events))
+
+    async def follow(self, job_id: str, observer: Observer | None, *, text_from: int | None = None) -> None:
+        """Tell the observer of each change until the job has ended, with the text from that offset on, if any.
+
+        A slow observer skips states, but no text.
+        """
         record = self._store.find(job_id)
         seq = record.seq
         job_id = record.job_id
-        position = 0
+        position = text_from or 0
         seen = None
         while True:
             active = self._active.get(job_id)
             change = active.next_change() if active else None
             job = self.describe(job_id)
             state = job.status, job.activity
-            text = self._store.text(seq, position, _WATCHED_CHARACTERS) if with_text else ""
+            text = self._store.text(seq, position, _WATCHED_CHARACTERS) if text_from is not None else ""
             if observer and (text or (state != seen and job.activity)):
                 await observer(JobUpdate(job, text, active.activity_lines if active else ()))
             position += len(text)
@@ -185,14 +212,14 @@ class JobService:
         record = self._store.find(job_id)
         return self._store.text(record.seq, record.answer_start, characters)
 
-    def newest(self, request: JobListParams) -> list[Job]:
-        cwd = request.cwd and os.path.realpath(request.cwd.replace("\0", ""))
+    def newest(self, caller: Caller, request: JobListParams) -> list[Job]:
+        wanted = JobFilter.of(caller, request.cwd, request.labels)
         if request.active:
-            records = [job.record for job in reversed(self._active.values()) if cwd in (None, job.record.cwd)]
+            records = [job.record for job in reversed(self._active.values()) if wanted.admits(job.record)]
         elif request.search is not None:
-            records = self._store.search(request.search, request.limit, cwd, request.before)
+            records = self._store.search(request.search, request.limit, wanted, request.before)
         else:
-            records = self._store.newest(request.limit, cwd, request.before)
+            records = self._store.newest(request.limit, wanted, request.before)
         return [self._describe(record) for record in records[: request.limit]]
 
     async def cancel(self, job_id: str) -> Job:
@@ -203,12 +230,12 @@ class JobService:
             await job.ended()
         return self.describe(job_id)
 
-    def raise_if_failed(self, job: ActiveJob) -> None:
+    def raise_if_failed(self, job: StartedJob) -> None:
         """Raise the error of a job that has ended, if it has one, with the text and the edits that it had by then."""
         if job.error:
             raise self._with_partial_result(job.error, job.record)
 
-    def answer(self, job: ActiveJob) -> Answer:
+    def answer(self, job: StartedJob) -> Answer:
         """Return the whole answer of a job that has ended, or raise its error."""
         self.raise_if_failed(job)
         record = job.record
@@ -222,7 +249,7 @@ class JobService:
                     usage=record.usage,
                     duration=record.duration,
                     job_id=record.job_id,
-                    tool_calls=job.trail.tool_calls,
+                    tool_calls=job.tool_calls,
                     changed_files=record.changed_files,
                     warnings=record.warnings,
                     data=_data(record, text),
@@ -242,6 +269,7 @@ class JobService:
     def _new_draft(self, context: JobContext, record: JobRecord, prompt: str, request: Struct | None) -> JobDraft:
         """Return what is first stored of a new job. With `store_prompts` off, that has nothing of the prompt."""
         record.parent = record.parent or context.caller.job_id
+        self._note_origin(record, context)
         if not context.config.store_prompts:
             record.summary = ""
             return self._store.open(record)
@@ -250,6 +278,18 @@ class JobService:
         draft = self._store.open(record, prompt)
         draft.request = None if request is None else codec.encode(request)
         return draft
+
+    def _note_origin(self, record: JobRecord, context: JobContext) -> None:
+        """Give a new job its client and labels. A member has its parent's, whoever has resumed that."""
+        caller = context.caller
+        if record.step and record.parent:
+            parent = self._store.find(record.parent)
+            record.client, record.labels, record.owner = parent.client, parent.labels, parent.owner
+            return
+        record.client = codec.repair(caller.client[:_SUMMARY_CHARACTERS]) or None
+        record.labels = {codec.repair(name): codec.repair(value) for name, value in caller.labels.items()}
+        if caller.roots and record.cwd == str(context.home.empty.resolve()):
+            record.owner = str(caller.roots[0])
 
     async def _run(self, job: ActiveJob, work: Work) -> None:
         error = job.error

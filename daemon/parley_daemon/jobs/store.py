@@ -1,4 +1,4 @@
-"""Jobs in the database: their records, prompts, text and events, and what resuming them needs.
+"""Jobs in the database: their records, prompts, text, events and changes, and what resuming them needs.
 
 Text is kept in chunks, so no answer need fit in memory. What a job has not had committed yet waits in its
 `JobDraft`, and every read here includes that, so a locked or a full disk hides nothing from clients.
@@ -8,15 +8,18 @@ import asyncio
 import contextlib
 import itertools
 import re
-import sqlite3
-import time
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from parley_daemon.config.caller import RequestKey
+from parley_daemon.jobs.changes import Change, ChangeLog
+from parley_daemon.jobs.draft import JobDraft, Snapshot
+from parley_daemon.jobs.finding.filters import EVERY_JOB, JobFilter
+from parley_daemon.jobs.finding.short_names import by_short_name
 from parley_daemon.jobs.record import JobRecord
-from parley_daemon.jobs.short_names import by_short_name
 from parley_daemon.storage.database import Database
 from parley_daemon.system.files import replace_file
 from parley_daemon.system.log import log
@@ -25,37 +28,8 @@ from parley_protocol.errors import ParleyError
 from parley_protocol.jobs import Event
 
 _NEWEST = 2**62
-_SAVE_JOB = """
-    INSERT INTO jobs (seq, id, cwd, parent, ended, answer_start, job) VALUES (?, ?, ?, ?, ?, ?, ?)
-    ON CONFLICT (seq) DO UPDATE SET ended = excluded.ended, answer_start = excluded.answer_start, job = excluded.job
-"""
-_INDEXED_CHARACTERS = 256 * 1024
-_INDEX = """
-    REPLACE INTO search (rowid, prompt, answer) VALUES (
-        :job,
-        (SELECT substr(text, 1, :most) FROM prompts WHERE job = :job),
-        (SELECT group_concat(text, '') FROM (SELECT text FROM chunks WHERE job = :job AND start < :most ORDER BY start))
-    )
-"""
 _decode_record = msgspec.json.Decoder(JobRecord).decode
 _decode_event = msgspec.json.Decoder(Event).decode
-
-
-class JobDraft:
-    """A job's record, and what else of it has not been committed yet. It lives until the job's end is committed."""
-
-    def __init__(self, record: JobRecord, prompt: str | None) -> None:
-        self.record = record
-        self.prompt = prompt
-        self.chunks: dict[int, str] = {}
-        """By where each begins in the job's text."""
-        self.events: dict[int, Event] = {}
-        self.request: bytes | None = None
-        self.steps: dict[str, bytes] = {}
-        """The results of the steps that have ended, by name."""
-        self.discards_text = False
-        """Whether the next save deletes the text that is stored, because the job writes it anew."""
-        self.is_in_database = False
 
 
 class _UnsavedEnd(msgspec.Struct):
@@ -63,6 +37,8 @@ class _UnsavedEnd(msgspec.Struct):
     chunks: dict[int, str]
     events: dict[int, Event]
     steps: dict[str, bytes] = {}
+    changes: dict[int, Change] = {}
+    change_count: int | None = None
 
 
 class JobStore:
@@ -71,6 +47,7 @@ class JobStore:
     def __init__(self, database: Database, unsaved: Path) -> None:
         """`unsaved` is the folder for the jobs that end while the database is locked."""
         self.database = database
+        self.changes = ChangeLog(database)
         self._unsaved = unsaved
         self._drafts: dict[int, JobDraft] = {}
         self._drafts_by_id: dict[str, JobDraft] = {}
@@ -82,62 +59,26 @@ class JobStore:
         """Return a draft for a job's changes. A new record gets its number here, and is stored by the first `save`."""
         draft = JobDraft(record, prompt and codec.repair(prompt))
         draft.is_in_database = bool(record.seq)
+        draft.change_count = self.changes.last_number(record.seq) if record.seq else 0
         record.seq = record.seq or next(self._numbers)
         self._drafts[record.seq] = self._drafts_by_id[record.job_id] = draft
         return draft
 
-    def save(self, draft: JobDraft) -> asyncio.Future[None]:
+    def save(self, draft: JobDraft) -> asyncio.Future[int]:
         """Commits the draft as it is now, all or nothing. If that fails, it is all still there for the next save."""
-        record = draft.record
-        seq = record.seq
-        has_ended = record.ended
-        ended = time.time() if has_ended else None
-        cwd = codec.repair(record.cwd)
-        row = (seq, record.job_id, cwd, record.parent, ended, record.answer_start, codec.encode(record))
-        prompt = draft.prompt
-        chunks = dict(draft.chunks)
-        events = dict(draft.events)
-        request = draft.request
-        steps = dict(draft.steps)
-        discards_text = draft.discards_text
-        discards_request = record.has_request and has_ended and not record.resumable
+        snapshot = Snapshot(draft)
 
-        def transaction(connection: sqlite3.Connection) -> None:
-            connection.execute(_SAVE_JOB, row)
-            if prompt is not None:
-                connection.execute("INSERT OR IGNORE INTO prompts VALUES (?, ?)", (seq, prompt))
-            if request is not None:
-                connection.execute("INSERT OR IGNORE INTO requests VALUES (?, ?)", (seq, request))
-            for name, result in steps.items():
-                connection.execute("REPLACE INTO steps VALUES (?, ?, ?)", (seq, name, result))
-            if discards_request:
-                connection.execute("DELETE FROM requests WHERE job = ?", (seq,))
-                connection.execute("DELETE FROM steps WHERE job = ?", (seq,))
-            if discards_text:
-                connection.execute("DELETE FROM chunks WHERE job = ?", (seq,))
-            for start, text in chunks.items():
-                connection.execute("INSERT OR IGNORE INTO chunks VALUES (?, ?, ?)", (seq, start, text))
-            for event in events.values():
-                connection.execute("REPLACE INTO events VALUES (?, ?, ?)", (seq, event.seq, codec.encode(event)))
-            if has_ended:
-                connection.execute(_INDEX, {"job": seq, "most": _INDEXED_CHARACTERS})
-
-        def on_done(write: asyncio.Future[None]) -> None:
+        def on_done(write: asyncio.Future[int]) -> None:
             if write.cancelled() or write.exception():
-                if has_ended:
+                if snapshot.has_ended:
                     self._on_end_not_saved(draft)
                 return
-            draft.is_in_database = True
-            draft.prompt = None
-            draft.request = None
-            draft.discards_text = False
-            draft.steps = {name: result for name, result in draft.steps.items() if name not in steps}
-            draft.chunks = {start: text for start, text in draft.chunks.items() if start not in chunks}
-            draft.events = {key: event for key, event in draft.events.items() if event is not events.get(key)}
-            if has_ended:
+            snapshot.take_out_of(draft)
+            self.changes.note_commit(write.result())
+            if snapshot.has_ended:
                 self._close(draft)
 
-        write = self.database.submit(transaction)
+        write = self.database.submit(snapshot.write)
         write.add_done_callback(on_done)
         return write
 
@@ -148,7 +89,7 @@ class JobStore:
         if write.done() or not draft.is_in_database:
             return
         path = self._unsaved / f"{draft.record.job_id}.json"
-        data = codec.encode(_UnsavedEnd(draft.record, draft.chunks, draft.events, draft.steps))
+        data = codec.encode(msgspec.convert(draft, _UnsavedEnd, from_attributes=True))
 
         def set_aside() -> None:
             self._unsaved.mkdir(mode=0o700, exist_ok=True)
@@ -172,6 +113,8 @@ class JobStore:
                     draft.chunks = end.chunks
                     draft.events = end.events
                     draft.steps = end.steps
+                    draft.changes = end.changes
+                    draft.change_count = end.change_count or draft.change_count
                     await self.save_end(draft)
             if path.stem not in self._drafts_by_id:
                 path.unlink(missing_ok=True)
@@ -185,12 +128,13 @@ class JobStore:
         """Return whether the job still runs, or has an end that is not committed yet."""
         return record.seq in self._drafts
 
-    def find(self, job_id: str, *, with_patch: bool = False) -> JobRecord:
+    def find(self, job_id: str, *, with_patch: bool = False, among: JobFilter = EVERY_JOB) -> JobRecord:
         """Return the job with that id or short name, or raise. `short_names.py` explains `with_patch`."""
-        if draft := self._drafts_by_id.get(job_id):
+        if (draft := self._drafts_by_id.get(job_id)) and (among is EVERY_JOB or among.admits(draft.record)):
             return draft.record
         name = codec.repair(job_id)
-        found = self._select("id = ?", name) or by_short_name(self._select, name, with_patch=with_patch)
+        select = partial(self._select_among, among)
+        found = select("id = ?", name) or by_short_name(select, name, with_patch=with_patch)
         if len(found) > 1:
             raise ParleyError.invalid_params(f"more than one job begins with {job_id!r}. Give more of its id.")
         if found:
@@ -199,23 +143,32 @@ class JobStore:
         error.data |= {"error_type": "not_found", "suggestion": "`parley jobs` lists those that are kept."}
         raise error
 
-    def newest(self, limit: int, cwd: str | None, before: str | None) -> list[JobRecord]:
-        below = _NEWEST if before is None else self.find(before).seq
-        if cwd is None:
-            return self._select("seq < ? ORDER BY seq DESC LIMIT ?", below, limit)
-        return self._select("cwd = ? AND seq < ? ORDER BY seq DESC LIMIT ?", codec.repair(cwd), below, limit)
+    def find_by_key(self, text: str) -> tuple[RequestKey, JobRecord] | None:
+        """Return the request that has used an idempotency key, and its job."""
+        for draft in self._drafts.values():
+            if draft.key and draft.key.text == text:
+                return draft.key, draft.record
+        for digest, seq in self.database.read("SELECT digest, job FROM request_keys WHERE key = ?", text):
+            if record := self.by_number(seq):
+                return RequestKey(text, digest), record
+        return None
 
-    def search(self, words: str, limit: int, cwd: str | None, before: str | None) -> list[JobRecord]:
-        """The newest of the ended jobs in which each of the words begins a word."""
+    def newest(self, limit: int, wanted: JobFilter, before: str | None) -> list[JobRecord]:
+        below = _NEWEST if before is None else self.find(before).seq
+        return self._select_among(wanted, "seq < ? ORDER BY seq DESC LIMIT ?", below, limit)
+
+    def search(self, words: str, limit: int, wanted: JobFilter, before: str | None) -> list[JobRecord]:
+        """Return the newest of the ended jobs in which each of the words begins a word."""
         terms = " ".join(f'"{word}"*' for word in re.findall(r"[^\W_]+", codec.repair(words[:1000]))[:20])
         if not terms:
             raise ParleyError.invalid_params("the search has no letter or digit.")
-        query = """
+        condition, values = wanted.as_sql()
+        query = f"""
             SELECT seq, answer_start, job FROM search CROSS JOIN jobs ON seq = search.rowid
-            WHERE search MATCH ? AND search.rowid < ? AND coalesce(cwd = ?, TRUE) ORDER BY search.rowid DESC LIMIT ?
+            WHERE search MATCH ? AND search.rowid < ? AND {condition} ORDER BY search.rowid DESC LIMIT ?
         """
         below = _NEWEST if before is None else self.find(before).seq
-        rows = self.database.read(query, terms, below, cwd and codec.repair(cwd), limit)
+        rows = self.database.read(query, terms, below, *values, limit)
         return [record for row in rows if (record := self._record_of(*row))]
 
     def members(self, record: JobRecord) -> list[JobRecord]:
@@ -275,6 +228,10 @@ class JobStore:
         self._drafts.pop(draft.record.seq, None)
         self._drafts_by_id.pop(draft.record.job_id, None)
         self._failed.discard(draft)
+
+    def _select_among(self, wanted: JobFilter, condition: str, *values: object) -> list[JobRecord]:
+        narrowing, first_values = wanted.as_sql()
+        return self._select(f"{narrowing} AND {condition}", *first_values, *values)
 
     def _select(self, condition: str, *values: object) -> list[JobRecord]:
         rows = self.database.read(f"SELECT seq, answer_start, job FROM jobs WHERE {condition}", *values)

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from parley_daemon.jobs.store import JobDraft
+from parley_daemon.jobs.draft import JobDraft
 from parley_daemon.system.clock import now
 from parley_protocol.jobs import Event
 from parley_protocol.limits import LIMITS
@@ -14,7 +14,7 @@ from parley_protocol.limits import LIMITS
 class Trail:
     """Numbers a job's events, and hands them to the store. An event is never changed in place, only replaced."""
 
-    def __init__(self, draft: JobDraft, on_change: Callable[[], None], *, keep_targets: bool) -> None:
+    def __init__(self, draft: JobDraft, on_change: Callable[[Event], None], *, keep_targets: bool) -> None:
         self.count = 0
         self.tool_calls = 0
         self._draft = draft
@@ -37,5 +37,5 @@ class Trail:
     def _keep(self, event: Event) -> Event:
         if event.seq <= LIMITS.job_events:
             self._draft.events[event.seq] = event if self._keep_targets else replace(event, target=None)
-            self._on_change()
+            self._on_change(self._draft.events[event.seq])
         return event

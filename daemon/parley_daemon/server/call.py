@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from msgspec import UNSET
+from msgspec.structs import replace
 
 from parley_daemon.config.caller import Caller
 from parley_daemon.server.session import Session
@@ -19,6 +20,8 @@ class Call:
     """
 
     on_cancel: Callable[[], object]
+    sent_params: object
+    """The parameters as they were sent, with their declared type."""
 
     def __init__(self, session: Session, request: Request) -> None:
         self.session = session
@@ -27,7 +30,15 @@ class Call:
 
     @property
     def caller(self) -> Caller:
-        return self.session.caller
+        """The session's caller, with this request's labels."""
+        metadata = self.request.metadata
+        if metadata is UNSET or not metadata.labels:
+            return self.session.caller
+        return replace(self.session.caller, labels=metadata.labels)
+
+    @property
+    def idempotency_key(self) -> str | None:
+        return None if self.request.metadata is UNSET else self.request.metadata.idempotency_key
 
     @property
     def wants_progress(self) -> bool:
@@ -42,4 +53,5 @@ class Call:
         """Send the client a progress notification about this request's job."""
         if self.request.id is not UNSET:
             progress = notifications.Progress(self.request.id, job.job_id, job.status, job.activity, text, list(lines))
-            await self.session.notify(notifications.PROGRESS, progress, since=notifications.SINCE)
+            await self.session.outlet.wait_for_room()  # so that no long text piles up in memory
+            self.session.notify(notifications.PROGRESS, [progress])

@@ -27,7 +27,7 @@ class Connection(asyncio.Protocol):
         self._limits = limits
         self._connections = connections
         self._loop = asyncio.get_running_loop()
-        self._session = Session(limits, self._notify)
+        self.session = Session(limits, self)
         self._framer = AnyFramer(limits.message_bytes)
         self._requests: set[asyncio.Task[None]] = set()
         self._finishing = False
@@ -41,7 +41,7 @@ class Connection(asyncio.Protocol):
         self._connections.add(self)
         self._deadline = self._loop.call_later(self._limits.handshake_seconds, self._check_handshake)
         peer = peer_of(transport.get_extra_info("socket"))
-        self._session.peer_pid = peer.pid
+        self.session.peer_pid = peer.pid
         if not peer.is_same_user:
             log.warning("refused a connection from uid %d", peer.uid)
             self._transport.abort()
@@ -71,7 +71,7 @@ class Connection(asyncio.Protocol):
             self._stall.cancel()
         for request in self._requests:
             request.cancel()
-        for callback in self._session.on_end.values():
+        for callback in self.session.on_end.values():
             callback()
         self.closed.set()
 
@@ -87,26 +87,32 @@ class Connection(asyncio.Protocol):
             self._stall.cancel()
             self._stall = None
 
+    async def wait_for_room(self) -> None:
+        await self._writable.wait()
+
+    def send_all(self, messages: Iterable[object]) -> None:
+        if not self._transport.is_closing():
+            self._transport.write(b"".join(self._framer.frame(codec.encode(each)) for each in messages))
+
+    def drop(self, reason: str) -> None:
+        log.warning("%s %s, and was disconnected", self.session.id, reason)
+        self._transport.abort()
+
     def _start(self, frames: Iterable[Frame]) -> None:
         for frame in frames:
             self._requests.add(self._loop.create_task(self._serve(frame)))
 
     async def _serve(self, frame: Frame) -> None:
         try:
-            if (reply := await self._dispatcher.dispatch(self._session, frame)) is not None:
+            if (reply := await self._dispatcher.dispatch(self.session, frame)) is not None:
                 self._send(reply)
         except Exception as error:
-            log_exception(f"{self._session.id} could not be answered", error)
+            log_exception(f"{self.session.id} could not be answered", error)
             self._transport.abort()  # or the client would wait for the reply for ever
         finally:  # not a done-callback, which would cost every request another turn of the loop
             self._requests.discard(asyncio.current_task())
             if self._finishing:
                 self.finish()
-
-    async def _notify(self, message: object) -> None:
-        """Send a notification once the client has taken what came before, so that no long text piles up in memory."""
-        await self._writable.wait()
-        self._send(codec.encode(message))
 
     def _send(self, message: bytes) -> None:
         if not self._transport.is_closing():
@@ -129,11 +135,11 @@ class Connection(asyncio.Protocol):
         self._loop.call_later(_PEER_CHECK_SECONDS, self._check_peer)
 
     def _check_handshake(self) -> None:
-        if self._session.state is not State.READY:
+        if self.session.state is not State.READY:
             message = f"Handshake: not finished within {self._limits.handshake_seconds:g} s."
             error = ParleyError(Code.HANDSHAKE, message, {"limit": "handshake_seconds"})
             self._send(codec.encode(Response.failed(None, error)))
-            self._drop("did not finish its handshake")
+            self.drop("did not finish its handshake")
 
     def _check_stall(self, unsent_before: int) -> None:
         """Drop the connection unless the client has read something since the last check."""
@@ -141,8 +147,4 @@ class Connection(asyncio.Protocol):
         if unsent < unsent_before:
             self._stall = self._loop.call_later(self._limits.stall_seconds / 2, self._check_stall, unsent)
         else:
-            self._drop("stopped reading")
-
-    def _drop(self, reason: str) -> None:
-        log.warning("%s %s, and was disconnected", self._session.id, reason)
-        self._transport.abort()
+            self.drop("stopped reading")

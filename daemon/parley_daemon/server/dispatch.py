@@ -26,6 +26,7 @@ from parley_protocol.framing import Frame
 from parley_protocol.handshake import State, Step, out_of_order
 from parley_protocol.limits import LIMITS
 from parley_protocol.methods import Method, P, R
+from parley_protocol.versions import STREAMING
 
 with warnings.catch_warnings():
     warnings.simplefilter("ignore", DeprecationWarning)
@@ -46,6 +47,8 @@ class Dispatcher:
         self.last_message = time.monotonic()
         self.before_work: Callable[[], None] = lambda: None
         """Is called before each method of a capability, and may refuse it."""
+        self.narrow: Callable[[Call, Method[Any, Any], Any], Any] = lambda _call, _method, params: params
+        """Is called next, and returns the parameters as far as the session may use them, or refuses them."""
 
     def handles(self, method: Method[P, R]) -> Callable[[Handler[P, R]], None]:
         """Return a decorator that makes a function the handler of `method`."""
@@ -59,16 +62,16 @@ class Dispatcher:
                 if request.metadata is not UNSET:
                     session.check_id(request.metadata.session_id)
                 session.admit(method)
-                params = method.read_params(by_position, by_name)
+                params = call.sent_params = method.read_params(by_position, by_name)
                 if method.capability is None:
                     return Success(await handler(call, params))
                 self.before_work()
                 log.info("%s request=%.80r %s", session.id, request.id, method.name)
-                return Success(await _cancellable(call, handler(call, params)))
+                return Success(await _cancellable(call, handler(call, self.narrow(call, method, params))))
             except Exception as exception:
                 error = explain(exception)
-                log.info("%s request=%.80r %s failed: %d", session.id, request.id, method.name, error.code)
-                return Error(error.code, error.message, *([error.data] if error.data else []))
+                log.info("%s request=%.80r %s failed: %s", session.id, request.id, method.name, error.error_type)
+                return Error(error.code, error.message, error.typed_data)
 
         # The library inspects the signature on every call, which would be most of a dispatch's time.
         invoke.__signature__ = inspect.signature(invoke)  # type: ignore[attr-defined]
@@ -90,6 +93,8 @@ class Dispatcher:
         return None if reply is None else codec.encode(reply)
 
     async def _answer(self, session: Session, item: Any) -> object:
+        if not session.speaks(STREAMING):
+            _drop_newer_metadata(item)
         try:
             request = read_request(item)
         except ParleyError as error:
@@ -124,6 +129,13 @@ async def _cancellable(call: Call, work: Awaitable[R]) -> R:
         raise ParleyError.failure(Code.CANCELLED, "The request was cancelled.", "Send it again if need be.") from None
     finally:
         call.session.in_flight.pop(request_id, None)
+
+
+def _drop_newer_metadata(item: Any) -> None:
+    """Take out of a request the metadata that its session has not negotiated, and that has always been ignored."""
+    if isinstance(item, dict) and isinstance(metadata := item.get("metadata"), dict):
+        metadata.pop("idempotency_key", None)
+        metadata.pop("labels", None)
 
 
 def _read(frame: Frame) -> Any:

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import os
 from collections.abc import AsyncIterator
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from parley_protocol import methods
 from parley_protocol.daemon import NoParams, Pong
 from parley_protocol.handshake import ClientHello, Ready, ServerHello
 from parley_protocol.limits import LIMITS, Limits
-from parley_protocol.notifications import CancelRequest
+from parley_protocol.notifications import STOPPING, CancelRequest, Stopping
 
 _LAST_REPLIES_SECONDS = 2.0
 
@@ -60,6 +61,10 @@ class Listener:
             yield
         finally:
             self.stop_listening()
+
+    def announce_stop(self) -> None:
+        for connection in self.connections:
+            connection.session.notify(STOPPING, [Stopping(os.getpid())])
 
     async def hang_up(self) -> None:
         """Give each client a moment to take its last replies."""

@@ -2,13 +2,14 @@
 
 import os
 import secrets
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from parley_daemon.config.caller import Caller
 from parley_daemon.system.environment import clients_environment
 from parley_daemon.system.log import log
+from parley_protocol import notifications
 from parley_protocol.envelope import RequestId
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.handshake import ClientHello, Ready, ServerHello, Software, State, Step, advance
@@ -18,11 +19,25 @@ from parley_protocol.negotiation import Agreement, negotiate, satisfies
 from parley_protocol.release import VERSION
 from parley_protocol.versions import CAPABILITIES, PROTOCOLS
 
+_SINCE = {each.name: each.since for each in notifications.SENT}
+
+
+class Outlet(Protocol):
+    """A session's way to its client."""
+
+    async def wait_for_room(self) -> None:
+        """Wait until the client has taken most of what was sent before."""
+
+    def send_all(self, messages: Iterable[object]) -> None: ...
+
+    def drop(self, reason: str) -> None:
+        """Close the connection at once, and log why."""
+
 
 class Session:
     """What the daemon knows of one connection: the state of its handshake, its caller, its requests."""
 
-    def __init__(self, limits: Limits, send: Callable[[object], Awaitable[None]]) -> None:
+    def __init__(self, limits: Limits, outlet: Outlet) -> None:
         self.id = f"sess_{secrets.token_hex(16)}"
         self.state = State.NEW
         self.peer_pid = 0
@@ -30,9 +45,9 @@ class Session:
         self.caller = Caller(self.id, {})
         self.in_flight: dict[RequestId, Callable[[], None]] = {}
         """How to cancel each request that is being served."""
-        self.on_end: dict[str, Callable[[], None]] = {}
+        self.on_end: dict[str, Callable[[], object]] = {}
         self._limits = limits
-        self._send = send
+        self.outlet = outlet
 
     def greet(self, hello: ClientHello) -> ServerHello:
         """Answer the Client Hello, and keep the caller and the versions that were agreed."""
@@ -44,6 +59,7 @@ class Session:
             hello.max_access,
             _roots(hello),
             hello.client.name,
+            hello.own_jobs_only,
         )
         self.state = state
         self.agreement = agreement
@@ -61,10 +77,14 @@ class Session:
         if claimed is not None and claimed != self.id:
             raise ParleyError(Code.HANDSHAKE, "Handshake: that `session_id` is not the one in this Server Hello.")
 
-    async def notify(self, method: str, params: object, *, since: str) -> None:
-        """Send a notification, unless the session's protocol is older than `since`."""
-        if satisfies(self.agreement.protocol, since):
-            await self._send({"jsonrpc": "2.0", "method": method, "params": params})
+    def speaks(self, protocol: str) -> bool:
+        """Return whether the session's protocol is at least that version."""
+        return satisfies(self.agreement.protocol, protocol)
+
+    def notify(self, method: str, params: Iterable[object]) -> None:
+        """Send one notification for each of `params`, unless the session's protocol is too old to know them."""
+        if self.speaks(_SINCE[method]):
+            self.outlet.send_all({"jsonrpc": "2.0", "method": method, "params": each} for each in params)
 
     def admit(self, method: Method[Any, Any]) -> None:
         """Raise unless the handshake has finished and has agreed on the capability that `method` needs."""
@@ -87,6 +107,8 @@ def _environment(hello: ClientHello) -> dict[str, str]:
 
 def _roots(hello: ClientHello) -> tuple[Path, ...] | None:
     if hello.roots is None:
+        if hello.own_jobs_only:
+            raise ParleyError.invalid_params("`own_jobs_only` needs `roots`, the folders whose jobs are your own.")
         return None
     if not all(root.startswith("/") and _fits_the_system(root) for root in hello.roots):
         raise ParleyError.invalid_params("`roots` must be absolute paths.")

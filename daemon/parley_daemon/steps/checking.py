@@ -179,7 +179,7 @@ class CheckRunner:
             subject = f"{counted(len(request.only), 'test', 'tests')} on {subject}"
         if member:
             member.pause("waiting to run the check")
-        async with self._take_slot():
+        async with self._journal.job.budget.in_time(), self._take_slot():
             if member:
                 member.start("running the check")
             self.on_run(subject.removesuffix(","))

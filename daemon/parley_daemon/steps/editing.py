@@ -60,6 +60,7 @@ class Delegate:
         answer_start = self._journal.result(self.last_step, int)
         if answer_start is not None:
             self.job.answer_start = answer_start
+            self.job.steering.is_open = False
             return
         request = self._request.with_params(prompt=prompt)
         async with self._executor.slot(request, self.job) as slot:

@@ -43,9 +43,15 @@ class Sources:
         git = Git(cwd, caller.env, self.runs)
         root = caller.folder(str(await repository_root(git)))
         if Path(caller.env.get("HOME") or Path.home()).resolve().is_relative_to(root):
-            raise refusal(f"The repository at {root} holds your whole HOME.", "Work in a repository of its own.")
+            raise refusal(
+                f"The repository at {root} holds your whole HOME.",
+                "Work in a repository of its own.",
+                "not_a_repository",
+            )
         if context.home.path.resolve().is_relative_to(root):
-            raise refusal(f"PARLEY_HOME lies inside the repository at {root}.", "Set it to a folder outside.")
+            raise refusal(
+                f"PARLEY_HOME lies inside the repository at {root}.", "Set it to a folder outside.", "not_a_repository"
+            )
         git = git.at_root(root)
         checkout = await survey(git, caller.env, context.config.workspace_include)
         if any(cwd.is_relative_to(root / path) for path in (*checkout.ignored.provided, *checkout.ignored.left_out)):

@@ -136,7 +136,9 @@ class Steps(JobGroup):
             record.parent = self.job.id
             record.step = name
             record.summary = record.summary or summary
-            return self.jobs.submit_work(self.context, record, task, run)
+            member = self.jobs.submit_work(self.context, record, task, run)
+            member.steering.is_open = True
+            return member
 
         record = self.start_member(name, submit)
         if request.roster and record.agent != agent.partition(":")[0]:

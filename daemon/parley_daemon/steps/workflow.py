@@ -17,10 +17,13 @@ from parley_daemon.jobs.inputs.request import Question, working_folder
 from parley_daemon.jobs.job import ActiveJob
 from parley_daemon.jobs.record import JobRecord
 from parley_daemon.jobs.resuming import Resumer, Submit
+from parley_daemon.jobs.running.budget import Budget
 from parley_daemon.jobs.running.fallback import Roster
 from parley_daemon.jobs.store import JobStore
+from parley_daemon.jobs.usage import total_usage
 from parley_daemon.steps.salvage import Salvage
 from parley_daemon.steps.steps import Steps, StepServices
+from parley_protocol.agents import Usage
 
 
 class WorkflowRequest(Struct, frozen=True, kw_only=True):
@@ -98,10 +101,17 @@ class Workflows:
     def start(self, context: JobContext, record: JobRecord, workflow: Workflow[Any, Any]) -> ActiveJob:
         """Start the workflow as the job of that record. Await `accepted` before telling anyone of it."""
         question = workflow.request.question
+        if record.step is None:  # a member has its parent's budget
+            context = replace(context, budget=Budget(question.params, self._usage_so_far(record), record.duration))
         work = partial(self._run, context.in_project(Path(record.cwd)), workflow, is_resumed=bool(record.seq))
-        job = self._services.jobs.submit_work(context, record, question.params.prompt, work, workflow.request)
+        prompt = question.params.prompt
+        job = self._services.jobs.submit_work(context, record, prompt, work, workflow.request, workflow.result)
         self._results.save(record, workflow.result)
         return job
+
+    def result(self, job_id: str, result_type: type[Result]) -> Result:
+        """Return a workflow's result so far."""
+        return self._results.require(job_id, result_type)
 
     async def run_as_member(
         self, parent: Steps, name: str, prepare: Callable[[], Awaitable[tuple[JobRecord, Workflow[Any, Any]]]]
@@ -117,6 +127,11 @@ class Workflows:
             record = parent.start_member(name, lambda _earlier: submit())
         await parent.follow(name, record)
         return record
+
+    def _usage_so_far(self, record: JobRecord) -> Usage | None:
+        """Return what a job's agents have used before it was resumed. After a crash, only its members know."""
+        members = [each for each in self._store.members(record) if each.step] if record.seq else []
+        return total_usage(map(self._usage_so_far, members)) if members else record.usage
 
     def _check_members(self, context: JobContext, question: Question, record: JobRecord) -> None:
         """Raise if an unfinished member's agent cannot be asked now. Its step would end as a failure, for good."""

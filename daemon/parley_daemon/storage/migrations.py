@@ -102,5 +102,27 @@ MIGRATIONS = (
         result BLOB NOT NULL,
         PRIMARY KEY (job, name)
     );
+    ALTER TABLE jobs ADD COLUMN owner TEXT;  -- for a job that has no folder, a root of the session that started it
+    CREATE TABLE changes (
+        cursor INTEGER PRIMARY KEY AUTOINCREMENT,
+        job INTEGER NOT NULL REFERENCES jobs ON DELETE CASCADE,
+        number INTEGER NOT NULL,  -- within the job, so that a change which is saved twice is stored once
+        state BLOB NOT NULL,  -- parley_protocol.jobs.Job, as JSON
+        event BLOB,
+        UNIQUE (job, number)
+    );
+    CREATE TABLE labels (
+        job INTEGER NOT NULL REFERENCES jobs ON DELETE CASCADE,
+        name TEXT NOT NULL,
+        value TEXT NOT NULL,
+        PRIMARY KEY (job, name)
+    ) WITHOUT ROWID;
+    CREATE INDEX labels_by_value ON labels (name, value);
+    CREATE TABLE request_keys (
+        key TEXT PRIMARY KEY,
+        digest BLOB NOT NULL,  -- of the request's method and parameters
+        job INTEGER NOT NULL REFERENCES jobs ON DELETE CASCADE
+    ) WITHOUT ROWID;
+    CREATE INDEX request_keys_by_job ON request_keys (job);
     """,
 )

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from parley_protocol.codec import repair
-from parley_protocol.errors import Code, ParleyError
+from parley_protocol.errors import Code, ParleyError, Refusal
 
 
 def some_of(names: Sequence[str], most: int = 5) -> str:
@@ -17,6 +17,6 @@ def counted(count: int, singular: str, plural: str) -> str:
     return f"{count:,} {singular if count == 1 else plural}"
 
 
-def refusal(message: str, suggestion: str) -> ParleyError:
+def refusal(message: str, suggestion: str, error_type: Refusal = "invalid_params") -> ParleyError:
     """Return the error for a request that is well formed, but makes no sense as things are."""
-    return ParleyError(Code.INVALID_PARAMS, message, {"suggestion": suggestion})
+    return ParleyError(Code.INVALID_PARAMS, message, {"error_type": error_type, "suggestion": suggestion})

@@ -96,7 +96,11 @@ async def _history(git: Git, env: Mapping[str, str]) -> History:
         git.line("config", "--null", "--get-regexp", _CARRIED_CONFIG),
     )
     if places.count("\n") != 3:
-        raise refusal(f"git cannot describe the repository at {git.cwd}.", "It needs a path with no line break.")
+        raise refusal(
+            f"git cannot describe the repository at {git.cwd}.",
+            "It needs a path with no line break.",
+            "not_a_repository",
+        )
     objects, shallow, exclude, object_format = places.split("\n")
     config_home = env.get("XDG_CONFIG_HOME") or f"{env.get('HOME')}/.config"
     excludes = f"{_text(git.cwd / (excludes_file or f'{config_home}/git/ignore'))}\n{_text(Path(exclude))}\n"

@@ -198,7 +198,11 @@ async def repository_root(git: Git) -> Path:
     """Return the root of the checkout in which `git` runs, or raise if there is none."""
     top = await git.run("rev-parse", "--show-toplevel")
     if top.exit_code and "not a git repository" in top.stderr:
-        raise refusal(f"{git.cwd} is not in a git repository.", "Run it inside one, or make one with `git init`.")
+        raise refusal(
+            f"{git.cwd} is not in a git repository.",
+            "Run it inside one, or make one with `git init`.",
+            "not_a_repository",
+        )
     if top.exit_code:
-        raise refusal(top.stderr, "Run it inside a checkout in which `git status` works.")
+        raise refusal(top.stderr, "Run it inside a checkout in which `git status` works.", "not_a_repository")
     return Path(os.fsdecode(top.stdout.removesuffix(b"\n")))

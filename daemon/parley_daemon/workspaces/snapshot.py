@@ -100,7 +100,7 @@ async def check_can_reopen(git: Git, kept: Path) -> None:
     head = _read_saved(kept).head if kept.exists() else ""
     if head and not await git.line("rev-parse", "--verify", "--quiet", f"{head}^{{commit}}"):
         message = f"The repository at {git.cwd} no longer has the commit {head[:12]}, on which this job began."
-        raise refusal(message, "Fetch that commit, or start the job anew.")
+        raise refusal(message, "Fetch that commit, or start the job anew.", "not_resumable")
 
 
 def put_away(folder: Path, keep_at: Path | None) -> None:

@@ -55,7 +55,7 @@ async def find_subject(git: Git, request: Choice) -> Subject:
     if request.range:
         ends = re.fullmatch(r"(.*?)\.\.\.?(.*)", request.range, re.S)
         if ends is None:
-            raise refusal(f"{request.range[:200]!r} is not a range.", "Write it as A..B.")
+            raise refusal(f"{request.range[:200]!r} is not a range.", "Write it as A..B.", "bad_revision")
         start, end = (name or "HEAD" for name in ends.groups())
         commit = await _commit(git, end)
         fork = await _fork_point(git, start, commit)
@@ -74,7 +74,7 @@ async def empty_tree(git: Git) -> str:
 async def _commit(git: Git, name: str) -> str:
     if found := await git.line("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}"):
         return found
-    raise refusal(f"{name[:200]!r} is not a commit.", _FETCH)
+    raise refusal(f"{name[:200]!r} is not a commit.", _FETCH, "bad_revision")
 
 
 async def _parent(git: Git, commit: str) -> str:
@@ -87,4 +87,4 @@ async def _parent(git: Git, commit: str) -> str:
 async def _fork_point(git: Git, start: str, end: str) -> str:
     if "\0" not in start and (found := await git.line("merge-base", "--end-of-options", start, end)):
         return found
-    raise refusal(f"{start[:200]!r} is not a commit that shares history with the change.", _FETCH)
+    raise refusal(f"{start[:200]!r} is not a commit that shares history with the change.", _FETCH, "bad_revision")

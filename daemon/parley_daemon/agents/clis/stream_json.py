@@ -6,6 +6,7 @@ from http import HTTPStatus
 from typing import Any, ClassVar
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from parley_daemon.agents.accounts.resets import window_of
 from parley_daemon.agents.output.events import (
@@ -37,22 +38,24 @@ class _Block(Struct):
     is_error: bool | None = None
 
 
-class _Message(Struct):
-    content: list[_Block] | str = []
-
-
 class _Piece(Struct):
     type: str = ""
     delta: _Block | None = None
 
 
 class Tokens(Struct):
-    """The token counts of a `result` line."""
+    """The token counts of one reply of the model, or of the whole turn."""
 
     input_tokens: int = 0
     output_tokens: int = 0
     cache_read_input_tokens: int = 0
     cache_creation_input_tokens: int = 0
+
+
+class _Message(Struct):
+    content: list[_Block] | str = []
+    id: str = ""
+    usage: Tokens | None = None
 
 
 class _Window(Struct, rename="camel"):
@@ -100,6 +103,8 @@ class StreamJsonReader(JsonLinesReader[Event]):
         self._message: list[str] = []
         self._continues = False
         self._is_plain_text = False
+        self._tokens: dict[str, Tokens] = {}
+        """Of each reply so far, by its id."""
 
     @abstractmethod
     def usage(self, tokens: Tokens, cost: float | None) -> UsageReport: ...
@@ -126,6 +131,10 @@ class StreamJsonReader(JsonLinesReader[Event]):
 
     def _on_message(self, message: _Message) -> None:
         """Take the tool calls and their outcomes from a whole message. Its text has come in pieces already."""
+        if message.usage and message.usage.input_tokens:
+            self._tokens[message.id] = message.usage
+            so_far = Tokens(*map(sum, zip(*map(astuple, self._tokens.values()), strict=True)))
+            self.reply.add(UsageReport(self.usage(so_far, None).usage))
         for block in message.content if isinstance(message.content, list) else ():
             if block.type == "tool_use":
                 self.reply.add(tool_call(block.id, block.name, block.input, self.actions))

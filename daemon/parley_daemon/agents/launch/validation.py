@@ -36,14 +36,18 @@ def check_turn(agent: Agent, turn: Turn) -> None:
     """Raise if the CLI would have to drop the turn's `effort` or its images."""
     if (effort := turn.options.effort) and effort not in agent.efforts:
         cure = f"It takes {', '.join(agent.efforts)}." if agent.efforts else "Ask claude, codex, gemini or qwen."
-        raise refusal(f"{agent.name} cannot take the `effort` {effort}.", cure)
+        raise refusal(f"{agent.name} cannot take the `effort` {effort}.", cure, "unsupported")
     if turn.images and agent.one_shot and not agent.takes_images:
         raise images_refused(agent, turn)
 
 
 def images_refused(agent: Agent, turn: Turn) -> ParleyError:
     """Return the error for a turn with images that the agent cannot take."""
-    return refusal(f"{agent.name} cannot take the image {turn.images[0].name}.", "Ask claude, codex, gemini or qwen.")
+    return refusal(
+        f"{agent.name} cannot take the image {turn.images[0].name}.",
+        "Ask claude, codex, gemini or qwen.",
+        "unsupported",
+    )
 
 
 def supported_args(agent: Agent) -> list[str]:

@@ -72,7 +72,8 @@ class AutoConsultant:
         params = ConsultParams(
             _QUERY.format(patterns="; ".join(found)), context, comparison_mode=False, cwd=request.cwd
         )
-        return AutoConsultation(found, await self._consultant.consult(caller, params, wait_for_job))
+        started = await self._consultant.start(caller, params)
+        return AutoConsultation(found, await self._consultant.outcome(started, wait_for_job))
 
     def _users_patterns(self) -> str:
         with contextlib.suppress(FileNotFoundError):

@@ -20,6 +20,7 @@ from parley_daemon.jobs.job import ActiveJob
 from parley_daemon.jobs.record import JobRecord
 from parley_daemon.jobs.resuming import Resumer, Submit
 from parley_daemon.jobs.service import JobService
+from parley_daemon.jobs.started import StartedJob
 from parley_daemon.system.clock import now
 from parley_daemon.system.tasks import BackgroundTasks
 from parley_protocol.agents import RunParams
@@ -35,7 +36,7 @@ from parley_protocol.gemini import (
     StatusParams,
 )
 
-WaitForJob = Callable[[ActiveJob], Awaitable[None]]
+WaitForJob = Callable[[StartedJob], Awaitable[None]]
 """Waits for a job on the client's behalf, with progress and cancellation."""
 
 _DISABLED = "Gemini consultations are switched off (`enabled` is false). Set `force_consult` to ask anyway."
@@ -57,7 +58,8 @@ class Consultant:
         self._logging = BackgroundTasks()
         resumer.register("consultation", self._prepare_to_resume)
 
-    async def consult(self, caller: Caller, request: ConsultParams, wait_for_job: WaitForJob) -> Consultation:
+    async def start(self, caller: Caller, request: ConsultParams) -> ActiveJob | Consultation:
+        """Start a consultation, and return its job. If it is switched off or refused, this returns the result."""
         if not request.query.strip():
             raise ParleyError.invalid_params("the query is empty.")
         config, _ = self.settings_for(caller, request.cwd)
@@ -68,28 +70,34 @@ class Consultant:
             caller, request, config.max_context_length - len(request.context) - _FOR_HEADINGS
         )
         request = replace(request, context=found.after(request.context))
-        result = Consultation("error", now(), context_truncated=len(request.context) > config.max_context_length)
+        is_cut = len(request.context) > config.max_context_length
         query = request.query[:_QUERY_CHARACTERS] if self._settings.read().config.store_prompts else ""
-        entry = LogEntry(f"refused_{secrets.token_hex(8)}", result.timestamp, query, "error", 0)
-        job = None
+        entry = LogEntry(f"refused_{secrets.token_hex(8)}", now(), query, "error", 0)
         try:
-            asked = self._job_request(caller, request, config, result.context_truncated)
+            asked = self._job_request(caller, request, config, is_cut)
             job = self._jobs.submit(replace(asked, attached=tuple(found.apart), warnings=tuple(found.warnings)))
-            entry.id = job.id
-            self._log(job, entry, config)
+        except ParleyError as error:
+            if error.data.get("stopping"):  # the client asks the next daemon
+                raise
+            self._history.close(entry, is_logged=config.log_consultations)
+            refused = Consultation("error", entry.timestamp, entry.id, execution_time=0, context_truncated=is_cut)
+            return _with_error(refused, error)
+        self._log(job, replace(entry, id=job.id, timestamp=job.record.created_at), config)
+        return job
+
+    async def outcome(self, job: StartedJob | Consultation, wait_for_job: WaitForJob) -> Consultation:
+        """Wait for what `start` has returned, and return the result. A failure is a result too."""
+        if isinstance(job, Consultation):
+            return job
+        record = job.record
+        result = Consultation("error", record.created_at, job.id, context_truncated=record.context_truncated)
+        try:
             await wait_for_job(job)
             answer = self._jobs.answer(job)
             result = replace(result, status="success", response=answer.text, model=answer.model, agent=answer.agent)
         except ParleyError as error:
-            if job is None:
-                self._history.close(entry, is_logged=config.log_consultations)
-            result.error = error.message
-            result.error_type = error.error_type
-            result.suggestion = error.suggestion
-            result.partial_text = error.partial_text or None
-            result.resets_at = error.data.get("resets_at")
-        result.warnings = job.record.warnings if job else []
-        return replace(result, consultation_id=entry.id, execution_time=job.record.duration if job else 0)
+            result = _with_error(result, error)
+        return replace(result, execution_time=record.duration, warnings=record.warnings)
 
     async def close(self) -> None:
         await self._logging.join()
@@ -174,3 +182,14 @@ class Consultant:
         entry.status = "error" if job.error else "success"
         entry.execution_time = job.record.duration
         self._history.close(entry, is_logged=config.log_consultations)
+
+
+def _with_error(result: Consultation, error: ParleyError) -> Consultation:
+    return replace(
+        result,
+        error=error.message,
+        error_type=error.error_type,
+        suggestion=error.suggestion,
+        partial_text=error.partial_text or None,
+        resets_at=error.data.get("resets_at"),
+    )

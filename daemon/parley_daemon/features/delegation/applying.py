@@ -101,7 +101,9 @@ class Applier:
                     return Applied(job_id=half_done, root=repair(str(root)), files=[], warnings=warnings)
             latest = await asyncio.to_thread(self._journals.latest, ids)
             if latest is None:
-                raise refusal(f"{job.job_id} has no patch that is applied now.", "There is nothing to undo.")
+                raise refusal(
+                    f"{job.job_id} has no patch that is applied now.", "There is nothing to undo.", "nothing_to_undo"
+                )
             candidate, journal = latest
             git = self._git_in(journal.folder, caller)
             warnings += await in_thread(self._journals.settle, journal.folder)
@@ -114,7 +116,7 @@ class Applier:
         caller.check_access("write")
         job = await self._diffs.candidate(job_id)
         if not job.changed_files:
-            raise refusal(f"{job.job_id} changed nothing.", "Take another candidate.")
+            raise refusal(f"{job.job_id} changed nothing.", "Take another candidate.", "no_patch")
         root, edits = await asyncio.to_thread(self._patches.edits, job.job_id)
         return job, self._git_in(root, caller), edits
 
@@ -122,7 +124,7 @@ class Applier:
         """Return git in the checkout, or raise if that is gone, or is not one of the caller's folders."""
         if not (root / ".git").exists():
             cure = "Move it back, or give what `parley jobs diff` prints to `git apply` in its new place."
-            raise refusal(f"The checkout at {repair(str(root))} is gone.", cure)
+            raise refusal(f"The checkout at {repair(str(root))} is gone.", cure, "not_found")
         return Git(caller.folder(str(root)), caller.env, self._runs)
 
     def _apply(self, job_id: str, root: Path, steps: list[FileUpdate]) -> list[str]:
@@ -149,7 +151,7 @@ class Applier:
         if not merge.steps and self._journals.is_applied(job_id):
             raise conflict("These files do not have the patch now", _names(journal.steps), _ELSEWHERE)
         if not merge.steps:
-            raise refusal(f"{job_id} has no patch that is applied now.", "There is nothing to undo.")
+            raise refusal(f"{job_id} has no patch that is applied now.", "There is nothing to undo.", "nothing_to_undo")
         return merge.steps
 
     def _undo(self, job_id: str, journal: Journal, steps: list[FileUpdate]) -> list[str]:

@@ -63,6 +63,8 @@ async def try_task(assignment: Assignment, delegate: Delegate, candidate: Candid
         save()
         if retries == assignment.retries or not _is_worth_a_retry(candidate, assignment.at_least):
             return
+        if not delegate.job.budget.allows_another_turn():
+            return
         feedback = prompts.feedback(candidate, assignment.at_least)
         assignment.journal.keep(sent_back, feedback)
         await assignment.journal.job.save_now()

@@ -14,8 +14,11 @@ _DECIDED: dict[DecidedBy | None, str] = {
 
 def conclusion(result: Delegation) -> str:
     """Return the message for a delegation whose candidates have been ranked."""
-    if not result.best:
-        return _why_none_is_best(result)
+    early_end = f"`{result.stopped_by}` ended the delegation early. " if result.stopped_by else ""
+    return early_end + (_about_the_best(result) if result.best else _why_none_is_best(result))
+
+
+def _about_the_best(result: Delegation) -> str:
     best = result.candidates[0]
     decided = _DECIDED.get(result.decided_by, "")
     if result.decided_by == "only_one" and len(result.candidates) > 1:

@@ -56,5 +56,7 @@ class Diffs:
         if len(candidates) != 1:
             names = ", ".join(f"{each.job_id} ({each.agent})" for each in candidates)
             cure = f"For the edits so far, name a candidate: {names}." if names else "Ask again in a moment."
-            raise refusal(f"{job.job_id} is still {job.status}, so it has no best candidate yet.", cure)
+            raise refusal(
+                f"{job.job_id} is still {job.status}, so it has no best candidate yet.", cure, "still_running"
+            )
         return self._delegations.describe(candidates[0].job_id)

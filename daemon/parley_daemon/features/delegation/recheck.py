@@ -108,15 +108,21 @@ class RecheckService:
         earlier = self._delegations.get(params.job_id)
         job = self._services.jobs.describe(earlier.job_id)
         if not job.ended:
-            raise refusal(f"{job.job_id} is still {job.status}.", f"Wait for it with `parley jobs watch {job.job_id}`.")
+            raise refusal(
+                f"{job.job_id} is still {job.status}.",
+                f"Wait for it with `parley jobs watch {job.job_id}`.",
+                "still_running",
+            )
         if not any(each.files for each in earlier.candidates):
-            raise refusal(f"No candidate of {job.job_id} has a patch.", "Delegate the task again.")
+            raise refusal(f"No candidate of {job.job_id} has a patch.", "Delegate the task again.", "no_patch")
         if params.check is not None and (not params.check.strip() or "\0" in params.check):
             raise ParleyError.invalid_params("the check is no command. Give one, such as your tests, or leave it out.")
         project = context.in_project(context.caller.folder(job.cwd)).project
         check = params.check or earlier.check_command or (project.default_check() if project else None)
         if not check:
-            raise refusal(f"{job.job_id} had no check, and its project has none.", "Name the command with --check.")
+            raise refusal(
+                f"{job.job_id} had no check, and its project has none.", "Name the command with --check.", "no_check"
+            )
         request = RecheckRequest(
             question=Question(params=RunParams(prompt=f"Check {job.job_id} again", cwd=job.cwd)),
             agents=[],

@@ -1,6 +1,5 @@
 """The work of a delegation's own job: the snapshot, the candidates, and their ranking."""
 
-import asyncio
 import contextlib
 from collections import Counter
 from collections.abc import Sequence
@@ -14,6 +13,7 @@ from parley_daemon.features.delegation.cross import Failures, cross_examine
 from parley_daemon.features.delegation.judging import ask_judge
 from parley_daemon.features.delegation.reviewing import RunReview, review_best
 from parley_daemon.jobs.record import JobRecord
+from parley_daemon.jobs.running.budget import OverBudget
 from parley_daemon.steps.checking import CheckRunner
 from parley_daemon.steps.copies import Copies
 from parley_daemon.steps.editing import Delegate
@@ -58,8 +58,6 @@ class DelegationRun(Workflow[DelegationRequest, Delegation]):
         run_review: RunReview,
     ) -> None:
         super().__init__(request, result)
-        self.has_begun = asyncio.Event()
-        """Set once the snapshot is taken, when the user may go on editing."""
         self._source = source
         self._run_review = run_review
         self._earlier_edits = earlier_edits
@@ -80,11 +78,13 @@ class DelegationRun(Workflow[DelegationRequest, Delegation]):
                 if check_runner and not request.no_cross:
                     failures = await cross_examine(steps, copies, check_runner, result)
                 contenders = ranking.qualifying(result)
-                if request.judge and len(contenders) > 1:
+                if request.judge and len(contenders) > 1 and steps.job.budget.allows_another_turn():
                     steps.set_stage("judging")
                     result.judgement = await ask_judge(steps, request.judge, self._task, contenders, failures)
             if request.reviewers:
                 await self._review(steps)
+        except OverBudget:
+            pass  # it ends with the best that it has
         finally:
             if result.candidates:  # one that is cut short still ranks what it has
                 self._conclude(steps)
@@ -132,7 +132,7 @@ class DelegationRun(Workflow[DelegationRequest, Delegation]):
             result.candidates = [candidates[each.job_id] for each in self._members]
         steps.set_stage("")
         save()
-        self.has_begun.set()
+        steps.job.mark_begun()
         async with baseline.running() if baseline else contextlib.nullcontext():
             await together(*map(follow, _labels(request.agents), self._members))
             if baseline and not all(member.error for member in self._members):
@@ -141,7 +141,7 @@ class DelegationRun(Workflow[DelegationRequest, Delegation]):
     async def _review(self, steps: Steps) -> None:
         request = self.request
         ranking.choose_best(self.result, steps.patches)
-        if self.result.best:
+        if self.result.best and steps.job.budget.allows_another_turn():
             asked = request.question.params
             params = ReviewParams(
                 cwd=asked.cwd,
@@ -153,6 +153,7 @@ class DelegationRun(Workflow[DelegationRequest, Delegation]):
                 check_timeout=request.check_timeout,
                 timeout=asked.timeout,
                 fallback=asked.fallback,
+                wait_for_quota=asked.wait_for_quota,
             )
             await review_best(steps, self._run_review, params, self.result)
 
@@ -160,6 +161,7 @@ class DelegationRun(Workflow[DelegationRequest, Delegation]):
         result = self.result
         warnings = [f"{member.job_id}: {warning}" for member in self._members for warning in member.warnings]
         result.warnings = list(dict.fromkeys((*result.warnings, *warnings)))
+        steps.report_budget(result)
         ranking.update_from_jobs(result, steps.jobs)
         ranking.choose_best(result, steps.patches)
         steps.say(delegation_report.markdown(result))

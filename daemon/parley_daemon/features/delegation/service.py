@@ -15,7 +15,7 @@ from parley_daemon.features.delegation.reviewing import RunReview
 from parley_daemon.features.delegation.run import DelegationRequest, DelegationRun
 from parley_daemon.jobs.context import JobContext
 from parley_daemon.jobs.groups.results import Results
-from parley_daemon.jobs.inputs.request import JobRequest, Question, resolve, working_folder
+from parley_daemon.jobs.inputs.request import JobRequest, Question, bounds_of, resolve, working_folder
 from parley_daemon.jobs.job import ActiveJob
 from parley_daemon.jobs.record import CUT_SHORT
 from parley_daemon.steps.sources import CopySource
@@ -58,8 +58,8 @@ class DelegationService:
         self._results = results
         workflows.register(DelegationRun, self._restore)
 
-    async def start(self, context: JobContext, params: DelegateParams) -> tuple[ActiveJob, asyncio.Event]:
-        """Start a delegation, or raise if it is bound to fail. The event is set once the snapshot has been taken."""
+    async def start(self, context: JobContext, params: DelegateParams) -> ActiveJob:
+        """Start a delegation, or raise if it is bound to fail. It has begun once the snapshot has been taken."""
         request = await self._request(context, params)
         record = DelegationRun.new_record(context, request)
         source, earlier_edits = await self._prepare(context, request)
@@ -72,7 +72,7 @@ class DelegationService:
             warnings=[*_left_out(source), *self._patches.warnings()],
         )
         run = DelegationRun(request, result, source, earlier_edits, self._run_review)
-        return self._workflows.start(context, record, run), run.has_begun
+        return self._workflows.start(context, record, run)
 
     def get(self, job_id: str) -> Delegation:
         """Return the result so far of a delegation, or of the one that a candidate belongs to."""
@@ -102,18 +102,24 @@ class DelegationService:
         """
         job = self.describe(job_id)
         if not job.ended:
-            raise refusal(f"{job.job_id} is still {job.status}.", f"Wait for it with `parley jobs watch {job.job_id}`.")
+            raise refusal(
+                f"{job.job_id} is still {job.status}.",
+                f"Wait for it with `parley jobs watch {job.job_id}`.",
+                "still_running",
+            )
         if job.kind == "candidate" or (job.kind == "review" and job.changed_files):
             return job
         if job.kind != "delegation":
             raise refusal(
-                f"{job.job_id} has no patch.", "Name a delegation, a proof, or a review that mended something."
+                f"{job.job_id} has no patch.",
+                "Name a delegation, a proof, or a review that mended something.",
+                "no_patch",
             )
         result = self.get(job.job_id)
         if result.best is None:
             others = ", ".join(each.job_id for each in result.candidates if each.files)
             cure = f"To take one all the same, name it: {others}." if others else "Delegate the task again."
-            raise refusal(f"{job.job_id} has no best candidate. {result.message}", cure)
+            raise refusal(f"{job.job_id} has no best candidate. {result.message}", cure, "no_best_candidate")
         return self._jobs.describe(patch_to_take(result) or result.best)
 
     def describe(self, job_id: str) -> Job:
@@ -132,7 +138,9 @@ class DelegationService:
             raise ParleyError.invalid_params("give `check` or `no_check`, not both.")
         earlier = self.candidate(params.continue_from) if params.continue_from else None
         params = await self._going_on_from(earlier, params) if earlier else params
-        run_params = RunParams(prompt=params.task, cwd=params.cwd, timeout=params.timeout, fallback=params.fallback)
+        run_params = RunParams(
+            prompt=params.task, cwd=params.cwd, timeout=params.timeout, fallback=params.fallback, **bounds_of(params)
+        )
         params = _with_project_defaults(context.in_project(working_folder(context, run_params)).project, params)
         context.catalog.check_names(params.fallback)
         agents = _agents(context, params)
@@ -172,7 +180,9 @@ class DelegationService:
         ranking.update_from_jobs(result, self._jobs)
         if not kept.exists() and any(each.error_type in CUT_SHORT for each in result.candidates):
             message = f"The snapshot that {result.job_id} was working on is gone from {self._patches.folder}."
-            raise refusal(message, "Send a candidate on with `parley delegate --continue`, or start anew.")
+            raise refusal(
+                message, "Send a candidate on with `parley delegate --continue`, or start anew.", "not_resumable"
+            )
         if result.candidates and all(self._patches.path(each.job_id, "edits").exists() for each in result.candidates):
             request = replace(request, continue_from=None)  # each has those edits in its own patch
         source, earlier_edits = await self._prepare(context, request, has_snapshot=kept.exists())

@@ -47,11 +47,16 @@ class MeetingRun(Workflow[MeetingRequest, Meeting]):
             steps.say(f"## Round {number}\n\n")
             await self._hold_round(steps, number)
             statements = meeting.rounds[-1].responses
+            if steps.job.budget.stopped_by:
+                break
             if all(statement.error for statement in statements):
                 message = f"No agent answered in round {number}. {statements[0].error}"
                 raise ParleyError.failure(Code.EXECUTION, message, "See each agent's own error.")
             if self._has_passed() or not self._can_pass():
                 break
+            if number < self.request.max_rounds and not steps.job.budget.allows_another_turn():
+                break
+        steps.report_budget(meeting)
         self._conclude(steps)
 
     async def _hold_round(self, steps: Steps, number: int) -> None:

@@ -2,7 +2,7 @@
 
 from parley_daemon.features.meetings.run import MeetingRequest, MeetingRun
 from parley_daemon.jobs.context import JobContext
-from parley_daemon.jobs.inputs.request import Question
+from parley_daemon.jobs.inputs.request import Question, bounds_of
 from parley_daemon.jobs.job import ActiveJob
 from parley_daemon.steps.asking import agents_to_ask
 from parley_daemon.steps.workflow import Workflows
@@ -18,11 +18,12 @@ class MeetingService:
         self._workflows = workflows
         workflows.register(MeetingRun)
 
-    def start(self, context: JobContext, params: MeetParams) -> ActiveJob:
+    async def start(self, context: JobContext, params: MeetParams) -> ActiveJob:
         agents = agents_to_ask(context, params.agents)
         if len(agents) < 2:
             raise ParleyError.invalid_params(f"a meeting needs two different agents or more, and has only {agents[0]}.")
-        question = Question(params=RunParams(prompt=params.topic, cwd=params.cwd, timeout=params.timeout_per_round))
+        asked = RunParams(prompt=params.topic, cwd=params.cwd, timeout=params.timeout_per_round, **bounds_of(params))
+        question = Question(params=asked)
         request = MeetingRequest(question=question, agents=agents, max_rounds=params.max_rounds)
         record = MeetingRun.new_record(context, request)
         meeting = Meeting(

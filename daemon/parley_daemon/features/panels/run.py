@@ -17,6 +17,7 @@ class PanelRun(Workflow[WorkflowRequest, PanelAnswers]):
 
     async def run(self, steps: Steps) -> None:
         await together(*(self._ask(steps, agent) for agent in self.request.agents))
+        steps.report_budget(self.result)
         if not any(answer.success for answer in self.result.responses.values()):
             raise ParleyError.failure(Code.EXECUTION, "No agent answered.", "See each agent's own error.")
 

@@ -26,14 +26,13 @@ class PanelService:
         self._intake = intake
         workflows.register(PanelRun)
 
-    async def start(self, caller: Caller, params: AskPanelParams) -> tuple[ActiveJob, PanelAnswers]:
-        """Start a panel, and return its job with the result that the job fills in."""
+    async def start(self, caller: Caller, params: AskPanelParams) -> ActiveJob:
         run_params = RunParams(prompt=params.prompt, cwd=params.cwd, **options_of(params))
         asked = await self._intake.request(caller, run_params)
         request = WorkflowRequest(question=asked.question, agents=agents_to_ask(asked.context, params.agents))
         record = PanelRun.new_record(asked.context, request)
         result = PanelAnswers(record.job_id, request.agents)
-        return self._workflows.start(asked.context, record, PanelRun(request, result)), result
+        return self._workflows.start(asked.context, record, PanelRun(request, result))
 
     def get(self, job_id: str) -> Panel:
         """Return a panel, meeting or review, with its result so far."""

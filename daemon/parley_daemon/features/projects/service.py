@@ -44,8 +44,8 @@ class ProjectService:
         self._sources = sources
         workflows.register(InitRun, self._restore)
 
-    async def start(self, context: JobContext, params: InitParams) -> tuple[ActiveJob, ProjectInit]:
-        """Start trying a check, and return the job with the result that it fills in."""
+    async def start(self, context: JobContext, params: InitParams) -> ActiveJob:
+        """Start trying a check."""
         _check_may_configure(context.caller)
         if params.check is not None and (not params.check.strip() or "\0" in params.check):
             raise ParleyError.invalid_params("the check is no command. Give one, such as your tests, or leave it out.")
@@ -72,7 +72,10 @@ class ProjectService:
             other_checks=choice.proposals[1:],
             warnings=context.settings.warnings,
         )
-        return self._workflows.start(context, record, InitRun(request, result, source)), result
+        return self._workflows.start(context, record, InitRun(request, result, source))
+
+    def get(self, job_id: str) -> ProjectInit:
+        return self._workflows.result(job_id, ProjectInit)
 
     async def _restore(self, context: JobContext, request: InitRequest, result: ProjectInit) -> InitRun:
         _check_may_configure(context.caller)
@@ -109,7 +112,7 @@ def _choose(context: JobContext, cwd: Path) -> _Choice:
         if proposals := propose_checks(folder):
             return _Choice(folder, proposals[0], proposals)
     message = f"Nothing in {repair(str(cwd))} says how its tests are run."
-    raise refusal(message, "Name the command: parley init --check COMMAND")
+    raise refusal(message, "Name the command: parley init --check COMMAND", "no_check")
 
 
 def _own_table(context: JobContext, folder: Path) -> str | None:

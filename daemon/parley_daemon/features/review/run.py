@@ -13,6 +13,7 @@ from parley_daemon.features.review.proofs.proving import Proving
 from parley_daemon.features.review.proofs.testing import ProofTester
 from parley_daemon.features.review.reviewers import Reviewing
 from parley_daemon.features.review.version import Version
+from parley_daemon.jobs.running.budget import OverBudget
 from parley_daemon.steps import ends
 from parley_daemon.steps.copies import Copies
 from parley_daemon.steps.steps import Steps
@@ -51,6 +52,8 @@ class ReviewRun(Workflow[ReviewRequest, Review]):
                     await self._prove_and_mend(steps, copies, plan.proofs, version, reviewing, verifier)
                 else:
                     await self._follow_up(reviewing, verifier)
+        except OverBudget:
+            pass  # it ends with what it has found
         finally:
             await uninterrupted(self._conclude(steps, reviewing))
         if self.result.unreviewed:
@@ -127,6 +130,9 @@ class ReviewRun(Workflow[ReviewRequest, Review]):
         plan = self._plan
         review = self.result
         params = self.request.params
+        steps.report_budget(review)
+        if review.fix and review.stopped_by:
+            review.fix.stopped = "budget"
         review.gate_failures = gate_failures(review, params)
         warnings = (*review.warnings, *steps.job.record.warnings, *gate_warnings(review, params))
         review.warnings = list(dict.fromkeys(warnings))

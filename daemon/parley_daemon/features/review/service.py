@@ -16,7 +16,7 @@ from parley_daemon.features.review.planning import Material, Planner, folder_of
 from parley_daemon.features.review.run import ReviewRun
 from parley_daemon.jobs.context import JobContext
 from parley_daemon.jobs.groups.results import Results
-from parley_daemon.jobs.inputs.request import Question
+from parley_daemon.jobs.inputs.request import Question, bounds_of
 from parley_daemon.jobs.job import ActiveJob
 from parley_daemon.jobs.record import JobRecord
 from parley_daemon.steps.asking import agents_to_ask
@@ -49,13 +49,13 @@ class ReviewService:
         self._planner = Planner(services.sources)
         workflows.register(ReviewRun, self._restore)
 
-    async def start(self, context: JobContext, params: ReviewParams) -> tuple[ActiveJob | None, Review]:
-        """Start a review, and return its job with the result that the job fills in. With no changes there is no job."""
+    async def start(self, context: JobContext, params: ReviewParams) -> ActiveJob | Review:
+        """Start a review, and return its job. With no changes there is no job, and this returns the result."""
         prepared = await self._prepare(context, params)
         if isinstance(prepared, Review):
-            return None, prepared
+            return prepared
         record, run = prepared
-        return self._workflows.start(context, record, run), run.result
+        return self._workflows.start(context, record, run)
 
     async def run_as_member(self, parent: Steps, params: ReviewParams) -> Review:
         """Run a review as a step of another job, and return its result. Raises if it cannot begin."""
@@ -102,7 +102,9 @@ class ReviewService:
             params = replace(params, intent=await describing.commit_messages(git, subject))
         memory = await self._memory(git, subject.series)
         prompt = f"Review {subject.words}"
-        run_params = RunParams(prompt=prompt, cwd=str(git.cwd), timeout=params.timeout, fallback=params.fallback)
+        run_params = RunParams(
+            prompt=prompt, cwd=str(git.cwd), timeout=params.timeout, fallback=params.fallback, **bounds_of(params)
+        )
         request = ReviewRequest(
             # With the project's notes, a change could rewrite the rules that it is judged by.
             question=Question(params=run_params, with_notes=False),
@@ -124,7 +126,9 @@ class ReviewService:
         material = await self._planner.gather(context, git, request.subject, request.params, request.patch)
         if material.digest != request.digest:
             message = f"The changes that {earlier.job_id} was reviewing have been edited since."
-            raise refusal(message, "Start a new review, since its findings so far are about the old ones.")
+            raise refusal(
+                message, "Start a new review, since its findings so far are about the old ones.", "not_resumable"
+            )
         material.review.job_id = earlier.job_id
         material.review.fix = earlier.fix
         memory = await self._memory(git, request.subject.series)
@@ -136,7 +140,7 @@ class ReviewService:
         patches = self._services.patches
         job = self._find_candidate(job_id)
         if not job.changed_files:
-            raise refusal(f"{job.job_id} changed nothing.", "Name a candidate that has a patch.")
+            raise refusal(f"{job.job_id} changed nothing.", "Name a candidate that has a patch.", "no_patch")
         root, _ = await asyncio.to_thread(patches.edits, job.job_id)
         if root != git.cwd:
             raise refusal(f"The patch of {job.job_id} was made for another checkout.", f"Review it in {job.cwd}.")

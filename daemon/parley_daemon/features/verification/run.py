@@ -1,7 +1,5 @@
 """The work of a verification: a snapshot, the two ends of the change, and the evidence."""
 
-import asyncio
-
 from parley_common import evidence_report
 from parley_daemon.steps.blind_spots import withheld_variables_warnings
 from parley_daemon.steps.copies import Copies
@@ -34,8 +32,6 @@ class VerificationRun(Workflow[VerificationRequest, Verification]):
 
     def __init__(self, request: VerificationRequest, result: Verification, source: CopySource) -> None:
         super().__init__(request, result)
-        self.has_begun = asyncio.Event()
-        """Set once the change is fixed, when the user may go on editing."""
         self._source = source
 
     async def run(self, steps: Steps) -> None:
@@ -46,7 +42,7 @@ class VerificationRun(Workflow[VerificationRequest, Verification]):
             ends = await fixed_ends(steps, copies, lambda: self._ends(steps, copies, workspace))
             runner = await steps.check_runner(copies, command, keeps_runs=True)
             runner.on_run = lambda subject: steps.set_stage(f"checking {subject}")
-            self.has_begun.set()
+            steps.job.mark_begun()
             weighed = await runner.weigh(workspace, ends.base, ends.change)
             withheld = await withheld_variables_warnings(copies.snapshot, self._source.commands)
         result.evidence = weighed.evidence

@@ -38,8 +38,8 @@ class VerificationService:
         self._find_candidate = find_candidate
         workflows.register(VerificationRun, self._restore)
 
-    async def start(self, context: JobContext, params: VerifyParams) -> tuple[ActiveJob, asyncio.Event]:
-        """Start a verification, or raise if it is bound to fail. The event is set once the change is fixed."""
+    async def start(self, context: JobContext, params: VerifyParams) -> ActiveJob:
+        """Start a verification, or raise if it is bound to fail. It has begun once the change is fixed."""
         chosen = [name for name in _CHANGES if getattr(params, name) not in (None, False)]
         if len(chosen) > 1:
             raise ParleyError.invalid_params(f"`{chosen[0]}` and `{chosen[1]}` are two different changes; choose one.")
@@ -69,7 +69,7 @@ class VerificationService:
         record = VerificationRun.new_record(context, request)
         result = Verification(job_id=record.job_id, message="The verification is under way.", check_command=check)
         run = VerificationRun(request, result, source)
-        return self._workflows.start(context, record, run), run.has_begun
+        return self._workflows.start(context, record, run)
 
     def get(self, job_id: str) -> Verification:
         job = self._services.jobs.describe(job_id)
@@ -86,7 +86,9 @@ class VerificationService:
     ) -> VerificationRun:
         kept = self._services.patches.path(result.job_id, "snapshot")
         if not kept.exists():
-            raise refusal(f"{result.job_id} has no snapshot to go on from.", "Run `parley verify` again.")
+            raise refusal(
+                f"{result.job_id} has no snapshot to go on from.", "Run `parley verify` again.", "not_resumable"
+            )
         cwd = working_folder(context, request.question.params)
         source = await self._source(context.in_project(cwd), str(cwd), request.check_timeout)
         await check_can_reopen(source.git, kept)
@@ -102,7 +104,7 @@ class VerificationService:
         """Return the id of the job that has the patch. Raises if that was made for another repository."""
         job = self._find_candidate(job_id)
         if not job.changed_files:
-            raise refusal(f"{job.job_id} changed nothing.", "Name a candidate that has a patch.")
+            raise refusal(f"{job.job_id} changed nothing.", "Name a candidate that has a patch.", "no_patch")
         root, _ = await asyncio.to_thread(self._services.patches.edits, job.job_id)
         if root not in (source.checkout.root, *source.checkout.other_worktrees):
             raise refusal(f"The patch of {job.job_id} was made for another repository.", f"Verify it in {job.cwd}.")
@@ -116,4 +118,4 @@ def _check(context: JobContext, params: VerifyParams) -> str:
     if check := params.check or (context.project and context.project.default_check()):
         return check
     cure = "Name the command with --check, or run `parley init` once to save it for this project."
-    raise refusal("Parley does not know how this project's tests are run.", cure)
+    raise refusal("Parley does not know how this project's tests are run.", cure, "no_check")

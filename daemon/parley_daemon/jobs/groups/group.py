@@ -11,7 +11,10 @@ from parley_daemon.jobs.service import JobService, JobUpdate
 from parley_daemon.jobs.usage import total_usage
 from parley_daemon.system.tasks import uninterrupted
 from parley_protocol.codec import repair
+from parley_protocol.delegation import Delegation
 from parley_protocol.errors import Code, ParleyError
+from parley_protocol.panels import Meeting, PanelAnswers
+from parley_protocol.reviews import Review
 
 SubmitMember = Callable[[JobRecord | None], ActiveJob]
 """Starts a member's job. It is given the member's earlier record if that was cut short, and else None."""
@@ -30,6 +33,7 @@ class JobGroup:
         self._started: dict[str, ActiveJob] = {}
         self._stage = ""
         self._states: dict[str, str] = {}
+        self._resets: dict[str, str | None] = {}
 
     def say(self, text: str) -> None:
         """Add to the job's own text, which is what a watcher sees."""
@@ -69,18 +73,28 @@ class JobGroup:
         """
 
         async def observe(update: JobUpdate) -> None:
+            self._note_reset(label, None if update.job.ended else update.job.resets_at)
             self.set_state(label, update.job.activity)
 
         if member := self._started.get(record.job_id):
             with contextlib.suppress(ParleyError):  # a member that could not be stored is not found
                 await self.jobs.follow(member.id, observe)
             await member.ended()
+            self._note_reset(label, None)
             if member.error and member.error.code == Code.STORAGE:
                 raise member.error
         self.raise_if_stopped()
         if record.was_cut_short:
             self.journal.keep(_given_up(record), True)
         self.set_state(label, outcome_of(record.status, record.error_type) if record.error else outcome())
+
+    def report_budget(self, result: Delegation | Review | PanelAnswers | Meeting) -> None:
+        """Say in the result, and in the job's warnings, if a bound has ended the run early or cannot hold."""
+        budget = self.job.budget
+        result.stopped_by = budget.stopped_by
+        result.warnings = list(dict.fromkeys((*budget.warnings, *result.warnings)))
+        for warning in budget.warnings:
+            self.job.warn(warning)
 
     def raise_if_stopped(self) -> None:
         """Raise if the whole job was cancelled or interrupted, so that no step takes that for its own result."""
@@ -101,6 +115,11 @@ class JobGroup:
             self.job.record.usage = total_usage(record.usage for record in self._members.values())
 
         await uninterrupted(end())
+
+    def _note_reset(self, label: str, resets_at: str | None) -> None:
+        """Note until when a member waits for a quota. The job shows the earliest such time as its own."""
+        self._resets[label] = resets_at
+        self.job.record.resets_at = min(filter(None, self._resets.values()), default=None)
 
     def _report(self) -> None:
         lines = [self._stage] if self._stage else []

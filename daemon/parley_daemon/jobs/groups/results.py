@@ -31,7 +31,7 @@ class Results:
         """Return the job's latest result. Raises if the daemon was killed before it had stored one."""
         stored = self.read(job_id)
         if stored is None:
-            raise refusal(f"{job_id} was cut short before it had begun.", "Start it anew.")
+            raise refusal(f"{job_id} was cut short before it had begun.", "Start it anew.", "not_resumable")
         return msgspec.json.decode(stored, type=result_type)
 
     def save(self, record: JobRecord, result: object) -> asyncio.Future[object]:

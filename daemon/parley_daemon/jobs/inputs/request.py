@@ -21,8 +21,11 @@ from parley_daemon.jobs.context import JobContext
 from parley_daemon.jobs.running.fallback import Roster
 from parley_daemon.system.sandbox.view import WorkspaceView
 from parley_protocol.agents import RunOptions, RunParams
+from parley_protocol.delegation import DelegateParams
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.limits import LIMITS
+from parley_protocol.panels import MeetParams
+from parley_protocol.reviews import ReviewParams
 
 
 class Question(Struct, frozen=True, kw_only=True):
@@ -91,6 +94,11 @@ def handed_to(agent: str, request: JobRequest) -> JobRequest:
 def options_of(params: RunOptions) -> dict[str, Any]:
     """Return just the run options among a method's parameters."""
     return _fields_of(RunOptions, params)
+
+
+def bounds_of(params: DelegateParams | ReviewParams | MeetParams | RunOptions) -> dict[str, Any]:
+    """Return the parameters for work that nobody watches, as the fields of `RunParams`."""
+    return {name: getattr(params, name) for name in ("max_tokens", "max_seconds", "wait_for_quota")}
 
 
 def _fields_of(base: type[Struct], value: Struct) -> dict[str, Any]:

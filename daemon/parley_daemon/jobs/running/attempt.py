@@ -20,6 +20,7 @@ from parley_daemon.agents.output.reply import Reply
 from parley_daemon.agents.runners.dispatch import Runners
 from parley_daemon.agents.turn import Turn
 from parley_daemon.jobs.job import ActiveJob, interruption, status_after
+from parley_daemon.jobs.running.budget import tokens_in
 from parley_daemon.jobs.usage import total_usage, usage_of_turn
 from parley_daemon.system.clock import now
 from parley_daemon.system.log import explain
@@ -32,6 +33,13 @@ _TARGET_CHARACTERS = 2000
 _ACTIVITY_CHARACTERS = 200
 _VERBS: dict[Action | None, str] = {"read": "reading", "search": "searching", "edit": "editing", "command": "running"}
 _NO_USAGE = Usage()
+_NEW_CALL = Event(seq=0, time="", attempt=0, kind="tool", action="other", status="running")
+
+
+class Steered(ParleyError):
+    """A remark has interrupted an attempt."""
+
+    attempt: "Attempt"
 
 
 class Attempt:
@@ -71,8 +79,10 @@ class Attempt:
                 await job.save_now()
             await self._run_until(runners, deadline)
             job.answer_start = text_start + self.reply.answer_start
+            if self.record.usage is None and (warning := job.budget.note_no_usage(self.agent.name)):
+                job.warn(warning)
         except asyncio.CancelledError:
-            error = job.error or interruption()
+            error = job.error or job.budget.error() or interruption()
             raise
         except Exception as exception:
             error = explain(exception)
@@ -81,11 +91,18 @@ class Attempt:
             self._end(error, time.monotonic() - started)
 
     async def _run_until(self, runners: Runners, deadline: float) -> None:
+        steering = self._job.steering
         try:
-            async with asyncio.timeout_at(deadline):
-                await runners.run(self.agent, self.turn, self._job.id, self.reply)
+            async with asyncio.timeout_at(deadline) as timeout:
+                with steering.interrupting(timeout):
+                    await runners.run(self.agent, self.turn, self._job.id, self.reply)
         except TimeoutError:
-            raise self._timed_out() from None
+            raise (self._steered() if steering.has_news else self._timed_out()) from None
+
+    def _steered(self) -> Steered:
+        error = Steered(Code.CANCELLED, "A remark interrupted it.", {"error_type": "steered"})
+        error.attempt = self
+        return error
 
     def _timed_out(self) -> ParleyError:
         message = f"{self.agent.name} did not finish within {self.turn.options.timeout:g} s."
@@ -133,25 +150,31 @@ class Attempt:
             case SessionInfo():
                 job.record.model = self.record.model = self.reply.model
             case UsageReport():
+                counted = tokens_in(self.record.usage)
                 self.record.usage = usage_of_turn(event, self._earlier_turns)
+                job.budget.add(job.id, tokens_in(self.record.usage) - counted)
                 job.record.usage = total_usage(attempt.usage for attempt in job.record.attempts)
 
     def _on_tool_call(self, call: ToolCall) -> None:
         trail = self._job.trail
-        event = self._tool_calls.get(call.id) or trail.add(self.record.number, "tool", action="other", status="running")
+        known = self._tool_calls.get(call.id)
+        event = known or _NEW_CALL
         action = call.action or event.action
-        event = self._tool_calls[call.id] = trail.update(
-            event,
-            action=action,
-            tool=repair(call.tool[:100]) if call.tool else event.tool,
-            target=self._shown(call.target, action) if call.target else event.target,
-            status="failed" if event.status == "failed" else call.status or event.status,
-        )
+        fields = {
+            "action": action,
+            "tool": repair(call.tool[:100]) if call.tool else event.tool,
+            "target": self._shown(call.target, action) if call.target else event.target,
+            "status": "failed" if event.status == "failed" else call.status or event.status,
+        }
+        event = trail.update(known, **fields) if known else trail.add(self.record.number, "tool", **fields)
+        self._tool_calls[call.id] = event
         self._job.has_acted |= action in ("edit", "command")
         if call.status != "failed":
             self._job.report(_activity_of(event))
         if event.status == "completed" and action == "edit" and event.target and not self.turn.workspace:
             self._job.note_changed_files([event.target])
+        if event.status != "running":  # the model is about to be asked again
+            self._job.budget.raise_if_spent()
 
     def _shown(self, target: str, action: Action | None) -> str:
         """Return a tool's target as the trail shows it: shortened, and relative if it is a path inside the folder."""

@@ -14,9 +14,11 @@ from parley_daemon.jobs.context import JobContext
 from parley_daemon.jobs.conversations import Conversation, Conversations
 from parley_daemon.jobs.inputs.request import JobRequest, Resolved, handed_to, resolve
 from parley_daemon.jobs.job import ActiveJob
-from parley_daemon.jobs.running import fallback
+from parley_daemon.jobs.running import fallback, quota_wait
 from parley_daemon.jobs.running.asking import Asker
+from parley_daemon.jobs.running.attempt import Steered
 from parley_daemon.jobs.running.changed_files import watching_for_changes
+from parley_daemon.jobs.running.quota_wait import Reset
 from parley_daemon.jobs.running.scheduler import Purpose, Scheduler
 from parley_daemon.system.sandbox.selection import Sandboxes
 from parley_protocol.errors import Code, ParleyError
@@ -39,10 +41,14 @@ class Slot:
         place = self._scheduler.slot(
             request.caller.id, counted_as, request.caller.depth, request.start_interval, purpose
         )
-        await self._held.aclose()
+        await self.give_back()
         self.job.pause()
-        await self._held.enter_async_context(place)
+        async with self.job.budget.for_agent(self.job.id):
+            await self._held.enter_async_context(place)
         self.job.start()
+
+    async def give_back(self) -> None:
+        await self._held.aclose()
 
 
 class Executor:
@@ -65,7 +71,7 @@ class Executor:
         """Return the request's agent and turn, or raise if it cannot be run now."""
         resolved = resolve(request)
         request.context.catalog.check_names(request.params.fallback)
-        if not _fallbacks(request, resolved.agent):
+        if not (request.params.wait_for_quota or _fallbacks(request, resolved.agent)):
             self._asker.check_quota(request.context, resolved)
         return resolved
 
@@ -88,6 +94,7 @@ class Executor:
     async def slot(self, request: JobRequest, job: ActiveJob) -> AsyncIterator[Slot]:
         """Wait for a slot, and hold it for the length of the block."""
         async with contextlib.AsyncExitStack() as held:
+            job.steering.is_open = True
             slot = Slot(self._scheduler, job, held)
             await slot.take(request)
             yield slot
@@ -97,7 +104,27 @@ class Executor:
         return self._conversations.unnamed()
 
     async def answer(self, request: JobRequest, slot: Slot, conversation: Conversation) -> None:
-        """Ask the request's agent, and then its fallbacks, until the job's text ends in a whole answer."""
+        """Get a whole answer into the job's text, waiting for a spent quota if the request says so."""
+        job = slot.job
+        waits_left = quota_wait.MOST_WAITS if request.params.wait_for_quota else 0
+        async with job.budget.for_agent(job.id):
+            while True:
+                resets: list[Reset] = []
+                try:
+                    return await self._ask_in_turn(request, slot, conversation, resets)
+                except ParleyError as error:
+                    is_worth_it = resets and job.budget.lasts_for(min(resets).seconds_left)
+                    if not (waits_left and is_worth_it and error.code in fallback.REASONS):
+                        raise
+                waits_left -= 1
+                await slot.give_back()
+                await quota_wait.wait_for(min(resets), job, request.caller.env)
+                await slot.take(request)
+
+    async def _ask_in_turn(
+        self, request: JobRequest, slot: Slot, conversation: Conversation, resets: list[Reset]
+    ) -> None:
+        """Ask the request's agent, and then its fallbacks. `resets` gains the spent quotas whose end is known."""
         job = slot.job
         resolved = resolve(request)
         first_agent = resolved.agent.label
@@ -107,6 +134,8 @@ class Executor:
                 await self._ask(request, job, resolved, conversation, has_fallback=bool(waiting))
                 return
             except ParleyError as error:
+                if resets_at := error.data.get("resets_at"):
+                    resets.append(Reset(resets_at, resolved.agent.name))
                 if not waiting or error.code not in fallback.REASONS:
                     raise
                 if (next_request := _next_in_line(request, job, first_agent, waiting)) is None:
@@ -132,12 +161,32 @@ class Executor:
         agent, turn = resolved
         if request.is_delegate:
             await self.check_delegate(context, resolved)
+        if request.is_delegate or (turn.access == "write" and (job.record.changed_files or job.has_acted)):
             turn = replace(turn, prompt=fallback.with_handover(turn.prompt, agent.name, job.record.attempts))
         turn = replace(turn, patience=Patience(context.config.retry_patience, has_fallback))
-        deadline = asyncio.get_running_loop().time() + (turn.options.timeout or 0)
         async with watching_for_changes(job, turn, self._runs):
-            confined = Resolved(agent, await confinement.confined(agent, turn))
-            attempt = await self._asker.ask(context, job, confined, conversation, deadline)
+            await self._ask_until_no_remark_is_left(context, job, Resolved(agent, turn), conversation)
+
+    async def _ask_until_no_remark_is_left(
+        self, context: JobContext, job: ActiveJob, resolved: Resolved, conversation: Conversation
+    ) -> None:
+        """Ask the agent, and ask it again after each remark. It has the whole time-out each time."""
+        agent, turn = resolved
+        said = None
+        while True:
+            deadline = asyncio.get_running_loop().time() + (turn.options.timeout or 0)
+            steered = replace(turn, prompt=job.steering.prompt(turn.prompt, said))
+            confined = Resolved(agent, await self._confinement(context).confined(agent, steered))
+            try:
+                attempt = await self._asker.ask(context, job, confined, conversation, deadline)
+            except Steered as interruption:
+                attempt = interruption.attempt
+            if not job.steering.has_news:
+                break
+            job.budget.raise_if_spent()
+            conversation.go_on_from(attempt)
+            said = job.text_of_last_attempt()
+        job.steering.is_open = False
         conversation.add(attempt)
 
     def _confinement(self, context: JobContext) -> Confinement:

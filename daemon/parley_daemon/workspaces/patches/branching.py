@@ -115,7 +115,9 @@ async def _new_ref(git: Git, name: str) -> str:
     if "\0" in name or name.startswith("-") or name == "HEAD" or (await git.run("check-ref-format", ref)).exit_code:
         raise refusal(f"{name[:200]!r} cannot be the name of a branch.", "Give another name.")
     if await _commit_of(git, ref) or await git.line("symbolic-ref", "--quiet", "HEAD") == ref:
-        raise refusal(f"There is a branch named {name} already.", "Give another name, or delete that branch.")
+        raise refusal(
+            f"There is a branch named {name} already.", "Give another name, or delete that branch.", "already_exists"
+        )
     return ref
 
 

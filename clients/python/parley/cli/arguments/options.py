@@ -7,7 +7,7 @@ from typing import Any, BinaryIO, TypeVar
 import click
 
 from parley.cli.arguments.completion import agent_names, job_ids
-from parley.options import in_repository, shared_option_schemas
+from parley.options import Bounds, in_repository, shared_option_schemas
 from parley_common.documents import read_json
 from parley_protocol.errors import ParleyError
 
@@ -41,12 +41,22 @@ def run_options(command: F) -> F:
     return command
 
 
+def bounds_options(command: F) -> F:
+    """Add to a command the flags for a run that nobody watches."""
+    schemas = shared_option_schemas("flag")
+    for name in reversed(Bounds.__annotations__):
+        command = _flag(name, schemas[name])(command)
+    return command
+
+
 def _flag(name: str, schema: dict[str, Any]) -> Callable[[F], F]:
     """Return the option that takes a value of this JSON Schema."""
     flag = name.replace("_", "-")
     text = schema.get("description", "")
-    if name == "timeout":
-        return timeout_option(text)
+    if name in ("timeout", "max_seconds"):
+        return timeout_option(text, flag=f"--{flag}")
+    if schema.get("type") == "integer":
+        return click.option(f"--{flag}", type=click.IntRange(schema.get("minimum")), metavar="N", help=text)
     if schema.get("type") == "object":
         return click.option(f"--{flag}", type=click.File("rb"), callback=_json_object, help=text)
     if schema.get("type") == "array":
@@ -55,9 +65,7 @@ def _flag(name: str, schema: dict[str, Any]) -> Callable[[F], F]:
         return click.option(f"--{flag}", is_flag=True, help=text)
     if schema.get("type") == "boolean":
         return click.option(f"--{flag}/--no-{flag}", default=schema["default"], help=text)
-    kind = (
-        click.Choice(schema["enum"]) if "enum" in schema else {"integer": int, "number": float}.get(schema["type"], str)
-    )
+    kind = click.Choice(schema["enum"]) if "enum" in schema else {"number": float}.get(schema["type"], str)
     return click.option(f"--{flag}", type=kind, default=schema.get("default"), help=text)
 
 

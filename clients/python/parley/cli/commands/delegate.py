@@ -11,6 +11,7 @@ from parley import Client
 from parley.cli.arguments.completion import agent_names, job_ids
 from parley.cli.arguments.options import (
     agents_option,
+    bounds_options,
     detach_option,
     fallback_option,
     job_argument,
@@ -61,6 +62,7 @@ _no_cross_option = click.option("--no-cross", is_flag=True, help="Do not run eac
 @timeout_option("For each try of an agent. Default: 1800.")
 @timeout_option("For each run of the check. Default: 900.", default=900, flag="--check-timeout")
 @fallback_option
+@bounds_options
 @detach_option
 @terminal.json_option
 def delegate(task: tuple[str, ...], **options: Unpack[DelegateOptions]) -> None:

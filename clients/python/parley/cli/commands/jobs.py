@@ -14,7 +14,8 @@ from parley.cli.commands.patches import apply, branch, diff, undo
 from parley.cli.commands.resume import resume
 from parley.cli.output import terminal
 from parley.cli.output.delegation import show_candidate, show_delegation
-from parley.cli.output.job_table import show_jobs, show_resumable, watch_all
+from parley.cli.output.job_table import KIND_NAMES, show_jobs, show_resumable
+from parley.cli.output.job_tree import print_changes, watch_tree
 from parley.cli.output.results import show_text, show_verification, with_all_text
 from parley.cli.output.trail import show_trail
 from parley_common import review_report
@@ -31,7 +32,7 @@ from parley_protocol.panels import PANEL_KINDS
 @terminal.json_option
 @click.pass_context
 def jobs(context: click.Context, here: bool, search: str | None, limit: int) -> None:
-    """List recent jobs. Show, watch, cancel, resume or delete one, or take its patch.
+    """List recent jobs. Show, watch, steer, cancel, resume or delete one, or take its patch.
 
     JOB may be an id's start, or `last`.
     """
@@ -116,7 +117,7 @@ def _show_findings_so_far(client: Client, job_id: str) -> None:
 @click.argument("job_id", metavar="[JOB]", required=False, shell_complete=job_ids, callback=resolve_last_job)
 @terminal.json_option
 def watch(job_id: str | None) -> None:
-    """Print a job's answer as it comes, or a live table of all that is running. Ctrl-C stops only the watching."""
+    """Print a job's answer as it comes, or a live tree of all that is running. Ctrl-C stops only the watching."""
     as_json = terminal.wants_json()
     last = ""
 
@@ -130,15 +131,33 @@ def watch(job_id: str | None) -> None:
             terminal.note(progress.activity)
 
     with Client(name="parley") as client:
+        is_live = sys.stdout.isatty() and not as_json
         if job_id is None:
-            watch_all(client)
+            (watch_tree if is_live else print_changes)(client)
             return
+        if is_live and (page := client.job(job_id, limit=0)).kind in KIND_NAMES and not page.ended:
+            job_id = page.job_id
+            watch_tree(client, job_id)
         job = client.watch(job_id, on_progress)
     if as_json:
         terminal.show_json(job, indent=None)
     elif last[-1:] not in ("", "\n"):
         terminal.write("\n")
     _exit_with_job_state(job)
+
+
+@jobs.command()
+@job_argument
+@click.argument("text", nargs=-1, required=True)
+@terminal.json_option
+def steer(job_id: str, text: tuple[str, ...]) -> None:
+    """Interrupt a running agent with a remark. It goes on from what it has said and edited so far."""
+    with Client(name="parley") as client:
+        job = client.steer(job_id, " ".join(text))
+    if terminal.wants_json():
+        terminal.show_json(job)
+    else:
+        terminal.write(f"{job.job_id} goes on with your remark.\n")
 
 
 @jobs.command()

@@ -1,13 +1,15 @@
 """`parley meet`."""
 
 import sys
+from typing import Unpack
 
 import click
 
 from parley import Client
-from parley.cli.arguments.options import agents_option, detach_option, timeout_option
+from parley.cli.arguments.options import agents_option, bounds_options, detach_option, timeout_option
 from parley.cli.output import terminal
 from parley.cli.output.results import report_meeting, show_started
+from parley.options import Bounds
 from parley_protocol.panels import ConsensusType
 
 
@@ -19,10 +21,17 @@ from parley_protocol.panels import ConsensusType
     "--consensus", type=click.Choice(["unanimous", "supermajority", "majority"]), default="unanimous", show_default=True
 )
 @timeout_option("For each round. Default: 300.", default=300)
+@bounds_options
 @detach_option
 @terminal.json_option
 def meet(
-    topic: tuple[str, ...], agents: list[str], rounds: int, consensus: ConsensusType, timeout: float, detach: bool
+    topic: tuple[str, ...],
+    agents: list[str],
+    rounds: int,
+    consensus: ConsensusType,
+    timeout: float,
+    detach: bool,
+    **bounds: Unpack[Bounds],
 ) -> None:
     """Let agents discuss a proposal and vote on it."""
     with Client(name="parley") as client:
@@ -35,6 +44,7 @@ def meet(
                 timeout_per_round=timeout,
                 detach=detach,
                 on_progress=show_progress,
+                **bounds,
             )
         if detach:
             show_started(client.job(meeting.meeting_id, limit=0))

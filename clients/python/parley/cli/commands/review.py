@@ -10,7 +10,14 @@ from click.core import ParameterSource
 from parley import Client
 from parley.cli.arguments.completion import agent_names, job_ids
 from parley.cli.arguments.files import decode_diff, read_optional_stdin
-from parley.cli.arguments.options import agents_option, detach_option, fallback_option, resolve_last_job, timeout_option
+from parley.cli.arguments.options import (
+    agents_option,
+    bounds_options,
+    detach_option,
+    fallback_option,
+    resolve_last_job,
+    timeout_option,
+)
 from parley.cli.output import terminal
 from parley.cli.output.results import report_review, show_started
 from parley.options import ReviewOptions
@@ -78,6 +85,7 @@ def _parse_require(_context: click.Context, _option: click.Parameter, value: str
 @click.option("--restore", metavar="FINDING", help="Take a dismissal back.")
 @click.option("--dismissed", is_flag=True, help="List the dismissed findings.")
 @fallback_option
+@bounds_options
 @detach_option
 @terminal.json_option
 def review(

@@ -1,12 +1,10 @@
-"""Tables of jobs: the recent ones, and a live one of those that are running."""
+"""The table of recent jobs."""
 
 import shutil
 import sys
-import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from parley import Client
 from parley.cli.output import terminal
 from parley_protocol.jobs import Job
 
@@ -18,7 +16,7 @@ _COLUMNS_BY_WIDTH = {
     _WIDE: ("Job", "Agent", "State", "Started", "Time", "Tokens", "Prompt"),
     0: ("Job", "Agent", "State", "Time", "Prompt"),
 }
-_KINDS = {
+KIND_NAMES = {
     "answers": "panel",
     "meeting": "meeting",
     "review": "review",
@@ -27,8 +25,7 @@ _KINDS = {
     "verification": "verification",
     "init": "init",
 }
-_SHORT_ID = len("job_") + 8
-_REFRESH_SECONDS = 0.5
+SHORT_ID = len("job_") + 8
 _LISTED_RESUMABLE = 3
 
 
@@ -55,33 +52,10 @@ def show_resumable(jobs: Sequence[Job]) -> None:
     resumable = [job for job in jobs if job.resumable and job.parent not in ids]
     for job in resumable[:_LISTED_RESUMABLE]:
         terminal.note(
-            f"To go on with the {job.status} {_KINDS.get(job.kind, 'question')}: parley jobs resume {job.job_id}"
+            f"To go on with the {job.status} {KIND_NAMES.get(job.kind, 'question')}: parley jobs resume {job.job_id}"
         )
     if (more := len(resumable) - _LISTED_RESUMABLE) > 0:
         terminal.note(f"{more:,} more can be resumed; `parley jobs --json` marks them as `resumable`.")
-
-
-def watch_all(client: Client) -> None:
-    """Show what each running job is doing.
-
-    A terminal gets a live table until Ctrl-C. A pipe gets a line for each change, until no job is left.
-    """
-    if sys.stdout.isatty() and not terminal.wants_json():
-        with terminal.live_table(("Job", "Agent", "Time", "Prompt", "Doing")) as show:
-            while True:
-                jobs = _running(client)
-                show([_live_row(job, jobs) for job in jobs] or [("No job is running.", "", "", "", "")])
-                time.sleep(_REFRESH_SECONDS)
-    seen: dict[str, str] = {}
-    while jobs := _running(client):
-        for job in jobs:
-            if seen.get(job.job_id) != job.activity and terminal.wants_json():
-                terminal.show_json(job, indent=None)
-            elif seen.get(job.job_id) != job.activity:
-                terminal.write(terminal.one_line(f"{job.job_id} {job.agent} {job.activity}") + "\n")
-            seen[job.job_id] = job.activity
-        time.sleep(_REFRESH_SECONDS)
-    terminal.note("No job is running.")
 
 
 def short_folder(path: str) -> str:
@@ -90,34 +64,24 @@ def short_folder(path: str) -> str:
     return str("~" / folder.relative_to(Path.home()) if folder.is_relative_to(Path.home()) else folder)
 
 
-def _running(client: Client) -> list[Job]:
-    return client.jobs(active=True, limit=1000).jobs[::-1]
-
-
 def _agent_label(job: Job, shown: Sequence[Job]) -> str:
     """Return what the Agent column says of a job.
 
     A job with members goes by its kind, and its members are marked with a dot. Two members with the same agent go by
     their models.
     """
-    if job.kind in _KINDS:
-        return _KINDS[job.kind]
+    if job.kind in KIND_NAMES:
+        return KIND_NAMES[job.kind]
     labels = {each.label for each in shown if job.parent and (each.parent, each.agent) == (job.parent, job.agent)}
     name = job.label.partition(":")[2] if job.label and len(labels) > 1 else job.agent
-    return _shorten(f"· {name}" if job.parent else name, 16)
-
-
-def _live_row(job: Job, shown: Sequence[Job]) -> tuple[str, ...]:
-    room = shutil.get_terminal_size().columns // 5
-    summary = "" if job.parent else _shorten(terminal.one_line(job.summary), room)
-    return job.job_id[:_SHORT_ID], _agent_label(job, shown), f"{job.duration:.0f} s", summary, job.activity
+    return shorten(f"· {name}" if job.parent else name, 16)
 
 
 def _cells(job: Job, *, is_short: bool) -> dict[str, str]:
     return {
-        "Job": job.job_id[:_SHORT_ID] if is_short else job.job_id,
+        "Job": job.job_id[:SHORT_ID] if is_short else job.job_id,
         "Agent": job.agent,
-        "Folder": _shorten(short_folder(job.cwd)[::-1], 30)[::-1] if is_short else short_folder(job.cwd),
+        "Folder": shorten(short_folder(job.cwd)[::-1], 30)[::-1] if is_short else short_folder(job.cwd),
         "State": f"failed ({job.error_type})" if job.status == "failed" else job.status,
         "Started": terminal.local_time(job.created_at),
         "Time": f"{job.duration:.1f} s",
@@ -126,5 +90,5 @@ def _cells(job: Job, *, is_short: bool) -> dict[str, str]:
     }
 
 
-def _shorten(text: str, width: int) -> str:
+def shorten(text: str, width: int) -> str:
     return text if len(text) <= width else f"{text[: width - 1]}…"

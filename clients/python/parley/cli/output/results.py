@@ -78,6 +78,7 @@ def report_panel(panel: PanelAnswers) -> int:
             if answer.error:
                 terminal.write(f"Failed: {answer.error}\n{answer.suggestion}\n")
             terminal.write("\n")
+        terminal.show_warnings(panel.warnings)
     return 0 if any(answer.success for answer in panel.responses.values()) else 1
 
 
@@ -87,6 +88,7 @@ def report_meeting(client: Client, meeting: Meeting) -> int:
         terminal.show_json(meeting)
     else:
         show_text(client, client.job(meeting.meeting_id))
+        terminal.show_warnings(meeting.warnings)
     if meeting.error_message:
         terminal.note(f"parley: {meeting.error_message}")
     return 1 if meeting.error_message else 0

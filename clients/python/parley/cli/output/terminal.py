@@ -82,12 +82,12 @@ def show_table(headings: Sequence[str], rows: Iterable[Sequence[str]], *, cut_la
 
 
 @contextlib.contextmanager
-def live_table(headings: Sequence[str]) -> Iterator[Callable[[Iterable[Sequence[str]]], None]]:
-    """Show a table that is redrawn in place, and yield the function that replaces its rows."""
+def live_table(headings: Sequence[str], rows: Callable[[], Iterable[Sequence[str]]]) -> Iterator[None]:
+    """Show a table that another thread draws in place, several times a second, with the rows that `rows` gives."""
     from rich.live import Live
 
-    with Live(console=_console(), auto_refresh=False) as live:
-        yield lambda rows: live.update(_table(headings, rows, cut_last=True), refresh=True)
+    with Live(console=_console(), get_renderable=lambda: _table(headings, rows(), cut_last=True)):
+        yield
 
 
 def _table(headings: Sequence[str], rows: Iterable[Sequence[str]], *, cut_last: bool) -> "Table":

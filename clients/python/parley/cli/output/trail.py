@@ -48,6 +48,8 @@ def _detail(client: Client, job: Job, event: Event) -> str:
             said = client.job(job.job_id, offset=event.offset or 0, limit=_SAID_CHARACTERS, with_remarks=True)
             first_line, _, rest = said.text.lstrip().partition("\n")
             return first_line + ("..." if said.next_offset and not rest else "")
+        case "steer":
+            return event.target or ""
         case "usage":
             return terminal.run_summary("", None, None, event.usage)
     return " ".join(filter(None, (event.status, event.error_type if event.error_type != event.status else None)))

@@ -49,7 +49,9 @@ class Memory:
         entry = self._entries.get(finding_id.strip().lower())
         if entry is None:
             raise refusal(
-                f"No review of this repository has a finding {finding_id[:40]!r}.", "Give the id in its report."
+                f"No review of this repository has a finding {finding_id[:40]!r}.",
+                "Give the id in its report.",
+                "not_found",
             )
         entry.reason = reason and codec.repair(reason)
         update = "UPDATE findings SET reason = ?, seen = ? WHERE repository = ? AND id = ?"

@@ -55,6 +55,9 @@ class FixLoop:
                 await self._mend(mending, reproduced)
                 if stopped := _reason_to_stop(version, reviewing, reproduced, mending.tree, most_rounds):
                     break
+                if not self._steps.job.budget.allows_another_turn():
+                    stopped = "budget"
+                    break
                 version = await self._next_version(version, mending.tree)
                 reviewing, reproduced = await self._review_and_prove(version, most_rounds)
             if mending.tree != self._copies.snapshot.tree:

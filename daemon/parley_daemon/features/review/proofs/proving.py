@@ -55,10 +55,12 @@ class Proving:
         while waiting := [
             each for each in self._reviewing.findings if not (each.finding.dismissed or each.finding.proof)
         ]:
+            reason = f"It is beyond the budget of {self._plan.most_proofs} proofs."
+            if budget and not self._steps.job.budget.allows_another_turn():
+                budget = 0
+                reason = f"`{self._steps.job.budget.stopped_by}` was reached first."
             for located in waiting[budget:]:
-                located.finding.proof = Proof(
-                    "not_tried", f"It is beyond the budget of {self._plan.most_proofs} proofs."
-                )
+                located.finding.proof = Proof("not_tried", reason)
             chosen = waiting[:budget]
             budget -= len(chosen)
             passed_over = await together(*map(self._prove, chosen))

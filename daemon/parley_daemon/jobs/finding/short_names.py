@@ -57,4 +57,6 @@ def _candidate_of(select: Select, agent: str, delegation: JobRecord) -> JobRecor
         return found[0]
     problem = f"has {len(found) or 'no'} candidates by {agent[:100]!r}"
     choices = some_of([f"{job.job_id} ({job.agent})" for job in found or candidates], 8)
-    raise refusal(f"The last delegation, {delegation.job_id}, {problem}.", f"Name one of these: {choices}.")
+    raise refusal(
+        f"The last delegation, {delegation.job_id}, {problem}.", f"Name one of these: {choices}.", "not_found"
+    )
