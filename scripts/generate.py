@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import freezing
+import go_types
 import python_types
 import schema_files
 import typescript_types
@@ -27,6 +28,7 @@ if __name__ == "__main__":
         stale.unlink()
     for path, text in generated().items():
         path.write_text(text, encoding="utf-8")
+    go_types.write(go_types.DASHBOARD)
     for part, version in freezing.CURRENT.items():
         if not (path := FROZEN / f"{part}-{version}.txt").exists():
             path.write_text("\n".join(sorted(freezing.facts_of(part, freezing.read_schemas(SCHEMAS)))) + "\n")

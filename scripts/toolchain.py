@@ -136,7 +136,19 @@ def install_older_releases() -> None:
             unfinished = target.with_suffix(".unfinished")  # so that an interrupted install is never taken for whole
             shutil.rmtree(unfinished, ignore_errors=True)
             run([*pip_install(VENV), "--no-deps", "--target", str(unfinished), archive])
+            _build_older_typescript(archive, unfinished / "typescript")
             unfinished.rename(target)
+
+
+def _build_older_typescript(archive: str, target: Path) -> None:
+    """Compile a release's TypeScript client, if it has one, with today's tools."""
+    tools = ROOT / "clients/typescript/node_modules"
+    sources = Path(archive).with_name("sources")
+    shutil.unpack_archive(archive, sources)
+    if tools.exists() and (package := sources / "parleyd/clients/typescript").exists():
+        shutil.copytree(package, target)
+        (target / "node_modules").symlink_to(tools)
+        run([str(tools / ".bin/tsc"), "--project", str(target)])
 
 
 def install_peer() -> Path:

@@ -1,5 +1,8 @@
 import asyncio
 import signal
+import subprocess
+import sys
+from typing import Any, get_type_hints
 
 import pytest
 
@@ -14,10 +17,23 @@ def test_the_public_names_are_these():
     methods |= {"conversations", "conversation", "remove_conversation"}
     methods |= {"ask_panel", "meet", "review", "dismiss", "dismissals", "panel"}
     methods |= {"delegate", "delegation", "diff", "apply", "undo", "execute_code", "registry_context"}
-    methods |= {"branch", "recheck", "verify", "verification"}
-    assert sorted(parley.__all__) == ["AsyncClient", "Client", "ParleyError", "__version__", "mcp_service"]
+    methods |= {"branch", "recheck", "verify", "verification", "steer", "subscribe"}
     for client in (Client, AsyncClient):
         assert {name for name in vars(client) if not name.startswith("_")} == methods
+
+
+def test_every_exported_name_can_be_imported_and_each_result_type_is_exported():
+    exported = {getattr(parley, name) for name in parley.__all__}
+    assert {"AsyncClient", "Client", "ParleyError", "__version__", "mcp_service", "Delegation"} <= set(parley.__all__)
+    results = {get_type_hints(method)["return"] for name, method in vars(AsyncClient).items() if name[0] != "_"}
+    assert results - exported == {type(None), str, Any, dict[str, Any]}
+
+
+def test_the_type_checker_knows_exactly_the_exported_names(tmp_path):
+    program = f"from parley import {', '.join(parley.__all__)}\nfrom parley import Nothing"
+    command = [sys.executable, "-m", "mypy", "--strict", "--cache-dir", tmp_path, "-c", program]
+    errors = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout.splitlines()[:-1]
+    assert errors == ['<string>:2: error: Module "parley" has no attribute "Nothing"  [attr-defined]']
 
 
 def test_the_async_client_shares_one_session_between_concurrent_calls(world):

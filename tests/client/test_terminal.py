@@ -61,3 +61,12 @@ def test_a_panel_shows_a_line_for_each_agent_then_the_answers_with_their_times(w
     screen = on_a_terminal(world, "ask", "-a", "echo", "-a", "fake", f"!wait {world.root}/go\n!say slow", go_at=lines)
     assert re.search(lines, screen)
     assert re.search(r"fake · \d+\.\d s.*slow", screen, re.S)
+
+
+def test_watching_a_panel_draws_its_members_as_a_tree_and_then_prints_its_text(world):
+    prompt = f"!wait {world.root}/go\n!say slow"
+    job_id = world.parley("ask", "--detach", "-a", "echo,fake", prompt).stdout.strip()
+    tree = r"panel .*\r\n.*├ echo .*answered.*\r\n.*└ fake .*starting"
+    screen = on_a_terminal(world, "jobs", "watch", job_id, go_at=tree)
+    assert re.search(rf"{tree}[\s\S]*## fake\s+slow", screen)
+    assert world.home.log.read_text().count("jobs.list") == 2  # once for the recent jobs and once for the active

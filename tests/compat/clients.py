@@ -2,11 +2,12 @@
 
 import contextlib
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
 
-from compat.releases import RELEASES, TODAY
+from compat.releases import EARLIER, RELEASES, TODAY
 from parley_protocol.versions import PROTOCOLS
 from support.peers import McpHost, hello
 from support.real_clis import TOOLS
@@ -14,6 +15,7 @@ from support.world import ROOT, SCRIPTS
 
 HERE = Path(__file__).parent
 TYPESCRIPT = [TOOLS / "bin/node", ROOT / "clients/typescript/dist/test/matrix.js"]
+WITH_TYPESCRIPT = [EARLIER["0.6.0"], EARLIER["0.7.0"], TODAY]
 CONFIG = 'extra_tools = ["execute_code"]\n[gemini]\ncli_command = "echo"\nrate_limit_delay = 0'
 CAPABILITIES = ("agents", "gemini", "jobs", "panels", "code", "delegation")
 
@@ -41,6 +43,7 @@ def method_calls(world):
         "panels": ("panels.ask", {"prompt": "ping", "agents": ["echo"]}),
         "code": ("execute_code", {"code": "1"}),
         "delegation": ("delegation.start", {**TASK, "cwd": str(world.project)}),
+        "changes": ("jobs.subscribe", {}),
     }
 
 
@@ -56,6 +59,13 @@ def bridge(world, release):
             for feature, (name, arguments) in TOOL_CALLS.items()
             if arguments.keys() <= offered.get(name, {}).keys()
         }
+
+
+def go_dashboard(world, program):
+    done = subprocess.run([program, "-once"], env=world.env, capture_output=True, text=True)
+    if done.returncode:
+        return int(re.search(r"\((-\d+)\)$", done.stderr)[1])
+    return {"jobs": bool(re.search(r"^job_\w+ +agent +fake +running", done.stdout, re.M)), "changes": not done.stderr}
 
 
 def raw_frames(world, calls, *, lowest, preferred, capabilities=CAPABILITIES):
@@ -76,7 +86,7 @@ def content_length(world):
     return {"ping": True} if first.startswith(b"Content-Length") else json.loads(first)["error"]["code"]
 
 
-def try_every_client(world, features_of_protocol):
+def try_every_client(world, features_of_protocol, dashboard):
     """Return, for each client, whether each of its features worked, or the code with which it was refused.
 
     A client of raw frames tries the features that `features_of_protocol` gives for its protocol version.
@@ -88,7 +98,12 @@ def try_every_client(world, features_of_protocol):
         results[f"Python client {release.version}"] = run_script(world, release, sys.executable, script)
     for release in RELEASES:
         results[f"Bridge {release.version}"] = bridge(world, release)
-    results[f"TypeScript client {TODAY.version}"] = run_script(world, TODAY, *TYPESCRIPT, "daemon", json.dumps(calls))
+    for release in WITH_TYPESCRIPT:
+        package = release.folder / "typescript" if release.folder else ROOT / "clients/typescript"
+        known = {feature: calls[feature] for feature in features_of_protocol[release.protocol]}
+        command = TOOLS / "bin/node", package / "dist/test/matrix.js", "daemon", json.dumps(known)
+        results[f"TypeScript client {release.version}"] = run_script(world, TODAY, *command)
+    results["Go dashboard"] = go_dashboard(world, dashboard)
     for protocol in PROTOCOLS:
         known = {feature: calls[feature] for feature in features_of_protocol[protocol]}
         results[f"Raw frames, protocol {protocol}"] = raw_frames(world, known, lowest="1.0.0", preferred=protocol)

@@ -16,6 +16,7 @@ with Client(autostart=False) as client:
         "panels": hasattr(client, "ask_panel") and (lambda: client.ask_panel("ping", agents=["echo"]).responses),
         "code": hasattr(client, "execute_code") and (lambda: client.execute_code("6 * 7").value == "42"),
         "delegation": hasattr(client, "delegate") and (lambda: client.delegate(TASK, agents=["fake"]).best),
+        "changes": hasattr(client, "subscribe") and (lambda: next(client.subscribe(after=0)).job.job_id),
     }
     outcomes = {}
     for name, attempt in features.items():

@@ -14,6 +14,7 @@ from compat.releases import RELEASES, TODAY, needs_history
 from parley_protocol.versions import PROTOCOLS
 from support import real_clis
 from support.account_stub import AccountStub
+from support.dashboard import build_dashboard
 from support.repository import commit
 from support.tables import check_table
 from support.world import World
@@ -26,7 +27,9 @@ FEATURES = {
     "1.1.0": ["answers", "consultations", "jobs", "conversations"],
     "1.2.0": ["answers", "consultations", "jobs", "conversations", "panels", "code"],
     "1.3.0": ["answers", "consultations", "jobs", "conversations", "panels", "code", "delegation"],
+    "1.4.0": ["answers", "consultations", "jobs", "conversations", "panels", "code", "delegation", "changes"],
 }
+MISSING_CAPABILITY = -32002
 PARSE_ERROR = -32700
 INCOMPATIBLE_VERSION = -32001
 
@@ -39,13 +42,15 @@ def publish(request):
 def expected_of_clients(daemon):
     """Return what each client must get from that daemon: all of its own features that the daemon has too."""
 
-    def shared(protocol):
-        return {feature: feature in FEATURES[daemon.protocol] for feature in FEATURES[protocol]}
+    def shared(protocol, among=FEATURES[TODAY.protocol]):
+        return {feature: feature in FEATURES[daemon.protocol] for feature in FEATURES[protocol] if feature in among}
 
+    has_jobs = "jobs" in FEATURES[daemon.protocol]
     return {
         **{f"Python client {release.version}": shared(release.protocol) for release in RELEASES},
-        **{f"Bridge {release.version}": shared(release.protocol) for release in RELEASES},
-        f"TypeScript client {TODAY.version}": shared(TODAY.protocol),
+        **{f"Bridge {release.version}": shared(release.protocol, clients.TOOL_CALLS) for release in RELEASES},
+        **{f"TypeScript client {release.version}": shared(release.protocol) for release in clients.WITH_TYPESCRIPT},
+        "Go dashboard": shared(TODAY.protocol, ("jobs", "changes")) if has_jobs else MISSING_CAPABILITY,
         **{f"Raw frames, protocol {protocol}": shared(protocol) for protocol in PROTOCOLS},
         "Raw frames, Content-Length": PARSE_ERROR if daemon.protocol in ("1.0.0", "1.1.0") else {"ping": True},
         "A future minor, protocol 1.99.0": shared(TODAY.protocol) | {"telepathy": False},
@@ -53,7 +58,7 @@ def expected_of_clients(daemon):
     }
 
 
-def results_of_clients(world, daemon):
+def results_of_clients(world, daemon, dashboard):
     """Start that release's daemon, and return what each client gets from it."""
     world.configure(f'max_access = "write"\n{clients.CONFIG}')  # for a host to delegate where there is no sandbox
     (world.bin / "git").symlink_to(shutil.which("git"))
@@ -62,7 +67,7 @@ def results_of_clients(world, daemon):
     busy = world.raw().shake_hands()  # or a newer client would replace it
     busy.start("agents.run", {"agent": "fake", "prompt": "!sleep 900", "timeout": 900})
     pid = world.pid
-    results = clients.try_every_client(world, FEATURES)
+    results = clients.try_every_client(world, FEATURES, dashboard)
     assert world.pid == pid
     assert busy.result("daemon.status")["protocols"][-1] == daemon.protocol
     return results
@@ -80,12 +85,14 @@ def test_every_protocol_version_has_a_release():
 
 
 @needs_history
+@pytest.mark.toolchain
 def test_clients_against_daemons(world, publish):
+    dashboard = build_dashboard(world.root)
     rows = {}
     for daemon in RELEASES:
         (world.root / daemon.version).mkdir()
         with contextlib.closing(World(world.root / daemon.version)) as own:
-            results = results_of_clients(own, daemon)
+            results = results_of_clients(own, daemon, dashboard)
         assert results == expected_of_clients(daemon), f"with daemon {daemon.version}"
         for client, result in results.items():
             rows.setdefault(client, {})[f"Daemon {daemon.version}"] = as_cell(result)

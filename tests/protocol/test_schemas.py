@@ -1,5 +1,6 @@
 import copy
 import json
+from typing import get_args
 
 import pytest
 from jsonschema import Draft202012Validator
@@ -8,6 +9,7 @@ from semver import Version
 import freezing
 import generate
 import schema_files
+from parley_protocol.errors import Code, Refusal
 
 TODAY = freezing.read_schemas(generate.SCHEMAS)
 
@@ -62,3 +64,26 @@ def test_the_check_tells_a_break_from_an_addition(change, broken):
     after = freezing.facts_of("agents", changed)
     assert before != after
     assert bool(freezing.breaks(before, after)) == broken
+
+
+@pytest.mark.parametrize("method", TODAY["openrpc"]["methods"], ids=lambda method: method["name"])
+def test_each_method_has_its_errors_and_an_example_that_fits_its_schemas(method):
+    (example,) = method["examples"]
+    params = {each["name"]: each["value"] for each in example["params"]}
+    name = method["name"].removeprefix("$/")
+    Draft202012Validator(TODAY[f"{name}.params"]).validate(params)
+    Draft202012Validator(TODAY[f"{name}.result"]).validate(example["result"]["value"])
+    assert "#/components/errors/invalid_params" in [each["$ref"] for each in method["errors"]]
+
+
+def test_every_type_of_error_has_a_meaning():
+    types = {*(code.name.lower() for code in Code), *get_args(Refusal)}
+    assert TODAY["openrpc"]["x-error-types"].keys() == types
+
+
+def test_what_is_always_sent_is_required_and_what_may_be_left_out_is_not():
+    types = TODAY["bundle"]["definitions"]
+    for name, field in (("Job", "status"), ("Delegation", "candidates"), ("Review", "gate_failures")):
+        assert field in types[name]["required"]
+    assert "target" not in types["Event"]["required"]
+    assert types["RunParams"]["required"] == ["prompt"]

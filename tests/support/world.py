@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -14,6 +15,9 @@ import pytest
 
 from parley import Client, ParleyError
 from parley_common.home import Home
+from parley_common.operating_system import peer_pid
+from parley_protocol.methods import METHODS
+from parley_protocol.reference.error_types import error_types_of
 from support.peers import McpHost, RawClient
 from support.waiting import PATIENCE, alive, until
 
@@ -107,7 +111,7 @@ class World:
         """Send the daemon a signal, and wait until it has gone."""
         pid = self.pid
         os.kill(pid, number)
-        until(lambda: not alive(pid) and not self.is_up())
+        until(lambda: not alive(pid) and not self._is_served_by(pid))  # a client may start the next one at once
 
     def raw(self):
         """Return a connection to the daemon that has not shaken hands yet."""
@@ -190,11 +194,25 @@ class World:
         with contextlib.suppress(OSError, AssertionError):  # there may be none, or it may be just leaving
             self.signal()
         try:
+            self._check_errors_are_documented()
             until(lambda: not self.processes())
         finally:
             for process in self.processes():
                 with contextlib.suppress(psutil.NoSuchProcess):
                     process.kill()
+
+    def _is_served_by(self, pid):
+        try:
+            with contextlib.closing(RawClient(self.home.socket)) as raw:
+                return peer_pid(raw.socket) == pid
+        except OSError:
+            return False
+
+    def _check_errors_are_documented(self):
+        """Fail if the daemon has answered a method with a type of error that the OpenRPC document does not list."""
+        with contextlib.suppress(OSError):
+            failures = set(re.findall(r" (\S+) failed: ([a-z_]+)$", self.home.log.read_text("utf-8"), re.M))
+            assert [each for each in failures if each[0] in METHODS and each[1] not in error_types_of(each[0])] == []
 
     def _closing(self, thing):
         return self._exits.enter_context(contextlib.closing(thing))

@@ -424,7 +424,7 @@ class AsyncClient:
     async def _wait_for_job_after_drop(self, tracker: ProgressTracker, lost: Disconnected) -> JobPage:
         """Wait for the job of a call that lost its connection, and return it with all its text.
 
-        This is for a daemon without idempotency keys. `lost` is raised if the job is unknown, or if the daemon has gone.
+        This is for a daemon without idempotency keys. `lost` is raised if the job is unknown, or the daemon has gone.
         """
         if tracker.job_id is None or not await self._channel.was_dropped(lost):
             raise lost

@@ -1,4 +1,4 @@
-"""A client's session with the daemon. It is opened anew when it is lost, and a request that was cut off goes on there."""
+"""A client's session with the daemon. When it is lost it is opened anew, and a request that was cut off goes on."""
 
 import asyncio
 import os

@@ -165,7 +165,7 @@ def registry_params(options: Mapping[str, Any], base: StrPath = ".") -> dict[str
 def take_metadata(options: RequestOptions) -> dict[str, Any]:
     """Take the options that travel beside a request's parameters out of `options`, and return those that are set."""
     metadata = {
-        "labels": dict(options.pop("labels", None) or {}),
+        "labels": dict(options.pop("labels", {}) or {}),
         "idempotency_key": options.pop("idempotency_key", None),
     }
     return {name: value for name, value in metadata.items() if value not in (None, {})}

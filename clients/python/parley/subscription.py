@@ -22,8 +22,8 @@ _RETRY_SECONDS = 0.25
 class AsyncSubscription:
     """Yields each change once and in order, until it is closed. `cursor` is that of the last one that it has yielded.
 
-    It has a connection of its own, so a slow reader holds up no other call. After a crash it starts a new daemon, as any
-    call would. After a stop, it waits until someone else does.
+    It has a connection of its own, so a slow reader holds up no other call. After a crash it starts a new daemon, as
+    any call would. After a stop, it waits until someone else does.
     """
 
     def __init__(self, channel: Channel, params: SubscribeParams) -> None:
@@ -34,13 +34,13 @@ class AsyncSubscription:
         self._unread: asyncio.Queue[JobChange | None] = asyncio.Queue()
         """None stands for the end of a connection."""
         self._may_start_daemon = channel.autostart
-        self._is_closed = False
+        self.is_closed = False
 
     async def open(self) -> None:
         await self._subscribe(self._params)
 
     async def close(self) -> None:
-        self._is_closed = True
+        self.is_closed = True
         if self._connection:
             await self._connection.close()
 
@@ -54,7 +54,7 @@ class AsyncSubscription:
         return self
 
     async def __anext__(self) -> JobChange:
-        while not self._is_closed:
+        while not self.is_closed:
             if self._connection is None:
                 await self._try_to_go_on()
                 continue
@@ -114,7 +114,8 @@ class Subscription:
         return self._inner.cursor
 
     def close(self) -> None:
-        self._run(self._inner.close())
+        if not self._inner.is_closed:  # its client may have been closed, and with it the event loop
+            self._run(self._inner.close())
 
     def __enter__(self) -> Self:
         return self

@@ -55,6 +55,35 @@ test("a call cut off by a crash fails, and the next one starts a new daemon", as
   assert.notEqual((await client.call("daemon.status", {})).pid, pid);
 });
 
+test("a request that a crash cut off gets the job that it had started, and starts no other", async () => {
+  const { pid } = await client.call("daemon.status", {});
+  const labels = { test: "crash" };
+  const onProgress = (progress: Progress) => progress.activity === "waiting" && process.kill(pid, "SIGKILL");
+  const error: unknown = await client.ask("!wait 50", { agent: "demo", labels, onProgress }).catch((e) => e);
+  assert.ok(error instanceof ParleyError);
+  assert.deepEqual((await client.jobs({ labels })).jobs.map((job) => job.job_id), [error.data.job_id]);
+});
+
+test("requests ride out a graceful restart, and a subscription sees each of their jobs end once", async () => {
+  const labels = { test: "restart" };
+  const changes = await client.subscribe({ labels });
+  const stopping = client.call("daemon.shutdown");
+  const answers = await Promise.all(["a", "b"].map((text) => client.ask(text, { agent: "echo", labels })));
+  await stopping;
+  const ended = [];
+  for await (const { job } of changes) {
+    if (job.ended_at && ended.push(job.job_id) === answers.length) break;
+  }
+  assert.deepEqual(ended.sort(), answers.map((answer) => answer.job_id).sort());
+});
+
+test("a job is steered, and a refusal has its type", async () => {
+  const { job_id } = await client.start("!wait 50", { agent: "demo" });
+  await client.steer(job_id, "!answer steered");
+  assert.equal((await client.job(job_id, { wait: 30 })).text, "steered");
+  await assert.rejects(client.steer(job_id, "late"), { errorType: "not_running" });
+});
+
 test("a cancelled job is resumed under its id, and one that has completed is refused", async () => {
   const { job_id } = await client.start(`!wait ${resolve("go")}\n!say whole`, { agent: "fake" });
   assert.ok((await client.cancel(job_id)).resumable);
