@@ -11,7 +11,7 @@ _QUICKTYPE = ROOT / "clients/typescript/node_modules/.bin/quicktype"
 
 
 def write(folder: Path) -> None:
-    """Run the command in the example's `go:generate` line with the installed quicktype, and put parley.go in `folder`."""
+    """Run the example's `go:generate` line with the installed quicktype, and put parley.go in `folder`."""
     line = next(each for each in (DASHBOARD / "main.go").read_text("utf-8").splitlines() if "go:generate" in each)
     arguments = [str(folder / word) if word == "parley.go" else word for word in shlex.split(line)[3:]]
     subprocess.run([TOOLS / "bin/node", _QUICKTYPE, *arguments], cwd=DASHBOARD, check=True)

@@ -5,7 +5,7 @@
 package main
 
 // The types in parley.go are generated from the bundled schema.
-//go:generate npx quicktype@26.0.0 --src-lang schema --lang go --just-types-and-package --package main --top-level Parley --out parley.go ../../schemas/bundle.json
+//go:generate npx quicktype@26.0.0 --quiet --src-lang schema --lang go --just-types-and-package --package main --top-level Parley --out parley.go ../../schemas/bundle.json
 
 import (
 	"cmp"

@@ -33,7 +33,7 @@ def test_a_question_goes_on_with_the_remark_and_keeps_its_text_and_edits(world):
 
 
 def test_the_agent_is_told_what_it_had_said_and_a_conversation_keeps_the_remark(world):
-    script = f"#!/bin/sh\nif [ -e {world.root}/again ]; then cat; else : > {world.root}/again; echo half; exec /bin/sleep 600; fi"
+    script = "#!/bin/sh\nif [ -e ~/again ]; then cat; else : > ~/again; echo half; exec /bin/sleep 600; fi"
     write(world.bin / "twice", script).chmod(0o755)
     world.configure("[agents.twice]")
     job_id = world.begin("The task.", "twice", conversation="talk")

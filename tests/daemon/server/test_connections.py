@@ -58,7 +58,7 @@ def test_clients_that_never_shake_hands_or_stop_reading_are_dropped_alone(world)
     deaf = world.raw().shake_hands()
     bystander = world.raw().shake_hands()
     deaf.start("agents.run", {"agent": "fake", "prompt": "!repeat 4000000 x"})
-    assert silent.receive()["error"]["data"] == {"limit": "handshake_seconds"}
+    assert silent.receive()["error"]["data"] == {"error_type": "handshake", "limit": "handshake_seconds"}
     assert silent.receive() is None
     until(lambda: bystander.result("daemon.status")["clients"] == 1)
     with contextlib.suppress(ConnectionResetError):

@@ -6,8 +6,16 @@ import signal
 import pytest
 
 from support.review_team import BASE, FIRST_PRICE, install_team, set_up_shop
-from support.waiting import until, with_enough_time
+from support.waiting import with_enough_time
 from support.world import write
+
+
+@pytest.fixture(autouse=True)
+def slow(world):
+    """Install an agent that never answers."""
+    write(world.bin / "slow", "#!/bin/sh\nexec /bin/sleep 600").chmod(0o755)
+    world.custom_agents["slow"] = ""
+    world.configure()
 
 
 def install_limited(world, seconds):
@@ -23,9 +31,8 @@ def install_limited(world, seconds):
     world.configure('max_jobs = 1\n[commands]\nwritable = ["~/notes"]\n[agents.limited]\nwritable = ["~/notes"]')
 
 
-def wait_until_it_waits(world, job_id):
-    client = world.client()
-    return until(lambda: (job := client.job(job_id)).resets_at and job)
+def wait_until_it_waits(changes):
+    return next(each.job for each in changes if each.job.resets_at and not each.job.ended)
 
 
 def test_spent_tokens_stop_the_other_agents_of_a_panel_and_keep_the_answer(world):
@@ -35,13 +42,6 @@ def test_spent_tokens_stop_the_other_agents_of_a_panel_and_keep_the_answer(world
     assert panel.stopped_by == "max_tokens"
     assert panel.warnings == ["The run ended early: its agents had used 500 tokens, and `max_tokens` is 100."]
     assert world.outcome(panel.job_id).status == "completed"
-
-
-@pytest.fixture(autouse=True)
-def slow(world):
-    write(world.bin / "slow", "#!/bin/sh\nexec /bin/sleep 600").chmod(0o755)
-    world.custom_agents["slow"] = ""
-    world.configure()
 
 
 def test_a_run_that_ends_by_itself_is_not_called_stopped(world):
@@ -68,7 +68,7 @@ def test_a_meeting_holds_no_round_after_its_tokens_are_spent(world):
 
 @pytest.mark.sandbox
 def test_spent_tokens_end_the_retries_but_not_the_check(project, delegate):
-    result = delegate("!tokens 60\n!edit value still", agents=["demo"], check="sh test.sh", retries=9, max_tokens=100)
+    result = delegate("!edit value still\n!tokens 60", agents=["demo"], check="sh test.sh", retries=9, max_tokens=100)
     (candidate,) = result.candidates
     assert (candidate.status, candidate.retries, candidate.check.status) == ("completed", 1, "failed")
     assert result.message.startswith("`max_tokens` ended the delegation early. No candidate passed")
@@ -135,16 +135,18 @@ def test_a_job_waits_for_its_quota_and_then_answers(world):
 @pytest.mark.parametrize("end", ["cancel", "crash"])
 def test_a_waiting_job_holds_nothing_says_until_when_and_can_go_on_later(world, end):
     install_limited(world, 3000)
+    changes = world.client().subscribe()
     job_id = world.begin("hi", "limited", wait_for_quota=True)
-    job = wait_until_it_waits(world, job_id)
+    job = wait_until_it_waits(changes)
     assert job.status == "queued"
     assert job.activity.startswith("waiting for limited's quota until ")
     assert world.ask("the only slot is free", "echo").text
     assert world.job_files() == []
     world.client().cancel(job_id) if end == "cancel" else world.signal(signal.SIGKILL)
     assert world.outcome(job_id).resumable
+    changes = world.client().subscribe()
     world.client().resume(job_id)
-    again = wait_until_it_waits(world, job_id)
+    again = wait_until_it_waits(changes)
     assert (again.resets_at, len(again.attempts)) == (job.resets_at, 1)
 
 

@@ -44,6 +44,8 @@ class JobTree:
             {job.job_id: job for job in listed}.values(), key=lambda job: (job.created_at, bool(job.parent))
         ):
             if self._update(job):
+                for event in self._client.events(job.job_id).events if job.kind in KIND_NAMES else ():
+                    self._note_outcome(event)
                 yield job
         yield None
         for change in changes:
@@ -71,11 +73,15 @@ class JobTree:
             return False
         self._seen_at[job.job_id] = time.monotonic()
         self._jobs[job.job_id] = job
-        if event and event.member and event.outcome:
-            self._outcomes[event.member] = event.outcome
+        if event:
+            self._note_outcome(event)
         if job.ended and job.parent not in self._jobs and not self._root:
             self._remove(job.job_id)
         return True
+
+    def _note_outcome(self, event: Event) -> None:
+        if event.member and event.outcome:
+            self._outcomes[event.member] = event.outcome
 
     def _remove(self, job_id: str) -> None:
         del self._jobs[job_id]
