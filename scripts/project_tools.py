@@ -27,6 +27,7 @@ CONDA_PACKAGES = (
     "cmake=4.4.4",
     "gcc=15",
     "go-nocgo=1.26.3",
+    "libfuse=3.10.4",
     "make=4.4.1",
     "nodejs=26.10.0",
     "redis-server=8.8.0",

@@ -16,8 +16,8 @@ TOOLS = {tool.name: tool for tool in _ALL}
 
 INSTRUCTIONS = """\
 Parley runs the other AI CLIs on this computer (claude, codex, gemini, qwen), under the user's own log-ins.
-- Ask, when the user wants a second opinion or you are in real doubt: consult_gemini, use_agent, \
-or use_agents for several. start_meeting only if the user wants a vote.
+- Ask, when the user wants a second opinion or you are in real doubt: use_agent, or use_agents for several. \
+start_meeting only if the user wants a vote.
 - Review a change: review_changes gathers the diff itself. With prove, each finding gets a test that Parley runs.
 - Delegate a change: delegate_task has agents work in private copies, and returns the patch that passes `check`.
 - Before you say that tests pass: verify_changes says what they show about the change. It spends no quota.

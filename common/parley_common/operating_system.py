@@ -28,6 +28,13 @@ def require_unix() -> None:
         raise ParleyError.failure(Code.UNAVAILABLE, message, "Install it under WSL.")
 
 
+def system_name() -> str:
+    """Return the system, its version and Python's, for a bug report."""
+    import platform
+
+    return f"{platform.system()} {platform.release()} {platform.machine()}, Python {platform.python_version()}"
+
+
 def short_socket_folder() -> Path:
     """Return this user's folder for sockets whose path under PARLEY_HOME would be too long."""
     return Path(f"/tmp/parley-{os.getuid()}")

@@ -1124,10 +1124,12 @@ type HealthReport struct {
 
 // The sandbox that works on this machine, or else what is wrong and the cure.
 type SandboxHealth struct {
-	Backend *string `json:"backend"`
-	Cure    *string `json:"cure"`
-	Problem *string `json:"problem"`
-	Setting string  `json:"setting"`
+	Backend                                          *string  `json:"backend"`
+	Cure                                             *string  `json:"cure"`
+	Problem                                          *string  `json:"problem"`
+	Setting                                          string   `json:"setting"`
+	// What the back end cannot give on this machine.         
+	Weaknesses                                       []string `json:"weaknesses"`
 }
 
 // The parameters of `delegation.init`.
@@ -1336,32 +1338,36 @@ type MeetParams struct {
 // A meeting. `final_consensus` is the proposal once it has passed, and `dissent` whoever
 // last did not agree.
 type Meeting struct {
-	Agents                                            []string      `json:"agents"`
-	ConsensusType                                     ConsensusType `json:"consensus_type"`
-	Dissent                                           []Statement   `json:"dissent"`
-	EndedAt                                           *string       `json:"ended_at"`
-	ErrorMessage                                      *string       `json:"error_message"`
-	FinalConsensus                                    *string       `json:"final_consensus"`
-	MeetingID                                         string        `json:"meeting_id"`
-	Rounds                                            []Round       `json:"rounds"`
-	StartedAt                                         string        `json:"started_at"`
-	Status                                            MeetingStatus `json:"status"`
-	// The bound that ended the run early, if one did.              
-	StoppedBy                                         *StoppedBy    `json:"stopped_by"`
-	Topic                                             string        `json:"topic"`
-	TotalRounds                                       int64         `json:"total_rounds"`
-	Warnings                                          []string      `json:"warnings"`
+	Agents                                                   []string      `json:"agents"`
+	ConsensusType                                            ConsensusType `json:"consensus_type"`
+	Dissent                                                  []Statement   `json:"dissent"`
+	EndedAt                                                  *string       `json:"ended_at"`
+	ErrorMessage                                             *string       `json:"error_message"`
+	FinalConsensus                                           *string       `json:"final_consensus"`
+	MeetingID                                                string        `json:"meeting_id"`
+	// All disagreed, which ends a meeting as `no_consensus`.              
+	Rejected                                                 bool          `json:"rejected"`
+	Rounds                                                   []Round       `json:"rounds"`
+	StartedAt                                                string        `json:"started_at"`
+	Status                                                   MeetingStatus `json:"status"`
+	// The bound that ended the run early, if one did.                     
+	StoppedBy                                                *StoppedBy    `json:"stopped_by"`
+	Topic                                                    string        `json:"topic"`
+	TotalRounds                                              int64         `json:"total_rounds"`
+	Warnings                                                 []string      `json:"warnings"`
 }
 
 // What one agent said in one round, and its vote.
 type Statement struct {
-	AgentName string   `json:"agent_name"`
-	Error     *string  `json:"error"`
-	JobID     *string  `json:"job_id"`
-	Response  string   `json:"response"`
-	Timestamp string   `json:"timestamp"`
-	Vote      Vote     `json:"vote"`
-	Warnings  []string `json:"warnings,omitempty"`
+	// Why it counts as abstaining, unless it said so.         
+	AbstainedBecause                                  *string  `json:"abstained_because"`
+	AgentName                                         string   `json:"agent_name"`
+	Error                                             *string  `json:"error"`
+	JobID                                             *string  `json:"job_id"`
+	Response                                          string   `json:"response"`
+	Timestamp                                         string   `json:"timestamp"`
+	Vote                                              Vote     `json:"vote"`
+	Warnings                                          []string `json:"warnings,omitempty"`
 }
 
 // One round of a meeting.

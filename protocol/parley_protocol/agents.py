@@ -84,6 +84,7 @@ class SandboxHealth(Struct):
     backend: str | None
     problem: str | None = None
     cure: str | None = None
+    weaknesses: Annotated[list[str], Meta(description="What the back end cannot give on this machine.")] = []
 
 
 class HealthReport(Struct):

@@ -80,6 +80,7 @@ class Statement(Struct, omit_defaults=True):
     job_id: str | None = None
     error: str | None = None
     warnings: list[str] = []
+    abstained_because: Annotated[str | None, Meta(description="Why it counts as abstaining, unless it said so.")] = None
 
 
 class VoteSummary(Struct):
@@ -114,6 +115,7 @@ class Meeting(Struct, kw_only=True):
     started_at: str
     ended_at: str | None = None
     error_message: str | None = None
+    rejected: Annotated[bool, Meta(description="All disagreed, which ends a meeting as `no_consensus`.")] = False
     warnings: list[str] = []
     stopped_by: StoppedBy = None
 

@@ -13,4 +13,5 @@ PLATFORM_CALL = re.compile(
 def test_only_one_module_of_the_clients_makes_platform_calls():
     sources = [path for folder in ("clients/python", "bridge_mcp", "common") for path in (ROOT / folder).rglob("*.py")]
     callers = [str(path.relative_to(ROOT)) for path in sources if PLATFORM_CALL.search(path.read_text("utf-8"))]
-    assert callers == ["common/parley_common/operating_system.py"]
+    # The first is a program of its own, which runs in a sandbox and cannot import the other.
+    assert callers == ["clients/python/parley/cli/self_test/attempts.py", "common/parley_common/operating_system.py"]

@@ -59,9 +59,13 @@ def test_the_plugin_installs_parley_from_its_own_clone(world, clone):
     plugins = world.user_home / ".claude/plugins"
     cached = shutil.copytree(clone / "clients/python/parley/plugin", plugins / "cache/parley/parley/1")
     shutil.move(clone, write(plugins / "marketplaces/x", "").with_name("parley"))
-    (world.bin / "python3").symlink_to(os.path.realpath(sys.executable))
+    write(world.bin / "python3", "#!/bin/sh\nexit 1").chmod(0o755)  # as one that is too old answers
+    script = ["/bin/sh", cached / "start-bridge.sh"]
+    assert "needs Python 3.11" in subprocess.run(script, env=world.env, capture_output=True, text=True).stderr
+    write(world.home.path / "plugin/venv-1/bin/python", "#!/bin/sh\nexit 1").chmod(0o755)  # as an earlier try left it
+    (world.bin / "python3.11").symlink_to(os.path.realpath(sys.executable))
     env = {name: value for name, value in os.environ.items() if re.match("PIP_|SSL_CERT_|HTTPS?_PROXY", name, re.I)}
-    host = McpHost(["/bin/sh", cached / "start-bridge.sh"], env | world.env, world.project, stderr=None)
+    host = McpHost(script, env | world.env, world.project, stderr=None)
     with contextlib.closing(host):
         assert host.tool("use_agent", cli_name="echo", message="hi")["response"] == "hi"
 

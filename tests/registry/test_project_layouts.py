@@ -81,3 +81,21 @@ def test_the_modes_agree_on_aliases_a_package_and_a_decorator_that_leaves_no_tra
     result = world.client().call("registry.context", params)
     assert result["diagnostics"] == []
     assert [each["handler"]["module"] for each in result["context"]["tools"]] == ["svc", "m"]
+
+
+@pytest.mark.parametrize("scan", [".", "pkg"])
+def test_a_package_may_export_a_function_under_its_modules_name(world, scan):
+    files = {"pkg/__init__.py": "from .greet import greet", "pkg/greet.py": "@mcp_service\ndef greet(): return 'hi'"}
+    params = lay_out(world.project, files, None, scan_dir=str(world.project / scan))
+    assert call_generated(world, params, ("greet", {})) == ["hi"]
+
+
+def test_an_integer_stays_one_where_a_float_is_only_one_of_the_choices(world):
+    code = """
+@mcp_service
+def t(a: float | str, b: list[float | str | None], c: dict[str, float | bool], d: float | None, e: float | str = 7):
+    return repr([a, b, c, d, e])
+"""
+    arguments = {"a": 12345, "b": [2**60 + 1, 1.5, "x"], "c": {"k": 3}, "d": 4}
+    said = call_generated(world, lay_out(world.project, {"svc.py": code}, None), ("t", arguments))
+    assert said == [repr([12345, [2**60 + 1, 1.5, "x"], {"k": 3}, 4.0, 7])]

@@ -16,7 +16,12 @@ OLD_BUBBLEWRAP = FOLDER / "bubblewrap-0.8"  # a folder to put on PATH
 PATH = f"{FOLDER / 'bin'}:{FOLDER / 'conda/bin'}"
 
 # The folder that each choice of sandbox puts on PATH.
-SANDBOXES = {"bubblewrap 0.11": TOOLS / "bubblewrap", "bubblewrap 0.8": OLD_BUBBLEWRAP, "off": None}
+SANDBOXES = {
+    "bubblewrap 0.11": TOOLS / "bubblewrap",
+    "bubblewrap 0.8": OLD_BUBBLEWRAP,
+    "srt": TOOLS / "srt",
+    "off": None,
+}
 
 
 def installed():

@@ -72,7 +72,7 @@ TOOLS = [
     ),
     Tool(
         use_agent,
-        "Ask another AI CLI a question, or hand it a task. It can read the project, and edit only with access=write.",
+        "Ask another AI CLI for a second opinion. It can read the project. For a change, use delegate_task.",
         {
             "cli_name": {"type": "string", "description": "claude, codex, gemini, qwen, or one from list_agents."},
             "message": {"type": "string", "minLength": 1},

@@ -125,7 +125,7 @@ def _check(check: Check, size: int) -> Json:
 TOOLS = [
     Tool(
         delegate_task,
-        "Have agents make a change in private copies of the repository. Parley runs `check` on each patch, and "
+        "Hand a coding task to other agents. They edit private copies, and Parley runs `check` on each patch and "
         "returns the best. The checkout is not touched.",
         {
             "task": {"type": "string", "minLength": 1},
@@ -143,6 +143,7 @@ TOOLS = [
             "cwd": CWD,
         },
         required=("task",),
+        always_load=True,
     ),
     Tool(
         apply_task,

@@ -59,7 +59,7 @@ def _consults_gemini_itself(config: Config) -> bool:
 TOOLS = [
     Tool(
         consult_gemini,
-        "Get a second opinion from Gemini on a question, a design or a risky step. It can read the project.",
+        "Consult Gemini, if the user asks for that. For any other second opinion, use use_agent.",
         {
             "query": {"type": "string", "minLength": 1},
             "context": {"type": "string", "description": "What you know and have tried."},
@@ -79,7 +79,6 @@ TOOLS = [
         },
         required=("query",),
         read_only=_consults_gemini_itself,
-        always_load=True,
     ),
     Tool(gemini_status, "Show the Gemini settings, their warnings, and recent consultations.", {}, read_only=True),
     Tool(

@@ -103,7 +103,7 @@ TOOLS = [
     ),
     Tool(
         review_changes,
-        "Have other agents review the uncommitted changes, or others. `verified` only means that a finding's quote "
+        "Before a commit or merge: have other agents review the changes. `verified` only means that a finding's quote "
         "exists; with prove, `reproduced` means that a test showed it.",
         {
             "base": {"type": "string", "description": "Review the commits since this git ref instead."},
@@ -126,5 +126,6 @@ TOOLS = [
             "wait": WAIT,
             "cwd": CWD,
         },
+        always_load=True,
     ),
 ]

@@ -40,8 +40,8 @@ def verification_result(result: Verification) -> Json:
 TOOLS = [
     Tool(
         verify_changes,
-        "Run the tests with and without a change, in a sandbox, and get a verdict (proved, tested, untested, weakened, "
-        "inconclusive, broken) with the tests behind it. Asks no model. Default: all uncommitted changes.",
+        "Before you say that a change works: run the tests with and without it, and get a verdict with the tests "
+        "behind it. Asks no model. Default: all uncommitted changes.",
         {
             "check": {"type": "string", "description": "Shell command that runs the tests. Default: the project's."},
             "staged": {"type": "boolean"},
@@ -53,5 +53,6 @@ TOOLS = [
             "wait": WAIT,
             "cwd": CWD,
         },
+        always_load=True,
     )
 ]

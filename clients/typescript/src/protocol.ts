@@ -189,6 +189,8 @@ export interface SandboxHealth {
   backend: string | null;
   problem: string | null;
   cure: string | null;
+  /** What the back end cannot give on this machine. */
+  weaknesses: Array<string>;
 }
 
 /** The result of `agents.usage`. */
@@ -515,6 +517,8 @@ export interface Meeting {
   started_at: string;
   ended_at: string | null;
   error_message: string | null;
+  /** All disagreed, which ends a meeting as `no_consensus`. */
+  rejected: boolean;
   warnings: Array<string>;
   /** The bound that ended the run early, if one did. */
   stopped_by: "max_seconds" | "max_tokens" | null;
@@ -537,6 +541,8 @@ export interface Statement {
   job_id?: string | null;
   error?: string | null;
   warnings?: Array<string>;
+  /** Why it counts as abstaining, unless it said so. */
+  abstained_because?: string | null;
 }
 
 /** How many voted each way. */

@@ -67,7 +67,8 @@ test("a request that a crash cut off gets the job that it had started, and start
 test("requests ride out a graceful restart, and a subscription sees each of their jobs end once", async () => {
   const labels = { test: "restart" };
   const changes = await client.subscribe({ labels });
-  const stopping = client.call("daemon.shutdown");
+  await client.connect();
+  const stopping = client.call("daemon.shutdown").catch(() => undefined);
   const answers = await Promise.all(["a", "b"].map((text) => client.ask(text, { agent: "echo", labels })));
   await stopping;
   const ended = [];

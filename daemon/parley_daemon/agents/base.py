@@ -15,7 +15,7 @@ from parley_daemon.agents.launch.notes import Notes
 from parley_daemon.agents.launch.prompts import with_instructions, without_commands
 from parley_daemon.agents.output.endings import Ending
 from parley_daemon.agents.output.events import Quota
-from parley_daemon.agents.output.faults import classify, error_class, suggestion_for
+from parley_daemon.agents.output.faults import classify, error_class, is_rejected_flag, suggestion_for
 from parley_daemon.agents.output.readers import FaultFactory, Reader
 from parley_daemon.agents.output.reply import Reply
 from parley_daemon.agents.turn import Launch, Turn
@@ -91,6 +91,11 @@ def billed_key(variable: str, *, has_subscription: bool) -> LoginMethod:
     return LoginMethod(f"the key in {variable}", warning if has_subscription else None)
 
 
+def needs_version(oldest: str, npm_package: str) -> str:
+    """Return the `upgrade_hint` of a CLI that npm installs."""
+    return f"Parley needs its version {oldest} or newer: upgrade it with `npm install -g {npm_package}@latest`."
+
+
 class LoginDetection(Struct, frozen=True, kw_only=True):
     """How to find out whether and how a CLI is logged in, without asking a model or reading a token."""
 
@@ -130,6 +135,8 @@ class Agent:
     """The Python package whose version is this agent's, where `--version` would not say."""
     install_hint: ClassVar[str]
     login_hint: ClassVar[str]
+    upgrade_hint: ClassVar[str] = ""
+    """Names the oldest version that works, and the command that upgrades. See `needs_version`."""
     note: ClassVar[str] = ""
     """A caveat that is shown in the list of agents."""
     only_when_named: bool = False
@@ -145,6 +152,8 @@ class Agent:
     takes_images: ClassVar[bool] = False
     """Whether a one-shot run takes images. Over ACP the agent itself says so."""
     efforts: ClassVar[tuple[Effort, ...]] = ()
+    optional_flags: ClassVar[Mapping[str, int]] = {}
+    """The flags that are not about safety, each with its number of values. One that the CLI refuses is left out."""
     max_prompt_characters: ClassVar[int | None] = None
     has_shell: ClassVar[bool] = False
     """Whether it obeys `Turn.shell`."""
@@ -158,6 +167,8 @@ class Agent:
     """The only flags that a request may pass, where read-only is enforced. Each takes a value."""
     is_sandboxed_by_default: ClassVar[bool] = False
     """Whether it runs in the sandbox unasked. Set it only where `sandbox_needs` is known to be complete."""
+    has_own_sandbox: ClassVar[bool] = False
+    """Whether it starts a sandbox of its own even to read, and so cannot work inside one that allows no other."""
     edits_follow_links: ClassVar[bool] = False
     """Whether a link that its shell makes would let it edit outside its folder, unless it is confined itself."""
 
@@ -241,4 +252,5 @@ class Agent:
         """Return the error for something that this CLI reported. Without a `code`, its wording decides the kind."""
         code = code or classify(detail)
         suggestion = self.login_hint if code is Code.AUTHENTICATION else suggestion_for(code, detail)
+        suggestion = f"{self.upgrade_hint} {suggestion}".lstrip() if is_rejected_flag(detail) else suggestion
         return error_class(detail).failure(code, f"{self.name}: {detail.strip()[:2000]}", suggestion)

@@ -52,7 +52,8 @@ class HealthCheck:
         )
         backend, problem, cure = await self._confinement.availability(child_environment(caller.env, {}, 0))
         setting = self._settings.read().config.sandbox
-        sandbox = SandboxHealth(setting, backend.name if backend else None, problem or None, cure or None)
+        weaknesses = backend.weaknesses if backend else []
+        sandbox = SandboxHealth(setting, backend.name if backend else None, problem or None, cure or None, weaknesses)
         return HealthReport(agents, found.warnings, sandbox)
 
     async def _examine(self, caller: Caller, agent: Agent, info: AgentInfo, live: bool) -> AgentHealth:
@@ -107,7 +108,7 @@ class HealthCheck:
             if isinstance(error, FlagRejected):
                 health.flags_accepted = False
                 health.problem = error.message.splitlines()[0]
-                health.cure = f"COMPATIBILITY.md has the version that was tested. {agent.install_hint}"
+                health.cure = error.suggestion
             elif error.code == Code.AUTHENTICATION:
                 health.login = "missing"
                 health.problem = f"It is not logged in. {error.message}"

@@ -24,7 +24,8 @@ def fingerprint(executable: str) -> Fingerprint:
 class Versions:
     """The CLIs' versions. Callers who ask at the same time share one probe."""
 
-    def __init__(self, runs: Path) -> None:
+    def __init__(self, runs: Path, seconds: float = _TIMEOUT) -> None:
+        self._seconds = seconds
         self._runs = runs
         self._probes: dict[Fingerprint, asyncio.Task[str | None]] = {}
 
@@ -33,7 +34,7 @@ class Versions:
             return None
         key = fingerprint(executable)
         if key not in self._probes:
-            self._probes[key] = start_logged(self._probe(executable, env))
+            self._probes[key] = start_logged(self._probe(key, executable, env))
         return await asyncio.shield(self._probes[key])
 
     async def close(self) -> None:
@@ -41,11 +42,12 @@ class Versions:
             probe.cancel()
         await asyncio.gather(*self._probes.values(), return_exceptions=True)
 
-    async def _probe(self, executable: str, env: Mapping[str, str]) -> str | None:
+    async def _probe(self, key: Fingerprint, executable: str, env: Mapping[str, str]) -> str | None:
         try:
-            async with asyncio.timeout(_TIMEOUT):
+            async with asyncio.timeout(self._seconds):
                 output = await capture([executable, "--version"], runs=self._runs, env=env, most=4096)
-        except (OSError, TimeoutError):
+        except OSError:  # or a time-out. The machine may only have been busy, so the next caller asks again.
+            del self._probes[key]
             return None
         found = _VERSION.search(output.stdout.decode(errors="replace") + output.stderr)
         return found[0].rstrip(".") if found and not output.exit_code else None

@@ -1,5 +1,6 @@
 """Who is asking, and what they have allowed themselves."""
 
+import errno
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from parley_common.home import DEPTH_VARIABLE, OWNER_VARIABLE
+from parley_daemon.system.spelling import real_path
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.handshake import Access
 
@@ -67,10 +69,25 @@ class Caller(Struct, frozen=True):
 
     def folder(self, cwd: str) -> Path:
         """Return `cwd` with its links resolved, or raise if this caller may not work there."""
+        _raise_if_denied(cwd)
         if not os.path.isabs(cwd) or not os.path.isdir(cwd):  # noqa: PTH112, PTH117 - these never raise
             raise ParleyError.invalid_params(f"`cwd` must be the absolute path of a folder, and {cwd[:500]!r} is not.")
-        folder = Path(cwd).resolve()
+        folder = real_path(cwd)
         if not self.may_read(folder):
             cure = "Work in the project's folder; the user can add others to `allowed_roots` in config.toml."
             raise ParleyError.failure(Code.FORBIDDEN, f"{folder} is outside this session's folders.", cure)
         return folder
+
+
+def _raise_if_denied(folder: str) -> None:
+    """Raise if the system keeps the daemon out of a folder whose permissions would let it in."""
+    try:
+        os.scandir(folder).close()
+    except (OSError, ValueError) as error:
+        if getattr(error, "errno", None) == errno.EPERM:
+            message = f"The system does not let Parley's daemon read {folder}."
+            cure = (
+                "macOS guards Documents, Desktop and Downloads in this way. Move the project out of those, or run "
+                "`parley daemon stop` and keep `parleyd` running in a terminal that can read it."
+            )
+            raise ParleyError.failure(Code.FORBIDDEN, message, cure) from None

@@ -16,6 +16,7 @@ from parley_common.config import CommandsConfig, Config, ProjectConfig
 from parley_common.config_reading import Settings, project_table
 from parley_common.worktrees import in_main_worktree
 from parley_daemon.system.repository import folders_to_root
+from parley_daemon.system.spelling import real_path
 from parley_protocol.errors import Code, ParleyError
 
 _KEYS = ProjectConfig.__struct_fields__
@@ -71,7 +72,7 @@ def tables_by_folder(config: Config, env: Mapping[str, str]) -> dict[Path, list[
     for name in config.projects:
         path = os.path.expanduser(re.sub("^~(?=/|$)", lambda _: user_home, name))  # noqa: PTH111 - never raises
         if os.path.isabs(path):  # noqa: PTH117 - "~nobody" stays as it is
-            tables.setdefault(Path(os.path.realpath(path)), []).append(name)
+            tables.setdefault(real_path(path), []).append(name)
     return tables
 
 

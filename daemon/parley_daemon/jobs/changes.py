@@ -22,7 +22,9 @@ from parley_protocol import codec
 from parley_protocol.errors import ParleyError
 from parley_protocol.jobs import Event, Job
 
-_GATHERING_SECONDS = 0.004  # so that a job's own client is answered first, and a burst is sent in one piece
+GATHERING_SECONDS = 0.012
+"""How long a change waits for others, so that a burst is sent in one piece and a job's own client is answered first."""
+
 _PAGE_CURSORS = 100
 _PAGE_BYTES = 64 * 1024
 _FORGOTTEN = "SELECT value FROM counters WHERE name = 'last forgotten change'"
@@ -83,13 +85,20 @@ class ChangeLog:
         """Return the number of the job's last change that is stored, or 0."""
         return self._database.value("SELECT max(number) FROM changes WHERE job = ?", job) or 0
 
-    def note_commit(self, cursor: int) -> None:
-        self.newest = max(self.newest, cursor)
-        if self.subscribers and self._waking is None:
-            self._waking = asyncio.get_running_loop().call_later(_GATHERING_SECONDS, self.wake)
+    def note_commit(self, cursor: int, *, has_waited: bool) -> None:
+        """Note that the log has grown. Subscribers are woken at once if the changes have waited for their save."""
+        if cursor <= self.newest:
+            return
+        self.newest = cursor
+        if self.subscribers and has_waited:
+            self.wake()
+        elif self.subscribers and self._waking is None:
+            self._waking = asyncio.get_running_loop().call_later(GATHERING_SECONDS, self.wake)
 
     def wake(self) -> None:
-        self._waking = None
+        if self._waking:
+            self._waking.cancel()
+            self._waking = None
         self._grown.set()
         self._grown = asyncio.Event()
 

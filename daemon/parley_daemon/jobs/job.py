@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
+from parley_daemon.jobs.changes import GATHERING_SECONDS
 from parley_daemon.jobs.draft import JobDraft
 from parley_daemon.jobs.running.budget import Budget
 from parley_daemon.jobs.running.steering import Steering
@@ -20,7 +21,6 @@ from parley_protocol.errors import Code, ParleyError
 from parley_protocol.jobs import Event, Job, Status
 
 _FLUSH_SECONDS = 0.05
-_FLUSH_SECONDS_FOR_SUBSCRIBERS = 0.005
 _HEARTBEAT_SECONDS = 1.0  # after a crash, the stored duration is at most this much too short
 _CHUNK_CHARACTERS = 64 * 1024
 MOST_CHANGED_FILES = 1000
@@ -326,9 +326,9 @@ class ActiveJob:
         self.save_soon()
         timer = self._flush_timer
         loop = asyncio.get_running_loop()
-        if timer and self._store.changes.subscribers and timer.when() > loop.time() + _FLUSH_SECONDS_FOR_SUBSCRIBERS:
+        if timer and self._store.changes.subscribers and timer.when() > loop.time() + GATHERING_SECONDS:
             timer.cancel()
-            self._flush_timer = loop.call_later(_FLUSH_SECONDS_FOR_SUBSCRIBERS, self._save)
+            self._flush_timer = loop.call_later(GATHERING_SECONDS, self._save)
 
     def _flush(self) -> None:
         """Moves the text so far into the draft, where clients can read it."""

@@ -73,8 +73,8 @@ class JobStore:
                 if snapshot.has_ended:
                     self._on_end_not_saved(draft)
                 return
+            self.changes.note_commit(write.result(), has_waited=draft.is_in_database and not snapshot.has_ended)
             snapshot.take_out_of(draft)
-            self.changes.note_commit(write.result())
             if snapshot.has_ended:
                 self._close(draft)
 

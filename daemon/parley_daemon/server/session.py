@@ -9,6 +9,7 @@ from typing import Any, Protocol
 from parley_daemon.config.caller import Caller
 from parley_daemon.system.environment import clients_environment
 from parley_daemon.system.log import log
+from parley_daemon.system.spelling import real_path
 from parley_protocol import notifications
 from parley_protocol.envelope import RequestId
 from parley_protocol.errors import Code, ParleyError
@@ -112,7 +113,7 @@ def _roots(hello: ClientHello) -> tuple[Path, ...] | None:
         return None
     if not all(root.startswith("/") and _fits_the_system(root) for root in hello.roots):
         raise ParleyError.invalid_params("`roots` must be absolute paths.")
-    return tuple(Path(os.path.realpath(root)) for root in hello.roots)
+    return tuple(map(real_path, hello.roots))
 
 
 def _fits_the_system(text: str) -> bool:

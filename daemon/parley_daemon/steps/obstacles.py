@@ -22,6 +22,9 @@ _NO_NETWORK = re.compile(
 _REFUSED = re.compile(
     r"^.*(Connection refused|ECONNREFUSED|Connect call failed|Couldn't connect to server).*$", re.I | re.M
 )
+_CANNOT_LISTEN = re.compile(
+    r"(listen|connect) EPERM|\b(bind|listen|connect)\b.*(\n.*){0,2}Operation not permitted", re.I
+)
 _PORT = re.compile(r"(?:localhost|127\.0\.0\.1|::1\]?)(?::|', |\"?\)?,? port[ =])(\d{2,5})")
 _READ_ONLY = re.compile(r"^.*(Read-only file system|EROFS).*$", re.I | re.M)
 _PATH = re.compile(r"(?<![\w.])/[\w.@+-]+(?:/[\w.@+-]+)+")
@@ -58,6 +61,11 @@ def sandbox_hints(output: str, commands: CommandsConfig, shared: Sequence[str]) 
                 "A connection was refused, and the sandbox has a loopback of its own. To reach a server of yours, "
                 f"set `ports = [{wanted}]` in this project's table in config.toml."
             )
+    if not commands.network and _CANNOT_LISTEN.search(output):
+        hints.append(
+            "It could not listen on a port or connect to one, which this sandbox refuses. In this project's table in "
+            "config.toml, set `ports` to reach a server of yours, or `network = true` for a test's own server."
+        )
     if line := _READ_ONLY.search(output):
         paths = _PATH.findall(line[0])  # the first may be the program's own
         hints.append(

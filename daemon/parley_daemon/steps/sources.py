@@ -52,6 +52,9 @@ class Sources:
             raise refusal(
                 f"PARLEY_HOME lies inside the repository at {root}.", "Set it to a folder outside.", "not_a_repository"
             )
+        if not cwd.is_relative_to(root):
+            message = f"{cwd} is not inside {root}, which git names as its checkout."
+            raise refusal(message, "Work there, or unset GIT_WORK_TREE or `core.worktree`.", "not_a_repository")
         git = git.at_root(root)
         checkout = await survey(git, caller.env, context.config.workspace_include)
         if any(cwd.is_relative_to(root / path) for path in (*checkout.ignored.provided, *checkout.ignored.left_out)):

@@ -10,6 +10,7 @@ import psutil
 
 from parley_common.home import DEPTH_VARIABLE
 from parley_daemon.system.processes.inheritance import UMASK_VARIABLE, umask_of
+from parley_daemon.system.processes.unreadable import UNREADABLE
 from parley_daemon.system.repository import folders_to_root
 
 # What a host sets for its own children. With these, a child would pose as part of the host's session.
@@ -30,7 +31,7 @@ def clients_environment(given: Mapping[str, str], pid: int) -> dict[str, str]:
     if umask := umask_of(pid):
         env[UMASK_VARIABLE] = umask
     folders = [env.get(name, "") for name in ("PWD", "INIT_CWD", "npm_config_local_prefix")]
-    with contextlib.suppress(psutil.Error, OSError):
+    with contextlib.suppress(*UNREADABLE, OSError):
         folders.append(psutil.Process(pid).cwd())
     home = Path(env.get("HOME") or "/")
     for folder in (Path(each) for each in folders if each.startswith("/")):

@@ -3,13 +3,28 @@
 import contextlib
 import math
 import os
+import subprocess
 import sys
+import tempfile
+from functools import cache
 from pathlib import Path
 
 IS_MACOS = sys.platform == "darwin"
 
-COPY_COMMAND = ("/bin/cp", "-a", "--reflink=auto") if sys.platform == "linux" else ("/bin/cp", "-a")
-"""Copies a file or a folder with its modes and links. On Linux it shares the original's blocks where it can."""
+
+@cache
+def copy_command(program: str = "/bin/cp") -> tuple[str, ...]:
+    """Return the command that copies a folder with its modes and links, and shares the original's blocks where it can.
+
+    GNU's program and Apple's have different flags for that, so each is tried once. Call this in a thread.
+    """
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "original").touch()
+        for flag in ("--reflink=auto", "-c"):
+            command = program, "-a", flag
+            if not subprocess.run([*command, "original", "copy"], cwd=folder, capture_output=True).returncode:
+                return command
+    return program, "-a"
 
 
 def system_settings_folder(*, linux: str, macos: str) -> Path:

@@ -3,11 +3,11 @@
 import os
 import socket
 import struct
-import sys
 from pathlib import Path
 from typing import NamedTuple
 
-_LOCAL_PEERPID = 2  # macOS has it, and the socket module does not name it
+_LOCAL_PEERCRED = 1
+_LOCAL_PEERPID = 2
 
 
 class Peer(NamedTuple):
@@ -23,12 +23,19 @@ class Peer(NamedTuple):
 
 def peer_of(connection: socket.socket) -> Peer:
     """Return the process that made this connection, as the kernel reports it."""
-    if sys.platform == "linux":
-        pid, uid, _gid = struct.unpack("iII", connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
-    else:
-        _version, uid = struct.unpack_from("II", connection.getsockopt(0, socket.LOCAL_PEERCRED, 76))
-        pid = connection.getsockopt(0, _LOCAL_PEERPID)
+    if not hasattr(socket, "SO_PEERCRED"):
+        return peer_on_macos(connection)
+    pid, uid, _gid = struct.unpack("iII", connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
     return Peer(pid, uid)
+
+
+def peer_on_macos(connection: socket.socket) -> Peer:
+    """Do the same on macOS. The pid is 0 if the peer has closed its end already."""
+    _version, uid = struct.unpack_from("II", connection.getsockopt(0, _LOCAL_PEERCRED, 76))
+    try:
+        return Peer(connection.getsockopt(0, _LOCAL_PEERPID), uid)
+    except OSError:
+        return Peer(0, uid)
 
 
 def bind_private_socket(path: Path) -> socket.socket:

@@ -18,7 +18,7 @@ from parley_protocol.errors import Code, ParleyError
 from parley_protocol.limits import LIMITS, MIB
 
 _SUBMODULE = "160000"
-_CARRIED_CONFIG = r"^(remote\..*\.(url|fetch)|branch\..*\.(remote|merge)|core\.(autocrlf|eol))$"
+_CARRIED_CONFIG = r"^(remote\..*\.(url|fetch)|branch\..*\.(remote|merge)|core\.(autocrlf|eol|ignorecase))$"
 _LOGIN_IN_URL = re.compile(r"(?:(?<=http://)|(?<=https://))[^/]*@|(?<=://)[^/@]*:[^/]*@")
 _USUAL_MODES = (0o644, 0o664, 0o755, 0o775)
 
@@ -36,7 +36,7 @@ class History(Struct, frozen=True):
     excludes: str
     """The patterns of what git ignores, besides those in `.gitignore` files."""
     config: list[tuple[str, str]]
-    """Its remotes, its branches' upstreams, and how it converts line endings."""
+    """Its remotes, its branches' upstreams, how it converts line endings, and whether it ignores case."""
 
 
 class Checkout(Struct, frozen=True):

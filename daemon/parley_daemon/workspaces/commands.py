@@ -87,7 +87,7 @@ class CommandRunner(Struct, frozen=True):
         is_moved = self.is_moved
         command = view.repointed(command) if is_moved else command
         cwd = view.in_copy(self.cwd)
-        if not cwd.is_dir():
+        if not (cwd.is_dir() and view.leads_into_copy(cwd)):
             return Outcome(1, f"The folder {self.cwd} is gone from the copy.")
         async with contextlib.AsyncExitStack() as held:
             folder = await held.enter_async_context(private_folder(unused_folder(self.runs, "check")))

@@ -9,6 +9,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from parley_daemon.system.folder_trees import make_tree_readable
+from parley_daemon.system.spelling import ignores_case, is_spelt_as_on_disk, twins_among
 from parley_daemon.system.tasks import in_thread, together
 from parley_daemon.workspaces.git import Git, entries_of
 from parley_daemon.workspaces.patches.patch import Patch, differences, make_patch, reverting, tree_with, within_limit
@@ -73,7 +74,14 @@ async def _changed_paths(store: Store, git: Git, provided: list[str]) -> tuple[l
     not_ours = tuple(f"{path}/" for path in provided)
     paths = [*changed, *(path for path in new if not f"{path}/".startswith(not_ours))]
     present = await in_thread(lambda: {path for path in paths if _is_file_or_link(git.cwd / path)})
-    return sorted(present), set(paths) - present
+    respelt = await _respelt(git, new) if new and ignores_case(git.cwd) else set()
+    return sorted(present - respelt), (set(paths) - present) | respelt
+
+
+async def _respelt(git: Git, new: list[str]) -> set[str]:
+    """Return the tracked files that were renamed in case alone. Git still finds those under their old names."""
+    twins = twins_among([*await git.files(), *new])
+    return await in_thread(lambda: {path for path in twins if not is_spelt_as_on_disk(git.cwd, path)})
 
 
 async def _new_files(store: Store, git: Git) -> list[str]:

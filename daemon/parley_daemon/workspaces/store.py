@@ -15,6 +15,7 @@ from parley_daemon.workspaces.git import Git, entries_of
 STORE_NAME = "store"
 RAW_ATTRIBUTES = "* -text -filter -ident -working-tree-encoding\n"
 
+_CORE_CONFIG = "[core]\nautocrlf = false\nprecomposeUnicode = true\n"  # only git on macOS reads the last
 _STORE_CONFIG = "[core]\nlooseCompression = 0\n[pack]\ncompression = 0\n[checkout]\nworkers = 0\n"
 # What running a test leaves behind, in a project that has not thought to ignore it.
 _LITTER = "__pycache__/\n*.pyc\n.pytest_cache/\n.mypy_cache/\n.ruff_cache/\n.coverage\n.DS_Store\nnode_modules/\n"
@@ -95,7 +96,7 @@ def write_repository(
     carried = "" if is_raw else "".join(_config_entry(key, value) for key, value in history.config)
     files = {
         "HEAD": f"ref: {history.branch or 'refs/heads/main'}\n",
-        "config": f"[core]\nautocrlf = false\nrepositoryFormatVersion = {version}\n{config}{carried}",
+        "config": f"{_CORE_CONFIG}repositoryFormatVersion = {version}\n{config}{carried}",
         "info/attributes": RAW_ATTRIBUTES if is_raw else "* -filter\n",
         "info/exclude": excludes,
         "objects/info/alternates": f"{alternate}\n",

@@ -1,7 +1,9 @@
 """Asking the CLIs for their versions."""
 
+import asyncio
 import os
 
+from parley_daemon.agents.versions import Versions
 from support.world import write
 
 
@@ -27,3 +29,17 @@ def test_versions_are_probed_side_by_side(world):
         script = f'#!/bin/sh\n: > "$HOME/{name}"\nuntil [ -e "$HOME/{other}" ]; do :; done\necho 4.5'
         write(world.bin / name, script).chmod(0o755)
     assert [a.version for a in world.client().agents().agents if a.name in ("claude", "codex")] == ["4.5", "4.5"]
+
+
+def test_a_probe_that_has_timed_out_is_made_again(tmp_path):
+    script = f"#!/bin/sh\n[ -e {tmp_path}/calm ] || exec /bin/sleep 600\necho 4.5"
+    program = write(tmp_path / "busy", script)
+    program.chmod(0o755)
+
+    async def ask_until_it_answers():
+        versions = Versions(tmp_path, seconds=0.5)
+        assert await versions.of(str(program), {}) is None
+        (tmp_path / "calm").touch()
+        return [await versions.of(str(program), {}) for _ in range(20)]
+
+    assert asyncio.run(ask_until_it_answers())[-1] == "4.5"

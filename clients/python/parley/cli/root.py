@@ -4,7 +4,6 @@ from typing import Any
 
 import click
 
-from parley import hook as hooks
 from parley.cli.commands.agents import agents
 from parley.cli.commands.ask import ask, consult
 from parley.cli.commands.connect import connect
@@ -12,8 +11,9 @@ from parley.cli.commands.conversations import conversations
 from parley.cli.commands.daemon import daemon
 from parley.cli.commands.delegate import delegate, init
 from parley.cli.commands.doctor import doctor
+from parley.cli.commands.hook import hook
 from parley.cli.commands.install import completion, install, uninstall
-from parley.cli.commands.jobs import jobs
+from parley.cli.commands.jobs.group import jobs
 from parley.cli.commands.meet import meet
 from parley.cli.commands.registry import registry
 from parley.cli.commands.review import review
@@ -26,7 +26,23 @@ from parley_protocol.release import VERSION
 _INTERRUPTED = 130
 
 
+_SECTIONS: dict[str, list[click.Command]] = {
+    "Start here": [ask, verify, review, delegate],
+    "Follow the work, and take a patch": [jobs, conversations, usage],
+    "Set up": [init, install, uninstall, agents, doctor, completion],
+    "Other ways to ask": [consult, meet],
+    "For programs": [daemon, connect, registry, hook],
+}
+
+
 class _Parley(click.Group):
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, self.commands))
+        for title, commands in _SECTIONS.items():
+            with formatter.section(title):
+                room = formatter.width - width - 4
+                formatter.write_dl([(f"{each.name:<{width}}", each.get_short_help_str(room)) for each in commands])
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -39,45 +55,12 @@ class _Parley(click.Group):
 
 @click.group(
     cls=_Parley,
-    commands=[
-        ask,
-        consult,
-        review,
-        delegate,
-        verify,
-        init,
-        meet,
-        agents,
-        jobs,
-        conversations,
-        usage,
-        daemon,
-        connect,
-        registry,
-        install,
-        uninstall,
-        doctor,
-        completion,
-    ],
+    commands=[command for commands in _SECTIONS.values() for command in commands],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(VERSION)
 def parley() -> None:
-    """Ask the AI CLIs on this computer, safely."""
+    """Ask the AI CLIs on this computer, have them review and edit, and let your tests decide.
 
-
-@parley.group()
-def hook() -> None:
-    """Hooks for Claude Code."""
-
-
-@hook.command()
-def stop() -> None:
-    """Read a Stop event on stdin, and consult Gemini if the reply is unsure or risky."""
-    hooks.stop()
-
-
-@hook.command("verify")
-def verify_turn() -> None:
-    """Read a Stop event on stdin, and tell Claude which tests its turn has broken or weakened."""
-    hooks.verify()
+    With no account, try `parley ask -a demo hello`.
+    """

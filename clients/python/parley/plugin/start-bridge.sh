@@ -18,7 +18,18 @@ if [ ! -x "$environment/bin/parley-mcp" ]; then
         echo "Parley is not installed. Run 'pipx install .' in a clone of its repository." >&2
         exit 1
     fi
-    python3 -I -m venv "$environment" </dev/null >&2
+    # Apple's python3 is 3.9, and a desktop app's PATH has none of the places where a newer one is put.
+    for python in python3 python3.14 python3.13 python3.12 python3.11 ""; do
+        [ -n "$python" ] || break
+        python=$(PATH="$PATH:$HOME/.local/bin:${PARLEY_SEARCH_PATH-/opt/homebrew/bin:/usr/local/bin}" command -v "$python") || continue
+        case "$python" in /*) ;; *) continue ;; esac
+        ! "$python" -I -c 'import sys; sys.exit(sys.version_info < (3, 11))' </dev/null 2>/dev/null || break
+    done
+    if [ -z "$python" ]; then
+        echo "Parley needs Python 3.11 or newer, and found none. Install one, as with 'brew install python'." >&2
+        exit 1
+    fi
+    "$python" -I -m venv --clear "$environment" </dev/null >&2  # an install that failed may have left another Python's
     "$environment/bin/python" -I -m pip install --quiet "$clone" </dev/null >&2
 fi
 exec "$environment/bin/parley-mcp"

@@ -34,18 +34,27 @@ class Confinement:
         if not self._is_wanted(agent, turn):
             return None
         backend = (await self.availability(turn.env)).backend
-        suits = backend and (backend.suits_agents or not agent.is_sandboxed_by_default)
-        return backend if suits and not agent.sandbox_needs.starts_container(turn) else None
+        if backend is None or (agent.is_sandboxed_by_default and not backend.suits_agents):
+            return None
+        # Without nesting, the inner wall is the one to keep. An agent whose edits follow links needs the outer one.
+        has_inner_wall = agent.has_own_sandbox or (turn.shell and agent.has_shell and not agent.edits_follow_links)
+        if has_inner_wall and not backend.can_nest:
+            return None
+        return None if agent.sandbox_needs.starts_container(turn) else backend
 
     async def confined(self, agent: Agent, turn: Turn) -> Turn:
         """Return the turn with its walls. Raises if the config requires one around the agent, and there is none."""
+        if turn.workspace and not turn.workspace.leads_into_copy(turn.cwd):
+            message = f"{agent.name} is not started, because {turn.cwd} leads out of its private copy."
+            raise ParleyError.failure(Code.FORBIDDEN, message, "Start anew, from the repository's root.")
         is_confined = await self.backend_around(agent, turn) is not None
         if not is_confined and self._config.sandbox == "required":
             raise self._refusal(agent, await self.availability(turn.env))
         walls = await self.walls(turn) if is_confined or turn.shell else None
-        has_shell = (
-            turn.shell and agent.has_shell and walls is not None and (is_confined or not agent.edits_follow_links)
+        can_confine_shell = walls is not None and (
+            walls.backend.can_nest if is_confined else not agent.edits_follow_links
         )
+        has_shell = turn.shell and agent.has_shell and can_confine_shell
         walls = walls and replace(walls, around_agent=is_confined, workspace=turn.workspace)
         turn = replace(turn, shell=has_shell, walls=walls)
         is_mounted = walls and is_confined and walls.backend.can_mount and turn.access == "write"
@@ -86,6 +95,6 @@ class Confinement:
         )
 
     def _refusal(self, agent: Agent, found: Availability) -> ParleyError:
-        problem = f"{found.backend.name} cannot hold it." if found.backend else found.problem
+        problem = f"{found.backend.name} cannot hold it on this machine." if found.backend else found.problem
         message = f'{agent.name} is not run, because config.toml has `sandbox = "required"`. {problem}'
         return ParleyError.failure(Code.FORBIDDEN, message, found.cure or 'Set `sandbox = "auto"`.')

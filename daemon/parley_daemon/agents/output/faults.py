@@ -41,10 +41,9 @@ _LOGIN_PROMPT = re.compile(
     re.I,
 )
 _PATTERNS = {code: re.compile(wording, re.I | re.M) for code, wording in _WORDINGS.items()}
-_REJECTED_FLAG = re.compile(
-    r"(unknown|unexpected|unrecognized) (argument|option|feature)|mutually exclusive"
-    r"|--\w.{0,120}cannot be (used|combined)|cannot (use|specify) both",
-    re.I,
+_UNKNOWN_FLAG = re.compile(r"(unknown|unexpected|unrecognized) (argument|option|feature)", re.I)
+_CONFLICTING_FLAGS = re.compile(
+    r"mutually exclusive|--\w.{0,120}cannot be (used|combined)|cannot (use|specify) both", re.I
 )
 _OVERLOADED = re.compile("at capacity|overloaded|high demand", re.I)
 _NO_INTERPRETER = re.compile(r"env: \W?(\w+)\W?: No such file")
@@ -103,12 +102,16 @@ def asks_for_login(printed: str) -> bool:
 
 
 def is_rejected_flag(detail: str) -> bool:
-    return bool(_REJECTED_FLAG.search(detail))
+    return bool(_UNKNOWN_FLAG.search(detail)) or is_conflict_of_flags(detail)
+
+
+def is_conflict_of_flags(detail: str) -> bool:
+    return bool(_CONFLICTING_FLAGS.search(detail))
 
 
 def suggestion_for(code: Code, detail: str) -> str:
     if is_rejected_flag(detail):
-        return "This version of the CLI refuses a flag, and Parley never runs it without. Run `parley doctor`."
+        return "It refuses a flag that Parley never runs it without; `parley doctor` shows its version."
     if missing := _NO_INTERPRETER.search(detail):
         return f"Install {missing[1]}, which it needs."
     if code == Code.UNAVAILABLE and _OVERLOADED.search(detail):

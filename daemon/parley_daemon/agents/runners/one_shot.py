@@ -7,7 +7,7 @@ import asyncio
 import contextlib
 import os
 import zlib
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from pathlib import Path
 from typing import IO
 
@@ -16,7 +16,7 @@ from parley_daemon.agents.launch.preparation import with_whole_prompt
 from parley_daemon.agents.launch.validation import check_prompt
 from parley_daemon.agents.output.endings import apply_ending
 from parley_daemon.agents.output.events import SessionInfo
-from parley_daemon.agents.output.faults import FlagRejected
+from parley_daemon.agents.output.faults import FlagRejected, is_conflict_of_flags
 from parley_daemon.agents.output.readers import Reader
 from parley_daemon.agents.output.reply import Reply, check_output_size
 from parley_daemon.agents.runners.process import ProcessSpec, agent_process, process_spec
@@ -32,10 +32,51 @@ _SLOWEST_POLL = 0.1
 
 
 async def run(agent: Agent, runner: OneShot, turn: Turn, folder: Path, reply: Reply) -> None:
-    """Run the CLI until `reply` holds a whole answer, or raise. `folder` exists only meanwhile."""
+    """Run the CLI until `reply` holds a whole answer, or raise. `folder` exists only meanwhile.
 
+    An older CLI refuses an unknown flag before it does anything. If that flag is optional, it is started again without.
+    """
+    left_out: set[str] = set()
+    while True:
+        try:
+            return await _run_once(agent, runner, turn, folder, reply, left_out)
+        except FlagRejected as error:
+            refused = {flag for flag in agent.optional_flags if flag.lstrip("-") in error.message}
+            if reply.length or refused <= left_out:
+                _point_to_wrapper(error, agent, agent.executable(turn.env))
+                raise
+            left_out |= refused
+
+
+def _point_to_wrapper(error: FlagRejected, agent: Agent, executable: str) -> None:
+    """Add the program's path to the error. Parley's own flags never conflict, so a conflict is with a wrapper's."""
+    cure = f"set `command` under [agents.{agent.name}] in config.toml to the program that it starts."
+    if is_conflict_of_flags(error.message) and not agent.config.extra_args:
+        error.message += f"\n{executable} seems to be a wrapper that adds a flag of its own."
+        error.data["suggestion"] = f"Take that flag out of {executable}, or {cure}"
+    else:
+        error.data["suggestion"] += f" If {executable} is a wrapper that adds flags, {cure}"
+
+
+def _without(flags: Collection[str], arguments: list[str], agent: Agent) -> list[str]:
+    """Return the arguments without those optional flags and their values."""
+    kept = []
+    words = iter(arguments)
+    for word in words:
+        if (flag := word.partition("=")[0]) not in flags:
+            kept.append(word)
+        elif word == flag:
+            for _ in range(agent.optional_flags[flag]):
+                next(words)
+    return kept
+
+
+async def _run_once(
+    agent: Agent, runner: OneShot, turn: Turn, folder: Path, reply: Reply, left_out: Collection[str]
+) -> None:
     def prepare() -> tuple[ProcessSpec, str | None]:
         launch = runner.launch(with_whole_prompt(agent, turn, folder), folder)
+        launch.args = _without(left_out, launch.args, agent)
         return process_spec(agent, turn, launch, folder, turn.cwd), runner.expected_model(turn)
 
     spec, model = await asyncio.to_thread(prepare)
@@ -69,13 +110,7 @@ async def run(agent: Agent, runner: OneShot, turn: Turn, folder: Path, reply: Re
             if runner.quota and reply.session_id:
                 quota = await asyncio.to_thread(runner.quota, turn, reply.session_id)
                 reply.add(quota or reply.quota)
-            try:
-                reader.finish(exit_code)
-            except FlagRejected as error:
-                error.data["suggestion"] += (
-                    f" If {spec.executable} is a wrapper that adds flags, set `command` past it."
-                )
-                raise
+            reader.finish(exit_code)
             if runner.ending:
                 apply_ending(await asyncio.to_thread(runner.ending, turn, folder, reply), reply, agent.fault)
             if await output.was_overwritten():

@@ -2,14 +2,14 @@
 
 import random
 
-from parley_daemon.features.meetings.votes import passes, read_vote, tally
+from parley_daemon.features.meetings.votes import Ballot, passes, read_ballot, tally
 from parley_daemon.steps.asking import as_markdown
 from parley_daemon.steps.steps import Steps
 from parley_daemon.steps.workflow import Workflow, WorkflowRequest
 from parley_daemon.system.clock import now
 from parley_daemon.system.tasks import together
 from parley_protocol.errors import Code, ParleyError
-from parley_protocol.panels import Meeting, Round, Statement
+from parley_protocol.panels import Contribution, Meeting, Round, Statement
 
 _SHOWN_CHARACTERS = 8000
 _STORED_CHARACTERS = 20_000
@@ -17,7 +17,8 @@ _STORED_CHARACTERS = 20_000
 _OPENING = "You are one of {count} participants in a meeting, which votes on this proposal:\n\n{topic}"
 _CLOSING = """\
 Give your own judgement and your reasons, briefly. Do not agree for the sake of agreeing.
-End with one line of the form "VOTE: x", where x is agree, disagree or abstain."""
+End with one line of the form "VOTE: x", where x is agree, disagree or abstain.
+Put nothing else on that line: a qualified vote, such as "agree, if ...", is counted as an abstention."""
 
 
 class MeetingRequest(WorkflowRequest, frozen=True, kw_only=True):
@@ -27,7 +28,7 @@ class MeetingRequest(WorkflowRequest, frozen=True, kw_only=True):
 
 
 class MeetingRun(Workflow[MeetingRequest, Meeting]):
-    """Holds rounds until the proposal has passed, can no longer pass, or has had all its rounds."""
+    """Holds rounds until the proposal has passed, is rejected by all, can no longer pass, or has had all its rounds."""
 
     kind = "meeting"
     request_type = MeetingRequest
@@ -52,7 +53,7 @@ class MeetingRun(Workflow[MeetingRequest, Meeting]):
             if all(statement.error for statement in statements):
                 message = f"No agent answered in round {number}. {statements[0].error}"
                 raise ParleyError.failure(Code.EXECUTION, message, "See each agent's own error.")
-            if self._has_passed() or not self._can_pass():
+            if self._has_passed() or self._is_rejected() or not self._can_pass():
                 break
             if number < self.request.max_rounds and not steps.job.budget.allows_another_turn():
                 break
@@ -80,17 +81,20 @@ class MeetingRun(Workflow[MeetingRequest, Meeting]):
     async def _ask(self, steps: Steps, name: str, agent: str) -> Statement:
         answer = await steps.ask(name, agent, _prompt(self.result, self.request.question.params.prompt, agent))
         text = answer.response or ""
-        # With the end of a reply missing, a vote found in it may not be the last.
-        vote = "abstain" if answer.next_offset else read_vote(text)
-        steps.say(f"### {agent}: {vote}\n\n{as_markdown(answer)}\n\n")
+        vote, reason = _ballot_in(answer)
+        steps.say(f"### {agent}: {vote}{f', because {reason}' if reason else ''}\n\n{as_markdown(answer)}\n\n")
         if answer.error_type == "cli_not_found":
             self._absent.add(agent)
         time = steps.journal.once(f"time of {name}", str, now)
         stored_text = _shortened(text, _STORED_CHARACTERS)
-        return Statement(agent, stored_text, vote, time, answer.job_id, answer.error, answer.warnings)
+        return Statement(agent, stored_text, vote, time, answer.job_id, answer.error, answer.warnings, reason)
 
     def _has_passed(self) -> bool:
         return passes(self.result.rounds[-1].vote_summary, self.result.consensus_type)
+
+    def _is_rejected(self) -> bool:
+        votes = self.result.rounds[-1].vote_summary
+        return votes.disagree == len(self.result.agents) - len(self._absent)
 
     def _can_pass(self) -> bool:
         at_best = tally("abstain" if agent in self._absent else "agree" for agent in self.result.agents)
@@ -101,10 +105,20 @@ class MeetingRun(Workflow[MeetingRequest, Meeting]):
         has_passed = self._has_passed()
         meeting.status = "consensus" if has_passed else "no_consensus"
         meeting.final_consensus = meeting.topic if has_passed else None
+        meeting.rejected = self._is_rejected()
         votes = meeting.rounds[-1].vote_summary
         dissent = ", ".join(f"{each.agent_name} ({each.vote})" for each in meeting.dissent) or "none"
         count = f"{votes.agree} agree, {votes.disagree} disagree, {votes.abstain} abstain ({meeting.consensus_type})"
-        steps.say(f"## {'Consensus' if has_passed else 'No consensus'}\n\n{count}. Dissent: {dissent}.\n")
+        heading = "Consensus" if has_passed else "Rejected" if meeting.rejected else "No consensus"
+        steps.say(f"## {heading}\n\n{count}. Dissent: {dissent}.\n")
+
+
+def _ballot_in(answer: Contribution) -> Ballot:
+    if answer.response is None:
+        return Ballot("abstain", "it gave no answer")
+    if answer.next_offset:  # a vote that is found in it may not be the last
+        return Ballot("abstain", "its reply is too long to read to the end")
+    return read_ballot(answer.response)
 
 
 def _shortened(text: str, most: int) -> str:
@@ -129,4 +143,7 @@ def _prompt(meeting: Meeting, topic: str, agent: str) -> str:
 
 def _quote(who: str, statement: Statement) -> str:
     lines = _shortened(statement.response, _SHOWN_CHARACTERS).splitlines()
-    return f"{who}, in the last round (counted as {statement.vote}):\n" + "\n".join(f"> {line}" for line in lines)
+    reason = f", because {statement.abstained_because}" if statement.abstained_because else ""
+    return f"{who}, in the last round (counted as {statement.vote}{reason}):\n" + "\n".join(
+        f"> {line}" for line in lines
+    )

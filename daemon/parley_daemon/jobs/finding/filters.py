@@ -1,6 +1,5 @@
 """Which jobs a list or a subscription is about."""
 
-import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Self
@@ -9,6 +8,7 @@ from msgspec import Struct
 
 from parley_daemon.config.caller import Caller
 from parley_daemon.jobs.record import JobRecord
+from parley_daemon.system.spelling import real_path
 from parley_protocol.codec import repair
 
 _HAS_LABEL = "seq IN (SELECT labels.job FROM labels WHERE name = ? AND value = ?)"
@@ -26,7 +26,7 @@ class JobFilter(Struct, frozen=True):
     def of(cls, caller: Caller, cwd: str | None = None, labels: Mapping[str, str] = {}) -> Self:
         """Return the filter that a request names, narrowed to what its session may see."""
         return cls(
-            cwd=cwd and repair(os.path.realpath(cwd.replace("\0", ""))),
+            cwd=cwd and repair(str(real_path(cwd.replace("\0", "")))),
             labels=tuple((repair(name), repair(value)) for name, value in labels.items()),
             roots=tuple(repair(str(root)) for root in caller.roots or ()) if caller.own_jobs_only else None,
         )

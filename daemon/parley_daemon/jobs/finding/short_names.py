@@ -7,11 +7,11 @@ AGENT@FOLDER    that agent's candidate in the last delegation of that folder's r
 """
 
 import os
-from pathlib import Path
 from typing import Protocol
 
 from parley_daemon.jobs.record import JobRecord
 from parley_daemon.system.repository import folders_to_root
+from parley_daemon.system.spelling import real_path
 from parley_daemon.system.wording import refusal, some_of
 
 _NEWEST_FIRST = "parent IS NULL ORDER BY seq DESC"
@@ -39,7 +39,7 @@ def by_short_name(select: Select, name: str, *, with_patch: bool) -> list[JobRec
 def _newest(select: Select, folder: str, limit: int) -> list[JobRecord]:
     if not folder:
         return select(f"{_NEWEST_FIRST} LIMIT ?", limit)
-    root = folders_to_root(Path(os.path.realpath(folder.replace("\0", ""))))[-1]
+    root = folders_to_root(real_path(folder.replace("\0", "")))[-1]
     is_repository = os.path.lexists(root / ".git")
     here = "(cwd = ? OR (? AND instr(cwd, ?) = 1))"
     return select(f"{here} AND {_NEWEST_FIRST} LIMIT ?", str(root), is_repository, f"{root}/", limit)

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 
 import psutil
 
+from parley_daemon.system.processes.unreadable import UNREADABLE
+
 
 def running_pids() -> set[int]:
     """Return the pid of every process on this machine."""
@@ -17,14 +19,14 @@ class ProcessFamily:
     def __init__(self, pid: int | None = None) -> None:
         self._members: list[psutil.Process] = []
         if pid is not None:
-            with contextlib.suppress(psutil.Error):
+            with contextlib.suppress(*UNREADABLE):
                 root = psutil.Process(pid)
                 self._members = [root, *root.children(recursive=True)]
 
     @property
     def is_stopped(self) -> bool:
         """Whether SIGSTOP or a debugger has stopped any of the processes."""
-        with contextlib.suppress(psutil.Error):
+        with contextlib.suppress(*UNREADABLE):
             return any(process.status() == psutil.STATUS_STOPPED for process in self._members)
         return False
 
@@ -32,7 +34,7 @@ class ProcessFamily:
         """Return the memory that the processes hold now."""
         total = 0
         for process in self._members:
-            with contextlib.suppress(psutil.Error):
+            with contextlib.suppress(*UNREADABLE):
                 total += process.memory_info().rss
         return total
 

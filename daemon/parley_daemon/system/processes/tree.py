@@ -24,6 +24,7 @@ import psutil
 from parley_common.home import OWNER_VARIABLE
 from parley_daemon.system.processes import tags
 from parley_daemon.system.processes.descriptors import is_exhaustion, using_the_reserve
+from parley_daemon.system.processes.unreadable import UNREADABLE
 from parley_protocol.limits import LIMITS
 
 _PID_REUSE_SECONDS = 10.0  # no system runs through all its pids this fast
@@ -99,7 +100,7 @@ class ProcessTree:
                     self._adopt(info, found)
                 else:
                     others.append(info)
-            except (psutil.Error, OSError) as error:
+            except (*UNREADABLE, OSError) as error:
                 if is_exhaustion(error):
                     raise
         while related := [info for info in others if self._is_related(info, found)]:
@@ -121,15 +122,15 @@ class ProcessTree:
     def _is_marked(self, process: psutil.Process) -> bool:
         if tags.has_tag(process.pid, self._folder):
             return True
-        try:
+        with contextlib.suppress(*UNREADABLE):
             if (owner := process.environ().get(OWNER_VARIABLE)) is not None:
                 return f"{owner}/".startswith(self._prefix)
+        with contextlib.suppress(*UNREADABLE):
             # Listing files is slow, and a helper that has shed its environment holds only a few.
             return process.num_fds() < 32 and any(
                 file.fd in (1, 2) and file.path.startswith(self._real_prefix) for file in process.open_files()
             )
-        except psutil.AccessDenied:
-            return False
+        return False
 
 
 def _is_sandbox(process: psutil.Process) -> bool:
@@ -139,7 +140,7 @@ def _is_sandbox(process: psutil.Process) -> bool:
     """
     try:
         return process.name() == "bwrap"
-    except (psutil.Error, OSError):
+    except (*UNREADABLE, OSError):
         return False
 
 

@@ -21,6 +21,7 @@ from parley_daemon.system.files import unused_folder
 from parley_daemon.system.log import log
 from parley_daemon.system.processes import worker_main
 from parley_daemon.system.processes.children import spawn
+from parley_daemon.system.processes.unreadable import UNREADABLE
 from parley_daemon.system.tasks import BackgroundTasks, uninterrupted
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.limits import MIB
@@ -81,7 +82,7 @@ class Worker:
     def is_worth_keeping(self) -> bool:
         try:
             is_small = psutil.Process(self._child.pid).memory_info().rss <= _LARGEST_IDLE_BYTES
-        except psutil.Error:
+        except UNREADABLE:
             return False
         return is_small and not self._outcomes.at_eof()
 

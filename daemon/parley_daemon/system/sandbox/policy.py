@@ -8,6 +8,17 @@ from msgspec import Struct
 
 Overlays = Literal["backend", "launcher"] | None
 
+_NO_NESTING = (
+    "No sandbox can start inside it, as under Ubuntu's AppArmor profile. So codex, and claude or gemini as a delegate, "
+    "are held only by their own flags and sandbox. Their commands are still confined. A qwen delegate gets no shell."
+)
+_NO_MOUNTS = "It cannot show a copy at your checkout's path, so a tool that has stored that path may fail in a check."
+_NO_OWN_LOOPBACK = (
+    "It has no loopback of its own, so a test cannot listen on a TCP port. `network = true` in the project's table "
+    "allows that, and also opens every service of this computer to the tests."
+)
+_SHOWS_ENVIRONMENTS = "A command in it can read the environment of your other processes, and any keys there."
+
 
 class StateFolder(Struct, frozen=True):
     """A program's own folder, in which it can keep its sessions but cannot change its settings.
@@ -67,6 +78,10 @@ class Policy(Struct, frozen=True, kw_only=True):
     network: bool = False
     domains: tuple[str, ...] = ()
     """All that `network` reaches, with a back end that can only allow it by name."""
+    ports: tuple[int, ...] = ()
+    """The ports of the host's loopback to open, with a back end that shares that loopback."""
+    own_sockets: tuple[Path, ...] = ()
+    """Where it may make Unix sockets besides `tmp`, with a back end that must be told."""
     keyring: bool = False
     """Whether the sockets of the user's keyrings can be reached."""
     holds_sandboxes: bool = False
@@ -89,15 +104,33 @@ class Backend(ABC):
     name: ClassVar[str]
     program: ClassVar[str]
     suits_agents: ClassVar[bool]
-    """Whether a built-in agent can run in it: it starts quickly, leaves the network alone, and can be nested."""
+    """Whether a built-in agent can run in it: it starts quickly, and leaves the network alone."""
 
     can_mount: ClassVar[bool] = False
 
     def __init__(self, executable: str, search_path: str) -> None:
         self.executable = executable
         self.search_path = search_path
+        # `Probe` sets these to what it finds on this machine.
         self.overlays: Overlays = None
-        """Who mounts overlays, if they work here. It is set when the back end has proved that."""
+        """Who mounts overlays, if they work here."""
+        self.has_own_loopback = True
+        """If not, a command's own servers and the host's can only be allowed or refused together."""
+        self.can_nest = False
+        """Whether another sandbox can start inside it."""
+        self.hides_environments = True
+        """Whether it keeps a command from reading the environment of the user's other processes."""
+
+    @property
+    def weaknesses(self) -> list[str]:
+        """What it cannot give on this machine, and what follows from that, for the user to read."""
+        found = {
+            _NO_NESTING: self.suits_agents and not self.can_nest,
+            _NO_MOUNTS: not self.can_mount,
+            _NO_OWN_LOOPBACK: not self.has_own_loopback,
+            _SHOWS_ENVIRONMENTS: not self.hides_environments,
+        }
+        return [sentence for sentence, applies in found.items() if applies]
 
     @abstractmethod
     def wrap(self, policy: Policy, folder: Path) -> Wrapping:

@@ -10,6 +10,8 @@ _IN_HOME = (
     *(".npmrc", ".pypirc", ".cargo/credentials", ".cargo/credentials.toml", ".cache/huggingface/token", ".env"),
     *(".bash_history", ".zsh_history", ".bashrc", ".bash_profile", ".profile", ".zshrc", ".zshenv", ".zprofile"),
     *(".config/pypoetry/auth.toml", ".local/share/uv/credentials"),
+    *(".colima", ".orbstack/run", ".rd/docker.sock"),  # whoever reaches a container engine's socket can do anything
+    *("Library/Application Support/Claude", ".config/Claude"),  # the keys of Claude Desktop's MCP servers
 )
 # Each variable names a secret, or the folder that has these.
 _BY_VARIABLE = {

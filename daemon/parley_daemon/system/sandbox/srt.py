@@ -6,6 +6,7 @@ from pathlib import Path
 
 from parley_daemon.system.sandbox.policy import Backend, Policy, Wrapping
 
+_FILE_WATCHING = "com.apple.FSEvents"
 _LONGEST_TMPDIR = 64  # it makes sockets there, whose paths must be short
 
 
@@ -25,8 +26,13 @@ class Srt(Backend):
             "network": {
                 "allowedDomains": list(policy.domains if policy.network else ()),
                 "deniedDomains": [],
-                "allowLocalBinding": True,
+                # srt ignores the rest on Linux, where a command has a loopback of its own.
+                "allowLocalBinding": self.has_own_loopback or policy.network,
+                "allowLocalPorts": list(policy.ports),
+                "allowUnixSockets": [*_names(policy.own_sockets), str(policy.tmp.resolve())],
+                "allowMachLookup": [_FILE_WATCHING],
             },
+            "allowPty": True,
             "filesystem": {
                 "denyRead": _names(policy.hidden),
                 "allowRead": [

@@ -74,6 +74,7 @@ def adjustments(backend: Backend, passed: Mapping[str, str], tmp: Path, *, has_n
         adjusted["UV_NO_SYNC"] = "1"
     if not backend.can_mount:  # not even a new cache could be made
         go_cache = Path(passed.get("XDG_CACHE_HOME") or f"{passed.get('HOME')}/.cache", "go-build")
+        adjusted["xcrun_db"] = str(tmp / "xcrun_db")  # the cache of Apple's git, make and python3
         adjusted["XDG_CACHE_HOME"] = str(tmp / "cache")
         adjusted["GOCACHE"] = passed.get("GOCACHE") or str(go_cache if go_cache.is_dir() else tmp / "go-build")
     return adjusted

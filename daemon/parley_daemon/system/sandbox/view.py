@@ -1,5 +1,6 @@
 """How a private copy of a checkout is shown to what runs in it."""
 
+import os
 import re
 from pathlib import Path
 
@@ -34,6 +35,10 @@ class WorkspaceView(Struct, frozen=True):
     def in_original(self, path: Path) -> Path:
         """Return the original's counterpart of a path in the copy. Any other path is returned as it is."""
         return self.original / path.relative_to(self.copy) if path.is_relative_to(self.copy) else path
+
+    def leads_into_copy(self, path: Path) -> bool:
+        """Return whether the copy's counterpart of `path` really lies in the copy, also with its links followed."""
+        return Path(os.path.realpath(self.in_copy(path))).is_relative_to(self.copy)
 
     def repointed(self, text: str) -> str:
         """Return `text` with the copy's path in place of each mention of the original's."""

@@ -114,6 +114,8 @@ class Walls(Struct, frozen=True):
             writes_to_disk=True,
             network=self.commands.network,
             domains=tuple(self.commands.domains),
+            ports=tuple(self.commands.ports),
+            own_sockets=(self.workspace.copy,) if self.workspace else (),
             is_nested=self.around_agent,
         )
         if can_mount:

@@ -10,6 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from parley_daemon.system.ownership import Attributes, read_attributes
+from parley_daemon.system.spelling import is_spelt_as_on_disk, twins_among
 from parley_daemon.system.wording import some_of
 from parley_daemon.workspaces.git import Git
 from parley_daemon.workspaces.patches.checkout_files import FileUpdate, blocked_paths, is_forbidden, mode_of, read
@@ -75,7 +76,7 @@ class Merger:
             message = f"The patch would write {repair(forbidden[0])}, which is git's own or outside the repository."
             raise ParleyError.failure(Code.FORBIDDEN, message, "Take another candidate.")
         needed = _paths_whose_data_counts(edits)
-        found = await asyncio.to_thread(lambda: {path: self._look_at(path, path in needed) for path in paths})
+        found = await asyncio.to_thread(self._look_at_all, paths, needed)
         files = dict(found)
         conflicts = []
         self._marked = []
@@ -87,6 +88,12 @@ class Merger:
         steps = _steps_between(found, files)
         conflicts += await asyncio.to_thread(blocked_paths, self._root, steps)
         return Merge(steps, sorted(set(conflicts)), sorted(set(self._marked)))
+
+    def _look_at_all(self, paths: set[bytes], with_data: set[bytes]) -> _Files:
+        """Return what each path holds. Of two that differ only in case, a disk that ignores case has just one."""
+        twins = twins_among(map(os.fsdecode, paths))
+        aliases = {os.fsencode(name) for name in twins if not is_spelt_as_on_disk(self._root, name)}
+        return {path: None if path in aliases else self._look_at(path, path in with_data) for path in paths}
 
     def _look_at(self, path: bytes, with_data: bool) -> _File | None:
         name = os.fsdecode(path)

@@ -11,7 +11,7 @@ import contextlib
 import os
 import secrets
 import stat
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +20,7 @@ from msgspec import Struct
 from parley_daemon.system.files import identity_of
 from parley_daemon.system.folder_trees import entries_below, make_folders
 from parley_daemon.system.ownership import give_attributes
+from parley_daemon.system.spelling import is_spelt_as_on_disk, name_on_disk, twins_among
 from parley_daemon.workspaces.patches.checkout_files import (
     FileUpdate,
     is_forbidden,
@@ -108,6 +109,7 @@ class Transaction(Struct, frozen=True, kw_only=True):
             if files.step.after:
                 with _blaming(self.folder, files.step.name):
                     self._put_in_place(files)
+        self._respell_folders(step.name for step in self.steps if step.after)
         for folder in real_folders(self.folder, map(os.fsdecode, self.folder_modes)):
             (self.folder / folder).chmod(self.folder_modes[os.fsencode(folder)])
 
@@ -131,6 +133,7 @@ class Transaction(Struct, frozen=True, kw_only=True):
                 _set_mode(root / step.old_name, step.before)
             else:  # both versions are kept
                 left_alone.append(f"{step.old_name} (its earlier version is {old.relative_to(root)})")
+        self._respell_folders(step.old_name for step in self.steps if step.before)
         return left_alone
 
     def finish(self) -> list[str]:
@@ -163,6 +166,13 @@ class Transaction(Struct, frozen=True, kw_only=True):
                 replaced_folder=beside(step.name, number, "folder"),
                 marker=beside(step.name, number, "reuse"),
             )
+
+    def _respell_folders(self, names: Iterable[str]) -> None:
+        """Where the changes rename a folder in case alone and the disk ignores case, spell it as those names do."""
+        for folder in sorted(parents_of(names) & twins_among(parents_of(names_of(self.steps)))):
+            path = self.folder / folder
+            if (name := name_on_disk(path)) != path.name and not obstacle(self.folder, f"{folder}/"):
+                path.with_name(name).rename(path)
 
     def _set_aside(self, files: _Files) -> None:
         step = files.step
@@ -200,8 +210,11 @@ class Transaction(Struct, frozen=True, kw_only=True):
         elif not step.keeps_data:
             if is_set_aside or step.before is None:
                 path.unlink()
-        elif not is_set_aside and (not step.moved_from or mode_of(self.folder, step.old_name) is None):
+        elif not is_set_aside and (not step.moved_from or self._is_vacant(step.old_name)):
             path.rename(files.old)
+
+    def _is_vacant(self, name: str) -> bool:
+        return mode_of(self.folder, name) is None or not is_spelt_as_on_disk(self.folder, name)
 
     def _holds(self, name: str, content: Content | None, step: FileUpdate) -> bool:
         return mode_of(self.folder, name) is not None if step.keeps_data else read(self.folder, name) == content

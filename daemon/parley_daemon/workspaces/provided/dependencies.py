@@ -8,7 +8,7 @@ from pathlib import Path
 
 from parley_daemon.system.disk_space import raise_if_command_had_no_room
 from parley_daemon.system.files import remove_folder
-from parley_daemon.system.platforms import COPY_COMMAND
+from parley_daemon.system.platforms import copy_command
 from parley_daemon.system.processes.children import capture
 from parley_daemon.system.sandbox.layers import layer_for, show_lower_layer_again
 from parley_daemon.system.sandbox.policy import Mount
@@ -147,7 +147,8 @@ class Copied(Dependencies):
         """Copy a large folder of packages from the checkout. The system's own program does that fastest."""
         target = self._copy / path
         await in_thread(self._clear, path)
-        output = await capture([*COPY_COMMAND, str(self._root / path), str(target)], runs=self._runs, env={}, most=0)
+        command = await in_thread(copy_command)
+        output = await capture([*command, str(self._root / path), str(target)], runs=self._runs, env={}, most=0)
         raise_if_command_had_no_room(output.exit_code, output.stderr, self._copy)
         self._note_problem_with(path)
         if output.exit_code and not self._problem:

@@ -61,3 +61,23 @@ def test_a_cancelled_meeting_keeps_the_round_that_it_was_in(world):
     assert meeting["status"] == "error"
     assert last["is_unanimous"] is False
     assert last["responses"][0]["vote"] == "agree"
+
+
+def test_a_proposal_that_all_disagree_with_is_rejected_at_once(world):
+    members(world, ann="echo 'VOTE: disagree'", bob="echo 'VOTE: disagree'")
+    report = world.parley("meet", "--agents", "ann,bob", "Use tabs").stdout
+    assert "## Round 2" not in report
+    assert "## Rejected\n\n0 agree, 2 disagree" in report
+    meeting = world.client().panel("last").meeting
+    assert (meeting.status, meeting.rejected) == ("no_consensus", True)
+
+
+def test_agents_and_the_reader_are_told_that_a_qualified_vote_is_an_abstention(world):
+    members(world, ann="echo 'VOTE: agree, if it is quick'", bob="echo 'VOTE: abstain'")
+    report = world.parley("meet", "--agents", "ann,bob", "--rounds", "2", "Use tabs").stdout
+    reason = 'because its vote, "agree, if it is quick", is qualified'
+    assert f"### ann: abstain, {reason}\n" in report
+    assert "### bob: abstain\n" in report
+    _, first, second = (world.user_home / "ann").read_text().split("You are one of")
+    assert 'a qualified vote, such as "agree, if ...", is counted as an abstention' in first
+    assert f"You said, in the last round (counted as abstain, {reason})" in second

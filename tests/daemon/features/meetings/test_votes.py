@@ -2,7 +2,7 @@
 
 import pytest
 
-from parley_daemon.features.meetings.votes import passes, read_vote
+from parley_daemon.features.meetings.votes import passes, read_ballot
 from parley_protocol.panels import VoteSummary
 
 
@@ -28,7 +28,7 @@ from parley_protocol.panels import VoteSummary
     ],
 )
 def test_a_vote_is_the_last_line_that_is_one(reply, vote):
-    assert read_vote(reply) == vote
+    assert read_ballot(reply).vote == vote
 
 
 @pytest.mark.parametrize(

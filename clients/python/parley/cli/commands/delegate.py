@@ -36,7 +36,7 @@ _at_least_option = click.option(
 _no_cross_option = click.option("--no-cross", is_flag=True, help="Do not run each patch's tests on its rivals' code.")
 
 
-@click.command()
+@click.command(short_help="Have agents try a task, and get the best patch.")
 @click.argument("task", nargs=-1, required=True)
 @agents_option("Who tries it. Default: the project's agents, `default_agent`, or the first one installed.")
 @click.option("--check", metavar="COMMAND", help="A shell command that must pass. Default: the project's.")
@@ -91,7 +91,7 @@ def check_again(job_id: str, **options: Any) -> None:
     sys.exit(report_delegation(result))
 
 
-@click.command()
+@click.command(short_help="Find this project's tests, try them, and save the command.")
 @click.option("--check", metavar="COMMAND", help="The command that runs your tests. Default: one is proposed.")
 @click.option("--dry-run", is_flag=True, help="Try the check and show the table, but write nothing.")
 @timeout_option("For the run of the check. Default: 900.", default=900, flag="--check-timeout")

@@ -9,9 +9,11 @@ import click
 from parley import Client
 from parley.cli.commands.install import keep_warm_hint
 from parley.cli.output import terminal
+from parley.cli.self_test.report import report_self_test
 from parley.hosts import registration
 from parley_common.forwarding import is_secret
 from parley_common.home import Home
+from parley_protocol.agents import DEMO_NOTE
 from parley_protocol.errors import ParleyError
 from parley_protocol.methods import AGENTS_CHECK, DAEMON_STATUS
 from parley_protocol.release import VERSION
@@ -21,9 +23,15 @@ Report = dict[str, Any]
 
 @click.command()
 @click.option("--live", is_flag=True, help="Also ask each agent one small question, which spends a model call.")
+@click.option("--self-test", is_flag=True, help="Try a check, a delegation and the sandbox in a scratch repository.")
 @terminal.json_option
-def doctor(live: bool) -> None:
-    """Check the daemon, the config, the hosts and the agents, and say how to cure what is wrong."""
+def doctor(live: bool, self_test: bool) -> None:
+    """Find what is wrong with the setup, and how to cure it.
+
+    It looks at the daemon, the config, the sandbox, the hosts and the agents.
+    """
+    if self_test:
+        sys.exit(report_self_test())
     home = Home()
     report: Report = {
         "daemon": None,
@@ -71,7 +79,7 @@ def _check_daemon_and_agents(client: Client, live: bool, report: Report) -> None
         if warning not in found["warnings"]:
             source = "environment" if warning in anywhere else "gemini-config.json"
             _add_problem(report, source, warning, "Correct it; no restart is needed.")
-    if not any(agent["installed"] for agent in found["agents"]):
+    if not any(agent["installed"] and agent["note"] != DEMO_NOTE for agent in found["agents"]):
         _add_problem(report, "agents", "No AI CLI is installed.", found["agents"][0]["install_hint"])
     for agent in found["agents"]:
         if agent["problem"]:
@@ -107,10 +115,10 @@ def _add_problem(report: Report, about: str, problem: str, cure: str) -> None:
 
 
 def _describe_sandbox(sandbox: Report) -> str:
-    if sandbox["backend"] == "srt":
-        return "srt, around commands and custom agents. Built-in agents are held by their own flags."
-    if sandbox["backend"]:
-        return str(sandbox["backend"])
+    if backend := sandbox["backend"]:
+        if backend == "srt":
+            backend += ", around commands and custom agents. Built-in agents are held by their own flags."
+        return "\n        ".join((backend, *(f"Weaker here: {each}" for each in sandbox.get("weaknesses", ()))))
     weaker = "Agents are held only by their own flags, and get no shell. A delegation's check is refused."
     return "\n        ".join((f"none. {sandbox['problem']}", weaker, sandbox["cure"]))
 

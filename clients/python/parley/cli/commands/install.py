@@ -66,7 +66,7 @@ def uninstall(host: str | None, dry_run: bool) -> None:
     sys.exit(failed)
 
 
-@click.command()
+@click.command(short_help="Print the script for shell completion.")
 @click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
 @click.pass_context
 def completion(context: click.Context, shell: str) -> None:

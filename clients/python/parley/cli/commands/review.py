@@ -34,7 +34,7 @@ def _parse_require(_context: click.Context, _option: click.Parameter, value: str
     return int(value)
 
 
-@click.command()
+@click.command(short_help="Have agents review a change, and prove what they find.")
 @click.argument("paths", nargs=-1)
 @agents_option("Who reviews. Default: the project's agents, or the installed ones.")
 @click.option("--staged", is_flag=True, help="Review what is staged.")

@@ -19,7 +19,7 @@ def _in_days(_context: click.Context, _option: click.Parameter, value: str) -> f
     return float(span[1]) * _DAYS[span[2]]
 
 
-@click.command()
+@click.command(short_help="Show what each agent has used, and its quota.")
 @click.option("--since", "days", default="7d", show_default=True, callback=_in_days, help="How far to look back.")
 @terminal.json_option
 def usage(days: float) -> None:

@@ -18,7 +18,7 @@ from parley_protocol.evidence import VERDICTS, Verdict
 _CHANGES = ("staged", "commit", "range", "base", "patch", "job")
 
 
-@click.command()
+@click.command(short_help="Say what your tests show about a change.")
 @click.option("--check", metavar="COMMAND", help="The shell command that runs your tests. Default: the project's.")
 @click.option("--staged", is_flag=True, help="Verify what is staged.")
 @click.option("--commit", metavar="REV", help="Verify one commit.")

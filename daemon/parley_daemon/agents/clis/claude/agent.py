@@ -1,11 +1,20 @@
 """How to start claude, and read its output."""
 
+import contextlib
 import json
 import shlex
 from pathlib import Path
 
 from parley_daemon.agents.attached import attachments_folder
-from parley_daemon.agents.base import Agent, LoginDetection, LoginMethod, OneShot, SandboxNeeds, billed_key
+from parley_daemon.agents.base import (
+    Agent,
+    LoginDetection,
+    LoginMethod,
+    OneShot,
+    SandboxNeeds,
+    billed_key,
+    needs_version,
+)
 from parley_daemon.agents.clis.claude import settings
 from parley_daemon.agents.clis.stream_json import StreamJsonReader, Tokens
 from parley_daemon.agents.launch.cli_settings import read_settings, table_at
@@ -35,6 +44,8 @@ class Claude(Agent):
     program = "claude"
     install_hint = "Install it with `npm install -g @anthropic-ai/claude-code`."
     login_hint = "Log in with `claude auth login`, or set ANTHROPIC_API_KEY."
+    upgrade_hint = needs_version("2.1.252", "@anthropic-ai/claude-code")
+    optional_flags = {"--system-prompt-snapshot": 1, "--include-partial-messages": 0}
     enforces_read_only = True
     is_sandboxed_by_default = True
     has_shell = True
@@ -146,7 +157,7 @@ class _ClaudeReader(StreamJsonReader):
 def _login_method(turn: Turn) -> LoginMethod | None:
     users = read_settings(settings.own_folder(turn) / "settings.json")
     env = {**turn.env, **table_at(users, "env")}
-    has_subscription = "CLAUDE_CODE_OAUTH_TOKEN" in env or (settings.own_folder(turn) / _CREDENTIALS).exists()
+    has_subscription = "CLAUDE_CODE_OAUTH_TOKEN" in env or _has_logged_in(turn)
     for cloud in ("Bedrock", "Vertex", "Foundry"):
         if str(env.get(f"CLAUDE_CODE_USE_{cloud.upper()}")).lower() in ("1", "true"):
             return LoginMethod(cloud)
@@ -156,6 +167,15 @@ def _login_method(turn: Turn) -> LoginMethod | None:
     if "apiKeyHelper" in users:
         return LoginMethod("the key from its apiKeyHelper")
     return LoginMethod("your subscription") if has_subscription else None
+
+
+def _has_logged_in(turn: Turn) -> bool:
+    """Return whether there is a subscription's log-in. On macOS that is in the keychain, and only its account shows."""
+    if (settings.own_folder(turn) / _CREDENTIALS).exists():
+        return True
+    with contextlib.suppress(OSError):
+        return b'"oauthAccount"' in Path(turn.env.get("CLAUDE_CONFIG_DIR") or turn.home, ".claude.json").read_bytes()
+    return False
 
 
 def _login_files(turn: Turn) -> list[Path]:

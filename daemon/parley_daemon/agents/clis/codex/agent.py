@@ -5,7 +5,15 @@ import sys
 from pathlib import Path
 from zlib import crc32
 
-from parley_daemon.agents.base import Agent, LoginDetection, LoginMethod, OneShot, SandboxNeeds, billed_key
+from parley_daemon.agents.base import (
+    Agent,
+    LoginDetection,
+    LoginMethod,
+    OneShot,
+    SandboxNeeds,
+    billed_key,
+    needs_version,
+)
 from parley_daemon.agents.clis.codex import permissions, shell_server
 from parley_daemon.agents.clis.codex.quota import last_quota
 from parley_daemon.agents.clis.codex.reader import SHELL_SERVER, CodexReader
@@ -21,6 +29,7 @@ _SCRATCH = ("*.sqlite*", "tmp", ".tmp", "log", "cache", "*_cache.json", "shell_s
 _OVERRIDES = (
     'approval_policy="never"',
     "analytics.enabled=false",
+    "features.unbounded_connection_retries=false",
     "notify=[]",  # a command that runs after every turn, outside the sandbox
     "features.apps=false",  # connectors, which are MCP servers under another name
     "sandbox_workspace_write={writable_roots=[],exclude_slash_tmp=true,network_access=false}",
@@ -33,9 +42,11 @@ class Codex(Agent):
     program = "codex"
     install_hint = "Install it with `npm install -g @openai/codex`."
     login_hint = "Log in with `codex login`."
+    upgrade_hint = needs_version("0.151.0", "@openai/codex")
     max_prompt_characters = 1_048_576
     enforces_read_only = True
     is_sandboxed_by_default = True
+    has_own_sandbox = True
     has_shell = True
     reads_files = True
     takes_images = True
@@ -72,7 +83,10 @@ class Codex(Agent):
         launch = Launch(args=["exec", *self.arguments(turn), "--json"], stdin=turn.prompt)
         launch.args += permissions.sandbox_arguments(turn, configs)
         apply_rules(launch, turn, folder, uses_keyring=_uses_keyring(configs))
-        for feature in ("plugins", "hooks", "unbounded_connection_retries"):
+        for feature in (
+            "plugins",
+            "hooks",
+        ):  # with `--disable`, a name that codex does not know is fatal, as these must be
             launch.args += ["--disable", feature]
 
         servers = {name for config in configs for name in table_at(config, "mcp_servers")}

@@ -6,7 +6,16 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from parley_daemon.agents.attached import attachments_folder
-from parley_daemon.agents.base import Acp, Agent, LoginDetection, LoginMethod, OneShot, SandboxNeeds, billed_key
+from parley_daemon.agents.base import (
+    Acp,
+    Agent,
+    LoginDetection,
+    LoginMethod,
+    OneShot,
+    SandboxNeeds,
+    billed_key,
+    needs_version,
+)
 from parley_daemon.agents.clis.gemini import dotenv, endings
 from parley_daemon.agents.clis.gemini.policy import policy_for
 from parley_daemon.agents.clis.gemini.reader import GeminiReader
@@ -39,6 +48,7 @@ class Gemini(Agent):
         "Run `gemini` once to log in, or set GEMINI_API_KEY (in your environment or ~/.gemini/.env). A personal Google "
         'account may now need Antigravity (`agy`): ask `antigravity`, or set `cli_command = "agy"` under [gemini].'
     )
+    upgrade_hint = needs_version("0.47.0", "@google/gemini-cli")
     enforces_read_only = True
     is_sandboxed_by_default = True
     has_shell = True

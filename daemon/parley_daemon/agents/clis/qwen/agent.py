@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from parley_daemon.agents.attached import attachments_folder
-from parley_daemon.agents.base import Acp, Agent, LoginDetection, LoginMethod, OneShot, SandboxNeeds
+from parley_daemon.agents.base import Acp, Agent, LoginDetection, LoginMethod, OneShot, SandboxNeeds, needs_version
 from parley_daemon.agents.clis.qwen import settings
 from parley_daemon.agents.clis.qwen.endings import LOG_FOLDER, failed_calls, last_ending
 from parley_daemon.agents.clis.stream_json import StreamJsonReader, Tokens
@@ -44,6 +44,8 @@ class Qwen(Agent):
         "Run `qwen` and use /auth, or set OPENAI_API_KEY, OPENAI_BASE_URL and OPENAI_MODEL "
         "(in your environment or ~/.qwen/.env)."
     )
+    upgrade_hint = needs_version("0.24.0", "@qwen-code/qwen-code")
+    optional_flags = {"--include-partial-messages": 0, "--openai-logging": 0, "--openai-logging-dir": 1}
     enforces_read_only = True
     is_sandboxed_by_default = True
     has_shell = True

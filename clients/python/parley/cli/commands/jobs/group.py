@@ -10,8 +10,8 @@ from parley import Client
 from parley.cli.arguments.completion import job_ids
 from parley.cli.arguments.options import job_argument, resolve_last_job
 from parley.cli.commands.delegate import check_again
-from parley.cli.commands.patches import apply, branch, diff, undo
-from parley.cli.commands.resume import resume
+from parley.cli.commands.jobs.patches import apply, branch, diff, undo
+from parley.cli.commands.jobs.resume import resume
 from parley.cli.output import terminal
 from parley.cli.output.delegation import show_candidate, show_delegation
 from parley.cli.output.job_table import KIND_NAMES, show_jobs, show_resumable
@@ -25,7 +25,11 @@ from parley_protocol.notifications import Progress
 from parley_protocol.panels import PANEL_KINDS
 
 
-@click.group(invoke_without_command=True, commands=[resume, check_again, diff, apply, branch, undo])
+@click.group(
+    invoke_without_command=True,
+    commands=[resume, check_again, diff, apply, branch, undo],
+    short_help="List, watch or steer jobs, and apply their patches.",
+)
 @click.option("--here", is_flag=True, help="Only this folder's jobs.")
 @click.option("--search", metavar="TEXT", help="Only those with these words in their prompt or answer.")
 @click.option("-n", "--limit", type=click.IntRange(1, 1000), default=20, show_default=True)

@@ -1,0 +1,1 @@
+"""`parley jobs`, and the commands below it."""

@@ -1,0 +1,12 @@
+import unittest
+
+import prices
+import shipping
+
+
+class Shop(unittest.TestCase):
+    def test_total(self):
+        assert prices.total([1, 2]) == 3
+
+    def test_shipping(self):
+        assert shipping.shipping(80) == 0
