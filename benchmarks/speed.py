@@ -20,7 +20,7 @@ import toolchain
 from parley_common.config import Config
 from parley_daemon.agents.catalog import Catalog
 from parley_daemon.agents.turn import Turn
-from parley_daemon.system.files import write_private_files
+from parley_daemon.system.disk.files import write_private_files
 from support import real_clis
 from support.model_stub import ModelStub
 from support.peers import McpHost

@@ -14,6 +14,7 @@ WALLS = 8
 def not_ok(world, code):
     """Run the self-test, check that it has left nothing, and return the rows that are not ok, and the whole report."""
     world.env["TMPDIR"] = str(world.root)
+    world.client().agents()  # the stand-in agents note in HOME that they were asked for their version
     before = set(world.root.iterdir()), set(world.user_home.iterdir())
     report = world.parley("doctor", "--self-test", code=code).stdout
     assert (set(world.root.iterdir()), set(world.user_home.iterdir())) == before

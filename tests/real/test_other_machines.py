@@ -70,14 +70,14 @@ def test_a_cli_that_is_too_old_is_told_the_oldest_version_and_the_upgrade(world,
 
 
 def test_codex_answers_though_it_does_not_know_a_feature_that_is_not_about_safety(world, stub):
-    rename = "s/unbounded_connection_retries/of_the_future/"
-    wrap(world, "codex", f'for a; do shift; set -- "$@" "$(printf %s "$a" | /bin/sed {rename})"; done')
+    feature = "--disable=unbounded_connection_retries"
+    wrap(world, "codex", f'for a; do shift; [ "$a" = {feature} ] && a={feature}_of_the_future; set -- "$@" "$a"; done')
     assert world.ask("hi", "codex").text == "pong"
 
 
 @pytest.mark.parametrize(("agent", "flag"), [("claude", "--system-prompt-snapshot"), ("qwen", "--openai-logging")])
 def test_an_optional_flag_that_a_cli_refuses_is_left_out(world, stub, agent, flag):
-    wrap(world, agent, f"""case "$*" in *{flag}*) echo "error: unknown option '{flag}'" >&2; exit 1;; esac""")
+    wrap(world, agent, f"""for a; do case "$a" in {flag}*) echo "unknown option '$a'" >&2; exit 1;; esac; done""")
     answers = [world.ask("hi", agent, conversation="talk", system_prompt="Be brief.").text for _ in range(2)]
     assert answers == ["pong", "pong"]
 

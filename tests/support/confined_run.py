@@ -17,7 +17,7 @@ from parley_daemon.agents.output.reply import Reply
 from parley_daemon.agents.runners.dispatch import Runners
 from parley_daemon.agents.turn import Turn
 from parley_daemon.config.settings import SettingsFile
-from parley_daemon.system.files import private_folder, write_private_files
+from parley_daemon.system.disk.files import private_folder, write_private_files
 from parley_daemon.system.processes.children import capture
 from parley_daemon.system.sandbox.selection import Sandboxes
 

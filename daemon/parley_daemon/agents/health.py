@@ -19,8 +19,8 @@ from parley_daemon.agents.runners.dispatch import add_sandbox_hint
 from parley_daemon.agents.turn import Turn
 from parley_daemon.config.caller import Caller
 from parley_daemon.config.settings import SettingsFile
+from parley_daemon.system.disk.files import unused_folder
 from parley_daemon.system.environment import child_environment
-from parley_daemon.system.files import unused_folder
 from parley_daemon.system.processes.children import capture
 from parley_daemon.system.programs import lacks_interpreter
 from parley_daemon.system.sandbox.selection import Sandboxes

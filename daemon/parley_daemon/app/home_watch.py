@@ -9,7 +9,7 @@ from parley_common.home import Home
 from parley_daemon.app import lock
 from parley_daemon.server.listener import Listener
 from parley_daemon.storage.database import Database
-from parley_daemon.system.files import identity_of
+from parley_daemon.system.disk.files import identity_of
 from parley_daemon.system.log import log
 from parley_protocol.errors import Code, ParleyError
 

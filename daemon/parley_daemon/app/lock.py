@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 from parley_common.home import Home
-from parley_daemon.system.ownership import is_own_folder, try_lock
+from parley_daemon.system.disk.ownership import is_own_folder, try_lock
 from parley_daemon.system.sockets import accepts_connections
 from parley_protocol.errors import Code, ParleyError
 

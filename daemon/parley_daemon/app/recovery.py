@@ -7,9 +7,9 @@ from parley_daemon.app.core import Core
 from parley_daemon.features.consult.history import ConsultationHistory
 from parley_daemon.features.delegation.recovery import DelegationRecovery
 from parley_daemon.jobs.recovery import end_leftover_processes, interrupt_unended_jobs
-from parley_daemon.system.files import remove_folder
+from parley_daemon.system.disk.files import remove_folder
+from parley_daemon.system.disk.short_tmp import remove_short_tmps
 from parley_daemon.system.log import explain
-from parley_daemon.system.short_tmp import remove_short_tmps
 
 
 async def recover(core: Core, history: ConsultationHistory) -> None:

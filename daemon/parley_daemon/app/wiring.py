@@ -54,7 +54,7 @@ from parley_daemon.server.dispatch import Dispatcher
 from parley_daemon.server.listener import Listener
 from parley_daemon.storage.database import Database
 from parley_daemon.system import reaper
-from parley_daemon.system.files import remove_folder
+from parley_daemon.system.disk.files import remove_folder
 from parley_daemon.system.log import log
 from parley_daemon.system.processes.children import watch_children_without_threads
 from parley_daemon.system.processes.descriptors import fill_the_reserve

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from parley_common.home import DEPTH_VARIABLE, OWNER_VARIABLE
-from parley_daemon.system.spelling import real_path
+from parley_daemon.system.disk.spelling import real_path
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.handshake import Access
 

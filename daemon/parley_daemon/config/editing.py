@@ -10,7 +10,7 @@ from parley_common.config_reading import project_table
 from parley_common.documents import read_text, read_toml, unreadable
 from parley_common.home import Home
 from parley_common.toml_edits import set_keys
-from parley_daemon.system.files import replace_file
+from parley_daemon.system.disk.files import replace_file
 from parley_protocol.codec import repair
 from parley_protocol.errors import ParleyError
 

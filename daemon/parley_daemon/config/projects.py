@@ -15,8 +15,8 @@ from msgspec.structs import asdict, replace
 from parley_common.config import CommandsConfig, Config, ProjectConfig
 from parley_common.config_reading import Settings, project_table
 from parley_common.worktrees import in_main_worktree
+from parley_daemon.system.disk.spelling import real_path
 from parley_daemon.system.repository import folders_to_root
-from parley_daemon.system.spelling import real_path
 from parley_protocol.errors import Code, ParleyError
 
 _KEYS = ProjectConfig.__struct_fields__

@@ -21,7 +21,7 @@ from parley_daemon.jobs.finding.filters import EVERY_JOB, JobFilter
 from parley_daemon.jobs.finding.short_names import by_short_name
 from parley_daemon.jobs.record import JobRecord
 from parley_daemon.storage.database import Database
-from parley_daemon.system.files import replace_file
+from parley_daemon.system.disk.files import replace_file
 from parley_daemon.system.log import log
 from parley_protocol import codec
 from parley_protocol.errors import ParleyError

@@ -9,7 +9,7 @@ from pathlib import Path
 from parley_daemon.server.call import Call
 from parley_daemon.server.connection import Connection
 from parley_daemon.server.dispatch import Dispatcher
-from parley_daemon.system.files import identity_of
+from parley_daemon.system.disk.files import identity_of
 from parley_daemon.system.sockets import bind_private_socket
 from parley_protocol import methods
 from parley_protocol.daemon import NoParams, Pong

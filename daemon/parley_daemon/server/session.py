@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from parley_daemon.config.caller import Caller
+from parley_daemon.system.disk.spelling import real_path
 from parley_daemon.system.environment import clients_environment
 from parley_daemon.system.log import log
-from parley_daemon.system.spelling import real_path
 from parley_protocol import notifications
 from parley_protocol.envelope import RequestId
 from parley_protocol.errors import Code, ParleyError

@@ -11,7 +11,7 @@ from parley_common.home import Home
 from parley_daemon.jobs.job import MOST_CHANGED_FILES
 from parley_daemon.jobs.record import JobRecord
 from parley_daemon.jobs.store import JobStore
-from parley_daemon.system.files import private_folder, unused_folder
+from parley_daemon.system.disk.files import private_folder, unused_folder
 from parley_daemon.system.log import explain
 from parley_daemon.system.tasks import in_thread
 from parley_daemon.system.wording import some_of

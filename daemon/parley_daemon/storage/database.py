@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from parley_daemon.storage.migrations import MIGRATIONS
 from parley_daemon.storage.writer import Transaction, Writer, is_locked
-from parley_daemon.system.files import identity_of
+from parley_daemon.system.disk.files import identity_of
 from parley_daemon.system.log import log, log_exception
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.limits import MIB

@@ -9,7 +9,7 @@ from logging.handlers import RotatingFileHandler
 from typing import Any
 
 from parley_common.home import Home
-from parley_daemon.system.disk_space import disk_full, is_out_of_space
+from parley_daemon.system.disk.space import disk_full, is_out_of_space
 from parley_daemon.system.processes.descriptors import is_exhaustion
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.limits import MIB

@@ -12,8 +12,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from parley_common.config import CommandsConfig
-from parley_daemon.system.disk_space import raise_if_disk_is_full
-from parley_daemon.system.files import private_folder, unused_folder, write_private_files
+from parley_daemon.system.disk.files import private_folder, unused_folder, write_private_files
+from parley_daemon.system.disk.short_tmp import short_tmp
+from parley_daemon.system.disk.space import raise_if_disk_is_full
 from parley_daemon.system.processes.children import spawn
 from parley_daemon.system.processes.pipes import ExcerptPipe
 from parley_daemon.system.programs import find_program
@@ -22,7 +23,6 @@ from parley_daemon.system.sandbox.ports import relaying
 from parley_daemon.system.sandbox.variables import command_environment
 from parley_daemon.system.sandbox.view import WorkspaceView
 from parley_daemon.system.sandbox.walls import Walls
-from parley_daemon.system.short_tmp import short_tmp
 from parley_daemon.system.tasks import in_thread
 from parley_protocol.limits import LIMITS
 

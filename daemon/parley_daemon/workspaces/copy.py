@@ -14,8 +14,8 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from parley_daemon.system.files import remove_folder, replace_file
-from parley_daemon.system.folder_trees import make_folders
+from parley_daemon.system.disk.files import remove_folder, replace_file
+from parley_daemon.system.disk.folder_trees import make_folders
 from parley_daemon.system.sandbox.policy import Mount
 from parley_daemon.system.sandbox.view import WorkspaceView
 from parley_daemon.system.tasks import in_thread

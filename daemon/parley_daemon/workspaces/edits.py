@@ -8,8 +8,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from parley_daemon.system.folder_trees import make_tree_readable
-from parley_daemon.system.spelling import ignores_case, is_spelt_as_on_disk, twins_among
+from parley_daemon.system.disk.folder_trees import make_tree_readable
+from parley_daemon.system.disk.spelling import ignores_case, is_spelt_as_on_disk, twins_among
 from parley_daemon.system.tasks import in_thread, together
 from parley_daemon.workspaces.git import Git, entries_of
 from parley_daemon.workspaces.patches.patch import Patch, differences, make_patch, reverting, tree_with, within_limit

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Self
 
 from parley_common import safe_git
-from parley_daemon.system.disk_space import raise_if_command_had_no_room
+from parley_daemon.system.disk.space import raise_if_command_had_no_room
 from parley_daemon.system.environment import child_environment
 from parley_daemon.system.processes.children import Output, capture, describe_exit
 from parley_daemon.system.programs import find_program

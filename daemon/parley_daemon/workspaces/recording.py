@@ -8,7 +8,7 @@ import time
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from parley_daemon.system.folder_trees import make_folders
+from parley_daemon.system.disk.folder_trees import make_folders
 from parley_daemon.system.tasks import in_thread
 from parley_daemon.workspaces.git import Git
 from parley_protocol.errors import Code, ParleyError

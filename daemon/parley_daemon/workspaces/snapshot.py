@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from parley_daemon.system.files import remove_folder, replace_file
+from parley_daemon.system.disk.files import remove_folder, replace_file
 from parley_daemon.system.sandbox.policy import Backend
 from parley_daemon.system.tasks import in_thread
 from parley_daemon.system.wording import refusal

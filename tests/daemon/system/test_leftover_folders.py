@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from parley_daemon.system.files import remove_folder
+from parley_daemon.system.disk.files import remove_folder
 from support.world import write
 
 DIG = """
@@ -46,7 +46,7 @@ def without_privileges():
 def remove_in_a_child(folder):
     """Call `remove_folder` without privileges and with 32 file descriptors, and return what it logs."""
     script = (
-        "import pathlib, resource, sys; from parley_daemon.system.files import remove_folder;"
+        "import pathlib, resource, sys; from parley_daemon.system.disk.files import remove_folder;"
         "resource.setrlimit(resource.RLIMIT_NOFILE, (32, 32)); remove_folder(pathlib.Path(sys.argv[1]))"
     )
     command = [*without_privileges(), sys.executable, "-c", script, folder]

@@ -29,7 +29,7 @@ read -r _ || kill -9 $servers
 
 @pytest.fixture
 def app(world):
-    """The repository MyApp as it really is. The daemon sees it at `disk/MyApp`, and has its copies on such a disk too."""
+    """The real repository MyApp. The daemon sees it at `disk/MyApp`, and has its copies on such a disk too."""
     if not os.access("/dev/fuse", os.W_OK):
         (pytest.fail if os.environ.get("CI") and not os.getuid() else pytest.skip)("this user cannot use FUSE")
     install_shell_agents(world, "one")

@@ -41,7 +41,7 @@ _LOGIN_PROMPT = re.compile(
     re.I,
 )
 _PATTERNS = {code: re.compile(wording, re.I | re.M) for code, wording in _WORDINGS.items()}
-_UNKNOWN_FLAG = re.compile(r"(unknown|unexpected|unrecognized) (argument|option|feature)", re.I)
+_UNKNOWN_FLAG = re.compile(r"(unknown|unexpected|unrecognized) (argument|option|feature|configuration field)", re.I)
 _CONFLICTING_FLAGS = re.compile(
     r"mutually exclusive|--\w.{0,120}cannot be (used|combined)|cannot (use|specify) both", re.I
 )

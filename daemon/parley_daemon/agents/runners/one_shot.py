@@ -21,8 +21,8 @@ from parley_daemon.agents.output.readers import Reader
 from parley_daemon.agents.output.reply import Reply, check_output_size
 from parley_daemon.agents.runners.process import ProcessSpec, agent_process, process_spec
 from parley_daemon.agents.turn import Turn
-from parley_daemon.system.disk_space import raise_if_disk_is_full
-from parley_daemon.system.files import private_file, private_folder, write_private_files
+from parley_daemon.system.disk.files import private_file, private_folder, write_private_files
+from parley_daemon.system.disk.space import raise_if_disk_is_full
 from parley_daemon.system.tasks import in_thread
 from parley_protocol.errors import Code, ParleyError
 
@@ -41,11 +41,16 @@ async def run(agent: Agent, runner: OneShot, turn: Turn, folder: Path, reply: Re
         try:
             return await _run_once(agent, runner, turn, folder, reply, left_out)
         except FlagRejected as error:
-            refused = {flag for flag in agent.optional_flags if flag.lstrip("-") in error.message}
+            refused = {flag for flag in agent.optional_flags if _name_of(flag) in error.message}
             if reply.length or refused <= left_out:
                 _point_to_wrapper(error, agent, agent.executable(turn.env))
                 raise
             left_out |= refused
+
+
+def _name_of(flag: str) -> str:
+    """Return the word by which a refusal names a flag: `color` for `--color`, and `hooks` for `--disable=hooks`."""
+    return flag.rpartition("=")[2].lstrip("-")
 
 
 def _point_to_wrapper(error: FlagRejected, agent: Agent, executable: str) -> None:
@@ -63,11 +68,11 @@ def _without(flags: Collection[str], arguments: list[str], agent: Agent) -> list
     kept = []
     words = iter(arguments)
     for word in words:
-        if (flag := word.partition("=")[0]) not in flags:
-            kept.append(word)
-        elif word == flag:
-            for _ in range(agent.optional_flags[flag]):
+        if word in flags:
+            for _ in range(agent.optional_flags[word]):
                 next(words)
+        elif word.partition("=")[0] not in flags:
+            kept.append(word)
     return kept
 
 

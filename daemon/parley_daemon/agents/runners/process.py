@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 from parley_daemon.agents.base import Agent
 from parley_daemon.agents.turn import Launch, Turn
-from parley_daemon.system.files import write_private_files
+from parley_daemon.system.disk.files import write_private_files
 from parley_daemon.system.processes.children import Stream, spawn
 from parley_daemon.system.sandbox.policy import Backend, Policy
 from parley_daemon.system.sandbox.ports import relaying

@@ -8,7 +8,7 @@ from pathlib import Path
 from subprocess import DEVNULL
 from typing import Any
 
-from parley_daemon.system.files import private_file, private_folder, unused_folder
+from parley_daemon.system.disk.files import private_file, private_folder, unused_folder
 from parley_daemon.system.processes.children import describe_exit, script_argv, spawn
 from parley_daemon.system.programs import find_program
 from parley_daemon.system.repository import folders_to_root

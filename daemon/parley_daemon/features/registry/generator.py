@@ -7,7 +7,7 @@ from pathlib import Path
 
 from parley_common.documents import read_text, unreadable
 from parley_daemon.features.registry.children import ChildFailed, run_script
-from parley_daemon.system.files import replace_file
+from parley_daemon.system.disk.files import replace_file
 from parley_protocol.codec import repair
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.registry import Diagnostic, Rendered

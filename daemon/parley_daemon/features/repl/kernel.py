@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from parley_daemon.features.repl import worker
-from parley_daemon.system.files import private_folder
+from parley_daemon.system.disk.files import private_folder
 from parley_daemon.system.processes.children import describe_exit, interrupt, script_argv, spawn
 from parley_protocol.limits import LIMITS, MIB
 

@@ -10,8 +10,8 @@ from pathlib import Path
 from parley_daemon.config.caller import Caller
 from parley_daemon.config.settings import SettingsFile
 from parley_daemon.features.repl.kernel import MOST_BYTES, Kernel
+from parley_daemon.system.disk.files import unused_folder
 from parley_daemon.system.environment import child_environment
-from parley_daemon.system.files import unused_folder
 from parley_daemon.system.programs import find_program
 from parley_daemon.system.tasks import BackgroundTasks, uninterrupted
 from parley_protocol.code import CodeParams, Execution

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from parley_daemon.config.caller import Caller
 from parley_daemon.jobs.record import JobRecord
-from parley_daemon.system.spelling import real_path
+from parley_daemon.system.disk.spelling import real_path
 from parley_protocol.codec import repair
 
 _HAS_LABEL = "seq IN (SELECT labels.job FROM labels WHERE name = ? AND value = ?)"

@@ -10,8 +10,8 @@ import os
 from typing import Protocol
 
 from parley_daemon.jobs.record import JobRecord
+from parley_daemon.system.disk.spelling import real_path
 from parley_daemon.system.repository import folders_to_root
-from parley_daemon.system.spelling import real_path
 from parley_daemon.system.wording import refusal, some_of
 
 _NEWEST_FIRST = "parent IS NULL ORDER BY seq DESC"

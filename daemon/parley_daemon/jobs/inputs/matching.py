@@ -6,8 +6,8 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from parley_daemon.system.files import private_folder, unused_folder, write_private_files
-from parley_daemon.system.folder_trees import entries_below
+from parley_daemon.system.disk.files import private_folder, unused_folder, write_private_files
+from parley_daemon.system.disk.folder_trees import entries_below
 from parley_daemon.workspaces.git import Git
 from parley_protocol.errors import Code, ParleyError
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from parley_daemon.agents.turn import Turn
 from parley_daemon.jobs.job import ActiveJob
-from parley_daemon.system.stamps import MOST_FILES, changed_between, take_stamps
+from parley_daemon.system.disk.stamps import MOST_FILES, changed_between, take_stamps
 from parley_daemon.system.tasks import uninterrupted
 from parley_daemon.workspaces.git import Git
 from parley_protocol.limits import LIMITS

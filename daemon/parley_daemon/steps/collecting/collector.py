@@ -17,7 +17,7 @@ from parley_daemon.steps.collecting.results import CaseResult, Results, results_
 from parley_daemon.steps.collecting.runner import Injection, Traces
 from parley_daemon.steps.collecting.runners import FORMATS, RUNNERS
 from parley_daemon.steps.collecting.untrusted_files import TooMuchToRead, UntrustedFolder
-from parley_daemon.system.files import write_private_files
+from parley_daemon.system.disk.files import write_private_files
 from parley_daemon.system.sandbox.variables import command_environment
 from parley_daemon.system.sandbox.view import WorkspaceView
 from parley_daemon.system.tasks import in_thread

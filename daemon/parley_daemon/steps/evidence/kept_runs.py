@@ -10,9 +10,9 @@ from typing import Self
 import msgspec
 
 from parley_daemon.steps.check_run import CheckReport
-from parley_daemon.system.files import replace_file
+from parley_daemon.system.disk.files import replace_file
+from parley_daemon.system.disk.stamps import take_stamps
 from parley_daemon.system.sandbox.variables import command_environment
-from parley_daemon.system.stamps import take_stamps
 from parley_daemon.workspaces.commands import CommandRunner
 from parley_daemon.workspaces.provided.outside_code import OutsideCode
 from parley_daemon.workspaces.snapshot import Snapshot

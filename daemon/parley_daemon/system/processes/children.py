@@ -13,7 +13,7 @@ from typing import IO, NamedTuple
 import psutil
 
 from parley_common.home import OWNER_VARIABLE
-from parley_daemon.system.files import private_file, private_folder, unused_folder
+from parley_daemon.system.disk.files import private_file, private_folder, unused_folder
 from parley_daemon.system.processes import tags
 from parley_daemon.system.processes.inheritance import UMASK_VARIABLE
 from parley_daemon.system.processes.pipes import ExcerptPipe

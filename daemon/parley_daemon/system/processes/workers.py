@@ -17,7 +17,7 @@ from typing import Any, TypeVar
 
 import psutil
 
-from parley_daemon.system.files import unused_folder
+from parley_daemon.system.disk.files import unused_folder
 from parley_daemon.system.log import log
 from parley_daemon.system.processes import worker_main
 from parley_daemon.system.processes.children import spawn

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from parley_daemon.system.files import private_folder, unused_folder, write_private_files
+from parley_daemon.system.disk.files import private_folder, unused_folder, write_private_files
 from parley_daemon.system.processes.children import Output, capture, spawn
 from parley_daemon.system.sandbox import probe_program
 from parley_daemon.system.sandbox.policy import Backend, Mount, Overlays, Policy

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import msgspec
 from msgspec import Struct
 
-from parley_daemon.system.files import private_folder, unused_folder
+from parley_daemon.system.disk.files import private_folder, unused_folder
 from parley_daemon.system.tasks import in_thread, together
 from parley_daemon.system.wording import refusal, some_of
 from parley_daemon.workspaces.git import PARLEY_AS_AUTHOR, Git, as_entries, entries_of

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from parley_daemon.system.folder_trees import entries_below
-from parley_daemon.system.ownership import Attributes
+from parley_daemon.system.disk.folder_trees import entries_below
+from parley_daemon.system.disk.ownership import Attributes
 from parley_daemon.workspaces.patches.patch import Content, Edit
 
 # As macOS and Windows' file systems take it, too.

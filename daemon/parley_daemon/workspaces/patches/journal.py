@@ -19,7 +19,7 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from parley_daemon.system.disk_space import is_out_of_space
+from parley_daemon.system.disk.space import is_out_of_space
 from parley_daemon.system.wording import some_of
 from parley_daemon.workspaces.patches.checkout_files import FileUpdate, obstacle, read
 from parley_daemon.workspaces.patches.merging import conflict

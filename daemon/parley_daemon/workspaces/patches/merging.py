@@ -9,8 +9,8 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from parley_daemon.system.ownership import Attributes, read_attributes
-from parley_daemon.system.spelling import is_spelt_as_on_disk, twins_among
+from parley_daemon.system.disk.ownership import Attributes, read_attributes
+from parley_daemon.system.disk.spelling import is_spelt_as_on_disk, twins_among
 from parley_daemon.system.wording import some_of
 from parley_daemon.workspaces.git import Git
 from parley_daemon.workspaces.patches.checkout_files import FileUpdate, blocked_paths, is_forbidden, mode_of, read

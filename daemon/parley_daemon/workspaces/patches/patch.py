@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from parley_daemon.system.files import private_folder, unused_folder
-from parley_daemon.system.ownership import Attributes
+from parley_daemon.system.disk.files import private_folder, unused_folder
+from parley_daemon.system.disk.ownership import Attributes
 from parley_daemon.workspaces.git import entries_of
 from parley_daemon.workspaces.recording import record_contents
 from parley_daemon.workspaces.store import Store, literal_pattern

@@ -9,7 +9,7 @@ import os
 import re
 from pathlib import Path
 
-from parley_daemon.system.folder_trees import entries_below
+from parley_daemon.system.disk.folder_trees import entries_below
 from parley_daemon.system.tasks import in_thread
 from parley_daemon.workspaces.patches.merging import Merger
 from parley_daemon.workspaces.patches.patch import differences, edits_of

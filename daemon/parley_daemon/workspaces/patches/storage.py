@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from parley_daemon.system.files import remove_folder, replace_file
+from parley_daemon.system.disk.files import remove_folder, replace_file
 from parley_daemon.workspaces.patches.patch import Edit, Patch
 from parley_protocol.errors import Code, ParleyError
 

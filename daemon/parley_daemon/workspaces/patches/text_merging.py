@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from parley_daemon.system.files import private_folder, unused_folder
+from parley_daemon.system.disk.files import private_folder, unused_folder
 from parley_daemon.workspaces.git import Git
 
 _LABELS = ("-L", "yours", "-L", "base", "-L", "the patch")

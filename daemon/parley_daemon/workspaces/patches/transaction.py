@@ -17,10 +17,10 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from parley_daemon.system.files import identity_of
-from parley_daemon.system.folder_trees import entries_below, make_folders
-from parley_daemon.system.ownership import give_attributes
-from parley_daemon.system.spelling import is_spelt_as_on_disk, name_on_disk, twins_among
+from parley_daemon.system.disk.files import identity_of
+from parley_daemon.system.disk.folder_trees import entries_below, make_folders
+from parley_daemon.system.disk.ownership import give_attributes
+from parley_daemon.system.disk.spelling import is_spelt_as_on_disk, name_on_disk, twins_among
 from parley_daemon.workspaces.patches.checkout_files import (
     FileUpdate,
     is_forbidden,

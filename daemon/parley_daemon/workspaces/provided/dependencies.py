@@ -6,8 +6,8 @@ import stat
 from abc import ABC, abstractmethod
 from pathlib import Path
 
-from parley_daemon.system.disk_space import raise_if_command_had_no_room
-from parley_daemon.system.files import remove_folder
+from parley_daemon.system.disk.files import remove_folder
+from parley_daemon.system.disk.space import raise_if_command_had_no_room
 from parley_daemon.system.platforms import copy_command
 from parley_daemon.system.processes.children import capture
 from parley_daemon.system.sandbox.layers import layer_for, show_lower_layer_again

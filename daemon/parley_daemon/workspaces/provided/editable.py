@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from parley_daemon.system.files import replace_file
+from parley_daemon.system.disk.files import replace_file
 from parley_daemon.system.sandbox.view import path_pattern
 
 _SITE = "lib*/python*/site-packages"

@@ -15,9 +15,9 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from parley_daemon.system.files import identity_of
-from parley_daemon.system.folder_trees import entries_below, make_folders
-from parley_daemon.system.ownership import is_own_folder
+from parley_daemon.system.disk.files import identity_of
+from parley_daemon.system.disk.folder_trees import entries_below, make_folders
+from parley_daemon.system.disk.ownership import is_own_folder
 from parley_daemon.workspaces.checkout import Checkout
 from parley_protocol.errors import Code, ParleyError
 from parley_protocol.limits import MIB

@@ -9,7 +9,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from parley_daemon.system.folder_trees import entries_below
+from parley_daemon.system.disk.folder_trees import entries_below
 
 _SOURCES = (".c", ".cc", ".cpp", ".cxx")
 _COMPANIONS = (".gcno", ".dwo")  # for coverage and debugging

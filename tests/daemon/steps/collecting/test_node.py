@@ -12,7 +12,7 @@ from parley_daemon.steps.collecting.events import read_events
 from parley_daemon.steps.collecting.results import CaseResult, results_of
 from parley_daemon.steps.collecting.runner import Injection
 from parley_daemon.steps.collecting.runners.node import Node
-from parley_daemon.system.files import write_private_files
+from parley_daemon.system.disk.files import write_private_files
 from support.node_projects import NODE_RUNNERS, with_test_script
 from support.toolchains import PATH
 from support.verifying import edit

@@ -26,10 +26,10 @@ from parley_daemon.agents.turn import Launch, Turn
 from parley_daemon.system.sandbox.policy import StateFolder
 
 _SCRATCH = ("*.sqlite*", "tmp", ".tmp", "log", "cache", "*_cache.json", "shell_snapshots", "*lock*", "installation_id")
+_BOUNDED_RETRIES = "--disable=unbounded_connection_retries"
 _OVERRIDES = (
     'approval_policy="never"',
     "analytics.enabled=false",
-    "features.unbounded_connection_retries=false",
     "notify=[]",  # a command that runs after every turn, outside the sandbox
     "features.apps=false",  # connectors, which are MCP servers under another name
     "sandbox_workspace_write={writable_roots=[],exclude_slash_tmp=true,network_access=false}",
@@ -43,6 +43,7 @@ class Codex(Agent):
     install_hint = "Install it with `npm install -g @openai/codex`."
     login_hint = "Log in with `codex login`."
     upgrade_hint = needs_version("0.151.0", "@openai/codex")
+    optional_flags = {_BOUNDED_RETRIES: 0}
     max_prompt_characters = 1_048_576
     enforces_read_only = True
     is_sandboxed_by_default = True
@@ -83,11 +84,7 @@ class Codex(Agent):
         launch = Launch(args=["exec", *self.arguments(turn), "--json"], stdin=turn.prompt)
         launch.args += permissions.sandbox_arguments(turn, configs)
         apply_rules(launch, turn, folder, uses_keyring=_uses_keyring(configs))
-        for feature in (
-            "plugins",
-            "hooks",
-        ):  # with `--disable`, a name that codex does not know is fatal, as these must be
-            launch.args += ["--disable", feature]
+        launch.args += ["--disable", "plugins", "--disable", "hooks", _BOUNDED_RETRIES]
 
         servers = {name for config in configs for name in table_at(config, "mcp_servers")}
         overrides = [

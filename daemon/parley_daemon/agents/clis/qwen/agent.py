@@ -19,7 +19,7 @@ from parley_daemon.agents.launch.shell import put_shell_on_path
 from parley_daemon.agents.output.events import TOKEN_FIELDS, Retry, UsageReport, Working
 from parley_daemon.agents.output.reply import Reply
 from parley_daemon.agents.turn import Launch, Turn
-from parley_daemon.system.folder_trees import entries_below
+from parley_daemon.system.disk.folder_trees import entries_below
 from parley_daemon.system.sandbox.policy import StateFolder
 from parley_protocol.agents import Usage
 

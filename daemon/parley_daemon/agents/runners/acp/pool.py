@@ -22,7 +22,7 @@ from parley_daemon.agents.runners.acp.warm_process import AcpProcess
 from parley_daemon.agents.runners.process import ProcessSpec, process_spec
 from parley_daemon.agents.turn import Turn
 from parley_daemon.agents.versions import fingerprint
-from parley_daemon.system.files import unused_folder
+from parley_daemon.system.disk.files import unused_folder
 from parley_daemon.system.log import log
 from parley_daemon.system.tasks import uninterrupted
 from parley_protocol.daemon import WarmPool, WarmProcess

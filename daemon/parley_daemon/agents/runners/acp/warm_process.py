@@ -12,7 +12,7 @@ from parley_daemon.agents.base import Acp, Agent
 from parley_daemon.agents.runners.acp.connection import AcpConnection
 from parley_daemon.agents.runners.acp.messages import Capabilities, InitializeResult
 from parley_daemon.agents.runners.process import ProcessSpec, agent_process
-from parley_daemon.system.files import private_folder
+from parley_daemon.system.disk.files import private_folder
 from parley_daemon.system.log import explain
 from parley_daemon.system.processes.children import describe_exit
 from parley_daemon.system.processes.family import ProcessFamily, running_pids

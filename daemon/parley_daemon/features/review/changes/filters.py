@@ -7,7 +7,7 @@ import asyncio
 import re
 from collections.abc import Sequence
 
-from parley_daemon.system.files import private_folder, unused_folder, write_private_files
+from parley_daemon.system.disk.files import private_folder, unused_folder, write_private_files
 from parley_daemon.workspaces.commands import CommandRunner
 from parley_daemon.workspaces.git import Git, as_entries, entries_of
 from parley_protocol.errors import ParleyError

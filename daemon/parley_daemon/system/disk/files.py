@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator, Mapping
 from pathlib import Path
 from typing import IO
 
-from parley_daemon.system.folder_trees import remove_tree
+from parley_daemon.system.disk.folder_trees import remove_tree
 from parley_daemon.system.log import log
 from parley_daemon.system.processes.descriptors import using_the_reserve
 from parley_daemon.system.tasks import uninterrupted

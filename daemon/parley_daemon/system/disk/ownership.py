@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from parley_daemon.system.disk_space import is_out_of_space
+from parley_daemon.system.disk.space import is_out_of_space
 
 _HAS_EXTENDED = hasattr(os, "listxattr")  # Python has these calls only on Linux
 

@@ -7,7 +7,7 @@ import secrets
 from collections.abc import AsyncIterator
 from pathlib import Path
 
-from parley_daemon.system.files import remove_folder
+from parley_daemon.system.disk.files import remove_folder
 from parley_daemon.system.tasks import uninterrupted
 
 _LINK = "short-tmp"

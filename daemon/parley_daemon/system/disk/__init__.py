@@ -1,0 +1,1 @@
+"""Files and folders: making them private, measuring, removing, and telling what changed."""
