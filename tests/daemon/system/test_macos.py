@@ -175,8 +175,11 @@ def test_a_delegate_whose_folder_has_become_a_link_to_the_checkout_is_not_starte
 
 
 def test_a_subscription_in_the_keychain_still_gets_the_warning_about_a_billed_key(world):
-    write(world.bin / "claude", "#!/bin/sh\necho 'Input must be provided' >&2; exit 1").chmod(0o755)
+    write(
+        world.bin / "claude",
+        "#!/bin/sh\n[ $1 = auth ] && echo '{\"loggedIn\": true}' && exit\necho 'no prompt' >&2; exit 1",
+    ).chmod(0o755)
     world.env["ANTHROPIC_API_KEY"] = "made-up"
-    assert "is billed" not in world.parley("doctor", code=None).stdout
+    assert "is billed" not in world.parley("doctor").stdout
     write(world.user_home / ".claude.json", {"oauthAccount": {"emailAddress": "me@example.com"}})
-    assert "ANTHROPIC_API_KEY is set, so that key is billed" in world.parley("doctor", code=None).stdout
+    assert "ANTHROPIC_API_KEY is set, so that key is billed" in world.parley("doctor").stdout
