@@ -1,4 +1,4 @@
-"""A check gives in Parley what it gives by hand: ten toolchains, each with a new bubblewrap, an old one and none.
+"""A check gives in Parley what it gives by hand: ten toolchains, with a new bubblewrap, an old one, srt and none.
 
 The table in COMPATIBILITY.md must show what the run gave. `--write-matrix` rewrites a row, but only from a run that met
 the expectations.

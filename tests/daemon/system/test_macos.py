@@ -183,3 +183,13 @@ def test_a_subscription_in_the_keychain_still_gets_the_warning_about_a_billed_ke
     assert "is billed" not in world.parley("doctor").stdout
     write(world.user_home / ".claude.json", {"oauthAccount": {"emailAddress": "me@example.com"}})
     assert "ANTHROPIC_API_KEY is set, so that key is billed" in world.parley("doctor").stdout
+
+
+@pytest.mark.sandbox
+@pytest.mark.parametrize("text", [b"_authToken=secret\n", b"_authToken=secret\xff\n"])
+def test_under_the_real_srt_npms_settings_give_no_token_away(world, project, text):
+    sandboxes.use(world, "srt")
+    (world.user_home / ".npmrc").write_bytes(text)
+    check = world.client().verify(cwd=project, check="cat ~/.npmrc").check
+    assert "secret" not in check.output
+    assert (check.status == "passed") == text.isascii()

@@ -22,7 +22,7 @@ class Srt(Backend):
         unhidden = [path for path in (*policy.readable, *writable) if any(map(path.is_relative_to, policy.hidden))]
         # srt would make a writable folder read-only along with the readable one that it is in.
         shown = [each for path in unhidden for each in (path.iterdir() if path == policy.tmp.parent else (path,))]
-        settings = {
+        settings: dict[str, object] = {
             "network": {
                 "allowedDomains": list(policy.domains if policy.network else ()),
                 "deniedDomains": [],
@@ -43,11 +43,19 @@ class Srt(Backend):
                 "denyWrite": _names(path for path in policy.readable if any(map(path.is_relative_to, writable))),
             },
         }
+        if not (policy.network and policy.domains):  # with a domain, srt would send a masked file's real text there
+            settings["credentials"] = {"allowPlaintextInject": True, "files": _masks(policy)}
         path = folder / "srt.json"
         own_tmp = policy.tmp if len(bytes(policy.tmp)) <= _LONGEST_TMPDIR else "/tmp"
         own_variables = (f"PATH={self.search_path}", f"TMPDIR={own_tmp}")
         argv = ["/usr/bin/env", *own_variables, self.executable, "--settings", str(path), "--"]
         return Wrapping(argv, {path: json.dumps(settings)}, {"CLAUDE_CODE_TMPDIR": str(policy.tmp)})
+
+
+def _masks(policy: Policy) -> list[dict[str, str]]:
+    """Return the hidden files to cover with made-up text. On Linux they are unreadable, and yarn dies of that."""
+    npm_settings = _names(path for path in policy.hidden if path.name == ".npmrc")
+    return [{"path": name, "mode": "mask"} for name in npm_settings]
 
 
 def _names(paths: Iterable[Path]) -> list[str]:

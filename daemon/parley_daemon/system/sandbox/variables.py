@@ -70,6 +70,7 @@ def adjustments(backend: Backend, passed: Mapping[str, str], tmp: Path, *, has_n
     # The caches stay where they are, read-only. These tools cannot work with such a one, or must be told of it.
     adjusted |= {name: str(tmp / name.lower()) for name in ("npm_config_cache", "UV_CACHE_DIR", "PIP_CACHE_DIR")}
     adjusted |= {"CCACHE_READONLY": "1", "CCACHE_TEMPDIR": str(tmp)}
+    adjusted["GODEBUG"] = f"goindex=0,{passed.get('GODEBUG', '')}".rstrip(",")  # Go's index must be written
     if not has_network:
         adjusted["UV_NO_SYNC"] = "1"
     if not backend.can_mount:  # not even a new cache could be made
