@@ -93,7 +93,9 @@ def crashes(delegations=200, kills=10):
         faults += [f"a process is left: {each.cmdline()}" for each in world.processes()[2:]]  # the daemon, its reaper
     print(*faults[:20], sep="\n", file=sys.stderr)
     measure = f"Lost edits, changed files, copies and processes after {kills} `kill -9`s"
-    yield Figure(measure, f"{delegations} delegations, {len(edited)} with an edit", "", len(faults), "at most", 0)
+    yield Figure(
+        measure, f"{delegations} delegations, {len(edited)} with an edit", "", len(faults), "at most", 0, unit="faults"
+    )
 
 
 def patch_of(client, job_id):

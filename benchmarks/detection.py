@@ -35,8 +35,12 @@ def accuracy(half):
     found = {row["text"] for row in rows if detector.find(row["text"])}
     right = len(wanted & found)
     name = half.replace("_", "-")
-    yield Figure(f"Precision, {name} half", f"{right} of {len(found)} hits", "", right / len(found), "at least", 0.9)
-    yield Figure(f"Recall, {name} half", f"{right} of {len(wanted)}", "", right / len(wanted), "at least", 0.8)
+    yield Figure(
+        f"Precision, {name} half", f"{right} of {len(found)} hits", "", right / len(found), "at least", 0.9, unit="%"
+    )
+    yield Figure(
+        f"Recall, {name} half", f"{right} of {len(wanted)}", "", right / len(wanted), "at least", 0.8, unit="%"
+    )
 
 
 def restraint():
@@ -46,7 +50,9 @@ def restraint():
     caught = [text for text in wanted if reasons_to_consult(detector, text)]
     measure = "Doubts and risky steps that the hook acts on, held-out half"
     beside = f"eager: {sum(bool(detector.find(text)) for text in wanted)}"
-    yield Figure(measure, f"{len(caught)} of {len(wanted)}", beside, len(caught) / len(wanted), "at least", 0.7)
+    yield Figure(
+        measure, f"{len(caught)} of {len(wanted)}", beside, len(caught) / len(wanted), "at least", 0.7, unit="%"
+    )
 
 
 def closing_replies(log):
@@ -73,7 +79,7 @@ def real_traffic(diary):
     acted = sum(bool(reasons_to_consult(detector, text)) for text in held_out)
     beside = f"eager: {sum(bool(detector.find(text)) for text in held_out)}"
     measure = "Real replies that the hook acts on, held-out days"
-    yield Figure(measure, f"{acted} of {len(held_out)}", beside, acted / len(held_out), "at most", 0.07)
+    yield Figure(measure, f"{acted} of {len(held_out)}", beside, acted / len(held_out), "at most", 0.07, unit="%")
 
 
 def growth():

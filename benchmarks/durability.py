@@ -20,7 +20,7 @@ def crashes():
     print(*outcome.faults[:20], sep="\n", file=sys.stderr)
     ours = ", ".join(f"{count:,} {status}" for status, count in outcome.statuses.most_common())
     measure = f"Lost or repeated jobs, stray processes and files after {outcome.kills} `kill -9`s"
-    yield Figure(measure, ours, "", len(outcome.faults), "at most", 0)
+    yield Figure(measure, ours, "", len(outcome.faults), "at most", 0, unit="faults")
 
 
 def memory():
@@ -32,7 +32,7 @@ def memory():
     yield Figure(
         "Memory after 5,000 jobs", f"{late:.1f} MB", f"{early:.1f} MB after 500", late / early, "at most", 1.15
     )
-    yield Figure("The same, in MB", f"{late:.1f} MB", "", late, "at most", 70)
+    yield Figure("Memory after 5,000 jobs", f"{late:.1f} MB", "", late, "at most", 70, unit="MB")
 
 
 def large_answer():
@@ -59,8 +59,10 @@ def large_answer():
     assert page.status == "completed"
     assert received == 200_000_000
     rise = max(samples) - samples[0]
-    measure = "MB added by a 200 MB answer, stored and fetched"
-    yield Figure(measure, f"{max(samples):.1f} MB at the peak", f"{samples[0]:.1f} MB before", rise, "at most", 30)
+    measure = "Memory added by a 200 MB answer, stored and fetched"
+    yield Figure(
+        measure, f"{max(samples):.1f} MB at the peak", f"{samples[0]:.1f} MB before", rise, "at most", 30, unit="MB"
+    )
 
 
 async def fill(world, count):
@@ -101,8 +103,8 @@ def large_store():
             search = partial(raws[large].result, "jobs.list", {"search": words})
             assert search()["jobs"]
             [seconds] = medians(21, search)
-            measure = f"Searching 100,000 jobs for {name}, in ms"
-            yield Figure(measure, f"{seconds * 1e3:.1f} ms", "", seconds * 1e3, "at most", 100)
+            measure = f"Searching 100,000 jobs for {name}"
+            yield Figure(measure, f"{seconds * 1e3:.1f} ms", "", seconds * 1e3, "at most", 100, unit="ms")
 
 
 if __name__ == "__main__":

@@ -34,7 +34,7 @@ def measure(fault):
         world.start()
         times = list(pool.map(lambda agent: seconds_to_report(world, agent, fault), real_clis.AGENTS))
     each = ", ".join(f"{agent} {seconds:.1f}" for agent, seconds in zip(real_clis.AGENTS, times, strict=True))
-    return Figure(f"Seconds to report a lasting {fault}", each, "", max(times), "at most", 30)
+    return Figure(f"Time to report a lasting {fault}", each, "", max(times), "at most", 30, unit="s")
 
 
 if __name__ == "__main__":

@@ -102,7 +102,9 @@ def storm(count=200):
         world.signal()
     print(*faults[:20], sep="\n", file=sys.stderr)
     measure = "Lost edits and half-applied patches, with full disks too"
-    return Figure(measure, f"{count} delegations, {len(edited)} with an edit", "", len(faults), "at most", 0)
+    return Figure(
+        measure, f"{count} delegations, {len(edited)} with an edit", "", len(faults), "at most", 0, unit="faults"
+    )
 
 
 if __name__ == "__main__":

@@ -19,6 +19,8 @@ from support import network
 from support.world import World
 
 MB = 1e6
+RATIO = "\N{MULTIPLICATION SIGN}"
+HEADINGS = {RATIO: "Ratio", "%": "Share", "faults": "Faults"}
 COMPARISONS = {"at most": operator.le, "at least": operator.ge}
 
 
@@ -31,12 +33,20 @@ class Figure(NamedTuple):
     value: float
     comparison: str
     target: float
-    is_ratio: bool = True
-    unit: str = ""
+    unit: str = RATIO
 
     @property
     def met(self):
         return COMPARISONS[self.comparison](self.value, self.target)
+
+    @property
+    def heading(self):
+        return HEADINGS.get(self.unit, "Amount")
+
+    def with_unit(self, number):
+        if self.unit == "%":
+            return f"{number * 100:.3g}%"
+        return f"{number:.3g}" + {RATIO: RATIO, "faults": ""}.get(self.unit, f" {self.unit}")
 
 
 @contextlib.contextmanager
@@ -84,13 +94,11 @@ def resident(pid, *, tree=True):
 
 
 def report(figures):
-    """Print the figures as a Markdown table, and exit with 1 if a target was missed."""
-    print(
-        f"\n{psutil.cpu_count()} cores, {platform.system()} {platform.machine()}, Python {platform.python_version()}\n"
-    )
-    print("| Measure | Parley | Beside | Result | Target |\n|---|---|---|---|---|")
-    for each in figures:
-        unit = f" {each.unit}".rstrip()
-        target = f"{each.comparison} {each.target:g}{unit}{'' if each.met else ': **missed**'}"
-        print(f"| {each.measure} | {each.ours} | {each.beside} | {each.value:.3g}{unit} | {target} |")
+    """Print the figures as Markdown, in a table for each kind of result, and exit with 1 if a target was missed."""
+    print(f"\n{psutil.cpu_count()} cores, {platform.system()} {platform.machine()}, Python {platform.python_version()}")
+    for heading in dict.fromkeys(each.heading for each in figures):
+        print(f"\n| Measure | Parley | Beside | {heading} | Target |\n|---|---|---|---|---|")
+        for each in (figure for figure in figures if figure.heading == heading):
+            target = f"{each.comparison} {each.with_unit(each.target)}{'' if each.met else ': **missed**'}"
+            print(f"| {each.measure} | {each.ours} | {each.beside} | {each.with_unit(each.value)} | {target} |")
     sys.exit(not all(figure.met for figure in figures))

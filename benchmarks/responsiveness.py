@@ -101,18 +101,21 @@ def measure(name, load):
         lost = LINES - len(world.outcome(talking).text.split())
         source = sum(path.stat().st_size for path in world.root.glob("big/**/*.py")) / MB
     yield Figure(
-        f"{name}: worst ping, in ms",
+        f"{name}: worst ping",
         f"{ping * 1e3:.0f} ms",
         f"idle: {quiet_ping * 1e3:.0f} ms",
         ping * 1e3,
         "at most",
         50,
+        unit="ms",
     )
-    yield Figure("... worst cancel, in s", f"{cancel:.2f} s", f"idle: {quiet_cancel:.2f} s", cancel, "at most", 0.5)
-    yield Figure("... lines that a running job lost", f"{lost} of {LINES}", "", lost, "at most", 0)
+    yield Figure(
+        f"{name}: worst cancel", f"{cancel:.2f} s", f"idle: {quiet_cancel:.2f} s", cancel, "at most", 0.5, unit="s"
+    )
+    yield Figure(f"{name}: lines that a running job lost", f"{lost} of {LINES}", "", lost, "at most", 0, unit="faults")
     if load is large_registry:
         yield Figure(
-            "... memory afterwards, in MB", f"{size:.0f} MB", f"{source:.1f} MB of source", size, "at most", 70
+            f"{name}: memory afterwards", f"{size:.0f} MB", f"{source:.1f} MB of source", size, "at most", 70, unit="MB"
         )
 
 

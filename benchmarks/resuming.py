@@ -121,4 +121,4 @@ if __name__ == "__main__":
     print(*faults[:20], sep="\n", file=sys.stderr)
     steps = f"{cut_short['edit']} edits, {cut_short['check']} checks and {cut_short['ask']} judgements cut short"
     measure = "Different results and repeated steps in 100 delegations, killed and resumed"
-    report([Figure(measure, steps, "an undisturbed run", len(faults), "at most", 0)])
+    report([Figure(measure, steps, "an undisturbed run", len(faults), "at most", 0, unit="faults")])

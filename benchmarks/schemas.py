@@ -52,7 +52,7 @@ def equivalence(title, packages):
             print(f"{key}: {found[:300]}", file=sys.stderr)
         same += not found
     measure = f"Models of `{title}` with an equivalent schema"
-    return Figure(measure, f"{same:,}", f"Pydantic: {len(theirs):,}", same / len(theirs), "at least", 0.99)
+    return Figure(measure, f"{same:,}", f"Pydantic: {len(theirs):,}", same / len(theirs), "at least", 0.99, unit="%")
 
 
 if __name__ == "__main__":

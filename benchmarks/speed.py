@@ -13,7 +13,7 @@ import sys
 import time
 from functools import partial
 
-from harness import Figure, fresh_world, go_offline, medians, report, resident
+from harness import RATIO, Figure, fresh_world, go_offline, medians, report, resident
 
 import chart
 import toolchain
@@ -138,7 +138,7 @@ def sandbox_cost(_peer):
         inside, outside = medians(201, *(partial(client.ask, "hi", agent=name) for name in ("confined", "echo")))
     times = ms(inside), f"no sandbox: {ms(outside)}"
     added = (inside - outside) * 1e3
-    yield Figure("Milliseconds that bubblewrap adds to a question", *times, added, "at most", 30, is_ratio=False)
+    yield Figure("Time that bubblewrap adds to a question", *times, added, "at most", 30, unit="ms")
 
 
 def eight_at_once(_peer):
@@ -258,6 +258,6 @@ if __name__ == "__main__":
     figures = [figure for benchmark in chosen for figure in benchmark(peer)]
     if chosen == BENCHMARKS:
         (ROOT / "docs/performance.svg").write_text(
-            chart.draw([each for each in figures if each.is_ratio]), encoding="utf-8"
+            chart.draw([each for each in figures if each.unit == RATIO]), encoding="utf-8"
         )
     report(figures)

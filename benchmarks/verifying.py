@@ -139,7 +139,7 @@ def stop_hook():
         assert not world.is_up()
     measure = "The Stop hook, when a turn has changed none of 5,000 files"
     beside = f"`python -c pass`: {bare * 1e3:.0f} ms"
-    yield Figure(measure, f"{ours * 1e3:.0f} ms", beside, ours * 1e3, "at most", 150, is_ratio=False, unit="ms")
+    yield Figure(measure, f"{ours * 1e3:.0f} ms", beside, ours * 1e3, "at most", 150, unit="ms")
 
 
 if __name__ == "__main__":

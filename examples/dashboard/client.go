@@ -50,7 +50,9 @@ func Connect() (*Client, error) {
 		return nil, err
 	}
 	client := &Client{conn: conn, decoder: json.NewDecoder(conn)}
+	readOnly := AccessRead
 	hello := ClientHello{
+		MaxAccess:    &readOnly,
 		Client:       Software{Name: "dashboard", Version: "1"},
 		Protocol:     ProtocolRange{Min: "1.0.0", Preferred: "1.4.0"},
 		Capabilities: map[string]string{"jobs": "1.0.0"},
