@@ -5,6 +5,7 @@ Never derived from `XDG_*` or `TMPDIR`: MCP hosts strip those, and two answers w
 
 import os
 from binascii import crc32
+from functools import cached_property
 from pathlib import Path
 
 from parley_common import operating_system
@@ -32,6 +33,11 @@ class Home:
         self.patches = self.path / "patches"
         self.cache = self.path / "cache"
         self.empty = self.path / "empty"
+
+    @cached_property
+    def real_empty(self) -> Path:
+        """The folder of a job that has no `cwd`, with its links resolved."""
+        return self.empty.resolve()
 
     @property
     def socket(self) -> Path:

@@ -33,5 +33,5 @@ def register(rpc: Dispatcher, conversations: Conversations, deleter: Deleter, ho
         return await deleter.delete(call.caller, [each.job_id for each in turns(call, params)])
 
     def turns(call: Call, params: ConversationParams) -> list[JobRecord]:
-        cwd = home.empty.resolve() if params.cwd is None else call.caller.folder(params.cwd)
+        cwd = home.real_empty if params.cwd is None else call.caller.folder(params.cwd)
         return conversations.turns(str(cwd), params.name)

@@ -53,7 +53,7 @@ class OwnJobs:
             return False
 
     def _is_anothers(self, caller: Caller, cwd: str | None, conversation: str) -> bool:
-        folder = self._home.empty.resolve() if cwd is None else caller.folder(cwd)
+        folder = self._home.real_empty if cwd is None else caller.folder(cwd)
         with contextlib.suppress(ParleyError):  # there is none yet
             return not all(map(JobFilter.of(caller).admits, self._conversations.turns(str(folder), conversation)))
         return False

@@ -288,7 +288,7 @@ class JobService:
             return
         record.client = codec.repair(caller.client[:_SUMMARY_CHARACTERS]) or None
         record.labels = {codec.repair(name): codec.repair(value) for name, value in caller.labels.items()}
-        if caller.roots and record.cwd == str(context.home.empty.resolve()):
+        if caller.roots and record.cwd == str(context.home.real_empty):
             record.owner = str(caller.roots[0])
 
     async def _run(self, job: ActiveJob, work: Work) -> None:

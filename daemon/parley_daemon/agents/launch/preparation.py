@@ -24,7 +24,7 @@ def agent_environment(agent: Agent, callers: Mapping[str, str], depth: int, cwd:
 def empty_turn(agent: Agent, caller: Caller, home: Home) -> Turn:
     """Return a turn with no prompt, for finding out how the agent would run that caller's questions."""
     env = agent_environment(agent, caller.env, caller.depth + 1)
-    return Turn(prompt="", cwd=home.empty.resolve(), env=env, model=agent.config.model)
+    return Turn(prompt="", cwd=home.real_empty, env=env, model=agent.config.model)
 
 
 def with_whole_prompt(agent: Agent, turn: Turn, folder: Path | None = None) -> Turn:

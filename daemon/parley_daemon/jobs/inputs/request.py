@@ -116,7 +116,7 @@ def working_folder(context: JobContext, params: RunParams) -> Path:
     caller.check_access(params.access)
     if params.cwd is None and params.access == "write":
         raise ParleyError.invalid_params("write access needs a `cwd`.")
-    return context.home.empty.resolve() if params.cwd is None else caller.folder(params.cwd)
+    return context.home.real_empty if params.cwd is None else caller.folder(params.cwd)
 
 
 def resolve(request: JobRequest) -> Resolved:

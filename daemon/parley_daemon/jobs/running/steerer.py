@@ -64,7 +64,7 @@ class Steerer:
         """Raise if the caller could make the agent do what its own session may not."""
         caller = context.caller
         caller.check_access(record.access or "read")
-        if record.cwd != str(context.home.empty.resolve()):
+        if record.cwd != str(context.home.real_empty):
             caller.folder(record.cwd)
         if record.kind == "candidate" and caller.max_access == "read":
             params = RunParams(agent=record.agent, prompt="A remark", cwd=record.cwd)
