@@ -10,8 +10,8 @@ from support.waiting import pid_from
 from support.world import SCRIPTS, write
 
 TOOLS = ["list_agents", "use_agent", "consult_gemini", "gemini_status", "toggle_gemini_auto_consult"]
-TOOLS += ["get_task_status", "cancel_task", "use_agents", "start_meeting", "get_meeting_status", "review_changes"]
-TOOLS += ["delegate_task", "verify_changes"]
+TOOLS += ["get_task_status", "steer_task", "cancel_task", "use_agents", "start_meeting", "get_meeting_status"]
+TOOLS += ["review_changes", "delegate_task", "verify_changes"]
 
 
 @pytest.mark.parametrize(("mode", "revision"), [("auto", "2026-07-28"), ("legacy", "2025-11-25")])
@@ -24,7 +24,7 @@ def test_the_official_client_can_use_every_tool(world, mode, revision):
                 return (await client.call_tool(name, arguments)).structured_content
 
             assert client.protocol_version == revision
-            assert "consult_gemini" in client.instructions
+            assert "verify_changes" in client.instructions
             assert [tool.name for tool in (await client.list_tools()).tools] == TOOLS
             fake = next(cli for cli in (await call("list_agents"))["clis"] if cli["name"] == "fake")
             assert (

@@ -65,7 +65,10 @@ def go_dashboard(world, program):
     done = subprocess.run([program, "-once"], env=world.env, capture_output=True, text=True)
     if done.returncode:
         return int(re.search(r"\((-\d+)\)$", done.stderr)[1])
-    return {"jobs": bool(re.search(r"^job_\w+ +agent +fake +running", done.stdout, re.M)), "changes": not done.stderr}
+    return {
+        "jobs": bool(re.search(r"^job_\w+ +(agent +)?fake +running", done.stdout, re.M)),
+        "changes": not done.stderr,
+    }
 
 
 def raw_frames(world, calls, *, lowest, preferred, capabilities=CAPABILITIES):

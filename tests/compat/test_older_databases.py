@@ -39,7 +39,7 @@ def test_a_database_of_schema_2_opens_whole(world):
     for job_id, page in pages.items():
         today = new.call("jobs.get", {"job_id": job_id, "with_prompt": True})
         assert {key: today[key] for key in page} == page
-    assert new.call("panels.get", {"job_id": panel_id})["answers"] == answers
+    assert new.call("panels.get", {"job_id": panel_id})["answers"] == answers | {"warnings": [], "stopped_by": None}
     assert new.call("gemini.status") == status
     assert new.job(running).status == "interrupted"
     assert new.job(running).text == "so far"

@@ -105,7 +105,7 @@ class Catalog:
         unasked = [agent for agent in installed if not agent.only_when_named]
         if candidates := unasked or [agent for agent in installed if agent.is_last_resort]:
             return candidates[0]
-        cure = f"Gemini CLI is one. {Gemini.install_hint} To try Parley with no account: {Local.install_hint}"
+        cure = f"Gemini CLI is one. {Gemini.install_hint} To try Parley with no account, add `-a demo`."
         if named_only := [agent.name for agent in installed]:
             message = f"No AI CLI is installed but {' and '.join(named_only)}, which Parley uses only when it is named."
             raise ParleyError.failure(Code.CLI_NOT_FOUND, message, f"Add `-a {named_only[0]}`, or set `default_agent`.")

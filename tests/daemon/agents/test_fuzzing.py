@@ -11,7 +11,7 @@ from parley_common.config import Config
 from parley_daemon.agents.catalog import Catalog
 from parley_daemon.agents.output.events import Text
 from parley_daemon.agents.output.reply import Reply
-from parley_daemon.features.meetings.votes import read_vote
+from parley_daemon.features.meetings.votes import read_ballot
 from parley_daemon.features.review.findings.reading import read_findings
 from parley_protocol import codec
 from parley_protocol.agents import AgentConfig
@@ -72,7 +72,7 @@ def test_a_reader_survives_any_output_and_its_text_can_be_stored(name, pieces, e
 )
 def test_nothing_counts_as_agreement_without_saying_so(pieces):
     reply = "".join(pieces)
-    assert read_vote(reply) == "abstain" or "vote:" in "".join(
+    assert read_ballot(reply).vote == "abstain" or "vote:" in "".join(
         reply.lower().replace("*", "").replace("_", "").replace("`", "").split()
     )
 

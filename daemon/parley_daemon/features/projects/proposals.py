@@ -7,6 +7,7 @@ one, so a repository cannot put a command of its own into config.toml.
 import contextlib
 import itertools
 import re
+import shutil
 from pathlib import Path
 
 from parley_common.documents import read_any_text, read_json
@@ -46,13 +47,16 @@ _BY_FILE = (
 )
 
 
-def propose_checks(folder: Path) -> list[str]:
-    """Return the commands that may run the tests of the project in `folder`, the likeliest first."""
+def propose_checks(folder: Path, search_path: str | None = None) -> list[str]:
+    """Return the commands that may run the tests of the project in `folder`, the likeliest first.
+
+    `search_path` is the user's PATH.
+    """
     by_file = [check for name, pattern, check in _BY_FILE if _holds(folder, name, pattern)]
-    return list(dict.fromkeys((*_python_checks(folder), *_node_checks(folder), *by_file)))
+    return list(dict.fromkeys((*_python_checks(folder, search_path), *_node_checks(folder), *by_file)))
 
 
-def _python_checks(folder: Path) -> list[str]:
+def _python_checks(folder: Path, search_path: str | None) -> list[str]:
     is_root = (folder / ".git").exists()
     if not is_root and not any(_holds(folder, name) for name in (*_PYTHON_FILES, *_PYTEST_FILES)):
         return []  # a folder of tests is no project of its own
@@ -62,11 +66,13 @@ def _python_checks(folder: Path) -> list[str]:
     if runner is None:
         return tox
     is_pytest = runner.startswith("-m pytest")
-    if manager := _python_manager(folder):
+    environment = next((name for name in (".venv", "venv") if (folder / name / "pyvenv.cfg").exists()), None)
+    manager = _python_manager(folder)
+    is_installed_by_hand = environment and search_path and manager and not shutil.which(manager, path=search_path)
+    if manager and not is_installed_by_hand:
         return [f"{manager} run {'pytest -q' if is_pytest else f'python {runner}'}", *tox]
-    for environment in (".venv", "venv"):
-        if (folder / environment / "pyvenv.cfg").exists():
-            return [f"{environment}/bin/python {runner}", *tox]
+    if environment:
+        return [f"{environment}/bin/python {runner}", *tox]
     return [*tox, f"python3 {runner}"]
 
 

@@ -54,7 +54,9 @@ class InitRun(Workflow[InitRequest, ProjectInit]):
         else:
             result.written = set_project_keys(steps.context.home, request.table, request.keys)
             closing = f"It is {'now' if result.written else 'already'} the check of {table} in {result.config}."
-        result.message = " ".join(filter(None, (_outcome(command, check, could_run=could_run), check.note, closing)))
+        separator = "\n" if check.note else " "  # a note may end with a line of the check's output
+        outcome = _outcome(command, check, could_run=could_run)
+        result.message = separator.join(filter(None, (outcome, check.note, closing)))
         steps.say(f"{result.message}\n")
         if check.status != "passed":
             raise ParleyError.failure(Code.EXECUTION, result.message, "Run `parley init` again once that is mended.")

@@ -79,7 +79,8 @@ class ProjectService:
 
     async def _restore(self, context: JobContext, request: InitRequest, result: ProjectInit) -> InitRun:
         _check_may_configure(context.caller)
-        is_proposal = result.check_command in propose_checks(working_folder(context, request.question.params))
+        folder = working_folder(context, request.question.params)
+        is_proposal = result.check_command in propose_checks(folder, context.caller.env.get("PATH"))
         return InitRun(request, result, await self._source(context, request, is_proposal=is_proposal))
 
     async def _source(self, context: JobContext, request: InitRequest, *, is_proposal: bool) -> CopySource:
@@ -109,7 +110,7 @@ def _choose(context: JobContext, cwd: Path) -> _Choice:
         project = context.in_project(folder).project
         if project and _own_table(context, folder) and (check := project.default_check()):
             return _Choice(folder, check)
-        if proposals := propose_checks(folder):
+        if proposals := propose_checks(folder, context.caller.env.get("PATH")):
             return _Choice(folder, proposals[0], proposals)
     message = f"Nothing in {repair(str(cwd))} says how its tests are run."
     raise refusal(message, "Name the command: parley init --check COMMAND", "no_check")

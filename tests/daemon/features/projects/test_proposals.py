@@ -68,3 +68,11 @@ def test_a_pipe_or_a_folder_with_a_manifests_name_is_passed_over(root):
     os.mkfifo(root / "package.json")
     (root / "go.mod").mkdir()
     assert propose_checks(root) == []
+
+
+def test_an_environment_that_was_made_without_the_projects_manager_is_used(root):
+    for name, content in (PYTEST | {"uv.lock": "", ".venv/pyvenv.cfg": ""}).items():
+        write(root / name, content)
+    assert propose_checks(root, str(root / "bin")) == [".venv/bin/python -m pytest -q"]
+    write(root / "bin/uv", "").chmod(0o755)
+    assert propose_checks(root, str(root / "bin")) == ["uv run pytest -q"]

@@ -80,7 +80,8 @@ def _check_daemon_and_agents(client: Client, live: bool, report: Report) -> None
             source = "environment" if warning in anywhere else "gemini-config.json"
             _add_problem(report, source, warning, "Correct it; no restart is needed.")
     if not any(agent["installed"] and agent["note"] != DEMO_NOTE for agent in found["agents"]):
-        _add_problem(report, "agents", "No AI CLI is installed.", found["agents"][0]["install_hint"])
+        cure = "Install one of those above. `parley verify` and the `demo` agent work without."
+        _add_problem(report, "agents", "No AI CLI is installed.", cure)
     for agent in found["agents"]:
         if agent["problem"]:
             _add_problem(report, agent["name"], agent["problem"], agent["cure"])
