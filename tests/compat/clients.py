@@ -66,7 +66,7 @@ def go_dashboard(world, program):
     if done.returncode:
         return int(re.search(r"\((-\d+)\)$", done.stderr)[1])
     return {
-        "jobs": bool(re.search(r"^job_\w+ +(agent +)?fake +running", done.stdout, re.M)),
+        "jobs": bool(re.search(r"^job_\w+ +agent +\w+ +(running|completed)", done.stdout, re.M)),
         "changes": not done.stderr,
     }
 

@@ -22,7 +22,7 @@ def _about_the_best(result: Delegation) -> str:
     best = result.candidates[0]
     decided = _DECIDED.get(result.decided_by, "")
     if result.decided_by == "only_one" and len(result.candidates) > 1:
-        decided = "No other patch qualifies."
+        decided = "No different patch qualifies."
     return " ".join(filter(None, (f"The best is {best.job_id}, by {best.agent}.", decided, *_evidence_for(best))))
 
 

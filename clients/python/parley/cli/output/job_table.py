@@ -25,6 +25,7 @@ KIND_NAMES = {
     "verification": "verification",
     "init": "init",
 }
+_PROMPT_PREFIXES = {"delegation": "delegation: ", "candidate": "candidate: ", "init": "init: "}
 SHORT_ID = len("job_") + 8
 _LISTED_RESUMABLE = 3
 
@@ -86,7 +87,7 @@ def _cells(job: Job, *, is_short: bool) -> dict[str, str]:
         "Started": terminal.local_time(job.created_at),
         "Time": f"{job.duration:.1f} s",
         "Tokens": f"{job.usage.input_tokens + job.usage.output_tokens:,}" if job.usage else "",
-        "Prompt": job.summary if is_short else job.summary[:40],
+        "Prompt": _PROMPT_PREFIXES.get(job.kind, "") + (job.summary if is_short else job.summary[:40]),
     }
 
 
