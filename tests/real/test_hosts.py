@@ -135,7 +135,7 @@ def test_the_plugin_installs_with_its_bridge_its_skill_and_its_commands(world, s
     said = run(world, "claude", "-p", "--allowedTools", "mcp__plugin_parley_parley", prompt=f"/parley:ask {call}")
     assert '"response":"through-the-plugin"' in said
     assert stub.heard("Put this to another AI CLI")
-    assert stub.heard("have them review a change")
+    assert stub.heard("How to brief the other AI CLIs")
 
 
 def test_codex_reads_the_skill_that_install_gives_it(world, stub):

@@ -28,9 +28,18 @@ def verify_change(world, base, change, check=PYTEST, **options):
     return result
 
 
+class AnyOrder(list):
+    """Equals a list with the same items in any order, since parallel tests end in any order."""
+
+    __hash__ = None
+
+    def __eq__(self, other):
+        return isinstance(other, list) and sorted(self) == sorted(other)
+
+
 def lists_of(result):
     """Return the ids in each list of a result's evidence that is not empty."""
-    return {name: [test.id for test in tests] for name, tests in result.evidence.tests.items() if tests}
+    return {name: AnyOrder(test.id for test in tests) for name, tests in result.evidence.tests.items() if tests}
 
 
 def findings_of(result):
