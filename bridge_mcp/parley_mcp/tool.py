@@ -27,13 +27,8 @@ _LEGACY_TYPES = {"cli_not_found": "CLINotFoundError", "timeout": "CLITimeoutErro
 
 _CORRECT = "Correct the arguments, and call again."
 _JOB_ARGUMENTS = ("task_id", "meeting_id", "continue_from", "job")
-_TOOLS_OF_PATCHES = (
-    "apply_task",
-    "delegate_task",
-    "verify_changes",
-    "review_changes",
-    "steer_task",
-)  # they take an agent's name
+_TOOLS_OF_PATCHES = ("apply_task", "delegate_task", "verify_changes", "review_changes", "steer_task")
+"""These take an agent's name in place of a job's id."""
 _NO_PROJECT = (
     "The host has given Parley no project, so the agent works in an empty folder and can read none of your files. "
     "Pass a `cwd` that is in the user's `allowed_roots`."

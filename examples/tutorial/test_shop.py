@@ -5,6 +5,8 @@ import shipping
 
 
 class Shop(unittest.TestCase):
+    """The tests that the shop has when the tutorial begins."""
+
     def test_total(self):
         assert prices.total([1, 2]) == 3
 

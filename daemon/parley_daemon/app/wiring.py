@@ -104,7 +104,7 @@ async def serve(home: Home, *, on_demand: bool, on_listening: Callable[[], None]
         rpc.before_work = watch.check
         own_jobs = OwnJobs(core.store, core.conversations, home)
         rpc.narrow = own_jobs.narrow
-        starter = Starter(core.jobs, core.repeats)
+        starter = Starter(core.jobs, core.repeats, core.intake)
         daemon.register(rpc, listener, lifetime.stop, core.jobs, core.runners.pool, repl, database.warnings)
         automatic = AutoConsultant(settings, consultant, history, core.workers)
         gemini.register(rpc, starter, own_jobs, consultant, automatic)
@@ -139,7 +139,7 @@ def _offer_agents(rpc: Dispatcher, core: Core, starter: Starter, versions: Versi
     listing = AgentListing(settings, versions, core.sandboxes, core.quotas, partial(try_question, core.jobs))
     health = HealthCheck(settings, listing, core.sandboxes, core.runs)
     editor = AgentEditor(settings.home, settings)
-    agents.register(rpc, starter, core.intake, listing, editor, health, core.ledger, keep_warm)
+    agents.register(rpc, starter, listing, editor, health, core.ledger, keep_warm)
 
 
 def _offer_jobs(rpc: Dispatcher, core: Core, starter: Starter, subscriptions: Subscriptions) -> None:
@@ -147,7 +147,7 @@ def _offer_jobs(rpc: Dispatcher, core: Core, starter: Starter, subscriptions: Su
         return [*core.database.warnings, *core.patches.warnings()]
 
     deleter = Deleter(core.store, core.conversations, core.patches)
-    jobs.register(rpc, starter, core.intake, deleter, core.resumer, core.steerer, subscriptions, warnings)
+    jobs.register(rpc, starter, deleter, core.resumer, core.steerer, subscriptions, warnings)
     conversations.register(rpc, core.conversations, deleter, core.settings.home)
 
 

@@ -5,10 +5,7 @@ from functools import partial
 from parley_daemon.agents.editor import AgentEditor
 from parley_daemon.agents.health import HealthCheck
 from parley_daemon.agents.listing import AgentListing
-from parley_daemon.config.caller import Caller
 from parley_daemon.handlers.starting import Starter
-from parley_daemon.jobs.inputs.intake import Intake
-from parley_daemon.jobs.job import ActiveJob
 from parley_daemon.jobs.ledger import Ledger
 from parley_daemon.jobs.running.keep_warm import KeepWarm
 from parley_daemon.server.call import Call
@@ -33,23 +30,19 @@ from parley_protocol.usage import UsageParams, UsageSummary
 def register(
     rpc: Dispatcher,
     starter: Starter,
-    intake: Intake,
     listing: AgentListing,
     editor: AgentEditor,
     health: HealthCheck,
     ledger: Ledger,
     keep_warm: KeepWarm,
 ) -> None:
-    async def submit(caller: Caller, params: RunParams) -> ActiveJob:
-        return starter.jobs.submit(await intake.request(caller, params))
-
     @rpc.handles(methods.AGENTS_LIST)
     async def list_agents(call: Call, params: ListParams) -> AgentList:
         return await listing.list(call.caller, params)
 
     @rpc.handles(methods.AGENTS_RUN)
     async def run(call: Call, params: RunParams) -> Answer:
-        job = await starter.start(call, params, submit)
+        job = await starter.start_question(call, params)
         await starter.wait_for_end(call, job)
         return starter.jobs.answer(job)
 

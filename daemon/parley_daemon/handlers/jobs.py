@@ -2,12 +2,9 @@
 
 from collections.abc import Callable
 
-from parley_daemon.config.caller import Caller
 from parley_daemon.handlers.starting import Starter, reporter
 from parley_daemon.handlers.subscriptions import Subscriptions
 from parley_daemon.jobs.deletion import Deleter
-from parley_daemon.jobs.inputs.intake import Intake
-from parley_daemon.jobs.job import ActiveJob
 from parley_daemon.jobs.resuming import Resumer
 from parley_daemon.jobs.running.steerer import Steerer
 from parley_daemon.server.call import Call
@@ -32,7 +29,6 @@ from parley_protocol.jobs import (
 def register(
     rpc: Dispatcher,
     starter: Starter,
-    intake: Intake,
     deleter: Deleter,
     resumer: Resumer,
     steerer: Steerer,
@@ -42,12 +38,9 @@ def register(
     jobs = starter.jobs
     rpc.handles(methods.JOBS_SUBSCRIBE)(subscriptions.subscribe)
 
-    async def submit(caller: Caller, params: RunParams) -> ActiveJob:
-        return jobs.submit(await intake.request(caller, params))
-
     @rpc.handles(methods.JOBS_START)
     async def start(call: Call, params: RunParams) -> Job:
-        job = await starter.start(call, params, submit)
+        job = await starter.start_question(call, params)
         await starter.wait_for_acceptance(call, job)
         return job.describe()
 

@@ -5,10 +5,12 @@ from typing import TypeVar
 
 from parley_daemon.config.caller import Caller
 from parley_daemon.jobs.context import JobContext
+from parley_daemon.jobs.inputs.intake import Intake
 from parley_daemon.jobs.inputs.repeats import Repeats, request_key
 from parley_daemon.jobs.service import JobService, Observer
 from parley_daemon.jobs.started import StartedJob
 from parley_daemon.server.call import Call
+from parley_protocol.agents import RunParams
 from parley_protocol.errors import Code, ParleyError
 
 P = TypeVar("P")
@@ -18,8 +20,9 @@ T = TypeVar("T")
 class Starter:
     """Starts jobs for requests, and waits for them on their clients' behalf."""
 
-    def __init__(self, jobs: JobService, repeats: Repeats) -> None:
+    def __init__(self, jobs: JobService, repeats: Repeats, intake: Intake) -> None:
         self.jobs = jobs
+        self._intake = intake
         self._repeats = repeats
 
     async def start(self, call: Call, params: P, start: Callable[[Caller, P], Awaitable[T]]) -> T | StartedJob:
@@ -34,6 +37,14 @@ class Starter:
     ) -> T | StartedJob:
         """Do the same for a `start` that needs the settings too."""
         return await self.start(call, params, lambda caller, _params: start(self.jobs.context_for(caller), params))
+
+    async def start_question(self, call: Call, params: RunParams) -> StartedJob:
+        """Do the same for a question to one agent."""
+
+        async def submit(caller: Caller, asked: RunParams) -> StartedJob:
+            return self.jobs.submit(await self._intake.request(caller, asked))
+
+        return await self.start(call, params, submit)
 
     async def wait_for_acceptance(self, call: Call, job: StartedJob) -> None:
         """Wait until the job is stored. Cancelling the request ends the job; hanging up does not."""

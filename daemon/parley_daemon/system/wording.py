@@ -20,3 +20,8 @@ def counted(count: int, singular: str, plural: str) -> str:
 def refusal(message: str, suggestion: str, error_type: Refusal = "invalid_params") -> ParleyError:
     """Return the error for a request that is well formed, but makes no sense as things are."""
     return ParleyError(Code.INVALID_PARAMS, message, {"error_type": error_type, "suggestion": suggestion})
+
+
+def still_running(job_id: str, status: str) -> ParleyError:
+    """Return the error for a request that must wait until a job has ended."""
+    return refusal(f"{job_id} is still {status}.", f"Wait for it with `parley jobs watch {job_id}`.", "still_running")

@@ -101,9 +101,7 @@ class Applier:
                     return Applied(job_id=half_done, root=repair(str(root)), files=[], warnings=warnings)
             latest = await asyncio.to_thread(self._journals.latest, ids)
             if latest is None:
-                raise refusal(
-                    f"{job.job_id} has no patch that is applied now.", "There is nothing to undo.", "nothing_to_undo"
-                )
+                raise _nothing_to_undo(job.job_id)
             candidate, journal = latest
             git = self._git_in(journal.folder, caller)
             warnings += await in_thread(self._journals.settle, journal.folder)
@@ -151,7 +149,7 @@ class Applier:
         if not merge.steps and self._journals.is_applied(job_id):
             raise conflict("These files do not have the patch now", _names(journal.steps), _ELSEWHERE)
         if not merge.steps:
-            raise refusal(f"{job_id} has no patch that is applied now.", "There is nothing to undo.", "nothing_to_undo")
+            raise _nothing_to_undo(job_id)
         return merge.steps
 
     def _undo(self, job_id: str, journal: Journal, steps: list[FileUpdate]) -> list[str]:
@@ -216,3 +214,7 @@ async def _check_not_sparse(git: Git, steps: list[FileUpdate]) -> None:
 
 def _names(steps: list[FileUpdate]) -> list[str]:
     return sorted(map(repair, names_of(steps)))
+
+
+def _nothing_to_undo(job_id: str) -> ParleyError:
+    return refusal(f"{job_id} has no patch that is applied now.", "There is nothing to undo.", "nothing_to_undo")

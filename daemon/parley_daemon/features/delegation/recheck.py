@@ -19,7 +19,7 @@ from parley_daemon.steps.sources import CopySource
 from parley_daemon.steps.steps import Steps, StepServices
 from parley_daemon.steps.workflow import Workflow, WorkflowRequest, Workflows
 from parley_daemon.system.tasks import together
-from parley_daemon.system.wording import refusal
+from parley_daemon.system.wording import refusal, still_running
 from parley_daemon.workspaces.copy import Workspace
 from parley_protocol.agents import RunParams
 from parley_protocol.delegation import Candidate, Check, Delegation, RecheckParams
@@ -108,11 +108,7 @@ class RecheckService:
         earlier = self._delegations.get(params.job_id)
         job = self._services.jobs.describe(earlier.job_id)
         if not job.ended:
-            raise refusal(
-                f"{job.job_id} is still {job.status}.",
-                f"Wait for it with `parley jobs watch {job.job_id}`.",
-                "still_running",
-            )
+            raise still_running(job.job_id, job.status)
         if not any(each.files for each in earlier.candidates):
             raise refusal(f"No candidate of {job.job_id} has a patch.", "Delegate the task again.", "no_patch")
         if params.check is not None and (not params.check.strip() or "\0" in params.check):

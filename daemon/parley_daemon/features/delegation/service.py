@@ -21,7 +21,7 @@ from parley_daemon.jobs.record import CUT_SHORT
 from parley_daemon.steps.sources import CopySource
 from parley_daemon.steps.steps import StepServices
 from parley_daemon.steps.workflow import Workflows
-from parley_daemon.system.wording import refusal, some_of
+from parley_daemon.system.wording import refusal, some_of, still_running
 from parley_daemon.workspaces.patches.merging import Merger
 from parley_daemon.workspaces.patches.patch import Edit
 from parley_daemon.workspaces.snapshot import check_can_reopen
@@ -102,11 +102,7 @@ class DelegationService:
         """
         job = self.describe(job_id)
         if not job.ended:
-            raise refusal(
-                f"{job.job_id} is still {job.status}.",
-                f"Wait for it with `parley jobs watch {job.job_id}`.",
-                "still_running",
-            )
+            raise still_running(job.job_id, job.status)
         if job.kind == "candidate" or (job.kind == "review" and job.changed_files):
             return job
         if job.kind != "delegation":

@@ -96,7 +96,7 @@ def options_of(params: RunOptions) -> dict[str, Any]:
     return _fields_of(RunOptions, params)
 
 
-def bounds_of(params: DelegateParams | ReviewParams | MeetParams | RunOptions) -> dict[str, Any]:
+def bounds_of(params: DelegateParams | ReviewParams | MeetParams) -> dict[str, Any]:
     """Return the parameters for work that nobody watches, as the fields of `RunParams`."""
     return {name: getattr(params, name) for name in ("max_tokens", "max_seconds", "wait_for_quota")}
 

@@ -58,5 +58,4 @@ def is_test(name: str | PurePosixPath) -> bool:
 def _shadows_a_runner(path: PurePosixPath, command: str, folder: PurePosixPath) -> bool:
     """Return whether a new file would be imported in place of a test runner, as pytest.py by `python -m pytest`."""
     runners = {"pytest", "_pytest", "pluggy", "unittest", *re.findall(r"-m +(\w+)", command)}
-    is_inside = PurePosixPath(folder) in path.parents
-    return is_inside and path.relative_to(folder).parts[0].removesuffix(".py") in runners
+    return folder in path.parents and path.relative_to(folder).parts[0].removesuffix(".py") in runners

@@ -31,7 +31,7 @@ def enter_namespaces() -> None:
 
 def remove_volatile_mark(work: str) -> None:
     """Remove what an earlier volatile mount has left to refuse the next one, in case the machine crashed in between."""
-    mark = f"{work}/work/incompat/volatile"
+    mark = os.path.join(work, "work", "incompat", "volatile")  # noqa: PTH118
     try:
         os.unlink(f"{mark}/dirty")  # noqa: PTH108
     except FileNotFoundError:

@@ -65,7 +65,9 @@ def _flag(name: str, schema: dict[str, Any]) -> Callable[[F], F]:
         return click.option(f"--{flag}", is_flag=True, help=text)
     if schema.get("type") == "boolean":
         return click.option(f"--{flag}/--no-{flag}", default=schema["default"], help=text)
-    kind = click.Choice(schema["enum"]) if "enum" in schema else {"number": float}.get(schema["type"], str)
+    if "enum" in schema:
+        return click.option(f"--{flag}", type=click.Choice(schema["enum"]), default=schema.get("default"), help=text)
+    kind = float if schema["type"] == "number" else str
     return click.option(f"--{flag}", type=kind, default=schema.get("default"), help=text)
 
 
