@@ -1,6 +1,8 @@
+import contextlib
 import json
 import os
 import signal
+import sqlite3
 import sys
 
 import pytest
@@ -140,6 +142,8 @@ def test_one_that_ignores_a_cancel_takes_no_new_work_and_outlives_only_its_other
 def test_a_crash_of_the_daemon_takes_warm_processes_with_it(world):
     idle = pid(world, cwd=world.bin)
     job_id = begin_and_hear(world, "!deaf /never")
+    with contextlib.closing(sqlite3.connect(world.home.database)) as database:  # text is shown before its commit
+        until(lambda: database.execute("SELECT 1 FROM chunks WHERE text = 'begun'").fetchall())
     world.signal(signal.SIGKILL)
     until(lambda: not alive(idle) and not world.processes())
     job = world.outcome(job_id)
